@@ -1,0 +1,54 @@
+package io.github.kafkadedup.core;
+
+import io.github.kafkadedup.core.key.Key;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A stored record that needs a decision, as it was when it was read.
+ *
+ * @param position where the record first stood; {@code call:} and more for a call, which has no record
+ * @param attempt the attempt that a decision on this snapshot judges; 0 if the record never ran
+ * @param contested an owner finished after its attempt had been ended, so the effect may have happened twice
+ * @param due when the worker next looks at it; null while it waits for a person or behind another case
+ * @param closed null while the case is open
+ */
+public record Case(
+        long id,
+        String scope,
+        String position,
+        Reason reason,
+        Key key,
+        @Nullable String messageId,
+        int attempt,
+        String error,
+        boolean contested,
+        Original.Kept kept,
+        Instant opened,
+        @Nullable Instant due,
+        @Nullable Instant closed) {
+
+    // No topic name has a colon.
+    private static final String CALL = "call:";
+
+    static String positionOf(Operation operation, int attempt) {
+        return operation.position() != null ? operation.position() : CALL + operation.hash() + "/" + attempt;
+    }
+
+    public boolean isOpen() {
+        return closed == null;
+    }
+
+    /** Tells whether this is about an HTTP request or a direct call, which only its caller can run again. */
+    public boolean isCall() {
+        return position.startsWith(CALL);
+    }
+
+    /** Returns the key under which a replay runs. */
+    Key replayKey() {
+        return reason.standsForItsKey() ? key : Key.ofPosition(scope, position);
+    }
+
+    /** One line of a case's history. */
+    public record Event(Instant at, String actor, String action, String note) {}
+}

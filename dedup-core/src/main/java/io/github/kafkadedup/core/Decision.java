@@ -1,0 +1,43 @@
+package io.github.kafkadedup.core;
+
+/** What a person can decide about a case. Each is only a row change, which a running application then acts on. */
+public enum Decision {
+    /** Runs the record. For an UNKNOWN case it asks the reconciler instead, and never runs blind. */
+    REPLAY,
+    /** Asks the reconciler about an UNKNOWN case now. */
+    RECONCILE,
+    /** States that the doubtful attempt had no effect, so that the record runs again. */
+    DID_NOT_HAPPEN,
+    /** States that the effect exists, local rows included. Nothing runs. */
+    SUCCEEDED,
+    /** States that the record shall never run. */
+    DISCARD;
+
+    /** What came of submitting a decision. */
+    public enum Result {
+        APPLIED("applied"),
+        ALREADY_CLOSED("the case is already closed"),
+        ALREADY_PENDING("the worker is already about to do that"),
+        OUTDATED("another attempt has run since the case was read"),
+        RUNNING("an attempt is running"),
+        NEEDS_VERDICT("no reconciler can be asked, so somebody has to say whether it happened"),
+        WAITS_ITS_TURN("a held record runs by itself in its turn"),
+        NOT_IN_DOUBT("the case is not UNKNOWN"),
+        NO_BYTES("the record's bytes are gone");
+
+        private final String explanation;
+
+        Result(String explanation) {
+            this.explanation = explanation;
+        }
+
+        public String explanation() {
+            return explanation;
+        }
+
+        /** Tells whether the case still needs another decision. */
+        public boolean isRefusal() {
+            return this != APPLIED && this != ALREADY_CLOSED && this != ALREADY_PENDING && this != WAITS_ITS_TURN;
+        }
+    }
+}

@@ -1,0 +1,89 @@
+package io.github.kafkadedup.core;
+
+import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+
+/** The claim commits before the work, so that an attempt which never reports back is known to have begun. */
+final class ExternalAttempt extends Attempt {
+    private final long owner = ThreadLocalRandom.current().nextLong();
+    private final Leases leases;
+    private final Parking parking;
+
+    ExternalAttempt(
+            ScopeContext scope, List<Claim> claims, Work work, Progress progress, Leases leases, Parking parking) {
+        super(scope, claims, work, progress);
+        this.leases = leases;
+        this.parking = parking;
+    }
+
+    @Override
+    void run() {
+        if (!commitClaims()) {
+            return;
+        }
+        try (Leases.Held held = leases.keepAlive(claims)) {
+            progress.committed(scope.transaction().run(this::performAndSucceed));
+        } catch (Throwable failure) {
+            if (started) {
+                end(failure);
+            } else {
+                leases.withdraw(claims, owner, "The work did not start");
+                stumble(failure);
+            }
+        }
+    }
+
+    private boolean commitClaims() {
+        Inbox.Terms terms = new Inbox.Terms(
+                scope.name(), State.PROCESSING, owner, scope.lease().toMillis());
+        try {
+            if (claims.size() == 1 && !claims.get(0).hasHistory()) {
+                // A single statement commits by itself, which saves a round trip.
+                scope.database().run(session -> {
+                    claim(session, terms);
+                    return true;
+                });
+            } else {
+                scope.database().inTransaction(session -> claim(session, terms));
+            }
+            return true;
+        } catch (LostRace | InboxException e) {
+            if (e instanceof InboxException) {
+                leases.withdraw(claims, owner, "The claim's commit went unanswered");
+            }
+            stumble(e);
+            return false;
+        }
+    }
+
+    private List<Claim> performAndSucceed(Session session) throws Throwable {
+        session.markStart();
+        perform();
+        session.requireStartStands();
+        for (Claim claim : claims) {
+            boolean inTime = succeedFrom(State.PROCESSING, session, claim);
+            if (!inTime && !succeedFrom(State.UNKNOWN, session, claim)) {
+                throw new IllegalStateException(
+                        "Attempt " + claim.attempt + " ran to its end, but no longer had the" + " claim");
+            }
+            if (!inTime || claim.hasHistory()) {
+                closeCases(session, claim);
+            }
+        }
+        return claims;
+    }
+
+    /** An exception in {@code retryOn} clears the claim that it names and those behind it, which were not reached. */
+    private void end(Throwable failure) {
+        int cleared = blamed != null && Failures.provesNoEffect(failure, scope.definition().retryOn)
+                ? claims.indexOf(blamed)
+                : claims.size();
+        for (Claim claim : claims.subList(0, cleared)) {
+            progress.decide(claim.index, parking.doubt(claim, failure));
+        }
+        if (cleared < claims.size()) {
+            leases.withdraw(claims.subList(cleared, claims.size()), owner, Failures.describe(failure));
+            progress.decide(claims.get(cleared).index, new Outcome.Failed<>(failure));
+        }
+    }
+}

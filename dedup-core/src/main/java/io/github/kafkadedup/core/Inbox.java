@@ -1,0 +1,251 @@
+package io.github.kafkadedup.core;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.github.kafkadedup.core.key.Fingerprint;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** The statements on the inbox and its leases. Every change is a compare-and-set on state and attempt. */
+final class Inbox {
+    private static final String COLUMNS = """
+            key_hash, state, attempt, fingerprint, fingerprint_method, first_position, result,
+            {now} - changed_ms AS age,
+            CASE WHEN state NOT IN ('PROCESSING', 'UNKNOWN') THEN 0
+                 WHEN lease_ms > {now} THEN 1
+                 ELSE (SELECT COUNT(*) FROM dedup_lease l
+                       WHERE l.key_hash = i.key_hash AND l.attempt = i.attempt AND l.lease_ms > {now}) END AS alive
+            """;
+    private static final String INSERT = """
+            INSERT INTO dedup_inbox (key_hash, fingerprint, fingerprint_method, key_label, first_position,
+                                     scope, state, owner, lease_ms, attempt, changed_ms)
+            """;
+    private static final String VALUES = "(?, ?, ?, ?, ?, ?, ?, ?, {now} + ?, 1, {now})";
+    private static final String INSERT_ONE = INSERT + "VALUES " + VALUES;
+    private static final String INSERT_FROM_ARRAYS = INSERT + """
+            SELECT *, ?, ?, CAST(? AS BIGINT), {now} + ?, 1, {now}
+            FROM unnest(CAST(? AS UUID[]), CAST(? AS BIGINT[]), CAST(? AS INT[]), CAST(? AS TEXT[]), CAST(? AS TEXT[])) t
+            """;
+
+    private final Session session;
+
+    /** What a claim writes: its state and, where it is committed before the work, an owner and a lease. */
+    record Terms(
+            String scope,
+            State state,
+            @Nullable Long owner,
+            @Nullable Long leaseMillis) {
+        Terms(String scope, State state) {
+            this(scope, state, null, null);
+        }
+    }
+
+    /** A row whose lease has run out, with the key's readable form. */
+    record Expired(Row row, String label) {}
+
+    Inbox(Session session) {
+        this.session = session;
+    }
+
+    Map<UUID, Row> read(Collection<UUID> hashes) {
+        Map<UUID, Row> rows = new HashMap<>();
+        session.query("SELECT " + COLUMNS + "FROM dedup_inbox i WHERE key_hash IN (?)", Inbox::row, hashes)
+                .forEach(row -> rows.put(row.hash(), row));
+        return rows;
+    }
+
+    @Nullable
+    Row read(UUID hash) {
+        return read(List.of(hash)).get(hash);
+    }
+
+    List<Expired> expired(String scope, int limit) {
+        return session.query(
+                "SELECT key_label, " + COLUMNS + """
+                FROM dedup_inbox i
+                WHERE scope = ? AND state = 'PROCESSING' AND lease_ms < {now}
+                  AND NOT EXISTS (SELECT 1 FROM dedup_lease l
+                                  WHERE l.key_hash = i.key_hash AND l.attempt = i.attempt AND l.lease_ms > {now})
+                ORDER BY lease_ms, LENGTH(first_position), first_position LIMIT ?
+                """,
+                (row, n) -> new Expired(row(row, n), row.getString("key_label")),
+                scope,
+                limit);
+    }
+
+    private static Row row(ResultSet row, int number) throws SQLException {
+        return new Row(
+                requireNonNull(Dialect.hash(row, "key_hash")),
+                State.valueOf(row.getString("state")),
+                row.getInt("attempt"),
+                new Fingerprint(row.getLong("fingerprint"), row.getInt("fingerprint_method")),
+                row.getString("first_position"),
+                row.getBytes("result"),
+                row.getInt("alive") > 0,
+                Duration.ofMillis(row.getLong("age")));
+    }
+
+    /** Writes all the claims, or throws {@link LostRace}. Everybody writes in key order, which averts deadlocks. */
+    void claim(List<Claim> claims, Terms terms) {
+        List<Operation> fresh = new ArrayList<>(claims.size());
+        List<Claim> sorted = new ArrayList<>(claims);
+        sorted.sort(Comparator.comparing(Claim::hash));
+        for (Claim claim : sorted) {
+            if (claim.previous == null) {
+                fresh.add(claim.operation);
+            } else {
+                reclaim(claim, terms);
+            }
+        }
+        if (!fresh.isEmpty()) {
+            insert(fresh, terms);
+        }
+    }
+
+    void insert(List<Operation> operations, Terms terms) {
+        if (operations.size() > 1 && session.dialect().hasArrays()) {
+            session.update(
+                    INSERT_FROM_ARRAYS,
+                    terms.scope(),
+                    terms.state(),
+                    terms.owner(),
+                    terms.leaseMillis(),
+                    operations.stream().map(Operation::hash).toArray(UUID[]::new),
+                    operations.stream().mapToLong(o -> o.fingerprint().digest()).toArray(),
+                    operations.stream().mapToInt(o -> o.fingerprint().method()).toArray(),
+                    operations.stream().map(o -> o.key().label()).toArray(String[]::new),
+                    operations.stream().map(Operation::position).toArray(String[]::new));
+            return;
+        }
+        List<@Nullable Object> values = new ArrayList<>();
+        for (Operation o : operations) {
+            Collections.addAll(
+                    values,
+                    o.hash(),
+                    o.fingerprint().digest(),
+                    o.fingerprint().method(),
+                    o.key().label());
+            Collections.addAll(values, o.position(), terms.scope(), terms.state(), terms.owner(), terms.leaseMillis());
+        }
+        session.update(INSERT_ONE + ("," + VALUES).repeat(operations.size() - 1), values.toArray());
+    }
+
+    private void reclaim(Claim claim, Terms terms) {
+        Operation operation = claim.operation;
+        LostRace.unless(1
+                == session.update(
+                        """
+                UPDATE dedup_inbox
+                SET state = ?, attempt = ?, owner = ?, lease_ms = {now} + ?, changed_ms = {now}, error = NULL,
+                    fingerprint = ?, fingerprint_method = ?, first_position = ?
+                WHERE key_hash = ? AND state = 'FAILED' AND attempt = ?
+                """,
+                        terms.state(),
+                        claim.attempt,
+                        terms.owner(),
+                        terms.leaseMillis(),
+                        operation.fingerprint().digest(),
+                        operation.fingerprint().method(),
+                        operation.position(),
+                        claim.hash(),
+                        claim.attempt - 1));
+    }
+
+    /** Gives back claims of the running transaction whose work has not begun. */
+    void unclaim(List<Claim> claims) {
+        List<UUID> fresh = new ArrayList<>();
+        for (Claim claim : claims) {
+            if (claim.previous == null) {
+                fresh.add(claim.hash());
+            } else {
+                session.update(
+                        "UPDATE dedup_inbox SET state = 'FAILED', attempt = ? WHERE key_hash = ?",
+                        claim.attempt - 1,
+                        claim.hash());
+            }
+        }
+        if (!fresh.isEmpty()) {
+            session.update("DELETE FROM dedup_inbox WHERE key_hash IN (?)", fresh);
+        }
+    }
+
+    /** Moves a row on from the given state and attempt. The clock always advances, so no driver counts it as unchanged. */
+    boolean move(UUID hash, int attempt, State from, State to, byte @Nullable [] result, @Nullable String error) {
+        return 1 == session.update("""
+                UPDATE dedup_inbox
+                SET state = ?, result = ?, error = ?, lease_ms = NULL, owner = NULL,
+                    changed_ms = GREATEST(changed_ms + 1, {now})
+                WHERE key_hash = ? AND attempt = ? AND state = ?
+                """, to, result, error, hash, attempt, from);
+    }
+
+    void move(Row row, State to, @Nullable String error) {
+        LostRace.unless(move(row.hash(), row.attempt(), row.state(), to, null, error));
+    }
+
+    /** Turns first attempts without results from PROCESSING to SUCCEEDED in one statement, and counts them. */
+    int succeedFirstAttempts(List<UUID> hashes) {
+        return session.update("""
+                UPDATE dedup_inbox SET state = 'SUCCEEDED', lease_ms = NULL, owner = NULL
+                WHERE key_hash IN (?) AND attempt = 1 AND state = 'PROCESSING'
+                """, hashes);
+    }
+
+    /** Ends a committed claim that is known to have had no effect, if it is still this owner's. */
+    void withdraw(Claim claim, long owner, String error) {
+        session.update("""
+                UPDATE dedup_inbox SET state = 'FAILED', error = ?, lease_ms = NULL, owner = NULL, changed_ms = {now}
+                WHERE key_hash = ? AND attempt = ? AND state = 'PROCESSING' AND owner = ?
+                """, error, claim.hash(), claim.attempt, owner);
+    }
+
+    void signOfLife(Claim claim, Duration lease) {
+        session.update(
+                "INSERT INTO dedup_lease (key_hash, attempt, lease_ms) VALUES (?, ?, {now} + ?)",
+                claim.hash(),
+                claim.attempt,
+                lease.toMillis());
+    }
+
+    void forgetSignsOfLife(Claim claim) {
+        session.update("DELETE FROM dedup_lease WHERE key_hash = ? AND attempt = ?", claim.hash(), claim.attempt);
+    }
+
+    List<KeyStatus> statuses(Collection<UUID> hashes) {
+        return statuses("key_hash IN (?)", hashes);
+    }
+
+    /** Reads the whole scope, since labels have no index. */
+    List<KeyStatus> search(String scope, String labelPart, int limit) {
+        return statuses("scope = ? AND POSITION(? IN key_label) > 0 LIMIT ?", scope, labelPart, limit);
+    }
+
+    private List<KeyStatus> statuses(String condition, Object... arguments) {
+        return session.query(
+                "SELECT scope, key_hash, key_label, state, attempt, first_position, changed_ms, result, error"
+                        + " FROM dedup_inbox WHERE " + condition,
+                (row, n) -> new KeyStatus(
+                        row.getString("scope"),
+                        requireNonNull(Dialect.hash(row, "key_hash")),
+                        row.getString("key_label"),
+                        State.valueOf(row.getString("state")),
+                        row.getInt("attempt"),
+                        row.getString("first_position"),
+                        Instant.ofEpochMilli(row.getLong("changed_ms")),
+                        row.getBytes("result") == null ? null : new String(row.getBytes("result"), UTF_8),
+                        row.getString("error")),
+                arguments);
+    }
+}

@@ -1,0 +1,8 @@
+package io.github.kafkadedup.core;
+
+/** One of the library's own statements failed, or the database could not be reached for it. */
+public final class InboxException extends RuntimeException {
+    InboxException(Exception cause) {
+        super("The inbox's database did not answer as expected: " + cause.getMessage(), cause);
+    }
+}

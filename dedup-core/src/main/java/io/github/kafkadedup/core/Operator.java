@@ -1,0 +1,249 @@
+package io.github.kafkadedup.core;
+
+import static java.util.stream.Collectors.joining;
+
+import io.github.kafkadedup.core.key.Fingerprint;
+import io.github.kafkadedup.core.key.Key;
+import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.key.Text;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.stream.Stream;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+import org.springframework.dao.support.DataAccessUtils;
+import org.springframework.util.Assert;
+
+/**
+ * Looks into the inbox and decides cases. It needs only the database, so it works while the application is down.
+ *
+ * <p>Methods that take a scope throw {@link IllegalArgumentException} for one that the database does not know.
+ */
+public final class Operator {
+    private static final int PAGE = 500;
+    private static final int MOST_FOUND = 100;
+
+    private final Database database;
+
+    /** Everything about one case, with the first records that wait behind it. */
+    public record Detail(
+            Case parked, @Nullable KeyStatus status, Original original, List<Case.Event> history, List<Case> behind) {}
+
+    /** What is known about a message id or business key. */
+    public record Found(List<KeyStatus> keys, List<Case> cases) {}
+
+    /** The selected cases that have one reason and one kind of error. */
+    public record Group(Reason reason, String error, long cases) {}
+
+    /** How much a purge deleted. */
+    public record Purged(long rows, long cases) {}
+
+    public Operator(DataSource dataSource) {
+        this(new Database(dataSource));
+        Schema.prepare(database, DedupSettings.InitializeSchema.NEVER);
+    }
+
+    Operator(Database database) {
+        this.database = database;
+    }
+
+    public List<ScopeInfo> scopes() {
+        return database.run(session -> session.scopes().all());
+    }
+
+    public ScopeInfo scope(String name) {
+        List<ScopeInfo> known = scopes();
+        return known.stream()
+                .filter(scope -> scope.name().equals(name))
+                .findFirst()
+                .orElseThrow(() -> new IllegalArgumentException("There is no scope '" + Text.line(name, 100)
+                        + "'. This database has "
+                        + (known.isEmpty()
+                                ? "none yet"
+                                : known.stream().map(ScopeInfo::name).collect(joining(", ")))));
+    }
+
+    /** Counts a scope's open cases by reason. */
+    public Backlog backlog(String scope) {
+        String name = scope(scope).name();
+        return database.run(session -> session.caseQueries().backlog(name));
+    }
+
+    /** Looks up the parts of a business key, a message id, a position, or a key as {@link Delivery#key()} gives it. */
+    public Found find(String scope, List<String> parts) {
+        String name = scope(scope).name();
+        Set<UUID> keys = new HashSet<>();
+        Stream.of(KeySource.values())
+                .forEach(source -> keys.add(Key.of(name, source, parts).hash()));
+        if (parts.size() == 1 && parts.get(0).matches("\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}")) {
+            keys.add(UUID.fromString(parts.get(0)));
+        }
+        String messageId = Key.label(parts);
+        return database.run(session -> {
+            session.caseQueries()
+                    .where("scope = ? AND message_id = ? LIMIT ?", name, messageId, MOST_FOUND)
+                    .forEach(stored -> keys.add(stored.view().key().hash()));
+            return new Found(
+                    session.inbox().statuses(keys).stream()
+                            .filter(key -> key.scope().equals(name))
+                            .toList(),
+                    views(session.caseQueries()
+                            .where("scope = ? AND key_hash IN (?) ORDER BY id LIMIT ?", name, keys, MOST_FOUND)));
+        });
+    }
+
+    /** Looks for a piece of a key's readable form. This reads the whole scope, and gives the first hundred. */
+    public Found search(String scope, String piece) {
+        String name = scope(scope).name();
+        String label = Text.line(piece, 200);
+        return database.run(session -> new Found(
+                session.waitingAtMost(300).inbox().search(name, label, MOST_FOUND),
+                views(session.caseQueries()
+                        .where(
+                                "scope = ? AND POSITION(? IN key_label) > 0 ORDER BY id LIMIT ?",
+                                name,
+                                label,
+                                MOST_FOUND))));
+    }
+
+    /** Returns a page of cases, oldest first. Pass the last id of one page to get the next, and 0 for the first. */
+    public List<Case> cases(CaseFilter filter, long afterId, int limit) {
+        Assert.isTrue(limit >= 1 && limit <= 10_000, "A page has 1 to 10,000 cases");
+        List<Object> arguments = new ArrayList<>();
+        String condition = condition(filter, arguments) + " AND id > ? ORDER BY id LIMIT ?";
+        Collections.addAll(arguments, afterId, limit);
+        return views(database.run(session -> session.caseQueries().where(condition, arguments.toArray())));
+    }
+
+    /** Counts the selected cases by reason and by their error up to its first colon, which is the exception's class. */
+    public List<Group> groups(CaseFilter filter) {
+        List<Object> arguments = new ArrayList<>();
+        String sql = """
+                SELECT reason, kind, COUNT(*) FROM (
+                    SELECT reason, LEFT(error, POSITION(':' IN CONCAT(error, ':')) - 1) AS kind FROM dedup_case WHERE %s) c
+                GROUP BY reason, kind ORDER BY 3 DESC LIMIT 100
+                """.formatted(condition(filter, arguments));
+        return database.run(session -> session.query(
+                sql,
+                (row, n) -> new Group(Reason.valueOf(row.getString(1)), row.getString(2), row.getLong(3)),
+                arguments.toArray()));
+    }
+
+    private String condition(CaseFilter filter, List<Object> arguments) {
+        if (filter.scope() != null) {
+            scope(filter.scope());
+        }
+        return filter.condition(arguments);
+    }
+
+    public Optional<Case> get(long id) {
+        return database.run(session -> Optional.ofNullable(session.caseQueries().byId(id)))
+                .map(StoredCase::view);
+    }
+
+    public Optional<Case> at(String scope, String position) {
+        return database.run(session -> Optional.ofNullable(session.caseQueries().at(scope, position)))
+                .map(StoredCase::view);
+    }
+
+    public Optional<Detail> show(long id) {
+        return database.run(session -> Optional.ofNullable(session.caseQueries().byId(id))
+                .map(stored -> {
+                    CaseQueries queries = session.caseQueries();
+                    List<Case> line =
+                            stored.order() == null ? List.of() : views(queries.inOrder(stored.order(), MOST_FOUND));
+                    return new Detail(
+                            stored.view(),
+                            DataAccessUtils.singleResult(session.inbox()
+                                    .statuses(List.of(stored.view().key().hash()))),
+                            queries.original(id),
+                            queries.history(id),
+                            line.stream().filter(other -> other.id() > id).toList());
+                }));
+    }
+
+    /** Decides a case as the snapshot shows it. That is safe to submit twice: it never touches a later attempt. */
+    public Decision.Result decide(Case judged, Decision decision, String who, String why) {
+        return decisions(decision, who, why).submit(judged);
+    }
+
+    /** Prepares one decision for many cases. */
+    public BulkDecision decisions(Decision decision, String who, String why) {
+        Assert.hasText(who, "A decision needs the name of whoever makes it");
+        return new BulkDecision(this, database, decision, who, why);
+    }
+
+    /** Visits the cases that the filter selects now, a page at a time. Those opened meanwhile are left out. */
+    void forEach(CaseFilter filter, java.util.function.Consumer<Case> visitor) {
+        long last = database.run(session -> session.number("SELECT COALESCE(MAX(id), 0) FROM dedup_case"));
+        for (long after = 0; after < last; ) {
+            List<Case> page = cases(filter, after, PAGE);
+            page.stream().filter(parked -> parked.id() <= last).forEach(visitor);
+            after = page.size() < PAGE ? last : page.get(PAGE - 1).id();
+        }
+    }
+
+    /** Deletes what is older than the scope's retention, as the application does by itself. */
+    public Purged purge(String scope, java.util.function.Consumer<Purged> progress) {
+        Duration retention = scope(scope).retention();
+        if (retention == null) {
+            return new Purged(0, 0);
+        }
+        Purge purge = new Purge(database, scope, retention);
+        while (purge.step()) {
+            progress.accept(purge.total());
+        }
+        return purge.total();
+    }
+
+    /** Makes a scope known before its application has ever started, so that keys can be imported into it. */
+    public void createScope(String name, KeySource keySource) {
+        ScopeInfo scope = new ScopeInfo(ScopeDefinition.checked(name), keySource, "", false, null, null);
+        database.inTransaction(session -> {
+            if (session.scopes().find(name).isEmpty()) {
+                session.scopes().insert(scope);
+            }
+        });
+    }
+
+    /**
+     * Records keys as SUCCEEDED that were handled elsewhere. Keys that the inbox has already are left as they are.
+     *
+     * @param keys the parts of each key, at most 5,000 keys
+     * @return how many were new
+     */
+    public int importKeys(String scope, List<? extends List<?>> keys) {
+        Assert.isTrue(keys.size() <= 5000, "Import at most 5,000 keys at a time");
+        KeySource source = scope(scope).keySource();
+        Map<UUID, Operation> operations = new TreeMap<>();
+        for (List<?> parts : keys) {
+            Assert.isTrue(!parts.isEmpty() && parts.stream().noneMatch(Key::isMissing), "A key has a blank part");
+            Key key = Key.of(scope, source, parts);
+            operations.put(key.hash(), Operation.ofCall(key, Fingerprint.NONE));
+        }
+        return operations.isEmpty()
+                ? 0
+                : Database.retrying(() -> database.transaction(session -> {
+                    Set<UUID> known = session.inbox().read(operations.keySet()).keySet();
+                    List<Operation> fresh = operations.values().stream()
+                            .filter(o -> !known.contains(o.hash()))
+                            .toList();
+                    if (!fresh.isEmpty()) {
+                        session.inbox().insert(fresh, new Inbox.Terms(scope, State.SUCCEEDED));
+                    }
+                    return fresh.size();
+                }));
+    }
+
+    private static List<Case> views(List<StoredCase> cases) {
+        return cases.stream().map(StoredCase::view).toList();
+    }
+}

@@ -1,0 +1,51 @@
+package io.github.kafkadedup.core;
+
+import org.jspecify.annotations.Nullable;
+
+/** What became of one delivery. */
+public sealed interface Outcome<T> {
+    /** Tells whether the sender may forget the delivery: it succeeded, now or earlier, or is stored in a case. */
+    default boolean isSettled() {
+        return !(this instanceof Deferred || this instanceof Failed);
+    }
+
+    /** Returns what the work returned, now or the first time, or null. */
+    default @Nullable T result() {
+        return null;
+    }
+
+    /** The work ran and its transaction committed. */
+    record Ran<T>(@Nullable T result) implements Outcome<T> {}
+
+    /** The work did not run, because the operation has already succeeded or was discarded. */
+    record Duplicate<T>(@Nullable T result, boolean discarded) implements Outcome<T> {}
+
+    /**
+     * The delivery needs a decision. For a record there is a case; a direct call has one only where it is UNKNOWN.
+     *
+     * @param cause what the work threw, if it ran in this delivery
+     */
+    record Parked<T>(Reason reason, @Nullable Throwable cause) implements Outcome<T> {}
+
+    /** Not now: deliver it again later. */
+    record Deferred<T>(Obstacle obstacle) implements Outcome<T> {}
+
+    /** The work threw and had no effect, so it may be tried again. */
+    record Failed<T>(Throwable cause) implements Outcome<T> {}
+
+    /** Why a delivery is deferred. */
+    enum Obstacle {
+        /** Another owner has the lock or the claim. */
+        BUSY,
+        DATABASE_AWAY,
+        /** Redis is away, and {@code lock.on-outage} is {@code defer}. */
+        LOCK_AWAY,
+        /** The record has to be parked, and its original bytes cannot be fetched just now. */
+        SOURCE_AWAY,
+        /** Its Kafka key already has as many held records as are allowed. */
+        TOO_MANY_HELD,
+        STOPPING,
+        /** An earlier delivery of the same batch is not settled. */
+        BEHIND
+    }
+}

@@ -1,0 +1,37 @@
+package io.github.kafkadedup.core;
+
+import java.time.Duration;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Purges a scope in the background whenever it is this instance's turn. */
+final class PurgeJob {
+    private static final Duration LONGEST_PAUSE = Duration.ofMinutes(1);
+
+    private final ScopeContext scope;
+    private final Retention retention;
+    private @Nullable Purge running;
+    private Duration pause = LONGEST_PAUSE;
+
+    PurgeJob(ScopeContext scope, Retention retention) {
+        this.scope = scope;
+        this.retention = retention;
+    }
+
+    boolean round() {
+        Database database = scope.database();
+        if (running != null) {
+            // Renewed with each batch, so that the turn lapses soon after this instance dies.
+            database.inTransaction(session -> session.scopes().nextPurgeIn(scope.name(), pause));
+            running = running.step() ? running : null;
+        } else if (database.run(session -> session.scopes().takePurgeTurn(scope.name(), LONGEST_PAUSE))) {
+            Optional<Duration> window = retention.current();
+            pause = window.filter(time -> time.compareTo(LONGEST_PAUSE) < 0).orElse(LONGEST_PAUSE);
+            database.inTransaction(session -> session.scopes().setRetention(scope.name(), window.orElse(null)));
+            database.run(session -> session.update("DELETE FROM dedup_lease WHERE lease_ms < {now}"));
+            running =
+                    window.map(time -> new Purge(database, scope.name(), time)).orElse(null);
+        }
+        return running != null;
+    }
+}

@@ -1,0 +1,20 @@
+package io.github.kafkadedup.core;
+
+/** Why a record is parked. */
+public enum Reason {
+    /** Its effect may or may not have happened. */
+    UNKNOWN,
+    /** It has had no effect, and its tries are used up or it cannot be read. */
+    FAILED,
+    /** It waits behind an earlier case with the same topic and Kafka key. */
+    HELD,
+    /** Its key was already used for other content. */
+    CONFLICT,
+    /** It lacks the key that its scope asks for. */
+    NO_KEY;
+
+    /** A case of the other two reasons does not stand for its key: it holds nothing back and touches no row. */
+    boolean standsForItsKey() {
+        return this != CONFLICT && this != NO_KEY;
+    }
+}

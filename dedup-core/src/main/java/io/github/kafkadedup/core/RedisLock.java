@@ -1,0 +1,179 @@
+package io.github.kafkadedup.core;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.data.redis.connection.RedisConnection;
+import org.springframework.data.redis.connection.RedisConnectionFactory;
+import org.springframework.data.redis.connection.ReturnType;
+import org.springframework.util.Assert;
+
+/**
+ * Short locks and a cache in Redis. No caller waits longer than {@code lock.timeout}, whatever the client's own
+ * time-outs are, and after one failure Redis is left alone for {@code lock.rest}.
+ */
+public final class RedisLock implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(RedisLock.class);
+    private static final Duration FIRST_CONNECT = Duration.ofSeconds(3);
+    private static final int MOST_CALLS = 256;
+
+    private static final byte[] ACQUIRE = """
+            local taken = {}
+            for i, key in ipairs(KEYS) do
+              if not redis.call('SET', key, ARGV[1], 'NX', 'PX', ARGV[2]) and redis.call('GET', key) ~= ARGV[1] then
+                taken[#taken + 1] = i - 1
+              end
+            end
+            return taken
+            """.getBytes(UTF_8);
+    private static final byte[] RELEASE = """
+            for _, key in ipairs(KEYS) do
+              if redis.call('GET', key) == ARGV[1] then redis.call('DEL', key) end
+            end
+            return {}
+            """.getBytes(UTF_8);
+
+    private final RedisConnectionFactory connections;
+    private final Duration timeout;
+    private final Duration rest;
+    private final ExecutorService calls = new ThreadPoolExecutor(
+            0, MOST_CALLS, 1, TimeUnit.MINUTES, new SynchronousQueue<>(), Background.daemons("dedup-redis-"));
+    private final LongAdder outages = new LongAdder();
+    private final AtomicLong restUntil = new AtomicLong(System.nanoTime());
+    private volatile boolean sick;
+
+    /** Redis did not answer in time, or is being left alone. */
+    public static final class Away extends RuntimeException {
+        private Away() {
+            super("Redis is away", null, false, false);
+        }
+    }
+
+    public RedisLock(RedisConnectionFactory connections, DedupSettings.Lock settings) {
+        this.connections = connections;
+        this.timeout = settings.getTimeout();
+        this.rest = settings.getRest();
+        Assert.isTrue(timeout.toMillis() > 0, "dedup.lock.timeout must be positive");
+    }
+
+    /** Opens the first connection, which takes longer than any delivery should wait. */
+    void connect() {
+        try {
+            call(FIRST_CONNECT, connection -> connection.ping());
+        } catch (Away logged) {
+            LOG.debug("Starting without Redis");
+        }
+    }
+
+    /**
+     * Locks those of the keys that are free or already the owner's, in one round trip.
+     *
+     * @return the keys that other owners have
+     * @throws Away if Redis cannot say
+     */
+    public Set<UUID> acquire(String scope, List<UUID> keys, String owner, Duration ttl) {
+        Set<UUID> taken = new HashSet<>();
+        eval(ACQUIRE, scope, keys, owner, Long.toString(ttl.toMillis()))
+                .forEach(index -> taken.add(keys.get(index.intValue())));
+        return taken;
+    }
+
+    /** Unlocks those of the keys that are still the owner's. Never fails: a lock left behind runs out. */
+    public void release(String scope, List<UUID> keys, String owner) {
+        try {
+            eval(RELEASE, scope, keys, owner);
+        } catch (Away logged) {
+            LOG.debug("Locks of scope {} are left to run out", scope);
+        }
+    }
+
+    boolean isSick() {
+        return sick;
+    }
+
+    long outages() {
+        return outages.sum();
+    }
+
+    private List<Long> eval(byte[] script, String scope, List<UUID> keys, String... arguments) {
+        // The braces put a scope's keys into one slot, as a script needs on Redis Cluster.
+        byte[][] parameters = Stream.concat(
+                        keys.stream().map(key -> "dedup:{" + scope + "}:" + key), Stream.of(arguments))
+                .map(text -> text.getBytes(UTF_8))
+                .toArray(byte[][]::new);
+        List<Long> answer = call(
+                timeout,
+                connection -> connection.scriptingCommands().eval(script, ReturnType.MULTI, keys.size(), parameters));
+        return requireNonNullElse(answer, List.of());
+    }
+
+    private <T> @Nullable T call(Duration limit, Function<RedisConnection, @Nullable T> command) {
+        if (sick && !takeProbe()) {
+            throw new Away();
+        }
+        FutureTask<@Nullable T> answer = new FutureTask<>(() -> {
+            try (RedisConnection connection = connections.getConnection()) {
+                return command.apply(connection);
+            }
+        });
+        try {
+            calls.execute(answer);
+            T value = answer.get(limit.toNanos(), TimeUnit.NANOSECONDS);
+            if (sick) {
+                sick = false;
+                LOG.info("Redis answers again");
+            }
+            return value;
+        } catch (ExecutionException | TimeoutException | RejectedExecutionException e) {
+            answer.cancel(true);
+            fallSick(e);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+        throw new Away();
+    }
+
+    /** After each rest, one caller finds out for all whether Redis is back. */
+    private boolean takeProbe() {
+        long until = restUntil.get();
+        long now = System.nanoTime();
+        return now - until >= 0 && restUntil.compareAndSet(until, now + rest.toNanos());
+    }
+
+    private synchronized void fallSick(Exception cause) {
+        restUntil.set(System.nanoTime() + rest.toNanos());
+        if (!sick) {
+            sick = true;
+            outages.increment();
+            LOG.warn(
+                    "Redis does not answer and is left alone for {} s; the database still decides: {}",
+                    rest.toSeconds(),
+                    cause.toString());
+        }
+    }
+
+    @Override
+    public void close() {
+        calls.shutdownNow();
+    }
+}

@@ -1,0 +1,46 @@
+package io.github.kafkadedup.core;
+
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** Stores what a scope is, and refuses a key definition that would forget the keys made so far. */
+final class Registration {
+    private Registration() {}
+
+    static void store(
+            Database database, ScopeDefinition definition, boolean acceptKeyChange, @Nullable Duration retention) {
+        Source source = definition.source;
+        ScopeInfo wanted = new ScopeInfo(
+                definition.name,
+                definition.keySource,
+                definition.keyDefinition,
+                definition.hasReconciler,
+                source == null ? null : source.compensationTopic(),
+                retention);
+        Database.retrying(() -> database.transaction(session -> {
+            ScopeInfo stored = session.scopes().find(wanted.name()).orElse(null);
+            if (stored == null) {
+                session.scopes().insert(wanted);
+            } else {
+                requireSameKeys(stored, wanted, acceptKeyChange);
+                session.scopes().update(wanted);
+            }
+            session.scopes().setRetention(wanted.name(), retention);
+            return true;
+        }));
+    }
+
+    private static void requireSameKeys(ScopeInfo stored, ScopeInfo wanted, boolean acceptKeyChange) {
+        boolean imported = stored.keyDefinition().isEmpty();
+        boolean same = imported
+                ? stored.keySource() == wanted.keySource()
+                : stored.keyDefinition().equals(wanted.keyDefinition());
+        if (!same && !acceptKeyChange) {
+            throw new IllegalStateException("the keys of scope " + wanted.name() + " were made from "
+                    + (imported ? "an import as " + stored.keySource() : stored.keyDefinition())
+                    + ", and would now be made from " + wanted.keyDefinition()
+                    + ". That forgets every stored key. Change it back, or set dedup.scopes." + wanted.name()
+                    + ".accept-key-change=true");
+        }
+    }
+}

@@ -1,0 +1,8 @@
+package io.github.kafkadedup.core;
+
+/** Who did what to a case and why, for its history. */
+record Remark(String actor, String action, String note) {
+    static Remark byEngine(String action, String note) {
+        return new Remark("dedup", action, note);
+    }
+}

@@ -1,0 +1,127 @@
+package io.github.kafkadedup.core;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.kafkadedup.core.key.Content;
+import io.github.kafkadedup.core.key.Fingerprint;
+import io.github.kafkadedup.core.key.Fingerprinter;
+import io.github.kafkadedup.core.key.Hasher;
+import io.github.kafkadedup.core.key.Key;
+import io.github.kafkadedup.core.key.KeySource;
+import java.lang.reflect.Type;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
+import org.springframework.util.ReflectionUtils;
+
+/** One business action, guarded by direct calls. It is safe to share between threads. */
+public final class Scope {
+    private final Engine engine;
+
+    Scope(Engine engine) {
+        this.engine = engine;
+    }
+
+    /**
+     * Names an operation by the parts of its business key, the tenant or user among them.
+     *
+     * @throws IllegalArgumentException if there is no part, or one is null or blank
+     */
+    public Call key(Object... parts) {
+        Assert.isTrue(
+                parts.length > 0 && Arrays.stream(parts).noneMatch(Key::isMissing),
+                "A key needs at least one part, and none may be null or blank");
+        return new Call(Key.of(engine.name(), KeySource.BUSINESS_KEY, List.of(parts)), Fingerprint.NONE, null);
+    }
+
+    /** One operation, to run or to ask about. */
+    public final class Call {
+        private final Key key;
+        private final Fingerprint fingerprint;
+        private final @Nullable Callable<Verdict> reconciler;
+
+        private Call(Key key, Fingerprint fingerprint, @Nullable Callable<Verdict> reconciler) {
+            this.key = key;
+            this.fingerprint = fingerprint;
+            this.reconciler = reconciler;
+        }
+
+        /** Has the content compared, but for the ignored fields. The same key with other content is a CONFLICT. */
+        public Call content(Object content, String... ignore) {
+            Class<?> type =
+                    content instanceof Map ? Map.class : content instanceof List ? List.class : content.getClass();
+            Fingerprinter way = new Fingerprinter(List.of(ignore), List.of(type), "call");
+            return new Call(key, way.fingerprint(new Content(content), new Hasher()), reconciler);
+        }
+
+        /** Has this asked if an earlier attempt is in doubt and {@code reconcile-after} has passed. */
+        public Call reconciler(Callable<Verdict> reconciler) {
+            return new Call(key, fingerprint, reconciler);
+        }
+
+        /** Runs work without a result, as {@link #run(Class, Callable)} does. */
+        public Outcome<Void> run(Task task) throws Exception {
+            return deliver(null, () -> {
+                task.run();
+                return null;
+            });
+        }
+
+        /**
+         * Runs the work in a transaction, unless the operation has run before. Its result is stored as JSON.
+         *
+         * @return never {@link Outcome.Failed}, because what the work throws is recorded and then thrown on
+         */
+        public <T> Outcome<T> run(Class<T> resultType, Callable<T> work) throws Exception {
+            return deliver(resultType, work);
+        }
+
+        /** Answers "what became of this key?". */
+        public Optional<KeyStatus> status() {
+            return engine.status(key.hash());
+        }
+
+        @SuppressWarnings("unchecked")
+        private <T> Outcome<T> deliver(@Nullable Type resultType, Callable<?> body) throws Exception {
+            Outcome<Object> outcome = engine.deliver(
+                    Operation.ofCall(key, fingerprint), new CallWork(resultType, body, reconciler), null);
+            Throwable thrown = outcome instanceof Outcome.Failed<Object> failed
+                    ? failed.cause()
+                    : outcome instanceof Outcome.Parked<Object> parked ? parked.cause() : null;
+            if (thrown != null) {
+                ReflectionUtils.rethrowException(thrown);
+            }
+            return (Outcome<T>) outcome;
+        }
+    }
+
+    /** Work without a result. */
+    @FunctionalInterface
+    public interface Task {
+        void run() throws Exception;
+    }
+
+    private record CallWork(
+            @Nullable Type resultType,
+            Callable<?> body,
+            @Nullable Callable<Verdict> reconciler) implements Work {
+        @Override
+        public @Nullable Object run(List<Integer> indexes) throws Exception {
+            return body.call();
+        }
+
+        @Override
+        public boolean hasReconciler() {
+            return reconciler != null;
+        }
+
+        @Override
+        public @Nullable Verdict reconcile(int index) throws Exception {
+            return requireNonNull(reconciler).call();
+        }
+    }
+}

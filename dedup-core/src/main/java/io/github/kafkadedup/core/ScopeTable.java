@@ -1,0 +1,81 @@
+package io.github.kafkadedup.core;
+
+import io.github.kafkadedup.core.key.KeySource;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The statements on the table of scopes. */
+final class ScopeTable {
+    private final Session session;
+
+    ScopeTable(Session session) {
+        this.session = session;
+    }
+
+    List<ScopeInfo> all() {
+        return session.query(
+                """
+                SELECT scope, key_source, key_definition, has_reconciler, compensation_topic, retention
+                FROM dedup_scope ORDER BY scope
+                """,
+                (row, n) -> new ScopeInfo(
+                        row.getString(1),
+                        KeySource.valueOf(row.getString(2)),
+                        row.getString(3),
+                        row.getBoolean(4),
+                        row.getString(5),
+                        row.getObject(6) == null ? null : Duration.ofMillis(row.getLong(6))));
+    }
+
+    Optional<ScopeInfo> find(String name) {
+        return all().stream().filter(scope -> scope.name().equals(name)).findFirst();
+    }
+
+    void insert(ScopeInfo scope) {
+        session.update(
+                """
+                INSERT INTO dedup_scope (scope, key_source, key_definition, has_reconciler, compensation_topic, purge_due_ms)
+                VALUES (?, ?, ?, ?, ?, 0)
+                """,
+                scope.name(),
+                scope.keySource(),
+                scope.keyDefinition(),
+                scope.hasReconciler(),
+                scope.compensationTopic());
+    }
+
+    void update(ScopeInfo scope) {
+        session.update(
+                """
+                UPDATE dedup_scope SET key_source = ?, key_definition = ?, has_reconciler = ?, compensation_topic = ?
+                WHERE scope = ?
+                """,
+                scope.keySource(),
+                scope.keyDefinition(),
+                scope.hasReconciler(),
+                scope.compensationTopic(),
+                scope.name());
+    }
+
+    void setRetention(String scope, @Nullable Duration retention) {
+        session.update(
+                "UPDATE dedup_scope SET retention = ? WHERE scope = ?",
+                retention == null ? null : retention.toMillis(),
+                scope);
+    }
+
+    /** Takes the scope's turn to purge, if it has come, so that instances do not go through the same rows. */
+    boolean takePurgeTurn(String scope, Duration length) {
+        return 1
+                == session.update(
+                        "UPDATE dedup_scope SET purge_due_ms = {now} + ? WHERE scope = ? AND purge_due_ms <= {now}",
+                        length.toMillis(),
+                        scope);
+    }
+
+    void nextPurgeIn(String scope, Duration delay) {
+        session.update("UPDATE dedup_scope SET purge_due_ms = {now} + ? WHERE scope = ?", delay.toMillis(), scope);
+    }
+}

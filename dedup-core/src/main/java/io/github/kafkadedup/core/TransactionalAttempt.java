@@ -1,0 +1,73 @@
+package io.github.kafkadedup.core;
+
+import java.util.List;
+
+/** Claim, work and success share one transaction, so a crash at any point leaves either all or nothing. */
+final class TransactionalAttempt extends Attempt {
+    TransactionalAttempt(ScopeContext scope, List<Claim> claims, Work work, Progress progress) {
+        super(scope, claims, work, progress);
+    }
+
+    @Override
+    void run() {
+        try {
+            progress.committed(scope.transaction().run(this::claimAndPerform));
+        } catch (Throwable failure) {
+            if (!started || failure instanceof LostRace || Failures.isDatabaseTrouble(failure)) {
+                stumble(failure);
+            } else {
+                blame(failure);
+            }
+        }
+    }
+
+    private List<Claim> claimAndPerform(Session session) throws Throwable {
+        // A listener may swallow the SQL error that ended the transaction. Where the driver cannot say so, and where
+        // there is a result, the row is finished by a second statement, which finds no claim if that has happened.
+        boolean oneStatement = work.resultType() == null && session.knowsOfAborts();
+        claim(session, new Inbox.Terms(scope.name(), oneStatement ? State.SUCCEEDED : State.PROCESSING));
+        List<Claim> done = perform();
+        if (oneStatement ? session.isAborted() : !succeed(session, done)) {
+            throw Session.aborted();
+        }
+        session.inbox().unclaim(claims.subList(done.size(), claims.size()));
+        done.stream().filter(Claim::hasHistory).forEach(claim -> closeCases(session, claim));
+        return done;
+    }
+
+    /** Turns the claims' rows to SUCCEEDED, and tells whether all of them were still there. */
+    private boolean succeed(Session session, List<Claim> done) {
+        if (done.size() > 1 && done.stream().allMatch(claim -> claim.attempt == 1 && claim.storedResult == null)) {
+            return session.inbox()
+                            .succeedFirstAttempts(done.stream().map(Claim::hash).toList())
+                    == done.size();
+        }
+        return done.stream().allMatch(claim -> succeedFrom(State.PROCESSING, session, claim));
+    }
+
+    /**
+     * The claims in front of the culprit have rolled back with it, and come up again in the next round. A failure that
+     * names nobody is run again in halves, until its culprit stands alone.
+     */
+    private void blame(Throwable failure) {
+        Claim culprit = claims.size() == 1 ? claims.get(0) : blamed;
+        if (culprit == null) {
+            progress.halve(claims);
+        } else {
+            recordFailure(culprit, failure);
+            progress.decide(culprit.index, new Outcome.Failed<>(failure));
+        }
+    }
+
+    private void recordFailure(Claim claim, Throwable failure) {
+        try {
+            scope.database().inTransaction(session -> {
+                Inbox inbox = session.waitingAtMost(1).inbox();
+                inbox.claim(List.of(claim), new Inbox.Terms(scope.name(), State.FAILED));
+                inbox.move(claim.hash(), claim.attempt, State.FAILED, State.FAILED, null, Failures.describe(failure));
+            });
+        } catch (LostRace | InboxException e) {
+            // Another attempt's state stands. And no row at all lets the next attempt run, just as FAILED does.
+        }
+    }
+}

@@ -1,0 +1,61 @@
+package io.github.kafkadedup.core;
+
+import java.util.Locale;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** What a reconciler found out about a doubtful attempt. */
+public final class Verdict {
+    enum Kind {
+        HAPPENED,
+        DID_NOT_HAPPEN,
+        CANNOT_TELL
+    }
+
+    private final Kind kind;
+    private final @Nullable Object result;
+
+    private Verdict(Kind kind, @Nullable Object result) {
+        this.kind = kind;
+        this.result = result;
+    }
+
+    /** The effect happened. The reconciler's database writes commit together with the closing of the case. */
+    public static Verdict happened() {
+        return happened(null);
+    }
+
+    /** The effect happened, and this is the result that duplicates shall get. */
+    public static Verdict happened(@Nullable Object result) {
+        return new Verdict(Kind.HAPPENED, result);
+    }
+
+    /** The effect did not happen and no longer can. The reconciler's writes roll back, and the work runs again. */
+    public static Verdict didNotHappen() {
+        return new Verdict(Kind.DID_NOT_HAPPEN, null);
+    }
+
+    /** Nothing is certain yet. The reconciler's writes roll back, and it is asked again later. */
+    public static Verdict cannotTell() {
+        return new Verdict(Kind.CANNOT_TELL, null);
+    }
+
+    /** Returns this verdict with its result in the form that an adapter stores. */
+    public Verdict mapResult(Function<@Nullable Object, @Nullable Object> mapper) {
+        return kind == Kind.HAPPENED ? happened(mapper.apply(result)) : this;
+    }
+
+    Kind kind() {
+        return kind;
+    }
+
+    @Nullable
+    Object result() {
+        return result;
+    }
+
+    @Override
+    public String toString() {
+        return kind.name().toLowerCase(Locale.ROOT).replace('_', ' ');
+    }
+}

@@ -1,0 +1,72 @@
+package io.github.kafkadedup.core;
+
+import static java.util.Objects.requireNonNull;
+
+import javax.sql.DataSource;
+import org.springframework.jdbc.datasource.ConnectionHolder;
+import org.springframework.transaction.PlatformTransactionManager;
+import org.springframework.transaction.TransactionDefinition;
+import org.springframework.transaction.TransactionStatus;
+import org.springframework.transaction.UnexpectedRollbackException;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+import org.springframework.util.Assert;
+
+/** The application's transaction, which the work and the record of its success share. */
+final class WorkTransaction {
+    private final Database database;
+    private final PlatformTransactionManager manager;
+    private final TransactionDefinition definition;
+
+    interface Body<T> {
+        T run(Session session) throws Throwable;
+    }
+
+    WorkTransaction(Database database, PlatformTransactionManager manager, TransactionDefinition definition) {
+        this.database = database;
+        this.manager = manager;
+        this.definition = definition;
+    }
+
+    /** Tells by trying whether the manager's transactions cover the data source. */
+    static boolean covers(PlatformTransactionManager manager, DataSource dataSource) {
+        TransactionStatus status = manager.getTransaction(TransactionDefinition.withDefaults());
+        try {
+            return TransactionSynchronizationManager.hasResource(dataSource);
+        } finally {
+            manager.rollback(status);
+        }
+    }
+
+    /** Inside somebody else's transaction, neither a commit nor a rollback would be ours to report. */
+    void requireNoneOpen() {
+        Assert.state(
+                !TransactionSynchronizationManager.isActualTransactionActive()
+                        || !TransactionSynchronizationManager.hasResource(database.dataSource()),
+                "Deduplicated work opens its own transaction, so it cannot be called inside one."
+                        + " Move @Transactional from the caller to the work");
+    }
+
+    <T> T run(Body<T> body) throws Throwable {
+        TransactionStatus status = manager.getTransaction(definition);
+        T result;
+        try {
+            ConnectionHolder holder = (ConnectionHolder)
+                    requireNonNull(TransactionSynchronizationManager.getResource(database.dataSource()));
+            result = body.run(new Session(holder.getConnection(), database.dialect()));
+            if (status.isRollbackOnly()) {
+                throw new UnexpectedRollbackException("The transaction was marked rollback-only");
+            }
+        } catch (Throwable failure) {
+            try {
+                manager.rollback(status);
+            } catch (RuntimeException connectionLost) {
+                InboxException lost = new InboxException(connectionLost);
+                lost.addSuppressed(failure);
+                throw lost;
+            }
+            throw failure;
+        }
+        manager.commit(status);
+        return result;
+    }
+}

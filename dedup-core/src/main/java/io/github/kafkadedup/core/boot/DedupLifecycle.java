@@ -1,0 +1,46 @@
+package io.github.kafkadedup.core.boot;
+
+import io.github.kafkadedup.core.Deduplicator;
+import java.util.Set;
+import java.util.TreeSet;
+import org.springframework.context.SmartLifecycle;
+import org.springframework.util.Assert;
+
+/** Starts before, and stops after, the listener containers and the web server. */
+final class DedupLifecycle implements SmartLifecycle {
+    private final Deduplicator deduplicator;
+    private volatile boolean running;
+
+    DedupLifecycle(Deduplicator deduplicator) {
+        this.deduplicator = deduplicator;
+    }
+
+    @Override
+    public void start() {
+        Set<String> unknown = new TreeSet<>(deduplicator.settings().getScopes().keySet());
+        unknown.removeAll(deduplicator.scopeNames());
+        // A misspelt name would silently leave the real scope with another retention or lease.
+        Assert.state(
+                unknown.isEmpty(),
+                "dedup.scopes has settings for " + unknown + ", but the scopes of this application are "
+                        + deduplicator.scopeNames() + ". Correct or remove them");
+        deduplicator.resume();
+        running = true;
+    }
+
+    @Override
+    public void stop() {
+        deduplicator.pause();
+        running = false;
+    }
+
+    @Override
+    public boolean isRunning() {
+        return running;
+    }
+
+    @Override
+    public int getPhase() {
+        return DEFAULT_PHASE - 4096;
+    }
+}

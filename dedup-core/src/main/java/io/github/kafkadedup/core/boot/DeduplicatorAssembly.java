@@ -1,0 +1,83 @@
+package io.github.kafkadedup.core.boot;
+
+import io.github.kafkadedup.core.DedupSettings;
+import io.github.kafkadedup.core.Deduplicator;
+import io.github.kafkadedup.core.RedisLock;
+import java.util.Arrays;
+import java.util.stream.Stream;
+import javax.sql.DataSource;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.data.redis.connection.RedisConnectionFactory;
+import org.springframework.transaction.PlatformTransactionManager;
+import org.springframework.util.ClassUtils;
+
+/** Finds the application's data source, transaction manager and Redis, and builds the deduplicator from them. */
+final class DeduplicatorAssembly {
+    private static final String BEAN = "deduplicator";
+
+    private final ConfigurableListableBeanFactory beans;
+    private final DedupSettings settings;
+
+    DeduplicatorAssembly(ConfigurableListableBeanFactory beans, DedupSettings settings) {
+        this.beans = beans;
+        this.settings = settings;
+    }
+
+    Deduplicator build() {
+        Deduplicator.Builder builder = Deduplicator.builder(dataSource())
+                .settings(settings)
+                .transactionManager(transactionManagers().toArray(PlatformTransactionManager[]::new));
+        if (settings.getLock().getType() != DedupSettings.LockType.NONE
+                && ClassUtils.isPresent(
+                        "org.springframework.data.redis.connection.RedisConnectionFactory",
+                        beans.getBeanClassLoader())) {
+            Redis.addLock(builder, beans, settings);
+        }
+        // So that these are closed only after the last attempt has ended.
+        for (String name : beans.getBeanNamesForType(DataSource.class)) {
+            beans.registerDependentBean(name, BEAN);
+        }
+        return builder.build();
+    }
+
+    private DataSource dataSource() {
+        String name = settings.getJdbc().getDataSource();
+        DataSource chosen = name != null
+                ? beans.getBean(name, DataSource.class)
+                : beans.getBeanProvider(DataSource.class).getIfUnique();
+        if (chosen == null) {
+            throw new IllegalStateException("There are several data sources, "
+                    + Arrays.toString(beans.getBeanNamesForType(DataSource.class))
+                    + ". Set dedup.jdbc.data-source to the one that the listeners write to");
+        }
+        return chosen;
+    }
+
+    /** The primary one comes first, since that is what a plain {@code @Transactional} means. */
+    private Stream<PlatformTransactionManager> transactionManagers() {
+        String name = settings.getJdbc().getTransactionManager();
+        if (name != null) {
+            return Stream.of(beans.getBean(name, PlatformTransactionManager.class));
+        }
+        ObjectProvider<PlatformTransactionManager> all = beans.getBeanProvider(PlatformTransactionManager.class);
+        Stream<PlatformTransactionManager> managers =
+                Stream.concat(Stream.ofNullable(all.getIfUnique()), all.orderedStream());
+        return managers.distinct().filter(manager -> !isForKafka(manager));
+    }
+
+    private static boolean isForKafka(PlatformTransactionManager manager) {
+        return ClassUtils.getAllInterfacesAsSet(manager).stream()
+                .anyMatch(type -> type.getSimpleName().equals("KafkaAwareTransactionManager"));
+    }
+
+    private static final class Redis {
+        private Redis() {}
+
+        static void addLock(
+                Deduplicator.Builder builder, ConfigurableListableBeanFactory beans, DedupSettings settings) {
+            beans.getBeanProvider(RedisConnectionFactory.class)
+                    .ifUnique(connections -> builder.lock(new RedisLock(connections, settings.getLock())));
+        }
+    }
+}

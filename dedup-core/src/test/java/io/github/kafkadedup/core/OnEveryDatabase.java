@@ -1,0 +1,39 @@
+package io.github.kafkadedup.core;
+
+import com.zaxxer.hikari.HikariConfig;
+import io.github.kafkadedup.test.DatabaseKind;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** The store contract: what extends this runs on each database and driver. */
+@ParameterizedClass
+@EnumSource(DatabaseKind.class)
+abstract class OnEveryDatabase {
+    @org.junit.jupiter.params.Parameter
+    DatabaseKind kind;
+
+    Rig rig;
+
+    @BeforeEach
+    void createDatabase() {
+        rig = new Rig(kind);
+    }
+
+    @AfterEach
+    void closeDatabase() {
+        if (rig != null) {
+            rig.close();
+        }
+    }
+
+    void usePool(java.util.function.Consumer<HikariConfig> pool) {
+        rig.close();
+        rig = new Rig(kind, pool);
+    }
+
+    boolean isMySql() {
+        return kind == DatabaseKind.MARIADB || kind == DatabaseKind.CONNECTOR_J;
+    }
+}

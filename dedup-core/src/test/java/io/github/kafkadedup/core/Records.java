@@ -1,0 +1,138 @@
+package io.github.kafkadedup.core;
+
+import static io.github.kafkadedup.core.Effects.EXTERNAL;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.github.kafkadedup.core.key.Fingerprint;
+import io.github.kafkadedup.core.key.Key;
+import io.github.kafkadedup.core.key.KeySource;
+import java.net.ConnectException;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** A stand-in adapter. A record is the text {@code id}, or {@code id:content}, and all share one order. */
+final class Records implements Source {
+    private static final UUID ORDER = UUID.randomUUID();
+
+    final Engine engine;
+    final List<Case> published = new CopyOnWriteArrayList<>();
+    final Map<String, String> topic = new ConcurrentHashMap<>();
+    volatile Step<?> listener;
+    volatile Step<Verdict> reconciler = record -> Verdict.cannotTell();
+    volatile boolean ready = true;
+    volatile boolean ordered = true;
+    private final AtomicLong offsets = new AtomicLong();
+
+    interface Step<T> {
+        T on(String record) throws Exception;
+    }
+
+    Records(Rig rig, Effects effects, boolean reconciles) {
+        this(rig.instance(), effects, reconciles, rig::book);
+    }
+
+    Records(Deduplicator instance, Effects effects, boolean reconciles, Step<?> listener) {
+        this.listener = listener;
+        ScopeDefinition definition =
+                instance.scope(Rig.SCOPE, effects).owner("a test", reconciles).source(this);
+        engine = (effects == EXTERNAL ? definition.retryOn(ConnectException.class) : definition).attach();
+    }
+
+    /** Returns the new record's position. */
+    String append(String record) {
+        String position = "topic/0/" + offsets.getAndIncrement() + "/0";
+        topic.put(position, record);
+        return position;
+    }
+
+    Outcome<Object> send(String record) {
+        return deliver(append(record));
+    }
+
+    Outcome<Object> deliver(String position) {
+        return deliver(List.of(position)).get(0);
+    }
+
+    List<Outcome<Object>> deliver(List<String> positions) {
+        return engine.deliver(
+                positions.stream().map(this::operation).toList(),
+                work(positions.stream().map(topic::get).toList()));
+    }
+
+    /** Sends a record whose tries are used up. */
+    Outcome<Object> sendAndPark(String record) {
+        return engine.park(operation(append(record)), new IllegalStateException("refused"));
+    }
+
+    Operation operation(String position) {
+        return operation(position, topic.get(position));
+    }
+
+    private Operation operation(String position, String record) {
+        String id = record.split(":", 2)[0];
+        Key key = id.isEmpty()
+                ? Key.none(Rig.SCOPE, position, "No id")
+                : Key.of(Rig.SCOPE, KeySource.BUSINESS_KEY, List.of(id));
+        return Operation.ofRecord(
+                key,
+                new Fingerprint(record.hashCode(), 1),
+                position,
+                ordered ? ORDER : null,
+                "m-" + id,
+                () -> bytes(record));
+    }
+
+    private static Original bytes(String record) {
+        return new Original(Original.Kept.ORIGINAL, null, record.getBytes(UTF_8), List.of());
+    }
+
+    Work work(List<String> records) {
+        return new Work() {
+            @Override
+            public Object run(List<Integer> indexes) throws Exception {
+                return listener.on(records.get(indexes.get(0)));
+            }
+
+            @Override
+            public Verdict reconcile(int index) throws Exception {
+                return reconciler.on(records.get(index));
+            }
+        };
+    }
+
+    @Override
+    public String compensationTopic() {
+        return "compensation";
+    }
+
+    @Override
+    public boolean isReady() {
+        return ready;
+    }
+
+    @Override
+    public Fetched fetch(String position) {
+        String record = topic.get(position);
+        return record == null
+                ? new Fetched(Original.NONE, null, null)
+                : new Fetched(bytes(record), ordered ? ORDER : null, null);
+    }
+
+    @Override
+    public void replay(Replay replay) {
+        String record = new String(replay.original().value(), UTF_8);
+        replay.run(operation(replay.parked().position(), record), work(List.of(record)));
+    }
+
+    @Override
+    public Future<?> publish(Case parked, Original original) {
+        published.add(parked);
+        return CompletableFuture.completedFuture(null);
+    }
+}

@@ -1,0 +1,31 @@
+package io.github.kafkadedup.kafka;
+
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.common.TopicPartition;
+
+/** Records as a list and as the client's own collection, in the same order. */
+final class Batches {
+    private Batches() {}
+
+    @SuppressWarnings({"removal", "unchecked"}) // The newer constructor is not in Kafka 3.9.
+    static ConsumerRecords<Object, Object> of(List<? extends ConsumerRecord<?, ?>> records) {
+        Map<TopicPartition, List<ConsumerRecord<Object, Object>>> byPartition = new LinkedHashMap<>();
+        for (ConsumerRecord<?, ?> record : records) {
+            byPartition
+                    .computeIfAbsent(Position.partitionOf(record), unused -> new ArrayList<>())
+                    .add((ConsumerRecord<Object, Object>) record);
+        }
+        return new ConsumerRecords<>(byPartition);
+    }
+
+    static List<ConsumerRecord<?, ?>> list(ConsumerRecords<?, ?> records) {
+        List<ConsumerRecord<?, ?>> list = new ArrayList<>(records.count());
+        records.forEach(list::add);
+        return list;
+    }
+}

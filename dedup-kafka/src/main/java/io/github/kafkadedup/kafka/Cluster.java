@@ -1,0 +1,115 @@
+package io.github.kafkadedup.kafka;
+
+import java.time.Duration;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.Config;
+import org.apache.kafka.clients.admin.CreateTopicsResult;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.config.TopicConfig;
+import org.apache.kafka.common.errors.InterruptException;
+import org.apache.kafka.common.errors.TopicExistsException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What a scope asks of the cluster: how long its topics keep records, and a compensation topic. */
+final class Cluster implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Cluster.class);
+    private static final int PATIENCE_MS = 4000;
+    private static final Duration SHORTEST = Duration.ofDays(7);
+    private static final long CENTURY_MS = Duration.ofDays(36_500).toMillis();
+
+    private final Admin admin;
+
+    Cluster(ClientSettings client) {
+        Map<String, Object> settings = client.shared();
+        settings.putAll(Map.of("request.timeout.ms", PATIENCE_MS, "default.api.timeout.ms", PATIENCE_MS));
+        admin = Admin.create(settings);
+    }
+
+    /** Returns how long the feeds' topics can deliver a record again, or empty for ever or where nobody can tell. */
+    Optional<Duration> repeatWindow(List<Feed> feeds) {
+        try {
+            Set<String> topics = new HashSet<>();
+            for (Feed feed : feeds) {
+                topics.addAll(
+                        !feed.topics().isEmpty()
+                                ? feed.topics()
+                                : await(admin.listTopics().names()).stream()
+                                        .filter(feed::reads)
+                                        .toList());
+            }
+            List<ConfigResource> wanted = topics.stream()
+                    .map(topic -> new ConfigResource(ConfigResource.Type.TOPIC, topic))
+                    .toList();
+            List<Optional<Duration>> windows = await(
+                            admin.describeConfigs(wanted).all())
+                    .values()
+                    .stream()
+                    .map(Cluster::window)
+                    .toList();
+            return windows.contains(Optional.<Duration>empty())
+                    ? Optional.empty()
+                    : windows.stream().flatMap(Optional::stream).max(Comparator.naturalOrder());
+        } catch (RuntimeException e) {
+            LOG.debug("The topics' settings cannot be read, so nothing is purged", e);
+            return Optional.empty();
+        }
+    }
+
+    /** A record can stay until its whole segment has expired. */
+    private static Optional<Duration> window(Config topic) {
+        long retention =
+                Long.parseLong(topic.get(TopicConfig.RETENTION_MS_CONFIG).value());
+        long segment = Long.parseLong(topic.get(TopicConfig.SEGMENT_MS_CONFIG).value());
+        boolean deletes =
+                topic.get(TopicConfig.CLEANUP_POLICY_CONFIG).value().equals(TopicConfig.CLEANUP_POLICY_DELETE);
+        if (!deletes || retention < 0 || Math.max(retention, segment) > CENTURY_MS) {
+            return Optional.empty();
+        }
+        return Optional.of(Collections.max(
+                List.of(SHORTEST, Duration.ofMillis(retention + segment).plusDays(1))));
+    }
+
+    /** Asks for the topic with the broker's defaults, without waiting. */
+    CreateTopicsResult startCreating(String topic) {
+        return admin.createTopics(List.of(new NewTopic(topic, Optional.empty(), Optional.empty())));
+    }
+
+    /** Returns null once the topic exists, and otherwise why it could not be created. */
+    @Nullable
+    String create(String topic) {
+        try {
+            await(startCreating(topic).all());
+            return null;
+        } catch (KafkaException e) {
+            return e.getCause() instanceof TopicExistsException ? null : String.valueOf(e.getCause());
+        }
+    }
+
+    private static <T> T await(Future<T> answer) {
+        try {
+            return answer.get();
+        } catch (ExecutionException e) {
+            throw new KafkaException(e.getCause());
+        } catch (InterruptedException e) {
+            throw new InterruptException(e);
+        }
+    }
+
+    @Override
+    public void close() {
+        admin.close(Duration.ZERO);
+    }
+}

@@ -1,0 +1,32 @@
+package io.github.kafkadedup.kafka;
+
+/** The headers that every record on a compensation topic has, as UTF-8 text. They are a stored format. */
+public final class CompensationHeaders {
+    /** The case's number, as the command line takes it. */
+    public static final String CASE = "dedup-case";
+
+    public static final String SCOPE = "dedup-scope";
+
+    /** Topic, partition, offset and timestamp of the original record, with slashes between them. */
+    public static final String POSITION = "dedup-position";
+
+    public static final String REASON = "dedup-reason";
+
+    /** What {@link Delivery#key()} gave the listener. */
+    public static final String KEY = "dedup-key";
+
+    public static final String ATTEMPT = "dedup-attempt";
+
+    /** The recorded error. With {@code publish-payload: false} it ends before the exception's message. */
+    public static final String ERROR = "dedup-error";
+
+    /**
+     * Whether the record carries the case's key, value and headers: {@code original} or {@code in-hand} if so, and
+     * {@code none}, {@code erased}, {@code withheld} or {@code too-large} if not.
+     */
+    public static final String PAYLOAD = "dedup-payload";
+
+    static final String PREFIX = "dedup-";
+
+    private CompensationHeaders() {}
+}

@@ -1,0 +1,125 @@
+package io.github.kafkadedup.kafka;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.github.kafkadedup.core.Case;
+import io.github.kafkadedup.core.Original;
+import java.time.Duration;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.function.BiConsumer;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.Producer;
+import org.apache.kafka.clients.producer.ProducerConfig;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.errors.RecordTooLargeException;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
+import org.jspecify.annotations.Nullable;
+
+/** Writes cases to a compensation topic, with a producer that exists only once there has been a case. */
+final class CompensationPublisher implements AutoCloseable {
+    private final Cluster cluster;
+    private final Map<String, Object> settings;
+    private final String topic;
+    private final boolean withPayload;
+    private @Nullable Producer<byte[], byte[]> producer;
+    private volatile boolean topicInDoubt = true;
+    private volatile @Nullable String notCreated;
+
+    CompensationPublisher(Cluster cluster, ClientSettings client, String topic, boolean withPayload) {
+        this.cluster = cluster;
+        this.topic = topic;
+        this.withPayload = withPayload;
+        settings = client.shared();
+        settings.putAll(Map.of(
+                ProducerConfig.MAX_BLOCK_MS_CONFIG, 3000,
+                ProducerConfig.REQUEST_TIMEOUT_MS_CONFIG, 5000,
+                ProducerConfig.DELIVERY_TIMEOUT_MS_CONFIG, 8000,
+                ProducerConfig.LINGER_MS_CONFIG, 0,
+                ProducerConfig.MAX_REQUEST_SIZE_CONFIG, 16 << 20,
+                // One record to a batch, so that the broker's "too large" is about that record.
+                ProducerConfig.BATCH_SIZE_CONFIG, 0));
+    }
+
+    synchronized Future<?> publish(Case published, Original original) {
+        if (topicInDoubt) {
+            notCreated = cluster.create(topic);
+            topicInDoubt = false;
+        }
+        if (producer == null) {
+            producer = new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());
+        }
+        Producer<byte[], byte[]> sender = producer;
+        String kept = original.kept().name().toLowerCase(Locale.ROOT).replace('_', '-');
+        CompletableFuture<@Nullable Void> sent = withPayload
+                ? send(sender, record(published, original, kept))
+                : send(sender, record(published, Original.NONE, "withheld"));
+        CompletableFuture<@Nullable Void> done = sent.exceptionallyCompose(
+                        failure -> failure instanceof RecordTooLargeException
+                                ? send(sender, record(published, Original.NONE, "too-large"))
+                                : CompletableFuture.failedFuture(failure))
+                .exceptionally(this::explain);
+        // Without metadata each send blocks before it fails, so the rest of the round is not even tried.
+        if (done.isCompletedExceptionally()) {
+            done.join();
+        }
+        return done;
+    }
+
+    private @Nullable Void explain(Throwable failure) {
+        topicInDoubt = true;
+        throw new KafkaException(
+                "Cannot write to " + topic
+                        + (notCreated == null
+                                ? ""
+                                : ", nor create it (" + notCreated
+                                        + "). If it is missing, run: kafka-topics.sh --create --topic " + topic),
+                failure);
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // The callback has the answer.
+    private static CompletableFuture<@Nullable Void> send(
+            Producer<byte[], byte[]> producer, ProducerRecord<byte[], byte[]> record) {
+        CompletableFuture<@Nullable Void> sent = new CompletableFuture<>();
+        producer.send(record, (metadata, failure) -> {
+            if (failure == null) {
+                sent.complete(null);
+            } else {
+                sent.completeExceptionally(failure);
+            }
+        });
+        return sent;
+    }
+
+    private ProducerRecord<byte[], byte[]> record(Case published, Original original, String payload) {
+        ProducerRecord<byte[], byte[]> record = new ProducerRecord<>(topic, original.key(), original.value());
+        for (Original.Header header : original.headers()) {
+            if (!header.name().startsWith(CompensationHeaders.PREFIX)) {
+                record.headers().add(header.name(), header.value());
+            }
+        }
+        BiConsumer<String, Object> add =
+                (name, value) -> record.headers().add(name, value.toString().getBytes(UTF_8));
+        add.accept(CompensationHeaders.CASE, published.id());
+        add.accept(CompensationHeaders.SCOPE, published.scope());
+        add.accept(CompensationHeaders.POSITION, published.position());
+        add.accept(CompensationHeaders.REASON, published.reason());
+        add.accept(CompensationHeaders.KEY, published.key().hash());
+        add.accept(CompensationHeaders.ATTEMPT, published.attempt());
+        add.accept(
+                CompensationHeaders.ERROR,
+                withPayload ? published.error() : published.error().split(":", 2)[0]);
+        add.accept(CompensationHeaders.PAYLOAD, payload);
+        return record;
+    }
+
+    @Override
+    public synchronized void close() {
+        if (producer != null) {
+            producer.close(Duration.ZERO);
+        }
+    }
+}

@@ -1,0 +1,28 @@
+package io.github.kafkadedup.kafka;
+
+import io.github.kafkadedup.core.boot.DedupAutoConfiguration;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.context.annotation.Bean;
+
+/** Makes {@link Deduplicated} work. Without Boot, {@code @Import} it beside a {@link Deduplicator} bean. */
+@AutoConfiguration(after = DedupAutoConfiguration.class)
+public final class DedupKafkaAutoConfiguration {
+    private DedupKafkaAutoConfiguration() {}
+
+    @Bean
+    static ListenerAdvisor dedupListenerAdvisor() {
+        return new ListenerAdvisor();
+    }
+
+    @Bean
+    static ListenerRegistration dedupListenerRegistration(
+            ConfigurableListableBeanFactory beans, ListenerAdvisor advisor) {
+        return new ListenerRegistration(beans, advisor);
+    }
+
+    @Bean
+    static ParkingRecoverer parkingRecoverer() {
+        return new ParkingRecoverer();
+    }
+}

@@ -1,0 +1,137 @@
+package io.github.kafkadedup.kafka;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.github.kafkadedup.core.Case;
+import io.github.kafkadedup.core.DedupSettings;
+import io.github.kafkadedup.core.Engine;
+import io.github.kafkadedup.core.Operation;
+import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.Replay;
+import io.github.kafkadedup.core.ScopeDefinition;
+import io.github.kafkadedup.core.Source;
+import io.github.kafkadedup.core.key.Content;
+import io.github.kafkadedup.core.key.KeySource;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Future;
+import java.util.function.Supplier;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.RecordDeserializationException;
+import org.springframework.util.Assert;
+
+/** One scope's engine together with its Kafka side: keys, feeds, retention and the compensation topic. */
+final class KafkaScope implements Source, AutoCloseable {
+    private final RecordKeys keys;
+    private final List<Feed> feeds = new CopyOnWriteArrayList<>();
+    private final Cluster cluster;
+    private final CompensationPublisher publisher;
+    private final String compensationTopic;
+    private final Engine engine;
+
+    KafkaScope(ScopeDefinition definition, RecordKeys keys, DedupSettings.PerScope settings, Feed first) {
+        this.keys = keys;
+        compensationTopic = requireNonNullElse(settings.getCompensationTopic(), definition.name() + ".compensation");
+        Assert.isTrue(
+                compensationTopic.matches("[A-Za-z0-9._-]{1,249}"),
+                "'" + compensationTopic + "' in dedup.scopes." + definition.name()
+                        + ".compensation-topic is no topic name");
+        add(first);
+        cluster = new Cluster(first.client());
+        publisher = new CompensationPublisher(cluster, first.client(), compensationTopic, settings.isPublishPayload());
+        try {
+            engine = definition
+                    .keys(keys.hasBusinessKey() ? KeySource.BUSINESS_KEY : KeySource.MESSAGE_ID, keys.definition())
+                    .source(this)
+                    .repeatWindow(() -> keys.hasBusinessKey() ? Optional.empty() : cluster.repeatWindow(feeds))
+                    .attach();
+        } catch (RuntimeException e) {
+            cluster.close();
+            throw e;
+        }
+        cluster.startCreating(compensationTopic);
+    }
+
+    void add(Feed feed) {
+        Assert.isTrue(
+                !feed.reads(compensationTopic),
+                "it would read its own compensation topic, " + compensationTopic
+                        + ". Narrow its topics, or set the scope's compensation-topic to another");
+        feeds.add(feed);
+    }
+
+    Engine engine() {
+        return engine;
+    }
+
+    RecordKeys keys() {
+        return keys;
+    }
+
+    /** Parks the record that a consumer's poll could not deserialise. */
+    Outcome<Object> park(Feed feed, RecordDeserializationException failure) {
+        TopicPartition partition = failure.topicPartition();
+        Position position =
+                new Position(partition.topic(), partition.partition(), failure.offset(), failure.timestamp());
+        Original original = new Original(
+                Original.Kept.ORIGINAL,
+                new Content(failure.keyBuffer()).bytes(),
+                new Content(failure.valueBuffer()).bytes(),
+                Arrays.stream(failure.headers().toArray())
+                        .map(h -> new Original.Header(h.key(), h.value()))
+                        .toList());
+        // The deserializer may have removed headers before it failed, so the topic is asked first.
+        Supplier<Original> bytes = () -> Optional.of(feed.original(position))
+                .filter(o -> o.kept().hasBytes())
+                .orElse(original);
+        return engine.park(keys.unreadable(feed.decodeEnvelope(position, original), position, bytes), failure);
+    }
+
+    @Override
+    public String compensationTopic() {
+        return compensationTopic;
+    }
+
+    @Override
+    public boolean isReady() {
+        return feeds.stream().anyMatch(Feed::isReady);
+    }
+
+    @Override
+    public Fetched fetch(String text) {
+        Position position = Position.parse(text);
+        Feed feed = feedOf(position);
+        Original original = feed.original(position);
+        Operation envelope = keys.unreadable(feed.decodeEnvelope(position, original), position, () -> original);
+        return new Fetched(original, envelope.order(), envelope.messageId());
+    }
+
+    @Override
+    public void replay(Replay replay) {
+        Position position = Position.parse(replay.parked().position());
+        Feed feed = feedOf(position);
+        feed.replay(replay, feed.decode(position, replay.original(), true));
+    }
+
+    /** The first feed is the main one. It also stands in for a topic that the listener no longer reads. */
+    private Feed feedOf(Position position) {
+        return feeds.stream()
+                .filter(feed -> feed.reads(position.topic()))
+                .findFirst()
+                .orElse(feeds.get(0));
+    }
+
+    @Override
+    public Future<?> publish(Case published, Original original) {
+        return publisher.publish(published, original);
+    }
+
+    @Override
+    public void close() {
+        publisher.close();
+        cluster.close();
+    }
+}

@@ -1,0 +1,81 @@
+package io.github.kafkadedup.kafka;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.github.kafkadedup.core.key.Content;
+import io.github.kafkadedup.core.key.Text;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.kafka.common.header.Header;
+import org.apache.kafka.common.header.Headers;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.core.JacksonException;
+import tools.jackson.databind.json.JsonMapper;
+
+/** Finds the id that a producer gave a record. An id has one part, or two for a CloudEvent: its id and its source. */
+final class MessageIds {
+    static final String HEADER = "messageId";
+
+    private static final List<String> AFTER_CLOUD_EVENTS = List.of("axon-message-id", "_watermill_message_uuid", "id");
+    private static final JsonMapper JSON = JsonMapper.shared();
+
+    private MessageIds() {}
+
+    /** Returns the parts of the id, or none. */
+    static List<Object> of(Headers headers, Content content) {
+        Header last = null;
+        for (Header header : headers) {
+            last = header.key().equalsIgnoreCase(HEADER) ? header : last;
+        }
+        List<Object> id = parts(id(last));
+        id = id.isEmpty() ? parts(id(headers.lastHeader("message-id"))) : id;
+        id = id.isEmpty() ? parts(id(headers.lastHeader("ce_id")), id(headers.lastHeader("ce_source"))) : id;
+        id = id.isEmpty() ? structuredCloudEvent(content) : id;
+        for (int i = 0; id.isEmpty() && i < AFTER_CLOUD_EVENTS.size(); i++) {
+            id = parts(id(headers.lastHeader(AFTER_CLOUD_EVENTS.get(i))));
+        }
+        return id;
+    }
+
+    private static List<Object> structuredCloudEvent(Content content) {
+        // The second spelling is that of the SDK's own event class.
+        boolean isEvent = content.field("specversion") != null || content.field("specVersion") != null;
+        return isEvent ? parts(content.field("id"), content.field("source")) : List.of();
+    }
+
+    /** Returns the values, unless one of them is null or empty. */
+    static List<Object> parts(@Nullable Object... values) {
+        for (Object value : values) {
+            if (value == null || value.equals("") || (value instanceof byte[] bytes && bytes.length == 0)) {
+                return List.of();
+            }
+        }
+        return Arrays.asList(values);
+    }
+
+    /** Returns a header's value as text where it is text, and as bytes otherwise. */
+    static @Nullable Object value(@Nullable Header header) {
+        byte[] bytes = header == null ? null : header.value();
+        return bytes == null ? null : requireNonNullElse(Text.decode(bytes), bytes);
+    }
+
+    private static @Nullable Object id(@Nullable Header header) {
+        return unwrap(value(header));
+    }
+
+    /** Takes an id out of the JSON quotes that Spring puts around it, or the envelope that Kafka Connect does. */
+    static @Nullable Object unwrap(@Nullable Object id) {
+        if (!(id instanceof String text) || text.length() < 2) {
+            return id;
+        }
+        if (text.startsWith("{")) {
+            Content envelope = new Content(text);
+            return envelope.hasExactly("schema", "payload") ? envelope.field("payload") : text;
+        }
+        try {
+            return text.startsWith("\"") && text.endsWith("\"") ? JSON.readValue(text, String.class) : text;
+        } catch (JacksonException onlyLooksQuoted) {
+            return text;
+        }
+    }
+}

@@ -1,0 +1,213 @@
+package io.github.kafkadedup.kafka;
+
+import io.github.kafkadedup.core.DedupSettings;
+import io.github.kafkadedup.core.Operation;
+import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.key.BinaryPayloads;
+import io.github.kafkadedup.core.key.Content;
+import io.github.kafkadedup.core.key.Fingerprint;
+import io.github.kafkadedup.core.key.Fingerprinter;
+import io.github.kafkadedup.core.key.Hasher;
+import io.github.kafkadedup.core.key.Key;
+import io.github.kafkadedup.core.key.KeyExpression;
+import io.github.kafkadedup.core.key.KeySource;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.UUID;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.header.Headers;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
+import org.springframework.util.CollectionUtils;
+
+/** Derives the key, the fingerprint and the order of one scope's records. */
+final class RecordKeys {
+    private static final List<String> ID_VARIABLES = List.of("#key", "#record", "#header");
+    private static final List<String> KEY_VARIABLES =
+            List.of("#key", "#record", "#header", "#messageId", "#fingerprint");
+    private static final MethodHandle HEADER = headerFunction();
+
+    private final String scope;
+    private final @Nullable KeyExpression messageId;
+    private final List<KeyExpression> businessKey;
+    private final Set<String> ignore;
+    private final Fingerprinter fingerprinter;
+    private final boolean ordered;
+    private final boolean acrossTopics;
+    private final boolean requireId;
+
+    /** What the user asked for, as in {@link Deduplicated}. */
+    record Spec(String messageId, List<String> businessKey, List<String> ignore, boolean ordered) {}
+
+    RecordKeys(String scope, Spec spec, List<Class<?>> payloadTypes, DedupSettings.PerScope settings) {
+        this.scope = scope;
+        messageId = spec.messageId().isEmpty() ? null : new KeyExpression(spec.messageId(), ID_VARIABLES);
+        businessKey = spec.businessKey().stream()
+                .map(part -> new KeyExpression(part, KEY_VARIABLES))
+                .toList();
+        Stream.concat(Stream.ofNullable(messageId), businessKey.stream())
+                .forEach(expression -> payloadTypes.forEach(expression::checkAgainst));
+        ignore = new TreeSet<>(spec.ignore());
+        Assert.isTrue(
+                !ignore.contains("*") || !keyUses("#fingerprint"),
+                "ignore = \"*\" leaves nothing for #fingerprint to tell records apart by. Name the fields to leave out");
+        if (messageId != null && payloadTypes.stream().noneMatch(BinaryPayloads::isBinary)) {
+            messageId.path().ifPresent(ignore::add);
+        }
+        ordered = spec.ordered();
+        acrossTopics = settings.isAcrossTopics();
+        requireId = settings.isRequireId();
+        fingerprinter = new Fingerprinter(ignore, payloadTypes, acrossTopics ? "any topic" : "one topic");
+    }
+
+    private static MethodHandle headerFunction() {
+        try {
+            return MethodHandles.lookup()
+                    .findStatic(
+                            RecordKeys.class,
+                            "header",
+                            MethodType.methodType(Object.class, Headers.class, String.class));
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError("RecordKeys.header is gone", e);
+        }
+    }
+
+    static @Nullable Object header(Headers headers, String name) {
+        return MessageIds.value(headers.lastHeader(name));
+    }
+
+    private boolean keyUses(String variable) {
+        return businessKey.stream().anyMatch(part -> part.uses(variable));
+    }
+
+    boolean hasBusinessKey() {
+        return !businessKey.isEmpty();
+    }
+
+    /** Returns everything that decides a key, in words. It is stored, and must not change between releases. */
+    String definition() {
+        String id = "messageId " + (messageId == null ? "from headers" : messageId);
+        if (businessKey.isEmpty()) {
+            return id;
+        }
+        return "businessKey " + businessKey
+                + (keyUses("#messageId") ? " with " + id : "")
+                + (keyUses("#fingerprint") ? " ignoring " + ignore + (acrossTopics ? " across topics" : "") : "");
+    }
+
+    /** Derives all that the engine needs. The position is the record's first, which a retry topic has moved it from. */
+    Operation operation(
+            ConsumerRecord<?, ?> record, Position first, @Nullable Object payload, Supplier<Original> original) {
+        Derivation derivation = new Derivation(record, first, payload);
+        Key key = derivation.key();
+        Hasher context = derivation.context();
+        if (key.source() == KeySource.MESSAGE_ID) {
+            context.part(record.key());
+        }
+        Fingerprint fingerprint = fingerprinter.fingerprint(derivation.content, context);
+        return Operation.ofRecord(
+                key, fingerprint, derivation.position, order(record, first), derivation.readableId(), original);
+    }
+
+    /** Derives only what a look-ahead needs, from the value as the deserializer left it. */
+    Operation forecast(ConsumerRecord<?, ?> record, Position first) {
+        Derivation derivation = new Derivation(record, first, record.value());
+        return Operation.ofRecord(
+                derivation.key(),
+                Fingerprint.NONE,
+                derivation.position,
+                order(record, first),
+                null,
+                () -> Original.NONE);
+    }
+
+    /** Content that cannot be read cannot be compared, so its id must not pass it off as a duplicate. */
+    Operation unreadable(ConsumerRecord<?, ?> record, Position first, Supplier<Original> original) {
+        Derivation derivation = new Derivation(record, first, null);
+        return Operation.ofRecord(
+                Key.none(scope, derivation.position, "Unreadable"),
+                Fingerprint.NONE,
+                derivation.position,
+                order(record, first),
+                derivation.readableId(),
+                original);
+    }
+
+    private @Nullable UUID order(ConsumerRecord<?, ?> record, Position first) {
+        return !ordered || record.key() == null
+                ? null
+                : new Hasher()
+                        .text(scope)
+                        .text(first.topic())
+                        .part(record.key())
+                        .uuid();
+    }
+
+    private final class Derivation {
+        private final ConsumerRecord<?, ?> record;
+        private final Position first;
+        private final String position;
+        private final Content content;
+        private final List<Object> id;
+
+        Derivation(ConsumerRecord<?, ?> record, Position first, @Nullable Object payload) {
+            this.record = record;
+            this.first = first;
+            this.position = first.toString();
+            this.content = new Content(payload);
+            this.id = messageId == null
+                    ? MessageIds.of(record.headers(), content)
+                    : MessageIds.parts(MessageIds.unwrap(messageId.evaluate(content, this::variable)));
+        }
+
+        Key key() {
+            if (hasBusinessKey() && !content.isAbsent()) {
+                return businessKey();
+            }
+            if (!id.isEmpty()) {
+                return Key.of(scope, KeySource.MESSAGE_ID, id);
+            }
+            return requireId ? Key.none(scope, position, "No message id") : Key.ofPosition(scope, position);
+        }
+
+        private Key businessKey() {
+            List<Object> parts = new ArrayList<>(businessKey.size());
+            for (KeyExpression expression : businessKey) {
+                Object part = expression.evaluate(content, this::variable);
+                if (Key.isMissing(part)) {
+                    return Key.none(scope, position, "No value for " + expression);
+                }
+                parts.add(part);
+            }
+            return Key.of(scope, KeySource.BUSINESS_KEY, parts);
+        }
+
+        Hasher context() {
+            return new Hasher().text(acrossTopics ? "" : first.topic());
+        }
+
+        @Nullable
+        String readableId() {
+            return id.isEmpty() ? null : Key.label(id);
+        }
+
+        private @Nullable Object variable(String name) {
+            return switch (name) {
+                case "key" -> record.key();
+                case "record" -> record;
+                case "header" -> HEADER.bindTo(record.headers());
+                case "messageId" -> id.size() < 2 ? CollectionUtils.firstElement(id) : id;
+                case "fingerprint" -> HexFormat.of().formatHex(fingerprinter.digest(content, context()));
+                default -> null;
+            };
+        }
+    }
+}

@@ -1,0 +1,48 @@
+package io.github.kafkadedup.kafka;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.header.Header;
+import org.springframework.kafka.support.KafkaHeaders;
+
+/** Carries a record's first position through the listener's own retry topics. */
+final class RetryOrigin {
+    // Spring's origin headers keep what another application's dead-letter topic wrote, so they come second.
+    private static final String HEADER = CompensationHeaders.PREFIX + "first-position";
+
+    private RetryOrigin() {}
+
+    /** Marks a failed record of the main topic, in place of whatever its producer may have put there. */
+    static void stamp(ConsumerRecord<?, ?> record) {
+        record.headers()
+                .remove(HEADER)
+                .add(HEADER, Position.of(record).toString().getBytes(UTF_8));
+    }
+
+    static Position of(ConsumerRecord<?, ?> retried) {
+        try {
+            if (retried.headers().lastHeader(HEADER) != null) {
+                return Position.parse(new String(value(retried, HEADER), UTF_8));
+            }
+            Position named = new Position(
+                    new String(value(retried, KafkaHeaders.ORIGINAL_TOPIC), UTF_8),
+                    ByteBuffer.wrap(value(retried, KafkaHeaders.ORIGINAL_PARTITION))
+                            .getInt(),
+                    ByteBuffer.wrap(value(retried, KafkaHeaders.ORIGINAL_OFFSET))
+                            .getLong(),
+                    ByteBuffer.wrap(value(retried, KafkaHeaders.ORIGINAL_TIMESTAMP))
+                            .getLong());
+            return Position.parse(named.toString());
+        } catch (IllegalArgumentException | BufferUnderflowException absentOrMalformed) {
+            return Position.of(retried);
+        }
+    }
+
+    private static byte[] value(ConsumerRecord<?, ?> record, String name) {
+        Header header = record.headers().lastHeader(name);
+        return header == null || header.value() == null ? new byte[0] : header.value();
+    }
+}

@@ -1,0 +1,39 @@
+package io.github.kafkadedup.kafka;
+
+import io.github.kafkadedup.core.Failures;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.log.LogAccessor;
+import org.springframework.kafka.support.serializer.DeserializationException;
+import org.springframework.kafka.support.serializer.SerializationUtils;
+import org.springframework.messaging.converter.MessageConversionException;
+import org.springframework.messaging.handler.invocation.MethodArgumentResolutionException;
+
+/** Recognises records that cannot be deserialised or converted. Trying those again would change nothing. */
+final class Unreadable {
+    static final String HEADER_PREFIX = "springDeserializerException";
+
+    private static final LogAccessor LOG = new LogAccessor(Unreadable.class);
+
+    private Unreadable() {}
+
+    /** Returns what an {@code ErrorHandlingDeserializer} left in place of a key or value, which only looks null. */
+    static @Nullable DeserializationException inHeaders(ConsumerRecord<?, ?> record) {
+        DeserializationException value = record.value() == null ? inHeader(record, HEADER_PREFIX + "Value") : null;
+        return value == null && record.key() == null ? inHeader(record, HEADER_PREFIX + "Key") : value;
+    }
+
+    private static @Nullable DeserializationException inHeader(ConsumerRecord<?, ?> record, String name) {
+        return record.headers().lastHeader(name) == null
+                ? null
+                : SerializationUtils.getExceptionFromHeader(record, name, LOG);
+    }
+
+    static boolean caused(Throwable failure) {
+        return Failures.chain(failure).stream()
+                .anyMatch(cause -> cause instanceof DeserializationException
+                        || cause instanceof org.springframework.kafka.support.converter.ConversionException
+                        || cause instanceof MessageConversionException
+                        || cause instanceof MethodArgumentResolutionException);
+    }
+}
