@@ -11,6 +11,10 @@
     <module>dedup-test</module>
     <module>dedup-core</module>
     <module>dedup-kafka</module>
+    <module>dedup-web</module>
+    <module>dedup-cli</module>
+    <module>demo-consumer</module>
+    <module>dedup-bench</module>
   </modules>
 
   <properties>
@@ -54,6 +58,11 @@
       <dependency>
         <groupId>io.github.kafkadedup</groupId>
         <artifactId>dedup-test</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.github.kafkadedup</groupId>
+        <artifactId>dedup-web</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
@@ -118,6 +127,30 @@
         <plugin>
           <artifactId>maven-dependency-plugin</artifactId>
           <version>3.11.0</version>
+          <executions>
+            <!-- For the scripts that start a module's classes. -->
+            <execution>
+              <phase>package</phase>
+              <goals>
+                <goal>build-classpath</goal>
+              </goals>
+              <configuration>
+                <outputFile>${project.build.directory}/classpath</outputFile>
+              </configuration>
+            </execution>
+          </executions>
+        </plugin>
+      <plugin>
+          <groupId>org.springframework.boot</groupId>
+          <artifactId>spring-boot-maven-plugin</artifactId>
+          <version>${spring-boot.version}</version>
+          <executions>
+            <execution>
+              <goals>
+                <goal>repackage</goal>
+              </goals>
+            </execution>
+          </executions>
         </plugin>
       </plugins>
     </pluginManagement>

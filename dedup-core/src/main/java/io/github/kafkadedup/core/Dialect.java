@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 enum Dialect {
     POSTGRESQL("CAST(date_part('epoch', statement_timestamp()) * 1000 AS BIGINT)"),
     MYSQL("(TIMESTAMPDIFF(MICROSECOND, '1970-01-01 00:00:00', UTC_TIMESTAMP(3)) DIV 1000)"),
-    H2("DATEDIFF(MILLISECOND, TIMESTAMP WITH TIME ZONE '1970-01-01 00:00:00Z', CURRENT_TIMESTAMP)");
+    H2("CAST(EXTRACT(EPOCH FROM CURRENT_TIMESTAMP) * 1000 AS BIGINT)");
 
     private final String now;
 

@@ -40,6 +40,10 @@ public final class Engine {
         return scope.name();
     }
 
+    public Effects effects() {
+        return scope.definition().effects;
+    }
+
     public RetryPolicy retryPolicy() {
         return scope.retry();
     }
@@ -221,6 +225,11 @@ public final class Engine {
         }
         scope.stats().databaseAway(trouble);
         return Outcome.Obstacle.DATABASE_AWAY;
+    }
+
+    /** Returns a cache of this scope's results, which does nothing without Redis. */
+    public ResultCache resultCache() {
+        return new ResultCache(scope);
     }
 
     /** Answers "what became of this key?". */

@@ -182,7 +182,7 @@ public final class Operator {
     }
 
     /** Visits the cases that the filter selects now, a page at a time. Those opened meanwhile are left out. */
-    void forEach(CaseFilter filter, java.util.function.Consumer<Case> visitor) {
+    public void forEach(CaseFilter filter, java.util.function.Consumer<Case> visitor) {
         long last = database.run(session -> session.number("SELECT COALESCE(MAX(id), 0) FROM dedup_case"));
         for (long after = 0; after < last; ) {
             List<Case> page = cases(filter, after, PAGE);
@@ -205,8 +205,8 @@ public final class Operator {
     }
 
     /** Makes a scope known before its application has ever started, so that keys can be imported into it. */
-    public void createScope(String name, KeySource keySource) {
-        ScopeInfo scope = new ScopeInfo(ScopeDefinition.checked(name), keySource, "", false, null, null);
+    public void createScope(String name, KeySource keySource, int keyParts) {
+        ScopeInfo scope = new ScopeInfo(ScopeDefinition.checked(name), keySource, "", keyParts, false, null, null);
         database.inTransaction(session -> {
             if (session.scopes().find(name).isEmpty()) {
                 session.scopes().insert(scope);
@@ -222,19 +222,24 @@ public final class Operator {
      */
     public int importKeys(String scope, List<? extends List<?>> keys) {
         Assert.isTrue(keys.size() <= 5000, "Import at most 5,000 keys at a time");
-        KeySource source = scope(scope).keySource();
+        ScopeInfo known = scope(scope);
         Map<UUID, Operation> operations = new TreeMap<>();
         for (List<?> parts : keys) {
             Assert.isTrue(!parts.isEmpty() && parts.stream().noneMatch(Key::isMissing), "A key has a blank part");
-            Key key = Key.of(scope, source, parts);
+            Assert.isTrue(
+                    known.keyParts() == 0 || known.keyParts() == parts.size(),
+                    () -> "The keys of scope " + scope + " have " + known.keyParts() + " parts ("
+                            + known.keyDefinition() + "), but these have " + parts.size());
+            Key key = Key.of(scope, known.keySource(), parts);
             operations.put(key.hash(), Operation.ofCall(key, Fingerprint.NONE));
         }
         return operations.isEmpty()
                 ? 0
                 : Database.retrying(() -> database.transaction(session -> {
-                    Set<UUID> known = session.inbox().read(operations.keySet()).keySet();
+                    Set<UUID> present =
+                            session.inbox().read(operations.keySet()).keySet();
                     List<Operation> fresh = operations.values().stream()
-                            .filter(o -> !known.contains(o.hash()))
+                            .filter(o -> !present.contains(o.hash()))
                             .toList();
                     if (!fresh.isEmpty()) {
                         session.inbox().insert(fresh, new Inbox.Terms(scope, State.SUCCEEDED));

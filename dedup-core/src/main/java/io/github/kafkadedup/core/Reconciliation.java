@@ -67,16 +67,25 @@ final class Reconciliation {
         Replay replay = operation.replayOf();
         int asksLeft = replay == null ? 0 : replay.taken().asksLeft() - 1;
         Remark remark = new Remark("reconciler", "did not happen", "attempt " + row.attempt());
-        scope.database().inTransaction(session -> {
-            session.inbox().move(row, State.FAILED, "It did not happen");
-            for (StoredCase stored : session.caseQueries().lockOpen(row.hash())) {
-                // Only a person may let a contested operation run once more.
-                LostRace.unless(!stored.view().contested());
-                if (stored.reason() == Reason.UNKNOWN) {
-                    session.cases().clearOfDoubt(stored, asksLeft, scope.retry().tries(), remark);
+        try {
+            scope.database().inTransaction(session -> {
+                session.inbox().move(row, State.FAILED, "It did not happen");
+                for (StoredCase stored : session.caseQueries().lockOpen(row.hash())) {
+                    if (stored.view().contested()) {
+                        throw new NotConfirmed(Verdict.Kind.CANNOT_TELL);
+                    }
+                    if (stored.reason() == Reason.UNKNOWN) {
+                        session.cases()
+                                .clearOfDoubt(stored, asksLeft, scope.retry().tries(), remark);
+                    }
                 }
-            }
-        });
+            });
+        } catch (NotConfirmed contested) {
+            return new Outcome.Failed<>(
+                    new IllegalStateException("Only a person may let a contested operation run again"));
+        } catch (LostRace | InboxException e) {
+            return new Outcome.Deferred<>(Outcome.Obstacle.BUSY);
+        }
         return new Outcome.Parked<>(Reason.FAILED, null);
     }
 }

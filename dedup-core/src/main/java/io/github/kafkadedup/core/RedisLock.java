@@ -53,6 +53,10 @@ public final class RedisLock implements AutoCloseable {
             return {}
             """.getBytes(UTF_8);
 
+    // A script, because the client's own methods for this differ between its releases.
+    private static final byte[] REMEMBER =
+            "redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2]) return {}".getBytes(UTF_8);
+
     private final RedisConnectionFactory connections;
     private final Duration timeout;
     private final Duration rest;
@@ -104,6 +108,28 @@ public final class RedisLock implements AutoCloseable {
             eval(RELEASE, scope, keys, owner);
         } catch (Away logged) {
             LOG.debug("Locks of scope {} are left to run out", scope);
+        }
+    }
+
+    /** Returns what is cached under the key, or null if there is nothing or Redis is away. */
+    byte @Nullable [] recall(String key) {
+        try {
+            return call(timeout, connection -> connection.stringCommands().get(key.getBytes(UTF_8)));
+        } catch (Away logged) {
+            return null;
+        }
+    }
+
+    void remember(String key, byte[] value, Duration ttl) {
+        byte[] millis = Long.toString(ttl.toMillis()).getBytes(UTF_8);
+        try {
+            call(
+                    timeout,
+                    connection -> connection
+                            .scriptingCommands()
+                            .eval(REMEMBER, ReturnType.MULTI, 1, key.getBytes(UTF_8), value, millis));
+        } catch (Away logged) {
+            LOG.debug("A result was not cached");
         }
     }
 

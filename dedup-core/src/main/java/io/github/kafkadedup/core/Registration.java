@@ -14,6 +14,7 @@ final class Registration {
                 definition.name,
                 definition.keySource,
                 definition.keyDefinition,
+                definition.keyParts,
                 definition.hasReconciler,
                 source == null ? null : source.compensationTopic(),
                 retention);
@@ -23,8 +24,8 @@ final class Registration {
                 session.scopes().insert(wanted);
             } else {
                 requireSameKeys(stored, wanted, acceptKeyChange);
-                session.scopes().update(wanted);
             }
+            session.scopes().update(wanted);
             session.scopes().setRetention(wanted.name(), retention);
             return true;
         }));
@@ -34,10 +35,13 @@ final class Registration {
         boolean imported = stored.keyDefinition().isEmpty();
         boolean same = imported
                 ? stored.keySource() == wanted.keySource()
+                        && (wanted.keyParts() == 0 || stored.keyParts() == wanted.keyParts())
                 : stored.keyDefinition().equals(wanted.keyDefinition());
         if (!same && !acceptKeyChange) {
             throw new IllegalStateException("the keys of scope " + wanted.name() + " were made from "
-                    + (imported ? "an import as " + stored.keySource() : stored.keyDefinition())
+                    + (imported
+                            ? "an import as " + stored.keySource() + " with " + stored.keyParts() + " parts"
+                            : stored.keyDefinition())
                     + ", and would now be made from " + wanted.keyDefinition()
                     + ". That forgets every stored key. Change it back, or set dedup.scopes." + wanted.name()
                     + ".accept-key-change=true");

@@ -24,6 +24,7 @@ public final class ScopeDefinition {
     TransactionDefinition transaction = TransactionDefinition.withDefaults();
     KeySource keySource = KeySource.BUSINESS_KEY;
     String keyDefinition = "the caller's key";
+    int keyParts;
     String owner = "a direct caller";
     boolean hasReconciler;
 
@@ -85,7 +86,8 @@ public final class ScopeDefinition {
     }
 
     /** For adapters: says how keys are made. The text is stored, and start-up refuses another. */
-    public ScopeDefinition keys(KeySource source, String definition) {
+    public ScopeDefinition keys(KeySource source, String definition, int parts) {
+        keyParts = parts;
         keySource = source;
         keyDefinition = definition;
         return this;

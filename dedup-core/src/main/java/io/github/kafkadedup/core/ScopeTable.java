@@ -4,6 +4,7 @@ import io.github.kafkadedup.core.key.KeySource;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /** The statements on the table of scopes. */
@@ -17,13 +18,14 @@ final class ScopeTable {
     List<ScopeInfo> all() {
         return session.query(
                 """
-                SELECT scope, key_source, key_definition, has_reconciler, compensation_topic, retention
+                SELECT scope, key_source, key_definition, has_reconciler, compensation_topic, retention, key_parts
                 FROM dedup_scope ORDER BY scope
                 """,
                 (row, n) -> new ScopeInfo(
                         row.getString(1),
                         KeySource.valueOf(row.getString(2)),
                         row.getString(3),
+                        row.getInt(7),
                         row.getBoolean(4),
                         row.getString(5),
                         row.getObject(6) == null ? null : Duration.ofMillis(row.getLong(6))));
@@ -36,24 +38,31 @@ final class ScopeTable {
     void insert(ScopeInfo scope) {
         session.update(
                 """
-                INSERT INTO dedup_scope (scope, key_source, key_definition, has_reconciler, compensation_topic, purge_due_ms)
-                VALUES (?, ?, ?, ?, ?, 0)
+                INSERT INTO dedup_scope (scope, key_source, key_definition, key_parts, has_reconciler, cache_id, purge_due_ms)
+                VALUES (?, ?, ?, ?, ?, ?, 0)
                 """,
                 scope.name(),
                 scope.keySource(),
                 scope.keyDefinition(),
+                scope.keyParts(),
                 scope.hasReconciler(),
-                scope.compensationTopic());
+                ThreadLocalRandom.current().nextLong());
+    }
+
+    long cacheId(String scope) {
+        return session.number("SELECT cache_id FROM dedup_scope WHERE scope = ?", scope);
     }
 
     void update(ScopeInfo scope) {
         session.update(
                 """
-                UPDATE dedup_scope SET key_source = ?, key_definition = ?, has_reconciler = ?, compensation_topic = ?
+                UPDATE dedup_scope
+                SET key_source = ?, key_definition = ?, key_parts = ?, has_reconciler = ?, compensation_topic = ?
                 WHERE scope = ?
                 """,
                 scope.keySource(),
                 scope.keyDefinition(),
+                scope.keyParts(),
                 scope.hasReconciler(),
                 scope.compensationTopic(),
                 scope.name());

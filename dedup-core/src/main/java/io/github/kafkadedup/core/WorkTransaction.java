@@ -2,6 +2,7 @@ package io.github.kafkadedup.core;
 
 import static java.util.Objects.requireNonNull;
 
+import java.sql.SQLException;
 import javax.sql.DataSource;
 import org.springframework.jdbc.datasource.ConnectionHolder;
 import org.springframework.transaction.PlatformTransactionManager;
@@ -66,7 +67,14 @@ final class WorkTransaction {
             }
             throw failure;
         }
-        manager.commit(status);
+        try {
+            manager.commit(status);
+        } catch (RuntimeException e) {
+            // Spring answers a failed commit with a rollback, and reports only that the pool has closed the connection
+            // meanwhile. Whatever a server refuses has an SQL state.
+            SQLException cause = Failures.find(e, SQLException.class);
+            throw cause != null && cause.getSQLState() == null ? new InboxException(e) : e;
+        }
         return result;
     }
 }

@@ -6,9 +6,7 @@ import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.github.kafkadedup.test.DatabaseKind;
 import java.net.ConnectException;
 import java.net.SocketTimeoutException;
 import java.sql.Connection;
@@ -17,6 +15,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -26,6 +25,9 @@ import org.springframework.dao.PessimisticLockingFailureException;
 import org.springframework.transaction.UnexpectedRollbackException;
 import org.springframework.transaction.support.TransactionTemplate;
 
+/** Faults of a server and of the line to it, which an embedded database does not have. */
+@ParameterizedClass
+@EnumSource(names = "H2", mode = EnumSource.Mode.EXCLUDE)
 class DatabaseFaultsTest extends OnEveryDatabase {
     @ParameterizedTest
     @CsvSource({"TRANSACTIONAL,false", "TRANSACTIONAL,true", "EXTERNAL,false", "EXTERNAL,true"})
@@ -93,11 +95,11 @@ class DatabaseFaultsTest extends OnEveryDatabase {
         assertThat(call.status().orElseThrow().state()).isEqualTo(State.FAILED);
     }
 
-    /** PostgreSQL aborts the transaction at any error. InnoDB and H2 roll it back at a deadlock, and begin anew. */
+    /** PostgreSQL aborts the transaction at any error. InnoDB rolls it back at a deadlock, and begins anew. */
     @ParameterizedTest
     @EnumSource(Effects.class)
     void aSwallowedErrorThatEndedTheTransactionIsNoSuccess(Effects effects) {
-        assumeTrue(kind != DatabaseKind.H2, "H2 is for unit tests, and says nothing about races");
+
         Scope.Call call = rig.scope(effects).key("k");
         rig.jdbc.update("INSERT INTO ledger (seq, entry) VALUES (1001, 'x'), (1002, 'x')");
 

@@ -51,7 +51,7 @@ class StartUpTest {
     void anotherKeyDefinitionIsRefusedUntilItIsAccepted() {
         java.util.function.Consumer<String> start = keys -> rig.instance()
                 .scope(Rig.SCOPE, TRANSACTIONAL)
-                .keys(KeySource.BUSINESS_KEY, keys)
+                .keys(KeySource.BUSINESS_KEY, keys, 0)
                 .attach();
         start.accept("[orderId]");
 

@@ -1,12 +1,11 @@
 package io.github.kafkadedup.kafka;
 
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.Map;
-
 import io.github.kafkadedup.core.Failures;
 import io.github.kafkadedup.core.Operation;
 import io.github.kafkadedup.core.Outcome;
 import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;

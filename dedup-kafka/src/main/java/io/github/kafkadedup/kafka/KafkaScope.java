@@ -44,7 +44,10 @@ final class KafkaScope implements Source, AutoCloseable {
         publisher = new CompensationPublisher(cluster, first.client(), compensationTopic, settings.isPublishPayload());
         try {
             engine = definition
-                    .keys(keys.hasBusinessKey() ? KeySource.BUSINESS_KEY : KeySource.MESSAGE_ID, keys.definition())
+                    .keys(
+                            keys.hasBusinessKey() ? KeySource.BUSINESS_KEY : KeySource.MESSAGE_ID,
+                            keys.definition(),
+                            keys.businessKeyParts())
                     .source(this)
                     .repeatWindow(() -> keys.hasBusinessKey() ? Optional.empty() : cluster.repeatWindow(feeds))
                     .attach();

@@ -11,9 +11,6 @@ import io.github.kafkadedup.core.key.Hasher;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeyExpression;
 import io.github.kafkadedup.core.key.KeySource;
-import java.lang.invoke.MethodHandle;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.MethodType;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
@@ -23,7 +20,6 @@ import java.util.UUID;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
-import org.apache.kafka.common.header.Headers;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 import org.springframework.util.CollectionUtils;
@@ -33,7 +29,6 @@ final class RecordKeys {
     private static final List<String> ID_VARIABLES = List.of("#key", "#record", "#header");
     private static final List<String> KEY_VARIABLES =
             List.of("#key", "#record", "#header", "#messageId", "#fingerprint");
-    private static final MethodHandle HEADER = headerFunction();
 
     private final String scope;
     private final @Nullable KeyExpression messageId;
@@ -68,24 +63,12 @@ final class RecordKeys {
         fingerprinter = new Fingerprinter(ignore, payloadTypes, acrossTopics ? "any topic" : "one topic");
     }
 
-    private static MethodHandle headerFunction() {
-        try {
-            return MethodHandles.lookup()
-                    .findStatic(
-                            RecordKeys.class,
-                            "header",
-                            MethodType.methodType(Object.class, Headers.class, String.class));
-        } catch (ReflectiveOperationException e) {
-            throw new LinkageError("RecordKeys.header is gone", e);
-        }
-    }
-
-    static @Nullable Object header(Headers headers, String name) {
-        return MessageIds.value(headers.lastHeader(name));
-    }
-
     private boolean keyUses(String variable) {
         return businessKey.stream().anyMatch(part -> part.uses(variable));
+    }
+
+    int businessKeyParts() {
+        return businessKey.size();
     }
 
     boolean hasBusinessKey() {
@@ -203,7 +186,9 @@ final class RecordKeys {
             return switch (name) {
                 case "key" -> record.key();
                 case "record" -> record;
-                case "header" -> HEADER.bindTo(record.headers());
+                case "header" ->
+                    KeyExpression.function(
+                            header -> MessageIds.value(record.headers().lastHeader(header)));
                 case "messageId" -> id.size() < 2 ? CollectionUtils.firstElement(id) : id;
                 case "fingerprint" -> HexFormat.of().formatHex(fingerprinter.digest(content, context()));
                 default -> null;

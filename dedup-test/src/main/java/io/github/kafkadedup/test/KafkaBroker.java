@@ -42,6 +42,16 @@ public final class KafkaBroker implements AutoCloseable {
             log.index.size.max.bytes=1048576
             """;
 
+    // The broker shares its class path with whoever starts it, and Logback's default is to print everything.
+    private static final String WARNINGS_ONLY = """
+            <configuration>
+              <appender name="out" class="ch.qos.logback.core.ConsoleAppender">
+                <encoder><pattern>%level %logger %msg%n</pattern></encoder>
+              </appender>
+              <root level="WARN"><appender-ref ref="out"/></root>
+            </configuration>
+            """;
+
     private final Workspace workspace = new Workspace("kafka");
     private final InetSocketAddress address = Loopback.freeAddress();
     private final ServerProcess process;
@@ -51,9 +61,14 @@ public final class KafkaBroker implements AutoCloseable {
         String data = workspace.resolve("data").toString().replace('\\', '/');
         Path settings = Files.writeString(
                 workspace.resolve("server.properties"), SETTINGS.formatted(bootstrapServers(), controller, data));
+        Path logging = Files.writeString(workspace.resolve("logback.xml"), WARNINGS_ONLY);
         process = workspace.own(ServerProcess.java(
                 Main.class,
-                List.of("-Xmx768m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"),
+                List.of(
+                        "-Xmx768m",
+                        "-XX:TieredStopAtLevel=1",
+                        "-XX:+UseSerialGC",
+                        "-Dlogback.configurationFile=" + logging),
                 List.of(settings.toString(), Uuid.randomUuid().toString()),
                 workspace.resolve("kafka.log")));
     }

@@ -25,7 +25,6 @@ import org.springframework.transaction.TransactionManager;
 import org.springframework.transaction.annotation.AnnotationTransactionAttributeSource;
 import org.springframework.transaction.interceptor.TransactionAttribute;
 import org.springframework.util.Assert;
-import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 import org.springframework.util.StringUtils;
 
@@ -86,8 +85,7 @@ public final class GuardedMethod {
                         && !Modifier.isFinal(beanType.getModifiers()),
                 "a proxy cannot intercept it. Remove private, static and final from the method, and final from its class");
         boolean asynchronous = Stream.concat(Stream.of(method.getReturnType()), Stream.of(method.getParameterTypes()))
-                .flatMap(type -> ClassUtils.getAllInterfacesForClassAsSet(type).stream())
-                .anyMatch(type -> ASYNCHRONOUS.contains(type.getName()));
+                .anyMatch(GuardedMethod::isAsynchronous);
         Assert.state(
                 !asynchronous && !hasAnnotationNamed("Async"),
                 "it is asynchronous, so its work would go on after the transaction has ended."
@@ -98,7 +96,14 @@ public final class GuardedMethod {
                         + " Remove that annotation: failures are retried safely without it");
     }
 
-    private boolean hasAnnotationNamed(String simpleName) {
+    /** By name, since the application need not have every one of these libraries. */
+    public static boolean isAsynchronous(Class<?> type) {
+        return ASYNCHRONOUS.contains(type.getName())
+                || Stream.concat(Stream.ofNullable(type.getSuperclass()), Stream.of(type.getInterfaces()))
+                        .anyMatch(GuardedMethod::isAsynchronous);
+    }
+
+    public boolean hasAnnotationNamed(String simpleName) {
         return Stream.of(method, beanType)
                 .flatMap(element ->
                         MergedAnnotations.from(element, MergedAnnotations.SearchStrategy.TYPE_HIERARCHY).stream())

@@ -1,5 +1,8 @@
 package io.github.kafkadedup.core.key;
 
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
 import java.lang.reflect.Modifier;
 import java.util.Arrays;
 import java.util.Collection;
@@ -15,10 +18,14 @@ import org.springframework.expression.ParseException;
 import org.springframework.expression.spel.SpelNode;
 import org.springframework.expression.spel.ast.Assign;
 import org.springframework.expression.spel.ast.BeanReference;
+import org.springframework.expression.spel.ast.CompoundExpression;
 import org.springframework.expression.spel.ast.ConstructorReference;
 import org.springframework.expression.spel.ast.FunctionReference;
+import org.springframework.expression.spel.ast.Indexer;
+import org.springframework.expression.spel.ast.MethodReference;
 import org.springframework.expression.spel.ast.OpDec;
 import org.springframework.expression.spel.ast.OpInc;
+import org.springframework.expression.spel.ast.PropertyOrFieldReference;
 import org.springframework.expression.spel.ast.TypeReference;
 import org.springframework.expression.spel.ast.VariableReference;
 import org.springframework.expression.spel.standard.SpelExpression;
@@ -29,6 +36,8 @@ import org.springframework.util.StringUtils;
 /** One read-only SpEL expression over a payload, checked when it is made. */
 public final class KeyExpression {
     private static final Pattern PATH = Pattern.compile("\\w+(\\??\\.\\w+)*");
+
+    private static final MethodHandle APPLY = apply();
 
     private final SpelExpression expression;
     private final String text;
@@ -47,10 +56,10 @@ public final class KeyExpression {
             throw new IllegalArgumentException("'" + source + "' is not an expression: " + e.getMessage(), e);
         }
         text = expression.toStringAST();
-        inspect(expression.getAST(), known);
+        inspect(expression.getAST(), known, true);
     }
 
-    private void inspect(SpelNode node, Collection<String> known) {
+    private void inspect(SpelNode node, Collection<String> known, boolean startsAPath) {
         if (node instanceof Assign
                 || node instanceof OpInc
                 || node instanceof OpDec
@@ -67,8 +76,14 @@ public final class KeyExpression {
             }
             variables.add(name);
         }
+        if (startsAPath
+                && (node instanceof PropertyOrFieldReference
+                        || node instanceof MethodReference
+                        || node instanceof Indexer)) {
+            variables.add("#root");
+        }
         for (int i = 0; i < node.getChildCount(); i++) {
-            inspect(node.getChild(i), known);
+            inspect(node.getChild(i), known, i == 0 || !(node instanceof CompoundExpression));
         }
     }
 
@@ -97,6 +112,24 @@ public final class KeyExpression {
     /** Returns the dotted path of the payload field that this expression names, if that is all it does. */
     public Optional<String> path() {
         return PATH.matcher(text).matches() ? Optional.of(text.replace("?", "")) : Optional.empty();
+    }
+
+    /** Returns the value of a variable that expressions call with one piece of text, as in {@code #header('name')}. */
+    public static Object function(Function<String, @Nullable Object> body) {
+        return APPLY.bindTo(body);
+    }
+
+    private static MethodHandle apply() {
+        try {
+            return MethodHandles.publicLookup().findVirtual(Function.class, "apply", MethodType.genericMethodType(1));
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError("Every Function has apply", e);
+        }
+    }
+
+    /** Tells whether the expression starts from these variables alone, and never from the payload. */
+    public boolean readsOnly(Set<String> allowed) {
+        return allowed.containsAll(variables);
     }
 
     public boolean uses(String variable) {

@@ -5,10 +5,13 @@ CREATE TABLE IF NOT EXISTS dedup_scope (
     scope              VARCHAR(100) CHARACTER SET ascii COLLATE ascii_bin NOT NULL,
     key_source         VARCHAR(12) CHARACTER SET ascii COLLATE ascii_bin NOT NULL,
     key_definition     MEDIUMTEXT NOT NULL,
+    key_parts          INT NOT NULL,
     has_reconciler     BOOLEAN NOT NULL,
     compensation_topic VARCHAR(249) CHARACTER SET ascii COLLATE ascii_bin,
     -- in milliseconds, null for ever
     retention          BIGINT,
+    -- random, so that two databases never share what Redis has cached
+    cache_id           BIGINT NOT NULL,
     purge_due_ms       BIGINT NOT NULL,
     PRIMARY KEY (scope)
 ) ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;

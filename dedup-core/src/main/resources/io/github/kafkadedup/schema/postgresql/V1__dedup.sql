@@ -5,10 +5,13 @@ CREATE TABLE IF NOT EXISTS dedup_scope (
     scope              VARCHAR(100) COLLATE "C" NOT NULL,
     key_source         VARCHAR(12) COLLATE "C" NOT NULL,
     key_definition     TEXT NOT NULL,
+    key_parts          INT NOT NULL,
     has_reconciler     BOOLEAN NOT NULL,
     compensation_topic VARCHAR(249) COLLATE "C",
     -- in milliseconds, null for ever
     retention          BIGINT,
+    -- random, so that two databases never share what Redis has cached
+    cache_id           BIGINT NOT NULL,
     purge_due_ms       BIGINT NOT NULL,
     PRIMARY KEY (scope)
 );

@@ -1,0 +1,25 @@
+package io.github.kafkadedup.cli;
+
+import io.github.kafkadedup.core.Operator;
+import java.io.IOException;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(name = "console", description = "Serves a page for looking at cases and deciding them, to this machine only.")
+final class ConsoleCommand extends InboxCommand {
+    @Option(names = "--port", description = "Default: any free port.")
+    private int port;
+
+    @Option(names = "--who", description = "For the history. Default: your login name.")
+    private String who = System.getProperty("user.name");
+
+    @Override
+    int run(Operator operator) throws IOException, InterruptedException {
+        try (ConsoleServer server = new ConsoleServer(new ConsoleApi(operator, who), port)) {
+            terminal().line(server.link());
+            terminal().note("Open that link. It holds the token, so keep it to yourself. Ctrl-C stops the console.");
+            Thread.currentThread().join();
+        }
+        return Dedup.DONE;
+    }
+}

@@ -1,0 +1,110 @@
+package io.github.kafkadedup.cli;
+
+import io.github.kafkadedup.core.BulkDecision;
+import io.github.kafkadedup.core.Case;
+import io.github.kafkadedup.core.Decision;
+import io.github.kafkadedup.core.Operator;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** A command that submits one decision for some cases. */
+abstract class DecidingCommand extends InboxCommand {
+    @Parameters(paramLabel = "ID", description = "The cases. Without any, all open ones that the options select.")
+    List<Long> ids = new ArrayList<>();
+
+    @Mixin
+    FilterOptions filter = new FilterOptions();
+
+    @Option(names = "--who", description = "For the history. Default: your login name.")
+    private String who = System.getProperty("user.name");
+
+    @Option(names = "--why", description = "For the history.")
+    private String why = "";
+
+    @Option(names = "--dry-run", description = "Says what would happen, and changes nothing.")
+    private boolean dryRun;
+
+    @Option(names = "--rate", paramLabel = "N", description = "Decides at most this many cases a second.")
+    private @Nullable Double rate;
+
+    @Option(
+            names = {"--yes", "-y"},
+            description = "Does not ask.")
+    private boolean yes;
+
+    abstract Decision decision();
+
+    Selection select(Operator operator) throws IOException {
+        if (ids.isEmpty()) {
+            Assert.isTrue(filter.scope != null, "Name the cases by their numbers, or select them with --scope");
+            return visitor -> operator.forEach(filter.filter(false), visitor);
+        }
+        List<Case> named = ids.stream()
+                .distinct()
+                .map(id -> operator.get(id)
+                        .filter(filter::admits)
+                        .orElseThrow(
+                                () -> new IllegalArgumentException("There is no case " + id + " among those selected")))
+                .toList();
+        return named::forEach;
+    }
+
+    @Override
+    final int run(Operator operator) throws IOException {
+        Selection selection = select(operator);
+        if (!yes && !dryRun) {
+            Preview preview = new Preview(selection, bulk(operator));
+            String warning = preview.warning(decision());
+            if (warning != null
+                    && preview.applicable() > 0
+                    && !terminal()
+                            .confirms("This applies to " + preview.applicable() + " case(s). " + warning + " Go on?")) {
+                terminal().note("Nothing was changed. In a script, add --yes.");
+                return Dedup.NOT_DONE;
+            }
+            selection = preview.confirmed();
+        }
+        BulkDecision bulk = bulk(operator).dryRun(dryRun);
+        if (rate != null) {
+            bulk.perSecond(rate);
+        }
+        selection.forEach(bulk::submit);
+        return report(bulk.tally());
+    }
+
+    private BulkDecision bulk(Operator operator) {
+        return operator.decisions(decision(), who, why)
+                .onProgress(tally -> terminal()
+                        .progress(() -> tally.values().stream()
+                                        .mapToLong(Long::longValue)
+                                        .sum() + " cases so far"));
+    }
+
+    private int report(Map<Decision.Result, Long> tally) {
+        return print(
+                Views.fields("decision", decision(), "dryRun", dryRun, "results", tally),
+                () -> {
+                    if (tally.isEmpty()) {
+                        terminal().line("No open case was selected, so there is nothing to do.");
+                        return;
+                    }
+                    terminal().table(Views.tally(tally), "cases", "meaning");
+                    if (dryRun) {
+                        terminal().line("This was a dry run.");
+                    }
+                    if (tally.containsKey(Decision.Result.NEEDS_VERDICT)) {
+                        terminal()
+                                .line(
+                                        "Find out whether those happened, then: resolve ID --as succeeded, or --as did-not-happen");
+                    }
+                },
+                tally.keySet().stream().noneMatch(Decision.Result::isRefusal));
+    }
+}

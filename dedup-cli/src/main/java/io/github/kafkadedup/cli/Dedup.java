@@ -1,0 +1,75 @@
+package io.github.kafkadedup.cli;
+
+import java.time.Instant;
+import java.time.OffsetDateTime;
+import java.time.format.DateTimeParseException;
+import java.util.Map;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+
+/** The entry point. Whatever goes wrong ends as one line and an exit code. */
+@Command(
+        name = "dedup",
+        description = "Looks into a kafka-dedup inbox and decides its cases.",
+        scope = CommandLine.ScopeType.INHERIT,
+        mixinStandardHelpOptions = true,
+        version = "kafka-dedup 0.1.0",
+        exitCodeListHeading = "%nExit codes:%n",
+        exitCodeList = {
+            "0:Done",
+            "1:Nothing was found, a decision was refused, or you said no",
+            "2:A mistake in the command or its input",
+            "3:The database or the broker did not answer"
+        },
+        subcommands = {
+            StatusCommand.class, FindCommand.class, CasesCommand.class, ShowCommand.class, ReplayCommand.class,
+            ResolveCommand.class, PurgeCommand.class, SchemaCommand.class, ImportCommand.class, ConsoleCommand.class
+        })
+public final class Dedup {
+    static final int DONE = 0;
+    static final int NOT_DONE = 1;
+    static final int BAD_INPUT = 2;
+    static final int NO_ANSWER = 3;
+
+    final Terminal terminal;
+    final Map<String, String> environment;
+
+    private Dedup(Terminal terminal, Map<String, String> environment) {
+        this.terminal = terminal;
+        this.environment = environment;
+    }
+
+    public static void main(String[] arguments) {
+        System.exit(run(new Terminal(System.in, System.out, System.err), System.getenv(), arguments));
+    }
+
+    static int run(Terminal terminal, Map<String, String> environment, String... arguments) {
+        return new CommandLine(new Dedup(terminal, environment))
+                .setCaseInsensitiveEnumValuesAllowed(true)
+                // A key may begin with an at sign.
+                .setExpandAtFiles(false)
+                .setOut(terminal.help())
+                .registerConverter(Instant.class, Dedup::instant)
+                .setParameterExceptionHandler((mistake, given) -> {
+                    terminal.note(mistake.getMessage() + ". See: "
+                            + mistake.getCommandLine().getCommandSpec().qualifiedName() + " --help");
+                    return BAD_INPUT;
+                })
+                .setExecutionExceptionHandler((failure, command, parsed) -> {
+                    terminal.note(String.valueOf(failure.getMessage()).replaceAll("\\s*\\R\\s*", " "));
+                    return failure instanceof IllegalArgumentException || failure instanceof IllegalStateException
+                            ? BAD_INPUT
+                            : NO_ANSWER;
+                })
+                .execute(arguments);
+    }
+
+    private static Instant instant(String text) {
+        try {
+            return OffsetDateTime.parse(text).toInstant();
+        } catch (DateTimeParseException e) {
+            throw new CommandLine.TypeConversionException(
+                    "'" + text + "' is not a time with a zone, such as 2026-03-01T14:00Z");
+        }
+    }
+}

@@ -1,0 +1,40 @@
+package io.github.kafkadedup.cli;
+
+import io.github.kafkadedup.core.Decision;
+import io.github.kafkadedup.core.Operator;
+import java.io.IOException;
+import org.springframework.util.Assert;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "replay",
+        description = "Has the application run cases again. For an UNKNOWN case it asks the reconciler first.")
+final class ReplayCommand extends DecidingCommand {
+    @Option(names = "--from-topic", description = "Takes the open cases that the scope's compensation topic names.")
+    private boolean fromTopic;
+
+    @Mixin
+    private TopicRange range = new TopicRange();
+
+    @Option(
+            names = "--did-not-happen",
+            description = "States that the UNKNOWN attempts had no effect, so they run without asking.")
+    private boolean didNotHappen;
+
+    @Override
+    Decision decision() {
+        return didNotHappen ? Decision.DID_NOT_HAPPEN : Decision.REPLAY;
+    }
+
+    @Override
+    Selection select(Operator operator) throws IOException {
+        if (!fromTopic) {
+            Assert.isTrue(range.isUnset(), "The options for a broker and for offsets need --from-topic");
+            return super.select(operator);
+        }
+        Assert.isTrue(filter.scope != null && ids.isEmpty(), "--from-topic needs --scope, and takes no case numbers");
+        return range.select(operator, operator.scope(filter.scope), filter, terminal());
+    }
+}

@@ -1,0 +1,193 @@
+'use strict';
+
+// The token leaves the address bar at once, and lasts as long as the tab.
+if (location.hash.length > 1) {
+  sessionStorage.setItem('token', location.hash.slice(1));
+  history.replaceState(null, '', '/');
+}
+
+const DECISIONS = {
+  REPLAY: 'Replay',
+  RECONCILE: 'Reconcile now',
+  DID_NOT_HAPPEN: 'It did not happen',
+  SUCCEEDED: 'Mark as succeeded',
+  DISCARD: 'Discard',
+};
+const view = { scope: null, reason: null, error: null, text: '', open: null };
+const byId = id => document.getElementById(id);
+
+/** The only way that anything gets onto the page. Children become nodes or text, never markup. */
+function el(tag, properties, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children.flat().filter(child => child !== null && child !== undefined && child !== false));
+  return node;
+}
+
+/** Shows control characters, and those that turn text around, as escapes. */
+const visible = text => text.replace(/[^\P{Cc}\n\t]|\p{Cf}/gu, c => '\\u' + c.codePointAt(0).toString(16).padStart(4, '0'));
+const bytes = value => value === null ? '(null)' : 'text' in value ? visible(value.text) : 'base64 ' + value.base64;
+const time = instant => instant ? instant.replace('T', ' ').replace('Z', ' UTC') : '';
+const badge = word => el('span', { className: 'badge ' + word }, word);
+const button = (label, action, className = '') => el('button', { type: 'button', className, onclick: guarded(action) }, label);
+
+function notice(text, bad) {
+  Object.assign(byId('notice'), { textContent: text, hidden: !text, className: bad ? 'bad' : '' });
+}
+
+function guarded(action) {
+  return event => {
+    event?.preventDefault();
+    event?.stopPropagation();
+    notice('');
+    return Promise.resolve(action()).catch(failure => notice(failure.message, true));
+  };
+}
+
+async function call(name, request = {}) {
+  const response = await fetch('/api/' + name, {
+    method: 'POST',
+    headers: { Authorization: 'Bearer ' + sessionStorage.getItem('token') },
+    body: JSON.stringify(request),
+  });
+  const answer = await response.json();
+  if (!response.ok) throw new Error(answer.error);
+  return answer;
+}
+
+function table(headings, rows) {
+  return el('table', {}, el('thead', {}, el('tr', {}, headings.map(text => el('th', {}, text)))), el('tbody', {}, rows));
+}
+
+const row = (properties, ...cells) => el('tr', properties, cells.map(cell => el('td', {}, cell)));
+
+function caseRow(parked) {
+  const open = () => showCase(parked.id);
+  const line = row({ className: 'pick', onclick: guarded(open) },
+    button('#' + parked.id, open, 'link'), badge(parked.reason), el('code', {}, parked.key),
+    el('span', { className: 'quiet' }, time(parked.opened)), parked.next);
+  line.dataset.case = parked.id;
+  return line;
+}
+
+const caseTable = cases => table(['Case', 'Reason', 'Key', 'Opened', 'Next'], cases.map(caseRow));
+
+function decisionButtons(reason, selection) {
+  const fitting = reason === 'UNKNOWN' ? ['RECONCILE', 'DID_NOT_HAPPEN'] : reason === 'HELD' ? [] : ['REPLAY'];
+  return el('div', { className: 'actions' }, [...fitting, 'SUCCEEDED', 'DISCARD'].map(decision =>
+    button(DECISIONS[decision], () => preview(decision, selection), decision === 'DISCARD' ? 'danger' : '')));
+}
+
+async function refresh() {
+  const scopes = await call('scopes');
+  view.scope ??= (scopes.find(scope => scope.open > 0) ?? scopes[0])?.scope;
+  byId('scopes').replaceChildren(...scopes.map(scope => button([
+    el('span', { className: 'name' }, scope.scope),
+    el('span', { className: scope.open ? 'count some' : 'count' }, scope.open.toLocaleString()),
+    el('small', {}, scope.open ? 'oldest ' + scope.oldest : 'nothing open'),
+  ], () => go({ scope: scope.scope, reason: null, error: null, text: '', open: null }), scope.scope === view.scope ? 'chosen' : '')));
+  const scope = scopes.find(each => each.scope === view.scope);
+  byId('title').textContent = scope ? scope.scope : 'No scopes yet';
+  if (!scope) return;
+  byId('facts').textContent = [scope.key, 'retention ' + scope.retention, scope.reconciler ? 'with a reconciler' : 'no reconciler'].join(' · ');
+  byId('text').value = view.text;
+  byId('list').replaceChildren(...(view.text ? await found() : await openCases()));
+  await showCase(view.open);
+}
+
+function go(change) {
+  Object.assign(view, change);
+  return refresh();
+}
+
+async function found() {
+  const { keys, cases } = await call('find', { scope: view.scope, text: view.text });
+  return [
+    el('h3', {}, 'In the inbox'),
+    keys.length ? table(['Key', 'State', 'Attempt', 'Changed'], keys.map(key =>
+      row({}, el('code', {}, key.key), badge(key.state), String(key.attempt), time(key.changed))))
+      : el('p', { className: 'empty' }, 'No such key: it never arrived, or has been purged.'),
+    ...(cases.length ? [el('h3', {}, 'Cases'), caseTable(cases)] : []),
+  ];
+}
+
+async function openCases() {
+  const filter = { scope: view.scope, reason: view.reason, error: view.error };
+  const [groups, cases] = await Promise.all([call('groups', { scope: view.scope }), call('cases', filter)]);
+  if (!groups.length) return [el('p', { className: 'empty' }, 'No open cases. Nothing needs you here.')];
+  const list = caseTable(cases);
+  let last = cases.at(-1);
+  const more = button('Show more', async () => {
+    const page = await call('cases', { ...filter, after: last.id });
+    list.tBodies[0].append(...page.map(caseRow));
+    last = page.at(-1);
+    more.hidden = page.length < 50;
+  });
+  more.hidden = cases.length < 50;
+  return [
+    el('h3', {}, 'Open cases by reason and error'),
+    el('div', { className: 'groups' }, groups.map(group => {
+      const chosen = group.reason === view.reason && group.error === view.error;
+      return button([el('strong', {}, group.cases.toLocaleString()), badge(group.reason), el('small', {}, group.error)],
+        () => go(chosen ? { reason: null, error: null } : { reason: group.reason, error: group.error }), chosen ? 'chosen' : '');
+    })),
+    el('div', { className: 'bar' }, el('h3', {}, view.reason ? 'This group' : 'All open cases'),
+      view.reason ? decisionButtons(view.reason, filter) : el('span', { className: 'quiet' }, 'Pick a group to decide all of it')),
+    list,
+    more,
+  ];
+}
+
+async function showCase(id) {
+  view.open = id;
+  document.querySelectorAll('main tr[data-case]').forEach(line => line.classList.toggle('chosen', line.dataset.case === String(id)));
+  if (id === null) {
+    byId('detail').hidden = true;
+    return;
+  }
+  const parked = await call('case', { id });
+  const facts = pairs => el('dl', {}, pairs.filter(pair => pair[1]).flatMap(([name, value]) => [el('dt', {}, name), el('dd', {}, value)]));
+  const hasRecord = parked.payload === 'original' || parked.payload === 'in-hand';
+  byId('detail').replaceChildren(el('div', {},
+    el('div', { className: 'bar' }, el('h2', {}, 'Case ' + parked.id + ' ', badge(parked.reason)), button('Close', () => showCase(null), 'link')),
+    el('p', { className: parked.contested ? 'error bad' : 'error' }, parked.error),
+    !parked.closed && decisionButtons(parked.reason, { id, attempt: parked.attempt }),
+    facts([['Key', parked.key], ['Message id', parked.messageId], ['Position', parked.position],
+      ['Inbox', parked.inbox ? `${parked.inbox.state}, attempt ${parked.inbox.attempt}` : 'no row'], ['Next', parked.next]]),
+    el('h3', {}, `Record (${parked.payload})`),
+    hasRecord && facts([['Kafka key', bytes(parked.recordKey)], ...parked.recordHeaders.map(header => [visible(header.name), bytes(header.value)])]),
+    hasRecord && el('pre', { id: 'payload' }, bytes(parked.recordValue)),
+    el('h3', {}, 'History'),
+    el('ol', { id: 'history' }, parked.history.map(event => el('li', {},
+      el('strong', {}, event.what), el('span', { className: 'quiet' }, ` by ${event.who}, ${time(event.at)}`), el('div', {}, event.why)))),
+    parked.behind.length > 0 && el('h3', {}, 'Held behind it'),
+    el('ul', { id: 'behind' }, parked.behind.map(held => el('li', {}, button('#' + held.id, () => showCase(held.id), 'link'), ' ', el('code', {}, held.key)))),
+  ));
+  byId('detail').hidden = false;
+}
+
+const tally = results => results.map(result => `${result.cases.toLocaleString()} ${result.meaning}`).join(', ');
+
+async function preview(decision, selection) {
+  const dialog = byId('dialog');
+  const plan = await call('preview', { ...selection, decision });
+  const why = el('input', { id: 'why', placeholder: 'Why? This goes into the history.', ariaLabel: 'Why', maxLength: 1000 });
+  const confirm = button(DECISIONS[decision], async () => {
+    dialog.close();
+    notice('Deciding…');
+    const results = await call('confirm', { preview: plan.preview, why: why.value });
+    await refresh();
+    notice(`${DECISIONS[decision]}: ${tally(results)}.`);
+  }, 'primary');
+  confirm.disabled = plan.applicable === 0;
+  dialog.replaceChildren(el('div', {},
+    el('h2', {}, DECISIONS[decision]),
+    el('p', {}, `This applies to ${plan.applicable.toLocaleString()} ${plan.applicable === 1 ? 'case' : 'cases'}. Nothing has changed yet.`),
+    plan.results.filter(result => result.result !== 'APPLIED').map(result => el('p', { className: 'quiet' }, `${result.cases} left alone: ${result.meaning}.`)),
+    plan.warning && el('p', { className: 'error bad' }, plan.warning),
+    why,
+    el('div', { className: 'actions' }, button('Cancel', () => dialog.close()), confirm)));
+  dialog.showModal();
+}
+
+byId('search').onsubmit = guarded(() => go({ text: byId('text').value, open: null }));
+guarded(refresh)();

@@ -1,0 +1,146 @@
+package io.github.kafkadedup.cli;
+
+import static io.github.kafkadedup.core.Effects.EXTERNAL;
+import static io.github.kafkadedup.test.Conditions.eventually;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.github.kafkadedup.core.Case;
+import io.github.kafkadedup.core.CaseFilter;
+import io.github.kafkadedup.core.DedupSettings;
+import io.github.kafkadedup.core.Deduplicator;
+import io.github.kafkadedup.core.Operator;
+import io.github.kafkadedup.core.Reason;
+import io.github.kafkadedup.kafka.DeduplicatedConsumer;
+import io.github.kafkadedup.test.DatabaseKind;
+import io.github.kafkadedup.test.Servers;
+import io.github.kafkadedup.test.TestDatabase;
+import io.github.kafkadedup.test.Topics;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.net.ConnectException;
+import java.net.SocketTimeoutException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.serialization.StringDeserializer;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
+
+/** An application with parked payments, and the command line beside it. */
+final class Backoffice implements AutoCloseable {
+    final String scope = "charge-" + UUID.randomUUID().toString().substring(0, 4);
+    final TestDatabase db;
+    final Topics topics = new Topics(Servers.kafka());
+    final List<String> charged = new CopyOnWriteArrayList<>();
+    final Operator operator;
+    volatile boolean broken = true;
+    private final Deduplicator deduplicator;
+    private final KafkaConsumer<String, String> kafka;
+    private final DeduplicatedConsumer<String, String> consumer;
+
+    record Run(int exit, String out, String err) {
+        JsonNode json() {
+            return JsonMapper.shared().readTree(out);
+        }
+    }
+
+    Backoffice(DatabaseKind kind) {
+        db = kind.create();
+        DedupSettings settings = new DedupSettings();
+        settings.getJdbc().setInitializeSchema(DedupSettings.InitializeSchema.ALWAYS);
+        settings.getRetry().setTries(1);
+        deduplicator = Deduplicator.builder(db.jdbc().getDataSource())
+                .settings(settings)
+                .build();
+        operator = deduplicator.operator();
+        topics.create(scope, 1);
+        Map<String, Object> client = Map.of(
+                "bootstrap.servers",
+                Servers.kafka(),
+                "group.id",
+                scope,
+                "auto.offset.reset",
+                "earliest",
+                "enable.auto.commit",
+                false,
+                "key.deserializer",
+                StringDeserializer.class,
+                "value.deserializer",
+                StringDeserializer.class);
+        kafka = new KafkaConsumer<>(client);
+        kafka.subscribe(List.of(scope));
+        consumer = DeduplicatedConsumer.around(kafka, client)
+                .scope(scope, EXTERNAL)
+                .businessKey("shop", "orderId")
+                .retryOn(ConnectException.class)
+                .build(deduplicator, (record, connection) -> {
+                    if (broken && record.value().contains("refused")) {
+                        throw new ConnectException("Connection refused");
+                    }
+                    if (broken && record.value().contains("timeout")) {
+                        throw new SocketTimeoutException("Read timed out");
+                    }
+                    charged.add(record.value());
+                });
+    }
+
+    /** Sends a payment whose note says how it goes, and waits until it is handled and its case published. */
+    void pay(String customer, Object orderId, String note) {
+        String value = JsonMapper.shared()
+                .writeValueAsString(new TreeMap<>(Map.of("shop", "acme", "orderId", orderId, "note", note)));
+        topics.send(Topics.record(scope, customer, value, "messageId", "m-" + orderId));
+        eventually(() -> {
+            consumer.poll(Duration.ofMillis(20));
+            assertThat(topics.lag(scope, scope)).isZero();
+        });
+    }
+
+    void awaitPublished() {
+        eventually(() -> assertThat(operator.backlog(scope).unpublished()).isZero());
+    }
+
+    List<Reason> open() {
+        return operator.cases(CaseFilter.open(scope), 0, 100).stream()
+                .map(Case::reason)
+                .toList();
+    }
+
+    Run dedup(String... arguments) {
+        return typing("", arguments);
+    }
+
+    Run typing(String answer, String... arguments) {
+        return run(
+                Map.of(
+                        "DEDUP_URL",
+                        db.url(),
+                        "DEDUP_USER",
+                        db.server().user(),
+                        "DEDUP_PASSWORD",
+                        db.server().password()),
+                answer,
+                arguments);
+    }
+
+    static Run run(Map<String, String> environment, String answer, String... arguments) {
+        ByteArrayOutputStream out = new ByteArrayOutputStream();
+        ByteArrayOutputStream err = new ByteArrayOutputStream();
+        int exit = Dedup.run(
+                new Terminal(new ByteArrayInputStream(answer.getBytes(UTF_8)), out, err), environment, arguments);
+        return new Run(exit, out.toString(UTF_8), err.toString(UTF_8));
+    }
+
+    @Override
+    public void close() {
+        consumer.close();
+        kafka.close();
+        deduplicator.close();
+        topics.close();
+        db.close();
+    }
+}

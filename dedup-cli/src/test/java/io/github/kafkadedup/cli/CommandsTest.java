@@ -1,0 +1,171 @@
+package io.github.kafkadedup.cli;
+
+import static io.github.kafkadedup.test.Conditions.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.github.kafkadedup.cli.Backoffice.Run;
+import io.github.kafkadedup.core.Reason;
+import io.github.kafkadedup.test.DatabaseKind;
+import io.github.kafkadedup.test.Servers;
+import io.github.kafkadedup.test.Topics;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.function.Function;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
+
+@ParameterizedClass
+@EnumSource(names = {"POSTGRESQL", "MARIADB"})
+class CommandsTest {
+    @AutoClose
+    private final Backoffice office;
+
+    CommandsTest(DatabaseKind kind) {
+        office = new Backoffice(kind);
+        office.pay("a", 1042, "fine");
+        office.pay("b", 1, "refused");
+        office.pay("b", 2, "behind");
+        office.pay("c", 3, "timeout");
+        office.pay("d", 4, "refused");
+    }
+
+    @Test
+    void statusFindCasesAndShowAnswerPeopleAndScripts() {
+        assertThat(office.dedup("status").out())
+                .containsPattern("SCOPE +OPEN +UNKNOWN +FAILED +HELD")
+                .containsPattern(office.scope + " +4 +1 +2 +1 ");
+        assertThat(office.dedup("status", "--json").json().at("/0/failed").asInt())
+                .isEqualTo(2);
+        assertThat(office.dedup("find", "acme", "1042").out()).containsPattern("acme \\| 1042 +SUCCEEDED");
+        assertThat(office.dedup("find", "--json", "m-3")
+                        .json()
+                        .at("/cases/0/reason")
+                        .asString())
+                .isEqualTo("UNKNOWN");
+        assertThat(office.dedup("find", "1042").exit()).isEqualTo(1);
+        assertThat(office.dedup("find", "--partial", "1042").exit()).isZero();
+        assertThat(office.dedup("cases", "--reason", "failed", "--limit", "1").err())
+                .contains("--after 1");
+        assertThat(office.dedup("cases", "--reason", "failed", "--after", "1", "--json")
+                        .json()
+                        .findValuesAsString("key"))
+                .containsExactly("acme | 4");
+        assertThat(office.dedup("show", "1").out())
+                .contains(
+                        "\"note\":\"refused\"", "messageId: m-1", "parked as FAILED", "Waiting behind it", "acme | 2");
+        assertThat(office.dedup("show", "99").exit()).isEqualTo(1);
+    }
+
+    @Test
+    void controlCharactersNeverReachTheTerminal() {
+        String nasty = "\033[2J\u009b\u202e\177\r";
+        office.pay(nasty, nasty, "refused" + nasty);
+
+        for (String command : List.of(
+                "show 5", "show 5 --json", "cases", "cases --json", "find --partial acme", "status --scope " + nasty)) {
+            Run run = office.dedup(command.split(" ", -1));
+            assertThat(run.out() + run.err())
+                    .containsIgnoringCase("u001b")
+                    .doesNotContainPattern("[\\p{Cc}\\p{Cf}&&[^\n]]");
+        }
+    }
+
+    @Test
+    void replayingTheTopicRunsTheOpenCasesThatItNamesAndASecondReplayFindsNothing() {
+        office.awaitPublished();
+        office.broken = false;
+        office.topics.send(Topics.record(
+                office.scope + ".compensation",
+                null,
+                "{\"shop\":\"forged\",\"orderId\":9}",
+                "dedup-scope",
+                office.scope,
+                "dedup-position",
+                office.scope + "/0/99/0"));
+        Function<String, Run> replay = range -> office.dedup(("replay --scope " + office.scope
+                        + " --from-topic --bootstrap-server " + Servers.kafka() + " --yes --json " + range)
+                .strip()
+                .split(" ", -1));
+
+        assertThat(replay.apply("--until 2020-01-01T00:00Z").json().get("results"))
+                .isEmpty();
+        assertThat(replay.apply("--since 2999-01-01T00:00Z").json().get("results"))
+                .isEmpty();
+        assertThat(replay.apply("--dry-run --from-offset 1 --to-offset 1")
+                        .json()
+                        .get("results"))
+                .hasSize(1);
+        Run whole = replay.apply("");
+
+        assertThat(whole.json().get("results")).hasToString("{\"APPLIED\":2,\"NEEDS_VERDICT\":1}");
+        assertThat(whole.exit()).isEqualTo(1);
+        eventually(() -> assertThat(office.open()).containsExactly(Reason.UNKNOWN));
+        assertThat(replay.apply("--reason FAILED"))
+                .matches(second ->
+                        second.exit() == 0 && second.json().get("results").isEmpty());
+        assertThat(office.charged).hasSize(4).noneMatch(payment -> payment.contains("forged"));
+    }
+
+    @Test
+    void itAsksBeforeRunningADoubtOrDiscarding() {
+        office.broken = false;
+
+        assertThat(office.dedup("replay", "3", "--did-not-happen"))
+                .matches(run -> run.exit() == 1 && run.err().contains("it happens twice"));
+        assertThat(office.typing("n\n", "resolve", "4", "--as", "discarded").exit())
+                .isEqualTo(1);
+        assertThat(office.open()).hasSize(4);
+
+        assertThat(office.typing("y\n", "replay", "3", "--did-not-happen").exit())
+                .isZero();
+        assertThat(office.dedup(
+                                "resolve",
+                                "--scope",
+                                office.scope,
+                                "--reason",
+                                "FAILED",
+                                "--as",
+                                "discarded",
+                                "--who",
+                                "on-call",
+                                "--why",
+                                "test",
+                                "--yes")
+                        .exit())
+                .isZero();
+        eventually(() -> assertThat(office.open()).isEmpty());
+        assertThat(office.charged).hasSize(3).noneMatch(payment -> payment.contains("refused"));
+        assertThat(office.dedup("show", "4").out()).containsPattern("on-call +discard +test");
+    }
+
+    @Test
+    void importedKeysAreNotChargedAndPurgeKeepsToTheRetention(@TempDir Path folder) throws IOException {
+        String file = Files.writeString(folder.resolve("done.csv"), "Order ID;Shop\n1042;acme\n77;acme\n")
+                .toString();
+
+        assertThat(office.dedup("import", file, "--scope", office.scope, "--column", "order id")
+                        .err())
+                .contains("have 2 parts");
+        assertThat(office.dedup("import", file, "--scope", office.scope, "--column", "shop", "--column", "orderId")
+                        .out())
+                .contains("2 keys read: 1 new");
+        office.pay("e", 77, "imported");
+        assertThat(office.charged).hasSize(1);
+
+        assertThat(office.dedup("purge", "--json").json().at("/0/rows").asInt()).isZero();
+        assertThat(office.dedup("import", file, "--scope", "old", "--new-scope", "message-id", "--column", "orderId")
+                        .exit())
+                .isZero();
+        office.db.jdbc().update("UPDATE dedup_scope SET retention = -1000 WHERE scope = 'old'");
+        assertThat(office.dedup("purge", "--scope", "old", "--json")
+                        .json()
+                        .at("/0/rows")
+                        .asInt())
+                .isEqualTo(2);
+    }
+}

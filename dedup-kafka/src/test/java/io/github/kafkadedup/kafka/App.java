@@ -1,0 +1,216 @@
+package io.github.kafkadedup.kafka;
+
+import static io.github.kafkadedup.test.Conditions.eventually;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.github.kafkadedup.core.Case;
+import io.github.kafkadedup.core.CaseFilter;
+import io.github.kafkadedup.core.Decision;
+import io.github.kafkadedup.core.Operator;
+import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.Reason;
+import io.github.kafkadedup.core.boot.DedupAutoConfiguration;
+import io.github.kafkadedup.test.DatabaseKind;
+import io.github.kafkadedup.test.FaultyDataSource;
+import io.github.kafkadedup.test.Servers;
+import io.github.kafkadedup.test.TestDatabase;
+import io.github.kafkadedup.test.Topics;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import javax.sql.DataSource;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
+import org.springframework.boot.autoconfigure.aop.AopAutoConfiguration;
+import org.springframework.boot.jdbc.autoconfigure.DataSourceTransactionManagerAutoConfiguration;
+import org.springframework.boot.jdbc.autoconfigure.JdbcTemplateAutoConfiguration;
+import org.springframework.boot.kafka.autoconfigure.KafkaAutoConfiguration;
+import org.springframework.boot.transaction.autoconfigure.TransactionAutoConfiguration;
+import org.springframework.context.annotation.AnnotationConfigApplicationContext;
+import org.springframework.context.support.PropertySourcesPlaceholderConfigurer;
+import org.springframework.core.env.MapPropertySource;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.util.function.SingletonSupplier;
+
+/** A Boot application under test, with a database, a topic, a group and a scope of its own, the last three of one name. */
+final class App implements AutoCloseable {
+    private static final Supplier<Topics> SHARED = SingletonSupplier.of(() -> new Topics(Servers.kafka()));
+
+    final String name = "t" + UUID.randomUUID().toString().substring(0, 8);
+    final TestDatabase db;
+    final Topics topics;
+    final Map<String, Object> properties = new HashMap<>();
+    final Script script = new Script();
+    FaultyDataSource dataSource;
+    AnnotationConfigApplicationContext context;
+
+    @ImportAutoConfiguration({
+        AopAutoConfiguration.class,
+        DataSourceTransactionManagerAutoConfiguration.class,
+        JdbcTemplateAutoConfiguration.class,
+        TransactionAutoConfiguration.class,
+        KafkaAutoConfiguration.class,
+        DedupAutoConfiguration.class,
+        DedupKafkaAutoConfiguration.class
+    })
+    static class Wiring {}
+
+    App() {
+        this(DatabaseKind.POSTGRESQL);
+    }
+
+    App(DatabaseKind kind) {
+        this(kind, Servers.kafka(), SHARED.get());
+    }
+
+    App(DatabaseKind kind, String broker, Topics topics) {
+        this.topics = topics;
+        db = kind.create();
+        db.createTable("ledger", "entry VARCHAR(200) NOT NULL");
+        dataSource = new FaultyDataSource(db.pool(pool -> {}));
+        properties.putAll(Map.of(
+                "topic", name,
+                "spring.kafka.bootstrap-servers", broker,
+                "spring.kafka.consumer.group-id", name,
+                "spring.kafka.consumer.auto-offset-reset", "earliest",
+                "spring.kafka.consumer.fetch-max-wait", "50ms",
+                "dedup.jdbc.initialize-schema", "always",
+                "dedup.reconcile-after", "0s",
+                "dedup.retry.back-off", "10ms"));
+    }
+
+    App with(String property, Object value) {
+        properties.put(property, value);
+        return this;
+    }
+
+    App partitions(int count) {
+        topics.create(name, count);
+        return this;
+    }
+
+    App start(Class<?>... beans) {
+        if (!topics.exists(name)) {
+            partitions(1);
+        }
+        context = start(properties, dataSource, script, beans);
+        return this;
+    }
+
+    static AnnotationConfigApplicationContext start(
+            Map<String, Object> properties, DataSource dataSource, Script script, Class<?>... beans) {
+        AnnotationConfigApplicationContext context = new AnnotationConfigApplicationContext();
+        context.getEnvironment().getPropertySources().addFirst(new MapPropertySource("test", properties));
+        context.registerBean(PropertySourcesPlaceholderConfigurer.class);
+        context.registerBean("dataSource", DataSource.class, () -> dataSource);
+        context.registerBean(Script.class, () -> script);
+        script.jdbc = new JdbcTemplate(dataSource);
+        context.register(beans);
+        context.register(Wiring.class);
+        context.refresh();
+        return context;
+    }
+
+    void stop() {
+        if (context != null) {
+            context.close();
+        }
+    }
+
+    void rewindAndStart(Class<?>... beans) {
+        stop();
+        topics.rewind(name, name);
+        start(beans);
+    }
+
+    /** Sends a record whose message id is its value. */
+    App send(String... values) {
+        return sendWithKey(null, values);
+    }
+
+    App sendWithKey(String key, String... values) {
+        return send(Stream.of(values)
+                .map(value -> record(key, value, "messageId", value))
+                .toList());
+    }
+
+    App send(List<ProducerRecord<byte[], byte[]>> records) {
+        if (!topics.exists(name)) {
+            partitions(1);
+        }
+        topics.send(records);
+        return this;
+    }
+
+    void sendTo(int partition, String value) {
+        ProducerRecord<byte[], byte[]> record = record(null, value, "messageId", value);
+        topics.send(new ProducerRecord<>(name, partition, record.key(), record.value(), record.headers()));
+    }
+
+    ProducerRecord<byte[], byte[]> record(String key, String value, String... headers) {
+        return Topics.record(name, key, value, headers);
+    }
+
+    /** Waits until every offset is committed, and returns the ledger. */
+    List<String> drained() {
+        eventually(() -> assertThat(topics.lag(name, name)).as("lag").isZero());
+        return ledger();
+    }
+
+    long committed() {
+        return topics.committed(name, name);
+    }
+
+    List<String> ledger() {
+        return db.jdbc().queryForList("SELECT entry FROM ledger ORDER BY seq", String.class);
+    }
+
+    Operator operator() {
+        return new Operator(db.jdbc().getDataSource());
+    }
+
+    List<Case> openCases() {
+        return operator().cases(new CaseFilter(null, null, null, null, null, false), 0, 1000);
+    }
+
+    List<Reason> reasons() {
+        return openCases().stream().map(Case::reason).toList();
+    }
+
+    Original original(Case parked) {
+        return operator().show(parked.id()).orElseThrow().original();
+    }
+
+    /** Replays every open case, waits until none is left, and returns the ledger. */
+    List<String> replayed() {
+        openCases().forEach(parked -> operator().decide(parked, Decision.REPLAY, "tester", ""));
+        return settled();
+    }
+
+    List<String> settled() {
+        drained();
+        eventually(() -> assertThat(openCases()).isEmpty());
+        return ledger();
+    }
+
+    List<ConsumerRecord<byte[], byte[]>> awaitRecords(String topic, int count) {
+        eventually(() -> assertThat(topics.exists(topic)).isTrue());
+        eventually(() -> assertThat(topics.read(topic)).hasSizeGreaterThanOrEqualTo(count));
+        return topics.read(topic);
+    }
+
+    static String header(ConsumerRecord<?, ?> record, String name) {
+        return new String(record.headers().lastHeader(name).value(), UTF_8);
+    }
+
+    @Override
+    public void close() {
+        stop();
+        db.close();
+    }
+}

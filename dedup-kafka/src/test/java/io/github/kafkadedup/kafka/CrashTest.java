@@ -1,0 +1,145 @@
+package io.github.kafkadedup.kafka;
+
+import static io.github.kafkadedup.core.Effects.EXTERNAL;
+import static io.github.kafkadedup.test.Conditions.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.zaxxer.hikari.HikariDataSource;
+import io.github.kafkadedup.core.Delivery;
+import io.github.kafkadedup.core.Verdict;
+import io.github.kafkadedup.kafka.Listeners.Batch;
+import io.github.kafkadedup.kafka.Listeners.Grouped;
+import io.github.kafkadedup.kafka.Listeners.Plain;
+import io.github.kafkadedup.kafka.Listeners.Scripted;
+import io.github.kafkadedup.test.DatabaseKind;
+import io.github.kafkadedup.test.ServerProcess;
+import io.github.kafkadedup.test.Workspace;
+import java.net.ConnectException;
+import java.net.SocketTimeoutException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.beans.factory.annotation.Value;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.datasource.DriverManagerDataSource;
+import org.springframework.kafka.annotation.KafkaListener;
+
+/** A consumer process is ended by {@code kill -9} in the middle of its work, and another takes over. */
+class CrashTest {
+    static class Charges extends Scripted {
+        @Value("${url}")
+        String url;
+
+        @Value("${user}")
+        String user;
+
+        @Value("${password}")
+        String password;
+
+        /** Commits by itself, as an outside system does. */
+        private JdbcTemplate gateway() {
+            return new JdbcTemplate(new DriverManagerDataSource(url, user, password));
+        }
+
+        @KafkaListener(topics = "${topic}")
+        @Deduplicated(scope = "${topic}", effects = EXTERNAL, retryOn = ConnectException.class, reconciler = "ask")
+        public void charge(String payment) throws Exception {
+            boolean first = Delivery.current().attempt() == 1;
+            if (first && payment.equals("fails before the charge")) {
+                throw new ConnectException();
+            }
+            gateway()
+                    .update(
+                            "INSERT INTO gateway (payment, reference) VALUES (?, ?)",
+                            payment,
+                            Delivery.current().key());
+            if (first && payment.equals("loses its reply")) {
+                throw new SocketTimeoutException();
+            }
+            script.book(payment);
+        }
+
+        Verdict ask(String payment) throws Exception {
+            if (gateway()
+                    .queryForList(
+                            "SELECT 1 FROM gateway WHERE reference = ?",
+                            Delivery.current().key())
+                    .isEmpty()) {
+                return Verdict.didNotHappen();
+            }
+            script.book(payment);
+            return Verdict.happened();
+        }
+    }
+
+    /** The consumer that is killed. It stops for good once it has booked "killed". */
+    static final class Victim {
+        public static void main(String[] args) throws Exception {
+            Map<String, Object> properties = new HashMap<>();
+            Stream.of(args).map(argument -> argument.split("=", 2)).forEach(pair -> properties.put(pair[0], pair[1]));
+            HikariDataSource pool = new HikariDataSource();
+            pool.setJdbcUrl((String) properties.get("url"));
+            pool.setUsername((String) properties.get("user"));
+            pool.setPassword((String) properties.get("password"));
+            Script script = new Script();
+            script.on("killed", call -> {
+                System.out.println("in the middle");
+                Thread.currentThread().join();
+            });
+            App.start(properties, pool, script, Class.forName((String) properties.get("listener")));
+        }
+    }
+
+    private static void killInTheMiddleAndTakeOver(App app, Class<?> listener) {
+        app.with("url", app.db.url())
+                .with("user", app.db.server().user())
+                .with("password", app.db.server().password())
+                .with("listener", listener.getName())
+                .with("dedup.lease", "2s")
+                .with("spring.kafka.consumer.properties[group.instance.id]", "only");
+        try (Workspace workspace = new Workspace("victim")) {
+            ServerProcess victim = workspace.own(ServerProcess.java(
+                    Victim.class,
+                    List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"),
+                    app.properties.entrySet().stream().map(Object::toString).toList(),
+                    workspace.resolve("log")));
+            eventually(() -> assertThat(victim.output()).contains("in the middle"));
+            victim.kill();
+        }
+        app.start(listener);
+    }
+
+    @ParameterizedTest
+    @ValueSource(classes = {Plain.class, Grouped.class, Batch.class})
+    void transactionalWorkRollsBackAndRunsAgain(Class<?> listener) {
+        try (App app = new App().send("a", "killed", "b")) {
+            killInTheMiddleAndTakeOver(app, listener);
+
+            assertThat(app.drained()).containsExactly("a", "killed", "b");
+            assertThat(app.db.number("SELECT COUNT(*) FROM dedup_case")).isZero();
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"POSTGRESQL", "MARIADB"})
+    void sevenPaymentsOfOneKeyAreChargedOnceAndBookedOnceInOrderWithoutAPerson(DatabaseKind kind) {
+        String[] payments = {"1", "loses its reply", "3", "fails before the charge", "killed", "6", "7"};
+        try (App app = new App(kind).sendWithKey("customer", payments)) {
+            app.db.createTable("gateway", "payment VARCHAR(50), reference VARCHAR(50)");
+
+            killInTheMiddleAndTakeOver(app, Charges.class);
+
+            eventually(() -> assertThat(app.ledger()).contains("7"));
+            assertThat(app.settled()).containsExactly(payments);
+            assertThat(app.db.jdbc().queryForList("SELECT payment FROM gateway ORDER BY seq", String.class))
+                    .containsExactly(payments);
+            assertThat(app.db.jdbc().queryForList("SELECT DISTINCT actor FROM dedup_case_event", String.class))
+                    .containsOnly("dedup", "reconciler");
+            assertThat(app.topics.read(app.name)).hasSize(7);
+        }
+    }
+}

@@ -1,0 +1,258 @@
+package io.github.kafkadedup.test;
+
+import static io.github.kafkadedup.test.Conditions.eventually;
+import static java.util.Objects.requireNonNull;
+
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+import java.util.function.ToLongFunction;
+import javax.sql.DataSource;
+import org.apache.kafka.clients.consumer.Consumer;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Assertions;
+import org.springframework.beans.DirectFieldAccessor;
+import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.context.ApplicationContext;
+import org.springframework.format.datetime.standard.DurationFormatterUtils;
+import org.springframework.jdbc.BadSqlGrammarException;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.kafka.config.KafkaListenerEndpointRegistry;
+import org.springframework.kafka.core.ConsumerFactory;
+import org.springframework.kafka.listener.BatchMessageListener;
+import org.springframework.kafka.listener.MessageListener;
+import org.springframework.kafka.listener.MessageListenerContainer;
+import org.springframework.kafka.support.KafkaUtils;
+import org.springframework.util.Assert;
+import org.springframework.util.StringUtils;
+
+/**
+ * Puts a running listener through a redelivery, a concurrent copy, work that outlasts the lock, and a crash at each
+ * boundary, and names the steps that repeated or lost its effect.
+ *
+ * <pre>{@code
+ * @SpringBootTest
+ * @Import(ListenerDrill.Faults.class)
+ * ...
+ * ListenerDrill.of(context, "charge")
+ *         .record(id -> Topics.record("payments", id, "{\"orderId\": \"" + id + "\"}"))
+ *         .effect("charge", id -> gateway.chargesOf(id))
+ *         .run();
+ * }</pre>
+ *
+ * <p>A crash is a database connection that is cut under the listener, which takes its transaction with it.
+ */
+public final class ListenerDrill {
+    private final MessageListenerContainer container;
+    private final ConsumerFactory<?, ?> consumers;
+    private final List<FaultyDataSource> dataSources;
+    private final Duration lockTtl;
+    private final Map<String, ToLongFunction<String>> effects = new LinkedHashMap<>();
+    private @Nullable Function<String, ProducerRecord<byte[], byte[]>> records;
+
+    /** Import this, so that the drill can reach the application's connections. */
+    public static final class Faults implements BeanPostProcessor {
+        /** Called by Spring. */
+        public Faults() {}
+
+        @Override
+        public Object postProcessAfterInitialization(Object bean, String name) {
+            return bean instanceof DataSource source && !(bean instanceof FaultyDataSource)
+                    ? new FaultyDataSource(source)
+                    : bean;
+        }
+    }
+
+    /** What happens at one boundary of a delivery: a write to the inbox, or a commit. */
+    private interface Fault {
+        @Nullable
+        Object at(int boundary, FaultyDataSource.Call call) throws SQLException;
+    }
+
+    private ListenerDrill(ApplicationContext context, String listenerId) {
+        KafkaListenerEndpointRegistry registry = context.getBean(KafkaListenerEndpointRegistry.class);
+        MessageListenerContainer found = registry.getListenerContainer(listenerId);
+        Assert.isTrue(
+                found != null,
+                "No @KafkaListener has the id " + listenerId + ", only " + registry.getListenerContainerIds());
+        container = found;
+        consumers = (ConsumerFactory<?, ?>)
+                requireNonNull(new DirectFieldAccessor(found).getPropertyValue("consumerFactory"));
+        dataSources = context.getBeansOfType(DataSource.class).values().stream()
+                .filter(FaultyDataSource.class::isInstance)
+                .map(FaultyDataSource.class::cast)
+                .toList();
+        Assert.state(!dataSources.isEmpty(), "Add @Import(ListenerDrill.Faults.class) to the test");
+        lockTtl = DurationFormatterUtils.detectAndParse(context.getEnvironment().getProperty("dedup.lock.ttl", "5s"));
+    }
+
+    /** Begins a drill of the {@code @KafkaListener} with this id. */
+    public static ListenerDrill of(ApplicationContext context, String listenerId) {
+        return new ListenerDrill(context, listenerId);
+    }
+
+    /** Says how to make the record for an operation. Its message id or business key must come from the given id. */
+    public ListenerDrill record(Function<String, ProducerRecord<byte[], byte[]>> records) {
+        this.records = records;
+        return this;
+    }
+
+    /** Says how to count one of the listener's effects for an operation. Name each, those outside the database above all. */
+    public ListenerDrill effect(String name, ToLongFunction<String> count) {
+        effects.put(name, count);
+        return this;
+    }
+
+    /** Runs every step, and fails with those after which an effect had happened twice, or not at all without a case. */
+    public void run() {
+        Assert.state(records != null && !effects.isEmpty(), "Call record(...) and effect(...) first");
+        Object servers = requireNonNull(consumers.getConfigurationProperties().get("bootstrap.servers"));
+        List<String> findings = new ArrayList<>();
+        try (Topics topics = new Topics(
+                servers instanceof Collection<?> list
+                        ? StringUtils.collectionToCommaDelimitedString(list)
+                        : servers.toString())) {
+            List<String> boundaries = new CopyOnWriteArrayList<>();
+            findings.addAll(step(topics, "a redelivery", record -> (boundary, call) -> {
+                boundaries.add(call.isCommit() ? "the commit" : boundary == 0 ? "the claim" : "the record of success");
+                return call.proceed();
+            }));
+            int last = boundaries.size() - 1;
+            findings.addAll(step(topics, "a concurrent copy", record -> copyAt(last, Duration.ZERO, topics, record)));
+            findings.addAll(
+                    step(topics, "work that outlasts the lock", record -> copyAt(last, lockTtl, topics, record)));
+            for (int i = 0; i <= last; i++) {
+                int boundary = i;
+                findings.addAll(
+                        step(topics, "a crash before " + boundaries.get(i), record -> crashAt(boundary, false)));
+                findings.addAll(step(topics, "a crash after " + boundaries.get(i), record -> crashAt(boundary, true)));
+            }
+        }
+        if (!findings.isEmpty()) {
+            throw new AssertionError(String.join("\n", findings) + "\nAn effect that a rollback does not undo needs"
+                    + " effects = EXTERNAL, and a reconciler that answers truly.");
+        }
+    }
+
+    private List<String> step(Topics topics, String name, Function<ProducerRecord<byte[], byte[]>, Fault> faults) {
+        String id = UUID.randomUUID().toString();
+        ProducerRecord<byte[], byte[]> record = requireNonNull(records).apply(id);
+        Fault fault = faults.apply(record);
+        long casesBefore = openCases("1 = 1");
+        AtomicInteger boundaries = new AtomicInteger();
+        dataSources.forEach(source -> source.intercept(call -> {
+            boolean ours = Objects.equals(KafkaUtils.getConsumerGroupId(), container.getGroupId());
+            boolean writesInbox = call.sql().matches("(?s)\\s*(INSERT INTO|UPDATE) dedup_inbox.*");
+            return ours && (writesInbox || (call.isCommit() && boundaries.get() > 0))
+                    ? fault.at(boundaries.getAndIncrement(), call)
+                    : call.proceed();
+        }));
+        try {
+            sendAndSettle(topics, record);
+        } finally {
+            dataSources.forEach(FaultyDataSource::heal);
+        }
+        sendAndSettle(topics, record);
+        boolean parked = openCases("reason = 'UNKNOWN'") > 0 && openCases("1 = 1") > casesBefore;
+        List<String> findings = new ArrayList<>();
+        effects.forEach((effect, counter) -> {
+            long times = counter.applyAsLong(id);
+            if (times > 1 || (times == 0 && !parked)) {
+                findings.add("After " + name + ", '" + effect + "' happened " + times + " times.");
+            }
+        });
+        return findings;
+    }
+
+    private void sendAndSettle(Topics topics, ProducerRecord<byte[], byte[]> record) {
+        topics.send(record);
+        eventually(() -> {
+            Assertions.assertEquals(
+                    0, topics.lag(requireNonNull(container.getGroupId()), record.topic()), "records not committed");
+            Assertions.assertEquals(0, openCases("due_ms IS NOT NULL"), "cases that the worker has yet to settle");
+        });
+    }
+
+    private long openCases(String condition) {
+        List<RuntimeException> refusals = new ArrayList<>();
+        for (DataSource source : dataSources) {
+            try {
+                return requireNonNull(new JdbcTemplate(source)
+                        .queryForObject(
+                                "SELECT COUNT(*) FROM dedup_case WHERE closed_ms IS NULL AND " + condition,
+                                Long.class));
+            } catch (BadSqlGrammarException notTheInbox) {
+                refusals.add(notTheInbox);
+            }
+        }
+        throw new IllegalStateException("No data source has the inbox", refusals.get(0));
+    }
+
+    private static Fault crashAt(int target, boolean afterIt) {
+        return (boundary, call) -> {
+            Object answer = boundary != target || afterIt ? call.proceed() : null;
+            if (boundary == target) {
+                throw call.cut();
+            }
+            return answer;
+        };
+    }
+
+    private Fault copyAt(int target, Duration wait, Topics topics, ProducerRecord<byte[], byte[]> record) {
+        return (boundary, call) -> {
+            if (boundary == target) {
+                CompletableFuture.runAsync(
+                                () -> deliverCopy(topics, record),
+                                CompletableFuture.delayedExecutor(
+                                        wait.toMillis(), TimeUnit.MILLISECONDS, task -> new Thread(task).start()))
+                        .join();
+            }
+            return call.proceed();
+        };
+    }
+
+    /** Hands the listener the record that it is working on, as a second consumer would after a rebalance. */
+    @SuppressWarnings("unchecked")
+    private void deliverCopy(Topics topics, ProducerRecord<byte[], byte[]> sent) {
+        ConsumerRecord<byte[], byte[]> raw = topics.read(sent.topic()).stream()
+                .filter(each -> Arrays.equals(each.value(), sent.value())
+                        && Arrays.equals(
+                                each.headers().toArray(), sent.headers().toArray()))
+                .findFirst()
+                .orElseThrow();
+        try (Consumer<Object, Object> rival =
+                (Consumer<Object, Object>) consumers.createConsumer("dedup-drill", "-drill")) {
+            TopicPartition partition = new TopicPartition(raw.topic(), raw.partition());
+            rival.assign(List.of(partition));
+            rival.seek(partition, raw.offset());
+            ConsumerRecord<Object, Object> copy =
+                    rival.poll(Duration.ofSeconds(30)).iterator().next();
+            Object listener = requireNonNull(container.getContainerProperties().getMessageListener());
+            try {
+                if (listener instanceof BatchMessageListener<?, ?> batches) {
+                    ((BatchMessageListener<Object, Object>) batches)
+                            .onMessage(new ArrayList<>(List.of(copy)), () -> {}, rival);
+                } else {
+                    ((MessageListener<Object, Object>) listener).onMessage(copy, () -> {}, rival);
+                }
+            } catch (RuntimeException deferred) {
+                // The right answer. The counts will show a wrong one.
+            }
+        }
+    }
+}

@@ -1,0 +1,208 @@
+package io.github.kafkadedup.web;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.kafkadedup.core.DedupSettings;
+import io.github.kafkadedup.core.Deduplicator;
+import io.github.kafkadedup.core.Effects;
+import io.github.kafkadedup.core.Engine;
+import io.github.kafkadedup.core.KeyStatus;
+import io.github.kafkadedup.core.Operation;
+import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.Reason;
+import io.github.kafkadedup.core.ResultCache;
+import io.github.kafkadedup.core.ScopeDefinition;
+import io.github.kafkadedup.core.State;
+import io.github.kafkadedup.core.Verdict;
+import io.github.kafkadedup.core.Work;
+import io.github.kafkadedup.core.boot.GuardedMethod;
+import io.github.kafkadedup.core.key.KeySource;
+import jakarta.servlet.http.HttpServletRequest;
+import java.lang.reflect.Method;
+import java.lang.reflect.Type;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.aopalliance.intercept.MethodInvocation;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.aop.ProxyMethodInvocation;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.util.Assert;
+import org.springframework.util.function.SingletonSupplier;
+import org.springframework.web.servlet.mvc.method.annotation.RequestMappingHandlerAdapter;
+
+/** Takes one method's requests through the engine, and puts each outcome into HTTP's terms. */
+final class IdempotentEndpoint {
+    private static final Logger LOG = LoggerFactory.getLogger(IdempotentEndpoint.class);
+
+    private final Engine engine;
+    private final RequestKeys keys;
+    private final ResultCache cache;
+    private final @Nullable Method reconciler;
+    private final DedupSettings.Web settings;
+    private final Supplier<ResponseRenderer> renderer;
+    // A copy that this instance is running is answered at once, instead of holding a connection to wait for the claim.
+    private final Map<UUID, Work> running = new ConcurrentHashMap<>();
+
+    IdempotentEndpoint(
+            GuardedMethod method,
+            Idempotent annotation,
+            Deduplicator deduplicator,
+            ConfigurableListableBeanFactory beans) {
+        String name = requireNonNull(beans.resolveEmbeddedValue(annotation.scope()));
+        settings = deduplicator.settings().getWeb();
+        keys = new RequestKeys(name, annotation, method.method());
+        reconciler = method.reconciler(annotation.reconciler());
+        Assert.state(
+                !offersStatus() || keys.callerNeedsOnlyHeaders(),
+                "with dedup.web.accept-while-running the status resource must know the caller too."
+                        + " Let its caller expression use only #principal and #header");
+        ScopeDefinition definition = deduplicator
+                .scope(name, annotation.effects())
+                .owner(method.toString(), reconciler != null)
+                .keys(KeySource.BUSINESS_KEY, keys.definition(), keys.fixedParts())
+                .repeatWindow(() -> keys.hasBusinessKey() ? Optional.empty() : Optional.of(Duration.ofHours(24)));
+        Stream.of(annotation.retryOn()).forEach(definition::retryOn);
+        method.adoptTransaction(definition, deduplicator, beans);
+        engine = definition.attach();
+        cache = engine.resultCache();
+        renderer = SingletonSupplier.of(() -> new ResponseRenderer(beans.getBean(RequestMappingHandlerAdapter.class)));
+        if (!keys.hasBusinessKey() && annotation.caller().isEmpty()) {
+            LOG.info(
+                    "Scope {}: a key belongs to the authenticated principal. All requests without one share one"
+                            + " anonymous space, in which anybody who knows a key gets its response",
+                    name);
+        }
+    }
+
+    String scope() {
+        return engine.name();
+    }
+
+    /** A callback's sender would take a 202 for an acknowledgement, and never come back. */
+    private boolean offersStatus() {
+        return settings.isAcceptWhileRunning() && !keys.hasBusinessKey();
+    }
+
+    Answer handle(Exchange exchange, MethodInvocation call) throws Throwable {
+        RequestView request = new RequestView(exchange, call);
+        Operation operation = keys.operation(request);
+        Handling handling = new Handling(exchange, call, operation.key().hash(), keys.callerDigest(request));
+        Outcome<Object> outcome = running.containsKey(handling.key)
+                ? new Outcome.Deferred<>(Outcome.Obstacle.BUSY)
+                : cache.recall(operation, StoredResponse.class);
+        if (outcome == null) {
+            try {
+                outcome = engine.deliver(operation, handling, null);
+            } finally {
+                running.remove(handling.key, handling);
+            }
+            cache.remember(operation, outcome);
+        }
+        if (outcome instanceof Outcome.Ran) {
+            return requireNonNull(handling.rendered);
+        }
+        exchange.undoResponse();
+        if (outcome instanceof Outcome.Failed<Object> failed) {
+            throw failed.cause();
+        }
+        return notRun(outcome, handling, request);
+    }
+
+    private Answer notRun(Outcome<Object> outcome, Handling handling, RequestView request) {
+        if (outcome instanceof Outcome.Duplicate<Object> duplicate) {
+            if (duplicate.result() instanceof StoredResponse stored) {
+                return stored.caller().equals(handling.caller) ? stored.replay() : Problem.KEY_REUSED.answer();
+            }
+            return (duplicate.discarded() ? Problem.DISCARDED : Problem.ALREADY_DONE).answer();
+        }
+        if (outcome instanceof Outcome.Parked<Object> parked) {
+            return (parked.reason() == Reason.CONFLICT ? Problem.KEY_REUSED : Problem.OUTCOME_UNKNOWN).answer();
+        }
+        if (handling.started && handling.external()) {
+            return Problem.OUTCOME_UNKNOWN.answer();
+        }
+        if (((Outcome.Deferred<Object>) outcome).obstacle() != Outcome.Obstacle.BUSY) {
+            return Problem.UNAVAILABLE.answer();
+        }
+        return offersStatus()
+                ? StatusResource.accepted(
+                        request.servlet(), settings, scope(), handling.key, RequestKeys.idempotencyKey(request))
+                : Problem.STILL_RUNNING.answer();
+    }
+
+    /** Returns the state of a key that the requester can prove to be theirs, by giving what it was made from. */
+    Optional<String> status(HttpServletRequest request, String hash, String idempotencyKey) {
+        UUID key = keys.callersKey(new RequestView(request), idempotencyKey).hash();
+        if (!offersStatus() || !key.toString().equals(hash)) {
+            return Optional.empty();
+        }
+        // A transaction that is still running shows no row.
+        return Optional.of(engine.status(key)
+                .map(KeyStatus::state)
+                .orElse(State.PROCESSING)
+                .name()
+                .toLowerCase(Locale.ROOT));
+    }
+
+    /** One request as work. The response is rendered inside the transaction, so that it commits with the effect. */
+    private final class Handling implements Work {
+        private final Exchange exchange;
+        private final MethodInvocation call;
+        private final UUID key;
+        private final String caller;
+        private @Nullable Answer rendered;
+        private boolean started;
+
+        Handling(Exchange exchange, MethodInvocation call, UUID key, String caller) {
+            this.exchange = exchange;
+            this.call = call;
+            this.key = key;
+            this.caller = caller;
+        }
+
+        boolean external() {
+            return engine.effects() == Effects.EXTERNAL;
+        }
+
+        @Override
+        public Object run(List<Integer> indexes) throws Throwable {
+            running.put(key, this);
+            started = true;
+            exchange.undoResponse();
+            return store(exchange.capturing(
+                    () -> ((ProxyMethodInvocation) call).invocableClone().proceed()));
+        }
+
+        private StoredResponse store(@Nullable Object returned) {
+            rendered = renderer.get().render(exchange, returned);
+            return StoredResponse.of(
+                    rendered, caller, settings.getMaxResponseSize().toBytes());
+        }
+
+        @Override
+        public Type resultType() {
+            return StoredResponse.class;
+        }
+
+        @Override
+        public boolean hasReconciler() {
+            return reconciler != null;
+        }
+
+        @Override
+        public @Nullable Verdict reconcile(int index) throws Throwable {
+            Verdict verdict = (Verdict)
+                    exchange.capturing(() -> GuardedMethod.ask(requireNonNull(reconciler), call, call.getArguments()));
+            return verdict == null ? null : verdict.mapResult(this::store);
+        }
+    }
+}

@@ -1,0 +1,123 @@
+package io.github.kafkadedup.web;
+
+import io.github.kafkadedup.core.Operation;
+import io.github.kafkadedup.core.key.Content;
+import io.github.kafkadedup.core.key.Fingerprint;
+import io.github.kafkadedup.core.key.Fingerprinter;
+import io.github.kafkadedup.core.key.Hasher;
+import io.github.kafkadedup.core.key.Key;
+import io.github.kafkadedup.core.key.KeyExpression;
+import io.github.kafkadedup.core.key.KeySource;
+import jakarta.servlet.ServletException;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.Part;
+import java.io.IOException;
+import java.io.InputStream;
+import java.lang.reflect.Method;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Derives the key and the fingerprint of one method's requests. */
+final class RequestKeys {
+    private static final String HEADER = "Idempotency-Key";
+    private static final int LONGEST_KEY = 255;
+    // A string of RFC 8941, or visible characters without quotes. A comma would be two headers run together.
+    private static final Pattern QUOTED = Pattern.compile("\"((?:[ !#-\\[\\]-~]|\\\\[\"\\\\])*+)\"");
+    private static final Pattern BARE = Pattern.compile("[!#-+\\--~]+");
+
+    private final String scope;
+    private final @Nullable KeyExpression caller;
+    private final List<KeyExpression> businessKey;
+    private final Fingerprinter fingerprinter;
+
+    RequestKeys(String scope, Idempotent annotation, Method method) {
+        this.scope = scope;
+        caller = RequestView.optionalExpression(annotation.caller(), method);
+        businessKey = Stream.of(annotation.businessKey())
+                .map(part -> RequestView.expression(part, method))
+                .toList();
+        fingerprinter = new Fingerprinter(List.of(annotation.ignore()), List.of(), "request");
+    }
+
+    boolean hasBusinessKey() {
+        return !businessKey.isEmpty();
+    }
+
+    int fixedParts() {
+        return hasBusinessKey() ? businessKey.size() + (caller == null ? 0 : 1) : 0;
+    }
+
+    boolean callerNeedsOnlyHeaders() {
+        return caller == null || caller.readsOnly(Set.of("#principal", "#header"));
+    }
+
+    /** Returns everything that decides a key, in words. It is stored, and must not change between releases. */
+    String definition() {
+        return hasBusinessKey()
+                ? "businessKey " + businessKey + (caller == null ? "" : " of " + caller)
+                : HEADER + " of " + (caller == null ? "the principal" : caller);
+    }
+
+    Operation operation(RequestView request) throws IOException, ServletException {
+        Key key = hasBusinessKey()
+                ? Key.of(
+                        scope,
+                        KeySource.BUSINESS_KEY,
+                        Stream.concat(Stream.ofNullable(caller), businessKey.stream())
+                                .map(request::require)
+                                .toList())
+                : callersKey(request, idempotencyKey(request));
+        return Operation.ofCall(key, fingerprint(request));
+    }
+
+    Key callersKey(RequestView request, String idempotencyKey) {
+        Object who = request.caller(caller);
+        return Key.of(
+                scope, KeySource.BUSINESS_KEY, who == null ? List.of(idempotencyKey) : List.of(who, idempotencyKey));
+    }
+
+    /** A business key need not name the caller, so a stored response does, and is replayed to nobody else. */
+    String callerDigest(RequestView request) {
+        return new Hasher().part(request.caller(caller)).uuid().toString();
+    }
+
+    static String idempotencyKey(RequestView request) {
+        List<String> given = Collections.list(request.servlet().getHeaders(HEADER));
+        if (given.isEmpty()) {
+            throw new Problem.Raised(Problem.KEY_MISSING.answer("Send an Idempotency-Key header."));
+        }
+        String text = given.get(0);
+        Matcher quoted = QUOTED.matcher(text);
+        String key = quoted.matches()
+                ? quoted.group(1).replaceAll("\\\\(.)", "$1")
+                : BARE.matcher(text).matches() ? text : "";
+        if (given.size() > 1 || key.isBlank() || key.length() > LONGEST_KEY) {
+            throw new Problem.Raised(Problem.KEY_MALFORMED.answer());
+        }
+        return key;
+    }
+
+    private Fingerprint fingerprint(RequestView request) throws IOException, ServletException {
+        HttpServletRequest servlet = request.servlet();
+        Map<String, String[]> parameters = new TreeMap<>(servlet.getParameterMap());
+        // Spring Security masks this token anew for each page.
+        parameters.remove("_csrf");
+        Hasher context = new Hasher()
+                .text(servlet.getMethod())
+                .text(servlet.getRequestURI())
+                .bytes(fingerprinter.digest(new Content(parameters), new Hasher()));
+        for (Part part : Exchange.files(servlet)) {
+            try (InputStream content = part.getInputStream()) {
+                context.text(part.getName()).part(part.getSubmittedFileName()).bytes(content.readAllBytes());
+            }
+        }
+        return fingerprinter.fingerprint(new Content(request.rawBody()), context);
+    }
+}

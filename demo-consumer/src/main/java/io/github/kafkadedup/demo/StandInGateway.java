@@ -1,0 +1,129 @@
+package io.github.kafkadedup.demo;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpServer;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import org.springframework.http.MediaType;
+import org.springframework.web.client.RestClient;
+
+/** Stands in for the payment provider, in memory. It does not deduplicate, and it sends each callback twice. */
+final class StandInGateway implements AutoCloseable {
+    private final HttpServer server;
+    private final ExecutorService threads = Executors.newCachedThreadPool();
+    private final RestClient service;
+    private final List<Charge> charges = Collections.synchronizedList(new ArrayList<>());
+    private final Map<String, Mishap> mishaps = new ConcurrentHashMap<>();
+
+    record Charge(String reference, long cents, String receipt) {}
+
+    enum Mishap {
+        /** Charges nothing and says so, until it is mended. */
+        REFUSE,
+        /** Charges nothing and hangs up, once. */
+        LOSE_REQUEST,
+        /** Charges and hangs up, once. */
+        LOSE_REPLY,
+        /** Charges and does not answer, once. */
+        HANG
+    }
+
+    StandInGateway(InetSocketAddress address, String serviceUrl, String token) throws IOException {
+        // Without this, each small reply waits 40 ms for an acknowledgement.
+        System.setProperty("sun.net.httpserver.nodelay", "true");
+        service = RestClient.builder()
+                .baseUrl(serviceUrl)
+                .defaultHeader(GatewayToken.HEADER, token)
+                .build();
+        server = HttpServer.create(address, 0);
+        server.setExecutor(threads);
+        server.createContext("/charges/", this::handle);
+        server.start();
+    }
+
+    /** Takes the address to listen on, the port, the service's URL and the token. */
+    public static void main(String[] args) throws IOException {
+        new StandInGateway(new InetSocketAddress(args[0], Integer.parseInt(args[1])), args[2], args[3]);
+    }
+
+    void arrange(String reference, Mishap mishap) {
+        mishaps.put(reference, mishap);
+    }
+
+    void mend(String reference) {
+        mishaps.remove(reference);
+    }
+
+    List<Charge> charges() {
+        return List.copyOf(charges);
+    }
+
+    long chargesOf(String reference) {
+        return charges().stream()
+                .filter(charge -> charge.reference().equals(reference))
+                .count();
+    }
+
+    private void handle(HttpExchange exchange) throws IOException {
+        String reference = exchange.getRequestURI().getPath().substring("/charges/".length());
+        if (exchange.getRequestMethod().equals("GET")) {
+            Optional<Charge> found = charges().stream()
+                    .filter(charge -> charge.reference().equals(reference))
+                    .findFirst();
+            reply(
+                    exchange,
+                    found.isPresent() ? 200 : 404,
+                    found.map(Charge::receipt).orElse("none"));
+            return;
+        }
+        long cents = Long.parseLong(new String(exchange.getRequestBody().readNBytes(20), UTF_8));
+        Mishap mishap = mishaps.get(reference) == Mishap.REFUSE ? Mishap.REFUSE : mishaps.remove(reference);
+        Charge charge = new Charge(reference, cents, UUID.randomUUID().toString());
+        if (mishap != Mishap.REFUSE && mishap != Mishap.LOSE_REQUEST) {
+            charges.add(charge);
+        }
+        if (mishap == null) {
+            reply(exchange, 200, charge.receipt());
+            callBack(charge);
+        } else if (mishap == Mishap.REFUSE) {
+            reply(exchange, 429, "later");
+        } else if (mishap != Mishap.HANG) {
+            exchange.close();
+        }
+    }
+
+    private void callBack(Charge charge) {
+        for (int sent = 0; sent < 2 && charge.reference().startsWith(OrderController.SHOP + "-"); sent++) {
+            service.post()
+                    .uri(GatewayToken.CALLBACK)
+                    .contentType(MediaType.APPLICATION_JSON)
+                    .body(new OrderController.Notice(charge.receipt(), charge.reference()))
+                    .retrieve()
+                    .toBodilessEntity();
+        }
+    }
+
+    private static void reply(HttpExchange exchange, int status, String text) throws IOException {
+        try (exchange) {
+            exchange.sendResponseHeaders(status, text.length());
+            exchange.getResponseBody().write(text.getBytes(UTF_8));
+        }
+    }
+
+    @Override
+    public void close() {
+        server.stop(0);
+        threads.shutdownNow();
+    }
+}

@@ -1,0 +1,293 @@
+package io.github.kafkadedup.demo;
+
+import static io.github.kafkadedup.test.Conditions.eventually;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.github.kafkadedup.core.boot.DedupAutoConfiguration;
+import io.github.kafkadedup.kafka.DedupKafkaAutoConfiguration;
+import io.github.kafkadedup.test.DatabaseKind;
+import io.github.kafkadedup.test.Loopback;
+import io.github.kafkadedup.test.ServerProcess;
+import io.github.kafkadedup.test.Servers;
+import io.github.kafkadedup.test.TestDatabase;
+import io.github.kafkadedup.test.Topics;
+import io.github.kafkadedup.test.Workspace;
+import io.github.kafkadedup.web.DedupWebAutoConfiguration;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.springframework.util.Assert;
+import tools.jackson.databind.json.JsonMapper;
+
+/** One run of the service, as a process of its own, with a fresh database, topic and gateway. */
+final class DemoRun implements AutoCloseable {
+    private static final int ORDERS = 3000;
+    private static final int REFUSED = 700;
+    private static final int KILLED = 1500;
+    private static final List<String> GROUPS = List.of("points", "charge");
+
+    private final boolean guarded;
+    private final Workspace workspace = new Workspace("demo");
+    private final String token = UUID.randomUUID().toString();
+    private final InetSocketAddress address = Loopback.freeAddress();
+    private final String url = "http://127.0.0.1:" + address.getPort();
+    private final InetSocketAddress gatewayAddress = Loopback.freeAddress();
+    private final StandInGateway gateway = workspace.own(new StandInGateway(gatewayAddress, url, token));
+    private final TestDatabase db;
+    private final Topics topics;
+    private ServerProcess service;
+    private int records;
+
+    record Tally(
+            String name,
+            boolean guarded,
+            long deliveries,
+            long effects,
+            long skipped,
+            long parked,
+            long repeated,
+            long lost) {}
+
+    DemoRun(boolean guarded) throws IOException {
+        this.guarded = guarded;
+        System.out.println(guarded ? "\nWith @Deduplicated" : "Without the annotations");
+        db = workspace.own(DatabaseKind.POSTGRESQL.create());
+        topics = workspace.own(new Topics(Servers.kafka()));
+    }
+
+    private static void say(String step) {
+        System.out.println("  " + step);
+    }
+
+    private static String reference(int order) {
+        return "acme-" + order;
+    }
+
+    private static ProducerRecord<byte[], byte[]> order(int number, long extraCents) {
+        Order order = new Order(
+                "acme",
+                String.valueOf(number),
+                "customer-" + number % 1000,
+                500 + number + extraCents,
+                Instant.now().toString());
+        return Topics.record(
+                "orders", order.customer(), JsonMapper.shared().writeValueAsString(order), "messageId", "m-" + number);
+    }
+
+    void makeTrouble() {
+        sendOrders();
+        start();
+        awaitWithProgress(() -> gateway.chargesOf(reference(KILLED)) > 0);
+        service.kill();
+        say("kill -9, while the gateway has charged order " + KILLED + " and not yet answered; starting again");
+        service.restart();
+        awaitConsumed();
+        say("rewinding both consumer groups to the start of the topic");
+        service.kill();
+        GROUPS.forEach(group -> topics.rewind(group, "orders"));
+        service.restart();
+        awaitConsumed();
+        gateway.mend(reference(REFUSED));
+    }
+
+    private void sendOrders() {
+        if (topics.exists("orders")) {
+            topics.delete("orders");
+            eventually(() -> assertThat(topics.exists("orders")).isFalse());
+        }
+        topics.create("orders", 3);
+        List<ProducerRecord<byte[], byte[]>> all = new ArrayList<>();
+        for (int number = 1; number <= ORDERS; number++) {
+            all.add(order(number, 0));
+            if (number % 10 == 3) {
+                all.add(order(number, 0));
+            }
+            if (number % 500 == 42) {
+                all.add(order(number, 10_000));
+            }
+            if (number % 500 == 77) {
+                gateway.arrange(
+                        reference(number),
+                        number % 1000 == 77 ? StandInGateway.Mishap.LOSE_REPLY : StandInGateway.Mishap.LOSE_REQUEST);
+            }
+        }
+        gateway.arrange(reference(REFUSED), StandInGateway.Mishap.REFUSE);
+        gateway.arrange(reference(KILLED), StandInGateway.Mishap.HANG);
+        topics.send(all);
+        records = all.size();
+        say("sent " + ORDERS + " orders as " + records + " records, with re-sends and copies whose amount was changed");
+        say("the gateway will lose some requests and some replies, and refuse order " + REFUSED + " for a long while");
+    }
+
+    private void start() {
+        Map<String, Object> settings = new HashMap<>(db.springProperties());
+        settings.putAll(Map.of(
+                "server.port",
+                address.getPort(),
+                "gateway.url",
+                "http://127.0.0.1:" + gatewayAddress.getPort(),
+                "gateway.token",
+                token,
+                "spring.kafka.bootstrap-servers",
+                Servers.kafka(),
+                "spring.data.redis.host",
+                Loopback.HOST,
+                "spring.data.redis.port",
+                Servers.redis().getPort()));
+        // Shorter than the defaults, so that nobody has to watch a lease run out.
+        settings.putAll(Map.of(
+                "spring.kafka.consumer.properties.session.timeout.ms", 4000,
+                "spring.kafka.consumer.heartbeat-interval", "500ms",
+                "dedup.lease", "3s",
+                "dedup.reconcile-after", "1s",
+                "dedup.retry.back-off", "100ms"));
+        if (!guarded) {
+            settings.put(
+                    "spring.autoconfigure.exclude",
+                    Stream.of(
+                                    DedupAutoConfiguration.class,
+                                    DedupKafkaAutoConfiguration.class,
+                                    DedupWebAutoConfiguration.class)
+                            .map(Class::getName)
+                            .collect(joining(",")));
+        }
+        service = workspace.own(jar(
+                "demo-consumer/target/demo-consumer.jar",
+                settings.entrySet().stream().map(each -> "--" + each),
+                "service.log"));
+    }
+
+    private ServerProcess jar(String jar, Stream<String> arguments, String log) {
+        String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
+        return new ServerProcess(
+                Stream.concat(Stream.of(java, "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-jar", jar), arguments)
+                        .toList(),
+                workspace.resolve(log));
+    }
+
+    private void awaitConsumed() {
+        awaitWithProgress(() ->
+                GROUPS.stream().allMatch(group -> topics.lag(group, "orders") == 0) && (!guarded || dueCases() == 0));
+    }
+
+    private long dueCases() {
+        return db.number("SELECT COUNT(*) FROM dedup_case WHERE due_ms IS NOT NULL OR publish_ms IS NOT NULL");
+    }
+
+    private void awaitWithProgress(BooleanSupplier done) {
+        AtomicLong shown = new AtomicLong(System.nanoTime());
+        eventually(() -> {
+            Assert.state(service.isAlive(), () -> "The service has ended:\n" + service.output());
+            if (System.nanoTime() - shown.get() > 4_000_000_000L) {
+                shown.set(System.nanoTime());
+                say("  " + topics.committed("charge", "orders") + " of " + records + " records committed, "
+                        + gateway.charges().size() + " charges");
+            }
+            assertThat(done.getAsBoolean()).isTrue();
+        });
+    }
+
+    /** Does what the person on call would. */
+    void settle() {
+        say("the reconciler has settled "
+                + db.number("SELECT COUNT(DISTINCT case_id) FROM dedup_case_event WHERE actor = 'reconciler'")
+                + " doubtful charges; the gateway takes order " + REFUSED + " again");
+        dedup("status");
+        GROUPS.forEach(
+                scope -> dedup("resolve", "--scope", scope, "--reason", "CONFLICT", "--as", "discarded", "--yes"));
+        dedup("replay", "--scope", "charge", "--from-topic", "--bootstrap-server", Servers.kafka(), "--yes");
+        awaitWithProgress(() -> db.number("SELECT COUNT(*) FROM dedup_case WHERE closed_ms IS NULL") == 0);
+    }
+
+    private void dedup(String... arguments) {
+        say("$ ./dedup " + String.join(" ", arguments));
+        Stream<String> all = Stream.concat(
+                Stream.of(arguments),
+                Stream.of("--url", db.url(), "--user", db.server().user()));
+        ServerProcess command =
+                workspace.own(jar("dedup-cli/target/dedup-cli-all.jar", all, UUID.randomUUID() + ".log"));
+        int exit = command.awaitExit();
+        command.output().lines().forEach(line -> say("  " + line));
+        Assert.state(exit == 0, "./dedup ended with " + exit);
+    }
+
+    void followOneOrder() {
+        Books.Progress progress = Shopper.clickTwiceAndWait(url);
+        say("one order, clicked twice and called back twice: " + progress);
+        assertThat(progress).isEqualTo(new Books.Progress(1, 1, 1, 1));
+    }
+
+    /** Counts from the business tables and the gateway. Each record is delivered twice, because of the rewind. */
+    List<Tally> count() {
+        List<String> charged =
+                gateway.charges().stream().map(StandInGateway.Charge::reference).toList();
+        if (guarded) {
+            assertThat(db.jdbc()
+                            .query(
+                                    "SELECT reference, cents, receipt FROM receipt",
+                                    (row, n) -> new StandInGateway.Charge(
+                                            row.getString(1), row.getLong(2), row.getString(3))))
+                    .as("the receipts in the books, against the gateway's charges")
+                    .containsExactlyInAnyOrderElementsOf(gateway.charges());
+        }
+        return List.of(
+                tally("points", db.jdbc().queryForList("SELECT reference FROM points", String.class)),
+                tally("charge", charged));
+    }
+
+    private Tally tally(String scope, List<String> effects) {
+        long distinct = effects.stream().distinct().count();
+        long parked =
+                !guarded ? 0 : db.number("SELECT COUNT(*) FROM dedup_case WHERE scope = ? AND reason <> 'HELD'", scope);
+        long neverRun = !guarded
+                ? 0
+                : db.number("SELECT COUNT(*) FROM dedup_case WHERE scope = ? AND reason = 'CONFLICT'", scope);
+        long deliveries = 2L * records;
+        return new Tally(
+                scope + (guarded ? ", with @Deduplicated" : ", without"),
+                guarded,
+                deliveries,
+                effects.size(),
+                guarded ? deliveries - effects.size() - neverRun : 0,
+                parked,
+                effects.size() - distinct,
+                ORDERS - distinct);
+    }
+
+    String invitation() {
+        long failed = db.number("SELECT MIN(id) FROM dedup_case WHERE reason = 'FAILED' AND closed_ms IS NULL");
+        return """
+
+                Everything is still running, with open cases. In another terminal, try:
+
+                  export DEDUP_URL='%s' DEDUP_USER=%s
+                  ./dedup status
+                  ./dedup cases --scope charge
+                  ./dedup show %d
+                  ./dedup find --scope charge acme 1042
+                  ./dedup console
+                  ./dedup resolve --scope charge --reason CONFLICT --as discarded
+                  ./dedup replay --scope charge --from-topic --bootstrap-server %s
+
+                  export SERVICE=%s GATEWAY_TOKEN=%s
+                  curl -i $SERVICE/api/orders -H 'Idempotency-Key: 1' --json '{"customer": "c-1", "cents": 2500}'
+
+                Ctrl-C stops it all.""".formatted(db.url(), db.server().user(), failed, Servers.kafka(), url, token);
+    }
+
+    @Override
+    public void close() {
+        workspace.close();
+    }
+}

@@ -1,0 +1,134 @@
+package io.github.kafkadedup.demo;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.github.kafkadedup.test.DatabaseKind;
+import io.github.kafkadedup.test.ListenerDrill;
+import io.github.kafkadedup.test.Loopback;
+import io.github.kafkadedup.test.Servers;
+import io.github.kafkadedup.test.Topics;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.URL;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.boot.test.context.SpringBootTest;
+import org.springframework.context.ApplicationContext;
+import org.springframework.context.annotation.Import;
+import org.springframework.test.annotation.DirtiesContext;
+import org.springframework.test.context.DynamicPropertyRegistry;
+import org.springframework.test.context.DynamicPropertySource;
+import org.springframework.web.client.HttpClientErrorException;
+import org.springframework.web.client.RestClient;
+import tools.jackson.databind.json.JsonMapper;
+
+@SpringBootTest(
+        webEnvironment = SpringBootTest.WebEnvironment.DEFINED_PORT,
+        properties = {
+            "gateway.token=test",
+            "dedup.reconcile-after=0s",
+            "dedup.lock.ttl=500ms",
+            "spring.kafka.consumer.fetch-max-wait=50ms"
+        })
+@Import(ListenerDrill.Faults.class)
+@DirtiesContext
+@Execution(ExecutionMode.SAME_THREAD)
+class PaymentsTest {
+    private static final int PORT = Loopback.freeAddress().getPort();
+    private static final String URL = "http://127.0.0.1:" + PORT;
+
+    @AutoClose
+    private static StandInGateway gateway;
+
+    @Autowired
+    ApplicationContext context;
+
+    @Autowired
+    Books books;
+
+    @DynamicPropertySource
+    static void servers(DynamicPropertyRegistry properties) throws IOException {
+        InetSocketAddress address = Loopback.freeAddress();
+        gateway = new StandInGateway(address, URL, "test");
+        DatabaseKind.POSTGRESQL.create().springProperties().forEach((name, value) -> properties.add(name, () -> value));
+        properties.add("spring.kafka.bootstrap-servers", Servers::kafka);
+        properties.add("spring.data.redis.host", () -> Servers.redis().getHostString());
+        properties.add("spring.data.redis.port", () -> Servers.redis().getPort());
+        properties.add("gateway.url", () -> "http://127.0.0.1:" + address.getPort());
+        properties.add("server.port", () -> PORT);
+    }
+
+    private static ProducerRecord<byte[], byte[]> order(String id) {
+        return Topics.record(
+                "orders",
+                id,
+                JsonMapper.shared().writeValueAsString(new Order("shop", id, id, 500, null)),
+                "messageId",
+                id);
+    }
+
+    @Test
+    void pointsAreAwardedOnce() {
+        ListenerDrill.of(context, "points")
+                .record(PaymentsTest::order)
+                .effect("points", id -> books.progress("shop-" + id).awarded())
+                .run();
+    }
+
+    @Test
+    void anOrderIsChargedOnceAndBookedOnce() {
+        ListenerDrill.of(context, "charge")
+                .record(PaymentsTest::order)
+                .effect("charge", id -> gateway.chargesOf("shop-" + id))
+                .effect("receipt", id -> books.progress("shop-" + id).charged())
+                .run();
+    }
+
+    @Test
+    void anOrderPlacedTwiceGoesFromClickToChargeOnce() {
+        assertThat(Shopper.clickTwiceAndWait(URL)).isEqualTo(new Books.Progress(1, 1, 1, 1));
+    }
+
+    @Test
+    void aCallbackWithoutTheGatewaysTokenIsRefused() {
+        assertThatThrownBy(() -> RestClient.create(URL)
+                        .post()
+                        .uri(GatewayToken.CALLBACK)
+                        .body(new OrderController.Notice("1", "web-1"))
+                        .retrieve()
+                        .toBodilessEntity())
+                .isInstanceOf(HttpClientErrorException.Unauthorized.class);
+    }
+
+    @Test
+    void theAlertRulesUseOnlyMetersThatTheServiceExports() throws IOException {
+        String scrape = RestClient.create(URL)
+                .get()
+                .uri("/actuator/prometheus")
+                .retrieve()
+                .body(String.class);
+        List<String> used = Pattern.compile("dedup_\\w+")
+                .matcher(Files.readString(Path.of("../docker/alerts.yaml")))
+                .results()
+                .map(MatchResult::group)
+                .toList();
+
+        assertThat(used).isNotEmpty().allSatisfy(meter -> assertThat(scrape).containsPattern("(?m)^" + meter + "[{ ]"));
+        assertThat(RestClient.create(URL)
+                        .get()
+                        .uri("/actuator/health")
+                        .retrieve()
+                        .body(String.class))
+                .contains("\"dedup\"", "\"lock\":\"redis");
+    }
+}
