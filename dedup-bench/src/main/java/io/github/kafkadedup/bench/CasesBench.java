@@ -22,8 +22,8 @@ final class CasesBench implements Callable<Integer> {
     @Override
     public Integer call() throws InterruptedException {
         try (Stage stage = new Stage(DatabaseKind.POSTGRESQL)) {
-            Entrant clear = stage.own(new Entrant(Contender.DEFAULT, stage, false));
-            Entrant burdened = stage.own(new Entrant(Contender.DEFAULT, stage, false));
+            Entrant clear = stage.own(new Entrant(Contender.DEFAULT, stage, Gauges.Kind.NONE));
+            Entrant burdened = stage.own(new Entrant(Contender.DEFAULT, stage, Gauges.Kind.NONE));
             park(burdened.db);
             Track track = new Track(stage, 10_000);
             List.of(clear, burdened, clear, burdened).forEach(entrant -> entrant.warmUp(track));
@@ -39,7 +39,7 @@ final class CasesBench implements Callable<Integer> {
             for (String command :
                     List.of("status", "cases --scope default", "cases --scope default --reason FAILED --after 90000")) {
                 Samples millis = new Samples();
-                IntStream.range(0, 5).forEach(run -> millis.add(dedup(stage, burdened.db, command)));
+                IntStream.range(0, 5).forEach(run -> millis.add((double) dedup(stage, burdened.db, command)));
                 System.out.println("./dedup " + command + ": " + millis + " ms, with the start of its JVM");
             }
             replay(stage, burdened);

@@ -4,17 +4,14 @@ import static io.github.kafkadedup.test.Conditions.eventually;
 
 import io.github.kafkadedup.bench.Stopwatch.Mark;
 import io.github.kafkadedup.test.DatabaseKind;
-import io.github.kafkadedup.test.TcpProxy;
 import io.github.kafkadedup.test.TestDatabase;
 import java.time.Duration;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.UUID;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Assertions;
 import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.context.annotation.AnnotationConfigApplicationContext;
@@ -30,32 +27,30 @@ final class Entrant implements AutoCloseable {
     final TestDatabase db;
     final Samples fresh = new Samples();
     final Samples copies = new Samples();
-    String roundTrips = "";
+    String costs = "";
     long bytesPerRow;
     double p99Millis;
 
     private final Stage stage;
-    private final @Nullable TcpProxy databaseLine;
-    private final @Nullable TcpProxy redisLine;
+    private final Gauges.Kind gauged;
+    private final Gauges gauges;
     private final AnnotationConfigApplicationContext context;
     private final MessageListenerContainer container;
 
-    Entrant(Contender contender, Stage stage, boolean delay) {
-        this(contender, stage, stage.database(), delay);
+    Entrant(Contender contender, Stage stage, Gauges.Kind gauged) {
+        this(contender, stage, stage.database(), gauged);
     }
 
-    Entrant(Contender contender, Stage stage, TestDatabase db, boolean delay) {
+    Entrant(Contender contender, Stage stage, TestDatabase db, Gauges.Kind gauged) {
         this.contender = contender;
         this.stage = stage;
         this.db = db;
-        databaseLine = delay ? stage.own(new TcpProxy(db.server().address())) : null;
-        redisLine = delay ? stage.own(new TcpProxy(stage.redis.address())) : null;
+        this.gauged = gauged;
+        gauges = new Gauges(gauged, stage, db);
         db.jdbc()
                 .execute(
                         "CREATE TABLE IF NOT EXISTS ledger (id BIGINT NOT NULL, customer VARCHAR(40) NOT NULL, cents INT NOT NULL)");
         boolean postgres = stage.kind == DatabaseKind.POSTGRESQL;
-        String url = (databaseLine == null ? db.url() : db.urlThrough(databaseLine.address()))
-                + (postgres ? "&reWriteBatchedInserts=true" : "");
         context = Service.start(
                 Map.of(
                         "postgres",
@@ -66,8 +61,8 @@ final class Entrant implements AutoCloseable {
                         "replaced for each run",
                         "spring.kafka.consumer.properties[interceptor.classes]",
                         Stopwatch.class.getName()),
-                db.pool(pool -> pool.setJdbcUrl(url)),
-                (redisLine == null ? stage.redis.address() : redisLine.address()).getPort(),
+                gauges.dataSource,
+                gauges.redisPort,
                 contender.listener);
         context.getBean(Ledger.class).prepare();
         container = Service.containers(context).iterator().next();
@@ -77,9 +72,7 @@ final class Entrant implements AutoCloseable {
         System.err.println("Warming up: " + contender.title);
         empty();
         run(track);
-        if (databaseLine != null) {
-            databaseLine.delay(Duration.ofMillis(1));
-        }
+        gauges.slowDown();
     }
 
     /** Runs the track from empty tables, and notes the rates of its new records and of its re-sends. */
@@ -95,7 +88,8 @@ final class Entrant implements AutoCloseable {
         Mark end = marks.get(marks.size() - 1);
         fresh.add(rate(start, lastNew));
         copies.add(rate(firstCopy, end));
-        roundTrips = trips(start, lastNew) + "; " + trips(firstCopy, end);
+        costs = gauges.describe(start, lastNew)
+                + (gauged == Gauges.Kind.DELAY ? "; " + gauges.describe(firstCopy, end) : "");
     }
 
     /** Runs a track without emptying the inbox, and returns the rate of its new records. */
@@ -114,15 +108,6 @@ final class Entrant implements AutoCloseable {
 
     private static double rate(Mark from, Mark to) {
         return (to.offset() - from.offset()) * 1e9 / (to.nanos() - from.nanos());
-    }
-
-    private static String trips(Mark from, Mark to) {
-        double records = (double) (to.offset() - from.offset());
-        return String.format(
-                Locale.ROOT,
-                "%.3f + %.3f",
-                (to.databaseTrips() - from.databaseTrips()) / records,
-                (to.redisTrips() - from.redisTrips()) / records);
     }
 
     private void empty() {
@@ -146,11 +131,7 @@ final class Entrant implements AutoCloseable {
 
     private void start(String topic) {
         Stopwatch.MARKS.clear();
-        Stopwatch.marker = offset -> new Mark(
-                offset,
-                System.nanoTime(),
-                databaseLine == null ? 0 : databaseLine.roundTrips(),
-                redisLine == null ? 0 : redisLine.roundTrips());
+        Stopwatch.marker = offset -> new Mark(offset, System.nanoTime(), gauges.read());
         new DirectFieldAccessor(container.getContainerProperties()).setPropertyValue("topics", new String[] {topic});
         container.getContainerProperties().setGroupId(UUID.randomUUID().toString());
         container.start();

@@ -21,7 +21,7 @@ final class ScaleBench implements Callable<Integer> {
             System.out.println("| ---: | ---: | ---: | ---: | ---: |");
             TestDatabase db = stage.database();
             List<Entrant> entrants = Stream.of(Contender.DEFAULT, Contender.BATCH)
-                    .map(mode -> stage.own(new Entrant(mode, stage, db, false)))
+                    .map(mode -> stage.own(new Entrant(mode, stage, db, Gauges.Kind.NONE)))
                     .toList();
             entrants.forEach(entrant -> entrant.runOnTop(new Track(stage, 30_000)));
             for (int rows : new int[] {1_000_000, 10_000_000}) {

@@ -19,8 +19,11 @@ final class SpeedBench implements Callable<Integer> {
     @Option(names = "--database", description = "postgresql or mariadb.")
     private DatabaseKind kind = DatabaseKind.POSTGRESQL;
 
-    @Option(names = "--delay", description = "Adds 1 ms to each round trip to the database, and counts round trips.")
-    private boolean delay;
+    @Option(
+            names = "--gauge",
+            description =
+                    "delay adds 1 ms to each round trip to the database and counts round trips; profile times each statement.")
+    private Gauges.Kind gauge = Gauges.Kind.NONE;
 
     @Option(names = "--rounds")
     private int rounds = 5;
@@ -34,9 +37,9 @@ final class SpeedBench implements Callable<Integer> {
     @Override
     public Integer call() throws IOException {
         try (Stage stage = new Stage(kind)) {
-            Track track = new Track(stage, delay ? 1000 : 10_000);
+            Track track = new Track(stage, gauge == Gauges.Kind.DELAY ? 1000 : 10_000);
             List<Entrant> entrants = contenders.stream()
-                    .map(contender -> stage.own(new Entrant(contender, stage, delay)))
+                    .map(contender -> stage.own(new Entrant(contender, stage, gauge)))
                     .toList();
             // Long enough for the compiler to finish with each contender's code.
             Track warmUp = new Track(stage, 15_000);
@@ -65,8 +68,8 @@ final class SpeedBench implements Callable<Integer> {
                 peers.stream().mapToDouble(peer -> peer.fresh.median()).max().orElse(Double.NaN);
         double bestCopies =
                 peers.stream().mapToDouble(peer -> peer.copies.median()).max().orElse(Double.NaN);
-        System.out.println("| contender | new/s | vs best peer | duplicates/s | vs best peer | p99 ms | "
-                + (delay ? "database + Redis round trips, new; duplicate" : "bytes a row") + " |");
+        System.out.println(
+                "| contender | new/s | vs best peer | duplicates/s | vs best peer | p99 ms | " + gauge.heading + " |");
         System.out.println("| --- | ---: | ---: | ---: | ---: | ---: | ---: |");
         for (Entrant entrant : entrants) {
             System.out.printf(
@@ -78,7 +81,7 @@ final class SpeedBench implements Callable<Integer> {
                     entrant.copies,
                     entrant.copies.median() / bestCopies,
                     entrant.p99Millis,
-                    delay ? entrant.roundTrips : entrant.bytesPerRow == 0 ? "-" : entrant.bytesPerRow);
+                    gauge != Gauges.Kind.NONE ? entrant.costs : entrant.bytesPerRow == 0 ? "-" : entrant.bytesPerRow);
         }
     }
 }

@@ -12,11 +12,11 @@ import org.apache.kafka.common.TopicPartition;
 
 /** Times every contender from outside: from its first poll to each commit of its offsets. Kafka creates it. */
 public final class Stopwatch implements ConsumerInterceptor<Object, Object> {
-    /** The records that were committed by a moment, and the round trips made until then. */
-    record Mark(long offset, long nanos, long databaseTrips, long redisTrips) {}
+    /** The records that were committed by a moment, and what the gauges showed then. */
+    record Mark(long offset, long nanos, List<Long> gauges) {}
 
     static final List<Mark> MARKS = Collections.synchronizedList(new ArrayList<>());
-    static volatile LongFunction<Mark> marker = offset -> new Mark(offset, System.nanoTime(), 0, 0);
+    static volatile LongFunction<Mark> marker = offset -> new Mark(offset, System.nanoTime(), List.of());
 
     @Override
     public ConsumerRecords<Object, Object> onConsume(ConsumerRecords<Object, Object> records) {

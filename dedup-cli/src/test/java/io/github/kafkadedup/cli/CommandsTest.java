@@ -123,6 +123,7 @@ class CommandsTest {
 
         assertThat(office.typing("y\n", "replay", "3", "--did-not-happen").exit())
                 .isZero();
+        eventually(() -> assertThat(office.open()).hasSize(3));
         assertThat(office.dedup(
                                 "resolve",
                                 "--scope",

@@ -190,7 +190,15 @@ final class CaseTable {
 
     /** The new version stops a worker that is about to put the case to sleep on an outdated view. */
     private void wakeOldest(UUID order) {
-        for (StoredCase oldest : session.caseQueries().inOrder(order, 1)) {
+        List<StoredCase> first = session.caseQueries().inOrder(order, 1);
+        List<StoredCase> withCopies = first.isEmpty()
+                ? first
+                : session.caseQueries()
+                        .where(
+                                "key_hash = ? AND order_hash = ? AND closed_ms IS NULL",
+                                first.get(0).view().key().hash(),
+                                order);
+        for (StoredCase oldest : withCopies) {
             if (oldest.hasWork()) {
                 session.update("""
                         UPDATE dedup_case SET due_ms = {now}, version = version + 1

@@ -65,7 +65,8 @@ final class CaseWorker {
         UUID order = stored.order();
         return order != null
                 && scope.database().run(session -> session.caseQueries().inOrder(order, 1)).stream()
-                        .anyMatch(oldest -> oldest.id() < stored.id());
+                        // A copy of the operation at the head of the line has that place too.
+                        .anyMatch(oldest -> oldest.id() < stored.id() && !oldest.isOfSameOperation(stored));
     }
 
     private void work(StoredCase taken) {
@@ -134,21 +135,7 @@ final class CaseWorker {
         } else if (doubtful == null
                 && outcome instanceof Outcome.Parked<Object> parked
                 && parked.reason() == Reason.UNKNOWN) {
-            yieldToDoubt(stored);
-        }
-    }
-
-    /** Another copy's attempt is in doubt. Its case takes over, provided that it can be replayed. */
-    private void yieldToDoubt(StoredCase stored) {
-        UUID key = stored.view().replayKey().hash();
-        boolean covered = !scope.database()
-                .run(session -> session.caseQueries()
-                        .where("key_hash = ? AND reason = 'UNKNOWN' AND closed_ms IS NULL AND kept <> 'NONE'", key))
-                .isEmpty();
-        if (covered) {
-            close(stored, "A copy is in doubt, and has its own case");
-        } else {
-            leaveToPerson(stored, "A copy is in doubt");
+            leaveToPerson(stored, "A copy is in doubt, and settling its case settles this one");
         }
     }
 
@@ -185,10 +172,13 @@ final class CaseWorker {
     }
 
     private void leaveToPerson(StoredCase stored, String why) {
-        plan(
-                stored,
-                Plan.forPerson(stored.reason() == Reason.HELD ? Reason.FAILED : stored.reason()),
-                Remark.byEngine("waits for a person", why));
+        if (stored.reason() == Reason.HELD) {
+            scope.database()
+                    .inTransaction(session ->
+                            session.cases().giveUp(stored, stored.view().attempt(), why));
+        } else {
+            plan(stored, Plan.forPerson(stored.reason()), Remark.byEngine("waits for a person", why));
+        }
     }
 
     private void close(StoredCase stored, String why) {

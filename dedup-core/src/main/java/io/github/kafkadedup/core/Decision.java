@@ -21,6 +21,7 @@ public enum Decision {
         OUTDATED("another attempt has run since the case was read"),
         RUNNING("an attempt is running"),
         NEEDS_VERDICT("no reconciler can be asked, so somebody has to say whether it happened"),
+        COPY_IN_DOUBT("a copy of the operation is in doubt, so decide its UNKNOWN case first"),
         WAITS_ITS_TURN("a held record runs by itself in its turn"),
         NOT_IN_DOUBT("the case is not UNKNOWN"),
         NO_BYTES("the record's bytes are gone");

@@ -2,7 +2,9 @@ package io.github.kafkadedup.core;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.kafkadedup.core.key.KeySource;
 import java.time.Duration;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Judges whether a decision fits a case as it stands now, and writes it. */
@@ -44,6 +46,9 @@ final class Decisions {
         }
         boolean inDoubt = stored.reason() == Reason.UNKNOWN;
         boolean hasBytes = stored.view().kept().hasBytes();
+        if (stored.reason() == Reason.FAILED && row != null && row.state() == State.UNKNOWN) {
+            return Decision.Result.COPY_IN_DOUBT;
+        }
         if (decision == Decision.SUCCEEDED || decision == Decision.DISCARD) {
             return Decision.Result.APPLIED;
         }
@@ -87,11 +92,20 @@ final class Decisions {
         boolean speaksForRow = speaksForRow();
         if (speaksForRow) {
             session.inbox().move(requireNonNull(row), state, null);
+        } else if (row == null && owesARow()) {
+            Operation neverClaimed = Operation.ofCall(stored.view().key(), stored.fingerprint());
+            session.inbox()
+                    .insert(List.of(neverClaimed), new Inbox.Terms(stored.view().scope(), state));
         }
         session.cases().close(stored, remark);
         if (speaksForRow) {
             session.cases().closeAll(requireNonNull(row).hash(), remark);
         }
+    }
+
+    private boolean owesARow() {
+        return (stored.reason() == Reason.FAILED || stored.reason() == Reason.UNKNOWN)
+                && stored.view().key().source() != KeySource.NONE;
     }
 
     /** A case decides nothing about a row that has since gone to other content, or to another attempt's doubt. */

@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.BinaryOperator;
 import java.util.function.BooleanSupplier;
@@ -191,7 +192,8 @@ public final class Deduplicator implements AutoCloseable {
                 settings.getMaxHeld(),
                 new RetryPolicy(
                         settings.getRetry().getTries(), settings.getRetry().getBackOff()),
-                new ScopeStats(definition.name));
+                new ScopeStats(definition.name),
+                ConcurrentHashMap.newKeySet());
     }
 
     private void startJobs(Engine engine, Retention retention) {

@@ -55,7 +55,10 @@ enum Dialect {
     }
 
     static @Nullable UUID hash(ResultSet row, String column) throws SQLException {
-        Object value = row.getObject(column);
+        return hash(row.getObject(column));
+    }
+
+    static @Nullable UUID hash(@Nullable Object value) {
         if (value instanceof byte[] bytes) {
             ByteBuffer buffer = ByteBuffer.wrap(bytes);
             return new UUID(buffer.getLong(), buffer.getLong());

@@ -72,6 +72,10 @@ public final class Engine {
                 "EXTERNAL records cannot share a commit");
         long start = System.nanoTime();
         Progress progress = new Progress(operations.size());
+        if (!scope.fragile().isEmpty()
+                && operations.stream().anyMatch(each -> scope.fragile().remove(each.hash()))) {
+            progress.goOneByOne();
+        }
         try (Admission.Ticket ticket = admission.enter()) {
             for (List<Integer> next = progress.next(); !next.isEmpty(); next = progress.next()) {
                 if (ticket.obstacle() != null) {
@@ -96,7 +100,8 @@ public final class Engine {
             Progress progress,
             @Nullable LookAhead ahead) {
         try {
-            leases.finishWithdrawals();
+            leases.payDebts(key -> indexes.stream()
+                    .anyMatch(index -> operations.get(index).hash().equals(key)));
             Survey known = ahead == null ? null : ahead.vouchingFor(operations.get(0));
             if (known != null) {
                 act(known, operations, indexes, work, progress);
@@ -139,6 +144,11 @@ public final class Engine {
             new TransactionalAttempt(scope, claims, work, progress).run();
         } else {
             new ExternalAttempt(scope, claims, work, progress, leases, parking).run();
+        }
+        for (Claim claim : claims) {
+            if (progress.hasRun(claim.index)) {
+                survey.ran(claim.operation);
+            }
         }
     }
 

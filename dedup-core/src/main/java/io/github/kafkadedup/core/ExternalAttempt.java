@@ -6,6 +6,7 @@ import java.util.concurrent.ThreadLocalRandom;
 /** The claim commits before the work, so that an attempt which never reports back is known to have begun. */
 final class ExternalAttempt extends Attempt {
     private final long owner = ThreadLocalRandom.current().nextLong();
+    private final long since = System.nanoTime();
     private final Leases leases;
     private final Parking parking;
 
@@ -48,7 +49,7 @@ final class ExternalAttempt extends Attempt {
             }
             return true;
         } catch (LostRace | InboxException e) {
-            if (e instanceof InboxException) {
+            if (e instanceof InboxException && !Failures.isContention(e)) {
                 leases.withdraw(claims, owner, "The claim's commit went unanswered");
             }
             stumble(e);
@@ -78,8 +79,18 @@ final class ExternalAttempt extends Attempt {
         int cleared = blamed != null && Failures.provesNoEffect(failure, scope.definition().retryOn)
                 ? claims.indexOf(blamed)
                 : claims.size();
+        boolean recorded = true;
         for (Claim claim : claims.subList(0, cleared)) {
-            progress.decide(claim.index, parking.doubt(claim, failure));
+            // Cases are replayed in the order of their opening, so none is opened behind one that could not be.
+            if (recorded) {
+                Outcome<Object> outcome = parking.doubt(claim, failure);
+                progress.decide(claim.index, outcome);
+                recorded = outcome.isSettled();
+            }
+            // Only a slow attempt can have been ended by others, and then no lease will bring that to light.
+            if (!recorded && System.nanoTime() - since > scope.lease().toNanos()) {
+                leases.owe(claim, () -> parking.doubt(claim, failure).isSettled());
+            }
         }
         if (cleared < claims.size()) {
             leases.withdraw(claims.subList(cleared, claims.size()), owner, Failures.describe(failure));

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 final class Inbox {
     private static final String COLUMNS = """
             key_hash, state, attempt, fingerprint, fingerprint_method, first_position, result,
-            {now} - changed_ms AS age,
+            CASE WHEN state = 'UNKNOWN' THEN {now} - changed_ms ELSE 0 END AS age,
             CASE WHEN state NOT IN ('PROCESSING', 'UNKNOWN') THEN 0
                  WHEN lease_ms > {now} THEN 1
                  ELSE (SELECT COUNT(*) FROM dedup_lease l
@@ -35,7 +35,7 @@ final class Inbox {
     private static final String VALUES = "(?, ?, ?, ?, ?, ?, ?, ?, {now} + ?, 1, {now})";
     private static final String INSERT_ONE = INSERT + "VALUES " + VALUES;
     private static final String INSERT_FROM_ARRAYS = INSERT + """
-            SELECT *, ?, ?, CAST(? AS BIGINT), {now} + ?, 1, {now}
+            SELECT *, ?, ?, CAST(? AS BIGINT), (SELECT {now} + ?), 1, (SELECT {now})
             FROM unnest(CAST(? AS UUID[]), CAST(? AS BIGINT[]), CAST(? AS INT[]), CAST(? AS TEXT[]), CAST(? AS TEXT[])) t
             """;
 
@@ -73,12 +73,12 @@ final class Inbox {
 
     List<Expired> expired(String scope, int limit) {
         return session.query(
-                "SELECT key_label, " + COLUMNS + """
-                FROM dedup_inbox i
+                "SELECT " + COLUMNS + """
+                , key_label FROM dedup_inbox i
                 WHERE scope = ? AND state = 'PROCESSING' AND lease_ms < {now}
                   AND NOT EXISTS (SELECT 1 FROM dedup_lease l
                                   WHERE l.key_hash = i.key_hash AND l.attempt = i.attempt AND l.lease_ms > {now})
-                ORDER BY lease_ms, LENGTH(first_position), first_position LIMIT ?
+                ORDER BY LENGTH(first_position), first_position LIMIT ?
                 """,
                 (row, n) -> new Expired(row(row, n), row.getString("key_label")),
                 scope,
@@ -86,15 +86,16 @@ final class Inbox {
     }
 
     private static Row row(ResultSet row, int number) throws SQLException {
+        // By number, because this runs for every duplicate and a driver looks names up slowly.
         return new Row(
-                requireNonNull(Dialect.hash(row, "key_hash")),
-                State.valueOf(row.getString("state")),
-                row.getInt("attempt"),
-                new Fingerprint(row.getLong("fingerprint"), row.getInt("fingerprint_method")),
-                row.getString("first_position"),
-                row.getBytes("result"),
-                row.getInt("alive") > 0,
-                Duration.ofMillis(row.getLong("age")));
+                requireNonNull(Dialect.hash(row.getObject(1))),
+                State.valueOf(row.getString(2)),
+                row.getInt(3),
+                new Fingerprint(row.getLong(4), row.getInt(5)),
+                row.getString(6),
+                row.getBytes(7),
+                row.getInt(9) > 0,
+                Duration.ofMillis(row.getLong(8)));
     }
 
     /** Writes all the claims, or throws {@link LostRace}. Everybody writes in key order, which averts deadlocks. */
@@ -111,6 +112,13 @@ final class Inbox {
         }
         if (!fresh.isEmpty()) {
             insert(fresh, terms);
+        }
+        // A batch's leases must run out at one moment, so that its cases are opened in its order.
+        if (terms.leaseMillis() != null && claims.size() > 1 && fresh.size() < claims.size()) {
+            session.update(
+                    "UPDATE dedup_inbox SET lease_ms = {now} + ? WHERE key_hash IN (?)",
+                    terms.leaseMillis(),
+                    claims.stream().map(Claim::hash).toList());
         }
     }
 
@@ -139,7 +147,9 @@ final class Inbox {
                     o.key().label());
             Collections.addAll(values, o.position(), terms.scope(), terms.state(), terms.owner(), terms.leaseMillis());
         }
-        session.update(INSERT_ONE + ("," + VALUES).repeat(operations.size() - 1), values.toArray());
+        session.update(
+                operations.size() == 1 ? INSERT_ONE : INSERT_ONE + ("," + VALUES).repeat(operations.size() - 1),
+                values.toArray());
     }
 
     private void reclaim(Claim claim, Terms terms) {
@@ -204,19 +214,22 @@ final class Inbox {
     }
 
     /** Ends a committed claim that is known to have had no effect, if it is still this owner's. */
-    void withdraw(Claim claim, long owner, String error) {
-        session.update("""
+    boolean withdraw(Claim claim, long owner, String error) {
+        return 1 == session.update("""
                 UPDATE dedup_inbox SET state = 'FAILED', error = ?, lease_ms = NULL, owner = NULL, changed_ms = {now}
                 WHERE key_hash = ? AND attempt = ? AND state = 'PROCESSING' AND owner = ?
                 """, error, claim.hash(), claim.attempt, owner);
     }
 
-    void signOfLife(Claim claim, Duration lease) {
-        session.update(
-                "INSERT INTO dedup_lease (key_hash, attempt, lease_ms) VALUES (?, ?, {now} + ?)",
-                claim.hash(),
-                claim.attempt,
-                lease.toMillis());
+    void signsOfLife(List<Claim> claims, Duration lease) {
+        long until = session.number("SELECT {now}") + lease.toMillis();
+        for (Claim claim : claims) {
+            session.update(
+                    "INSERT INTO dedup_lease (key_hash, attempt, lease_ms) VALUES (?, ?, ?)",
+                    claim.hash(),
+                    claim.attempt,
+                    until);
+        }
     }
 
     void forgetSignsOfLife(Claim claim) {

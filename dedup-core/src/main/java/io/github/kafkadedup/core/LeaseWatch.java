@@ -1,14 +1,16 @@
 package io.github.kafkadedup.core;
 
 import io.github.kafkadedup.core.key.Key;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Opens the case for a lease that has run out and that no delivery has come back to. */
 final class LeaseWatch {
     private static final Logger LOG = LoggerFactory.getLogger(LeaseWatch.class);
-    private static final int AT_A_TIME = 50;
+    private static final int AT_A_TIME = 10_000;
 
     private final Engine engine;
     private final ScopeContext scope;
@@ -19,15 +21,27 @@ final class LeaseWatch {
     }
 
     boolean round() {
-        engine.leases().finishWithdrawals();
+        engine.leases().payDebts(key -> true);
         List<Inbox.Expired> expired =
                 scope.database().run(session -> session.inbox().expired(scope.name(), AT_A_TIME));
+        // One that cannot be opened holds back the later ones of its own sequence, and no others.
+        Map<Object, RuntimeException> stuck = new HashMap<>();
         for (Inbox.Expired lease : expired) {
+            String position = lease.row().position();
+            Source source = scope.source();
+            Object sequence = position == null || source == null ? lease.row().hash() : source.sequenceOf(position);
             try {
-                engine.parking().expire(operation(lease), lease.row());
+                if (!stuck.containsKey(sequence)) {
+                    engine.parking().expire(operation(lease), lease.row());
+                }
             } catch (LostRace e) {
                 LOG.debug("Somebody else has come back to key {}", lease.row().hash());
+            } catch (RuntimeException e) {
+                stuck.put(sequence, e);
             }
+        }
+        if (!stuck.isEmpty()) {
+            throw stuck.values().iterator().next();
         }
         return expired.size() == AT_A_TIME;
     }

@@ -4,16 +4,21 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Queue;
 import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
 
-/** Keeps this instance's committed claims alive while they run, and gives back those that never had an effect. */
+/** Keeps this instance's committed claims alive while they run, and writes their ends when the database is back. */
 final class Leases {
     private final ScopeContext scope;
     private final Set<Held> held = ConcurrentHashMap.newKeySet();
-    private final Queue<Withdrawal> withdrawals = new ConcurrentLinkedQueue<>();
+    private final Queue<Debt> debts = new ConcurrentLinkedQueue<>();
 
-    private record Withdrawal(Claim claim, long owner, String error) {}
+    /** The end of an attempt that could not be written at once. Paying tells whether it now is. */
+    private record Debt(UUID key, BooleanSupplier pay) {}
 
     /** Claims that are running. */
     final class Held implements AutoCloseable {
@@ -52,27 +57,50 @@ final class Leases {
                 .flatMap(running -> running.claims.stream())
                 .toList();
         if (!slow.isEmpty()) {
-            scope.database()
-                    .inTransaction(
-                            session -> slow.forEach(claim -> session.inbox().signOfLife(claim, scope.lease())));
+            scope.database().inTransaction(session -> session.inbox().signsOfLife(slow, scope.lease()));
         }
-        finishWithdrawals();
     }
 
     /** Records FAILED now or, if the database is away, as soon as it is back: the lease would turn it into a doubt. */
     void withdraw(List<Claim> claims, long owner, String error) {
-        claims.forEach(claim -> withdrawals.add(new Withdrawal(claim, owner, error)));
+        claims.forEach(claim -> owe(claim, () -> withdraw(claim, owner, error)));
         try {
-            finishWithdrawals();
+            Set<UUID> keys = claims.stream().map(Claim::hash).collect(Collectors.toSet());
+            payDebts(keys::contains);
         } catch (InboxException e) {
             scope.stats().databaseAway(e);
         }
     }
 
-    void finishWithdrawals() {
-        for (Withdrawal due : withdrawals.toArray(Withdrawal[]::new)) {
-            scope.database().inTransaction(session -> session.inbox().withdraw(due.claim(), due.owner(), due.error()));
-            withdrawals.remove(due);
+    private boolean withdraw(Claim claim, long owner, String error) {
+        try {
+            scope.database().inTransaction(patient -> {
+                Session session = patient.waitingAtMost(2);
+                // An earlier attempt has turned out to have gone on, so a person must decide before another may run.
+                if (session.inbox().withdraw(claim, owner, error)
+                        && session.caseQueries().lockOpen(claim.hash()).stream()
+                                .anyMatch(open -> open.view().contested())) {
+                    session.inbox().move(claim.hash(), claim.attempt, State.FAILED, State.UNKNOWN, null, error);
+                }
+            });
+            return true;
+        } catch (InboxException e) {
+            if (Failures.isContention(e)) {
+                return false;
+            }
+            throw e;
+        }
+    }
+
+    void owe(Claim claim, BooleanSupplier pay) {
+        debts.add(new Debt(claim.hash(), pay));
+    }
+
+    void payDebts(Predicate<UUID> keys) {
+        for (Debt debt : debts.isEmpty() ? List.<Debt>of() : List.copyOf(debts)) {
+            if (keys.test(debt.key()) && debt.pay().getAsBoolean()) {
+                debts.remove(debt);
+            }
         }
     }
 }

@@ -4,8 +4,10 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The advisory lock as the engine uses it: perhaps absent, and with the settings for an outage applied. */
@@ -17,24 +19,28 @@ record Locks(@Nullable RedisLock redis, Duration ttl, boolean deferOnOutage) {
         return INSTANCE + OWNERS.incrementAndGet();
     }
 
-    /** Returns what keeps the owner from each key that it did not get. */
-    Map<UUID, Outcome.Obstacle> acquire(String scope, List<UUID> keys, String owner) {
-        Map<UUID, Outcome.Obstacle> refused = new HashMap<>();
-        if (redis != null && !keys.isEmpty()) {
+    /** Asks for the locks now. The supplier waits, and says what keeps the owner from each key that it did not get. */
+    Supplier<Map<UUID, Outcome.Obstacle>> acquire(String scope, List<UUID> keys, String owner) {
+        if (redis == null || keys.isEmpty()) {
+            return Map::of;
+        }
+        Supplier<Set<UUID>> taken = redis.startAcquiring(scope, keys, owner, ttl);
+        return () -> {
+            Map<UUID, Outcome.Obstacle> refused = new HashMap<>();
             try {
-                redis.acquire(scope, keys, owner, ttl).forEach(key -> refused.put(key, Outcome.Obstacle.BUSY));
+                taken.get().forEach(key -> refused.put(key, Outcome.Obstacle.BUSY));
             } catch (RedisLock.Away away) {
                 if (deferOnOutage) {
                     keys.forEach(key -> refused.put(key, Outcome.Obstacle.LOCK_AWAY));
                 }
             }
-        }
-        return refused;
+            return refused;
+        };
     }
 
-    void release(String scope, List<UUID> keys, String owner) {
+    void release(String scope, List<UUID> keys, String owner, boolean wait) {
         if (redis != null && !keys.isEmpty()) {
-            redis.release(scope, keys, owner);
+            redis.release(scope, keys, owner, wait);
         }
     }
 

@@ -44,6 +44,8 @@ public sealed interface Outcome<T> {
         SOURCE_AWAY,
         /** Its Kafka key already has as many held records as are allowed. */
         TOO_MANY_HELD,
+        /** Its group has rolled back after the work had changed the payload objects. */
+        INPUT_CHANGED,
         STOPPING,
         /** An earlier delivery of the same batch is not settled. */
         BEHIND

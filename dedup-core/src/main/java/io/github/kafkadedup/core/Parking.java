@@ -7,7 +7,6 @@ import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.key.Text;
 import java.time.Duration;
 import java.util.List;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -50,9 +49,11 @@ final class Parking {
     }
 
     /** Writing the row as well makes this and the success of a copy exclude each other. */
-    Outcome<Object> failed(Operation operation, @Nullable Row row, Throwable failure) {
+    Outcome<Object> failed(Operation operation, @Nullable Row read, Throwable failure) {
         String error = Failures.describe(failure);
         boolean keyed = operation.key().source() != KeySource.NONE;
+        // An unreadable record says nothing about the row that its position may have from a day when it was readable.
+        Row row = keyed ? read : null;
         int attempt = row != null ? row.attempt() : keyed ? 1 : 0;
         return park(operation, attempt, Plan.forPerson(Reason.FAILED), error, session -> {
             if (row != null) {
@@ -77,7 +78,7 @@ final class Parking {
         try {
             return Database.retrying(() -> recordDoubt(claim, failure));
         } catch (LostRace | InboxException | SourceAway e) {
-            // The row stays PROCESSING, and its lease will run out.
+            // Unless somebody has ended the attempt, the row stays PROCESSING and its lease will run out.
             LOG.warn(
                     "Scope {}: attempt {} at key {} ended in doubt ({}), which cannot be recorded yet ({})",
                     scope.name(),
@@ -94,23 +95,19 @@ final class Parking {
         Operation operation = claim.operation;
         String error = Failures.describe(failure);
         Row row = scope.database()
-                .run(session -> {
-                    session.inbox().forgetSignsOfLife(claim);
-                    return Optional.ofNullable(session.inbox().read(claim.hash()));
-                })
-                .orElse(null);
+                .run(session -> session.inbox().read(List.of(claim.hash())))
+                .get(claim.hash());
+        // Also where the row is UNKNOWN already: a request may be in flight right now, so its time to land begins now.
+        java.util.function.Consumer<Session> fallSilent = session -> {
+            session.inbox().move(requireNonNull(row), State.UNKNOWN, error);
+            session.inbox().forgetSignsOfLife(claim);
+        };
         switch (Rules.doubt(claim.attempt, row)) {
             case ALREADY_SUCCEEDED -> {
                 return new Outcome.Duplicate<>(claim.result, false);
             }
-            case ALREADY_PARKED -> {}
-            case PARK ->
-                park(
-                        operation,
-                        claim.attempt,
-                        planForDoubt(operation),
-                        error,
-                        session -> session.inbox().move(requireNonNull(row), State.UNKNOWN, error));
+            case ALREADY_PARKED -> scope.database().inTransaction(fallSilent);
+            case PARK -> park(operation, claim.attempt, planForDoubt(operation), error, fallSilent);
             case CONTEST -> contest(claim, row, error);
         }
         LOG.warn(
@@ -147,8 +144,11 @@ final class Parking {
             return Plan.forPerson(Reason.UNKNOWN);
         }
         // A replay that ends in doubt again goes on with the same budget, so that the circle ends.
-        Replay replay = operation.replayOf();
-        int asks = replay == null ? StoredCase.MOST_ASKS : replay.taken().asksLeft();
+        String position = operation.position();
+        StoredCase earlier = scope.database()
+                .run(session -> session.caseQueries().at(scope.name(), List.of(position)))
+                .get(position);
+        int asks = earlier != null && earlier.view().kept().hasBytes() ? earlier.asksLeft() : StoredCase.MOST_ASKS;
         return new Plan(Reason.UNKNOWN, asks, 0, asks == 0 ? null : scope.reconcileAfter());
     }
 

@@ -47,6 +47,10 @@ final class Progress {
         decide(index, new Outcome.Deferred<>(obstacle));
     }
 
+    boolean hasRun(int index) {
+        return outcomes[index] instanceof Outcome.Ran;
+    }
+
     boolean isStoppedAt(int index) {
         return index >= stop;
     }

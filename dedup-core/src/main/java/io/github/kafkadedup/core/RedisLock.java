@@ -4,12 +4,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import java.time.Duration;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.SynchronousQueue;
@@ -19,6 +19,8 @@ import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -47,8 +49,12 @@ public final class RedisLock implements AutoCloseable {
             return taken
             """.getBytes(UTF_8);
     private static final byte[] RELEASE = """
-            for _, key in ipairs(KEYS) do
-              if redis.call('GET', key) == ARGV[1] then redis.call('DEL', key) end
+            for from = 1, #KEYS, 1000 do
+              local own = {}
+              for i, owner in ipairs(redis.call('MGET', unpack(KEYS, from, math.min(from + 999, #KEYS)))) do
+                if owner == ARGV[1] then own[#own + 1] = KEYS[from + i - 1] end
+              end
+              if #own > 0 then redis.call('DEL', unpack(own)) end
             end
             return {}
             """.getBytes(UTF_8);
@@ -96,16 +102,26 @@ public final class RedisLock implements AutoCloseable {
      * @throws Away if Redis cannot say
      */
     public Set<UUID> acquire(String scope, List<UUID> keys, String owner, Duration ttl) {
-        Set<UUID> taken = new HashSet<>();
-        eval(ACQUIRE, scope, keys, owner, Long.toString(ttl.toMillis()))
-                .forEach(index -> taken.add(keys.get(index.intValue())));
-        return taken;
+        return startAcquiring(scope, keys, owner, ttl).get();
+    }
+
+    /** Sends the request now. The supplier waits for the answer, so the caller can use the time between. */
+    Supplier<Set<UUID>> startAcquiring(String scope, List<UUID> keys, String owner, Duration ttl) {
+        Supplier<@Nullable List<Long>> answer =
+                start(timeout, script(ACQUIRE, scope, keys, owner, Long.toString(ttl.toMillis())));
+        return () -> requireNonNullElse(answer.get(), List.<Long>of()).stream()
+                .map(index -> keys.get(index.intValue()))
+                .collect(Collectors.toSet());
     }
 
     /** Unlocks those of the keys that are still the owner's. Never fails: a lock left behind runs out. */
-    public void release(String scope, List<UUID> keys, String owner) {
+    void release(String scope, List<UUID> keys, String owner, boolean wait) {
         try {
-            eval(RELEASE, scope, keys, owner);
+            if (wait) {
+                call(timeout, script(RELEASE, scope, keys, owner));
+            } else if (!sick) {
+                var unused = start(timeout, script(RELEASE, scope, keys, owner));
+            }
         } catch (Away logged) {
             LOG.debug("Locks of scope {} are left to run out", scope);
         }
@@ -141,36 +157,51 @@ public final class RedisLock implements AutoCloseable {
         return outages.sum();
     }
 
-    private List<Long> eval(byte[] script, String scope, List<UUID> keys, String... arguments) {
-        // The braces put a scope's keys into one slot, as a script needs on Redis Cluster.
-        byte[][] parameters = Stream.concat(
-                        keys.stream().map(key -> "dedup:{" + scope + "}:" + key), Stream.of(arguments))
-                .map(text -> text.getBytes(UTF_8))
-                .toArray(byte[][]::new);
-        List<Long> answer = call(
-                timeout,
-                connection -> connection.scriptingCommands().eval(script, ReturnType.MULTI, keys.size(), parameters));
-        return requireNonNullElse(answer, List.of());
+    private static Function<RedisConnection, @Nullable List<Long>> script(
+            byte[] script, String scope, List<UUID> keys, String... arguments) {
+        return connection -> {
+            // The braces put a scope's keys into one slot, as a script needs on Redis Cluster.
+            byte[][] parameters = Stream.concat(
+                            keys.stream().map(key -> "dedup:{" + scope + "}:" + key), Stream.of(arguments))
+                    .map(text -> text.getBytes(UTF_8))
+                    .toArray(byte[][]::new);
+            return connection.scriptingCommands().eval(script, ReturnType.MULTI, keys.size(), parameters);
+        };
     }
 
     private <T> @Nullable T call(Duration limit, Function<RedisConnection, @Nullable T> command) {
-        if (sick && !takeProbe()) {
-            throw new Away();
-        }
+        return start(limit, command).get();
+    }
+
+    /** The supplier throws {@link Away}. Only a caller that waits can find Redis sick, or well again. */
+    private <T> Supplier<@Nullable T> start(Duration limit, Function<RedisConnection, @Nullable T> command) {
         FutureTask<@Nullable T> answer = new FutureTask<>(() -> {
             try (RedisConnection connection = connections.getConnection()) {
                 return command.apply(connection);
             }
         });
         try {
-            calls.execute(answer);
+            if (!sick || takeProbe()) {
+                calls.execute(answer);
+                return () -> await(answer, limit);
+            }
+        } catch (RejectedExecutionException e) {
+            fallSick(e);
+        }
+        return () -> {
+            throw new Away();
+        };
+    }
+
+    private <T> @Nullable T await(Future<@Nullable T> answer, Duration limit) {
+        try {
             T value = answer.get(limit.toNanos(), TimeUnit.NANOSECONDS);
             if (sick) {
                 sick = false;
                 LOG.info("Redis answers again");
             }
             return value;
-        } catch (ExecutionException | TimeoutException | RejectedExecutionException e) {
+        } catch (ExecutionException | TimeoutException e) {
             answer.cancel(true);
             fallSick(e);
         } catch (InterruptedException e) {

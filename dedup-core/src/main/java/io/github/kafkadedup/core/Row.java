@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  * One row of the inbox, as it was read.
  *
  * @param alive whether the attempt's lease, or a later sign of life, is still valid
- * @param age how long ago the row last changed, by the database's clock
+ * @param age how long an UNKNOWN row has been so, by the database's clock
  */
 @SuppressWarnings("ArrayRecordComponent") // Rows are never compared.
 record Row(

@@ -1,31 +1,27 @@
 package io.github.kafkadedup.core;
 
+import static java.util.Objects.requireNonNull;
+
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.List;
-import java.util.UUID;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.core.BaseConnection;
-import org.postgresql.core.TransactionState;
 import org.springframework.jdbc.core.RowMapper;
 import org.springframework.transaction.UnexpectedRollbackException;
-import org.springframework.util.ClassUtils;
 
-/**
- * Runs the library's statements on one connection. In their text {@code {now}} is the database's clock, and {@code IN
- * (?)} takes a collection. Values are always parameters.
- */
+/** Runs the library's {@link Statements} on one connection, and says what their errors mean. */
 final class Session {
-    private static final boolean POSTGRES_DRIVER =
-            ClassUtils.isPresent("org.postgresql.core.BaseConnection", Session.class.getClassLoader());
+    private static final Map<Dialect, Statements> STATEMENTS =
+            Stream.of(Dialect.values()).collect(Collectors.toUnmodifiableMap(dialect -> dialect, Statements::new));
     private static final String IN_FAILED_TRANSACTION = "25P02";
     private static final int NO_SUCH_SAVEPOINT = 1305;
     private static final int DUPLICATE_ENTRY = 1062;
-    private static final String LIST = "IN (?)";
     private static final int USUAL_SECONDS = 20;
 
     private final Connection connection;
@@ -95,10 +91,10 @@ final class Session {
         return query(sql, (row, n) -> row.getLong(1), arguments).get(0);
     }
 
-    /** PostgreSQL's driver knows without a round trip whether the server has aborted the transaction. */
+    /** Tells whether {@link #isAborted} can be asked. */
     boolean knowsOfAborts() {
         try {
-            return POSTGRES_DRIVER && dialect == Dialect.POSTGRESQL && connection.isWrapperFor(BaseConnection.class);
+            return dialect == Dialect.POSTGRESQL && PostgresDriver.isBehind(connection);
         } catch (SQLException e) {
             throw translate(e);
         }
@@ -106,7 +102,7 @@ final class Session {
 
     boolean isAborted() {
         try {
-            return connection.unwrap(BaseConnection.class).getTransactionState() != TransactionState.OPEN;
+            return PostgresDriver.hasAborted(connection);
         } catch (SQLException e) {
             throw translate(e);
         }
@@ -143,39 +139,11 @@ final class Session {
         return duplicate ? new LostRace() : new InboxException(e);
     }
 
-    private PreparedStatement prepare(String template, @Nullable Object[] arguments) throws SQLException {
-        StringBuilder sql = new StringBuilder(template.replace("{now}", dialect.now()));
-        List<@Nullable Object> values = new ArrayList<>(arguments.length);
-        int from = 0;
-        for (Object argument : arguments) {
-            if (argument instanceof Collection<?> list) {
-                String test = dialect.hasArrays() ? "= ANY (?)" : "IN (?" + ",?".repeat(list.size() - 1) + ")";
-                from = sql.indexOf(LIST, from);
-                sql.replace(from, from + LIST.length(), test);
-                from += test.length();
-                values.addAll(dialect.hasArrays() ? List.of(array(list)) : list);
-            } else {
-                values.add(argument);
-            }
-        }
-        PreparedStatement statement = connection.prepareStatement(sql.toString());
+    private PreparedStatement prepare(String sql, @Nullable Object[] arguments) throws SQLException {
+        PreparedStatement statement = requireNonNull(STATEMENTS.get(dialect)).prepare(connection, sql, arguments);
         if (dialect.hasStatementTimeouts()) {
             statement.setQueryTimeout(timeoutSeconds);
         }
-        for (int i = 0; i < values.size(); i++) {
-            Object value = values.get(i);
-            statement.setObject(
-                    i + 1,
-                    value instanceof UUID hash
-                            ? dialect.toColumn(hash)
-                            : value instanceof Enum<?> constant ? constant.name() : value);
-        }
         return statement;
-    }
-
-    private Object array(Collection<?> list) throws SQLException {
-        Object first = list.iterator().next();
-        String type = first instanceof UUID ? "uuid" : first instanceof Long ? "int8" : "text";
-        return connection.createArrayOf(type, list.toArray());
     }
 }

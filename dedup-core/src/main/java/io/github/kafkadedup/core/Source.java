@@ -12,6 +12,9 @@ public interface Source {
     /** Tells whether the application is taking records just now, so that cases may run. */
     boolean isReady();
 
+    /** Returns what the position has in common with those whose order matters to it: its partition. */
+    Object sequenceOf(String position);
+
     /** Fetches the record at a position, for a claim whose owner died. Throws while the source is away. */
     Fetched fetch(String position);
 

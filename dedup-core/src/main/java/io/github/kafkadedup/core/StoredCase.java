@@ -32,6 +32,10 @@ record StoredCase(
         return view.isOpen() && !view.contested() && (reason() == Reason.UNKNOWN ? asksLeft : triesLeft) > 0;
     }
 
+    boolean isOfSameOperation(StoredCase other) {
+        return view.key().hash().equals(other.view.key().hash());
+    }
+
     StoredCase taken() {
         return new StoredCase(view, version + 1, asksLeft, triesLeft, order, fingerprint);
     }

@@ -7,6 +7,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,25 +22,39 @@ final class Survey implements AutoCloseable {
     private final Map<String, StoredCase> cases = new HashMap<>();
     private final Set<UUID> occupiedOrders = new HashSet<>();
     private final List<UUID> locked;
-    private final Map<UUID, Outcome.Obstacle> refusedLocks;
+    private final Map<UUID, Outcome.Obstacle> refusedLocks = new HashMap<>();
+    private final Set<UUID> notRun = new HashSet<>();
 
     Survey(ScopeContext scope, List<Operation> operations, String lockOwner) {
         this.scope = scope;
         this.lockOwner = lockOwner;
-        List<Operation> unfinished = scope.database().run(session -> read(session, operations));
-        locked = unfinished.stream()
-                .filter(operation -> decide(operation, Rules.Queue.EMPTY) == Rules.Step.RUN)
+        rows.putAll(scope.database()
+                .run(session -> session.inbox()
+                        .read(operations.stream().map(Operation::hash).toList())));
+        List<Operation> unfinished = where(operations, step -> step != Rules.Step.SKIP_DONE);
+        locked = where(unfinished, step -> step == Rules.Step.RUN).stream()
                 .map(Operation::hash)
                 .toList();
-        refusedLocks = scope.locks().acquire(scope.name(), locked, lockOwner);
+        notRun.addAll(locked);
+        // Redis works on the locks while the database looks for cases.
+        Supplier<Map<UUID, Outcome.Obstacle>> locking = scope.locks().acquire(scope.name(), locked, lockOwner);
+        try {
+            readCases(unfinished);
+        } catch (InboxException e) {
+            refusedLocks.putAll(locking.get());
+            close();
+            throw e;
+        }
+        refusedLocks.putAll(locking.get());
     }
 
-    private List<Operation> read(Session session, List<Operation> operations) {
-        rows.putAll(
-                session.inbox().read(operations.stream().map(Operation::hash).toList()));
-        List<Operation> unfinished = operations.stream()
-                .filter(operation -> decide(operation, Rules.Queue.EMPTY) != Rules.Step.SKIP_DONE)
+    private List<Operation> where(List<Operation> operations, Predicate<Rules.Step> step) {
+        return operations.stream()
+                .filter(operation -> step.test(decide(operation, Rules.Queue.EMPTY)))
                 .toList();
+    }
+
+    private void readCases(List<Operation> unfinished) {
         List<String> positions = new ArrayList<>();
         Set<UUID> orders = new HashSet<>();
         for (Operation operation : unfinished) {
@@ -51,12 +67,12 @@ final class Survey implements AutoCloseable {
             }
         }
         if (!positions.isEmpty()) {
-            cases.putAll(session.caseQueries().at(scope.name(), positions));
+            cases.putAll(scope.database().run(session -> session.caseQueries().at(scope.name(), positions)));
         }
         if (!orders.isEmpty()) {
-            occupiedOrders.addAll(session.caseQueries().occupied(orders));
+            occupiedOrders.addAll(
+                    scope.database().run(session -> session.caseQueries().occupied(orders)));
         }
-        return unfinished;
     }
 
     Rules.Step decide(Operation operation) {
@@ -99,8 +115,13 @@ final class Survey implements AutoCloseable {
         }
     }
 
+    void ran(Operation operation) {
+        notRun.remove(operation.hash());
+    }
+
+    /** Nobody needs the lock of a key that is done, so a poll that went well does not wait for its release. */
     @Override
     public void close() {
-        scope.locks().release(scope.name(), locked, lockOwner);
+        scope.locks().release(scope.name(), locked, lockOwner, !notRun.isEmpty() || locked.size() == 1);
     }
 }

@@ -13,12 +13,23 @@ final class TransactionalAttempt extends Attempt {
         try {
             progress.committed(scope.transaction().run(this::claimAndPerform));
         } catch (Throwable failure) {
-            if (!started || failure instanceof LostRace || Failures.isDatabaseTrouble(failure)) {
+            boolean trouble = failure instanceof LostRace || Failures.isDatabaseTrouble(failure);
+            if (started && !canRunAgain(trouble)) {
+                scope.fragile().add(claims.get(0).hash());
+                progress.defer(claims.get(0).index, Outcome.Obstacle.INPUT_CHANGED);
+            } else if (!started || trouble) {
                 stumble(failure);
             } else {
                 blame(failure);
             }
         }
+    }
+
+    /** A rollback does not undo what the work did to its arguments. Only a new delivery gives fresh ones. */
+    private boolean canRunAgain(boolean afterTrouble) {
+        int again = afterTrouble || blamed == null ? claims.size() : claims.indexOf(blamed);
+        return (claims.size() == 1 && !afterTrouble)
+                || claims.subList(0, again).stream().allMatch(claim -> work.canRunAgain(claim.index));
     }
 
     private List<Claim> claimAndPerform(Session session) throws Throwable {

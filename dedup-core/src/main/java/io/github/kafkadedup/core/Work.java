@@ -29,6 +29,11 @@ public interface Work {
         return -1;
     }
 
+    /** Tells whether the operation's input is still as it arrived, after a run that has rolled back. */
+    default boolean canRunAgain(int index) {
+        return true;
+    }
+
     default boolean hasReconciler() {
         return false;
     }

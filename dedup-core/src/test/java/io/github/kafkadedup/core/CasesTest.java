@@ -6,6 +6,8 @@ import static io.github.kafkadedup.test.Conditions.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.kafkadedup.core.key.Fingerprint;
+import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.test.FaultyDataSource;
 import java.net.SocketTimeoutException;
 import java.time.Duration;
@@ -13,6 +15,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Assertions;
 import org.junit.jupiter.api.Test;
@@ -280,6 +283,54 @@ class CasesTest extends OnEveryDatabase {
         rig.decide(rig.awaitCase(Reason.FAILED), Decision.REPLAY);
         awaitAllClosed();
         assertThat(rig.ledger()).containsExactly(ownerWins ? "owner" : "reconciler", "later");
+    }
+
+    @Test
+    void aRecordThatHasBecomeUnreadableLeavesItsEarlierSuccessStanding() {
+        Records records = new Records(rig, TRANSACTIONAL, false);
+        String position = records.append("A");
+        Function<Key, Operation> keyed =
+                key -> Operation.ofRecord(key, Fingerprint.NONE, position, null, null, () -> Original.NONE);
+        Key byPosition = Key.ofPosition(Rig.SCOPE, position);
+        records.engine.deliver(keyed.apply(byPosition), records.work(List.of("A")), null);
+
+        records.engine.park(keyed.apply(Key.none(Rig.SCOPE, position, "Unreadable")), new IllegalStateException());
+
+        assertThat(records.engine.status(byPosition.hash()).orElseThrow().state())
+                .isEqualTo(State.SUCCEEDED);
+    }
+
+    @Test
+    void aCopysDoubtIsAskedAboutAheadOfItsOwnFailedCaseWhichCannotBeDecidedMeanwhile() {
+        Records records = losingReplies(true);
+        records.ready = false;
+        records.reconciler = record -> Verdict.happened(rig.book("found"));
+        records.listener = record -> {
+            throw new SocketTimeoutException();
+        };
+        records.sendAndPark("A");
+        records.send("A");
+
+        assertThat(rig.decide(rig.awaitCase(Reason.FAILED), Decision.DISCARD)).isEqualTo(Decision.Result.COPY_IN_DOUBT);
+        records.ready = true;
+
+        awaitAllClosed();
+        assertThat(rig.ledger()).containsExactly("found");
+    }
+
+    @Test
+    void theTimeForARequestToLandBeginsWhenItsOwnerGivesUpEvenIfTheCaseIsOlder() {
+        rig.silenceOwners();
+        Records records = new Records(rig, EXTERNAL, false);
+        records.listener = record -> {
+            rig.awaitCase(Reason.UNKNOWN);
+            rig.db.jdbc().update("UPDATE dedup_inbox SET changed_ms = 0");
+            throw new SocketTimeoutException();
+        };
+
+        records.send("A");
+
+        assertThat(rig.db.number("SELECT changed_ms FROM dedup_inbox")).isGreaterThan(1);
     }
 
     @Test

@@ -117,6 +117,11 @@ final class Records implements Source {
     }
 
     @Override
+    public Object sequenceOf(String position) {
+        return "topic/0";
+    }
+
+    @Override
     public Fetched fetch(String position) {
         String record = topic.get(position);
         return record == null

@@ -82,9 +82,9 @@ class RedisLockTest {
         Scope.Call call = instance().scope(Rig.SCOPE, TRANSACTIONAL).open().key("k");
         assertThat(lock.acquire(Rig.SCOPE, key, "newer", Duration.ofHours(1))).isEmpty();
 
-        lock.release(Rig.SCOPE, key, "older");
+        lock.release(Rig.SCOPE, key, "older", true);
         assertThat(call.run(() -> rig.book("early"))).isEqualTo(new Outcome.Deferred<>(Outcome.Obstacle.BUSY));
-        lock.release(Rig.SCOPE, key, "newer");
+        lock.release(Rig.SCOPE, key, "newer", true);
 
         call.run(() -> assertThat(locks()).hasSize(1));
         assertThat(locks()).isEmpty();

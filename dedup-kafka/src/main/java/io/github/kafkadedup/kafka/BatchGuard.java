@@ -1,17 +1,11 @@
 package io.github.kafkadedup.kafka;
 
-import static java.util.Objects.requireNonNullElse;
-
-import io.github.kafkadedup.core.Operation;
-import io.github.kafkadedup.core.Outcome;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.IntStream;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.jspecify.annotations.Nullable;
-import org.springframework.aop.ProxyMethodInvocation;
 import org.springframework.kafka.listener.BatchAcknowledgingConsumerAwareMessageListener;
 import org.springframework.kafka.listener.BatchListenerFailedException;
 import org.springframework.kafka.listener.BatchMessageListener;
@@ -19,15 +13,11 @@ import org.springframework.kafka.listener.adapter.FilteringBatchMessageListenerA
 import org.springframework.kafka.listener.adapter.RecordFilterStrategy;
 import org.springframework.kafka.support.Acknowledgment;
 
-/**
- * Stands in front of a batch listener's adapters. The listener gets the new records only. A record that cannot be
- * read is parked, since the listener would see it as a tombstone.
- */
+/** Stands in front of a batch listener's adapters, and goes on in turns until each record is disposed of or one must wait. */
 final class BatchGuard extends SeekAwareGuard
         implements BatchAcknowledgingConsumerAwareMessageListener<Object, Object> {
     private final BatchMessageListener<Object, Object> converter;
     private final @Nullable RecordFilterStrategy<Object, Object> filter;
-    private final boolean ackDiscarded;
 
     @SuppressWarnings("unchecked")
     BatchGuard(ContainerGuard guard) {
@@ -38,7 +28,6 @@ final class BatchGuard extends SeekAwareGuard
         converter = (BatchMessageListener<Object, Object>)
                 (filters ? ((FilteringBatchMessageListenerAdapter<?, ?>) adapters).getDelegate() : adapters);
         filter = filters ? SpringContainer.field(adapters, "recordFilterStrategy") : null;
-        ackDiscarded = filters && Boolean.TRUE.equals(SpringContainer.field(adapters, "ackDiscarded"));
     }
 
     @Override
@@ -49,8 +38,7 @@ final class BatchGuard extends SeekAwareGuard
     @Override
     public void onMessage(
             ConsumerRecords<Object, Object> records, @Nullable Acknowledgment ack, Consumer<Object, Object> consumer) {
-        List<ConsumerRecord<?, ?>> all = Batches.list(records);
-        deliver(all, all, ack, consumer);
+        deliver(Batches.list(records), HeldAck.of(ack), consumer);
     }
 
     @Override
@@ -58,60 +46,59 @@ final class BatchGuard extends SeekAwareGuard
             List<ConsumerRecord<Object, Object>> records,
             @Nullable Acknowledgment ack,
             @Nullable Consumer<?, ?> consumer) {
-        List<ConsumerRecord<?, ?>> all = List.copyOf(records);
-        if (filter == null) {
-            deliver(all, all, ack, consumer);
-        } else {
-            BatchAcknowledgingConsumerAwareMessageListener<Object, Object> rest =
-                    (kept, sameAck, sameConsumer) -> deliver(all, List.copyOf(kept), ack, consumer);
-            new FilteringBatchMessageListenerAdapter<>(rest, filter, ackDiscarded).onMessage(records, ack, consumer);
-        }
+        deliver(List.copyOf(records), HeldAck.of(ack), consumer);
     }
 
-    private void deliver(
-            List<ConsumerRecord<?, ?>> all,
-            List<ConsumerRecord<?, ?>> records,
-            @Nullable Acknowledgment real,
-            @Nullable Consumer<?, ?> consumer) {
-        HeldAck ack = HeldAck.of(real);
-        Turn turn = new Turn(all, records, ack);
-        try {
-            turn.convertAndRun(consumer);
-        } catch (RuntimeException failure) {
-            if (turn.arrived || !Unreadable.caused(failure)) {
-                throw failure;
+    private void deliver(List<ConsumerRecord<?, ?>> all, @Nullable HeldAck ack, @Nullable Consumer<?, ?> consumer) {
+        boolean singly = false;
+        BatchTurn turn = new BatchTurn(guard, all, ack);
+        for (int next = 0; next < all.size(); ) {
+            List<ConsumerRecord<?, ?>> records = all.subList(next, singly ? next + 1 : all.size());
+            turn = new BatchTurn(guard, all, ack);
+            try {
+                run(turn, records, ack, consumer);
+            } catch (RuntimeException failure) {
+                if (turn.arrived) {
+                    throw failure;
+                }
+                // The filter or the converter has failed the whole batch, so its records go one by one.
+                if (records.size() > 1) {
+                    singly = true;
+                    continue;
+                }
+                if (guard.hasOwnErrorHandler() && !Unreadable.caused(failure)) {
+                    throw new BatchListenerFailedException("The record failed", failure, records.get(0));
+                }
+                turn.park(records.get(0), failure);
             }
-            turn = isolateUnreadable(all, records, ack, consumer);
+            if (turn.deferred != null) {
+                throw Deferral.of(turn.deferred);
+            }
+            if (turn.nacked) {
+                return;
+            }
+            // A KafkaListenerErrorHandler that swallows a failure disposes of that record, not of those behind it.
+            next = turn.failed != null ? turn.indexOf(turn.failed) + 1 : next + records.size();
         }
-        if (turn.deferred != null) {
-            throw Deferral.of(turn.deferred);
-        }
-        if (ack != null && turn.settled) {
+        if (ack != null) {
             ack.finish(true, turn.listenerRan);
         }
     }
 
-    /** One record has failed the conversion of the whole batch, so they go one by one. Returns the last turn. */
-    private Turn isolateUnreadable(
-            List<ConsumerRecord<?, ?>> all,
-            List<ConsumerRecord<?, ?>> records,
+    @SuppressWarnings("unchecked")
+    private void run(
+            BatchTurn turn,
+            List<? extends ConsumerRecord<?, ?>> records,
             @Nullable HeldAck ack,
             @Nullable Consumer<?, ?> consumer) {
-        Turn turn = new Turn(all, List.of(), ack);
-        for (int i = 0; i < records.size() && turn.settled; i++) {
-            turn = new Turn(all, records.subList(i, i + 1), ack);
-            try {
-                turn.convertAndRun(consumer);
-            } catch (RuntimeException failure) {
-                if (turn.arrived || !Unreadable.caused(failure)) {
-                    throw turn.arrived
-                            ? failure
-                            : new BatchListenerFailedException("The record failed", failure, records.get(i));
-                }
-                turn.park(records.get(i), failure);
-            }
+        List<ConsumerRecord<Object, Object>> given = new ArrayList<>((List<ConsumerRecord<Object, Object>>) records);
+        turn.records = List.copyOf(filter == null ? given : filter.filterBatch(given));
+        if (ack != null) {
+            ack.hold();
         }
-        return turn;
+        if (!turn.records.isEmpty()) {
+            turn.through(() -> convert(turn.records, ack, consumer));
+        }
     }
 
     /** Hands the converter a batch in the form that the listener takes. */
@@ -125,90 +112,8 @@ final class BatchGuard extends SeekAwareGuard
         }
     }
 
-    private final class Turn extends Dispatch {
-        private final List<ConsumerRecord<?, ?>> all;
-        private final List<ConsumerRecord<?, ?>> records;
-        private final @Nullable HeldAck ack;
-        private @Nullable ConsumerRecord<?, ?> deferred;
-        private boolean settled = true;
-        private boolean listenerRan;
-
-        Turn(List<ConsumerRecord<?, ?>> all, List<ConsumerRecord<?, ?>> records, @Nullable HeldAck ack) {
-            this.all = all;
-            this.records = records;
-            this.ack = ack;
-        }
-
-        void convertAndRun(@Nullable Consumer<?, ?> consumer) {
-            if (!records.isEmpty()) {
-                through(() -> convert(records, ack, consumer));
-            }
-        }
-
-        /** Runs each stretch between unreadable records, so that those are parked in their turn. */
-        @Override
-        @Nullable
-        Object arrive(ProxyMethodInvocation invocation) {
-            ListenerCall call = new ListenerCall(guard, invocation, records, ack);
-            for (int from = 0; from < records.size() && settled; ) {
-                List<Operation> stretch = new ArrayList<>();
-                RuntimeException unreadable = null;
-                try {
-                    while (from + stretch.size() < records.size()) {
-                        stretch.add(call.operation(from + stretch.size()));
-                    }
-                } catch (RuntimeException e) {
-                    unreadable = e;
-                }
-                run(call, from, stretch);
-                from += stretch.size();
-                if (unreadable != null && settled) {
-                    park(records.get(from++), unreadable);
-                }
-            }
-            return null;
-        }
-
-        private void run(ListenerCall call, int from, List<Operation> stretch) {
-            List<Outcome<Object>> outcomes = call.handler().engine().deliver(stretch, call.from(from));
-            for (int i = 0; i < outcomes.size() && settled; i++) {
-                ConsumerRecord<?, ?> record = records.get(from + i);
-                note(record, outcomes.get(i));
-                if (outcomes.get(i) instanceof Outcome.Failed<Object> failed) {
-                    guard.failures().remember(record, call.handler().scope(), stretch.get(i));
-                    fail(record, failed.cause());
-                }
-            }
-        }
-
-        void park(ConsumerRecord<?, ?> record, RuntimeException failure) {
-            note(record, guard.firstScope().engine().park(guard.unreadable(record), failure));
-        }
-
-        private void note(ConsumerRecord<?, ?> record, Outcome<Object> outcome) {
-            deferred = guard.failures().mustComeAgain(outcome) ? record : null;
-            settled = outcome.isSettled() && deferred == null;
-            listenerRan |= outcome instanceof Outcome.Ran;
-            if (ack != null && !settled) {
-                ack.finish(false, false);
-            }
-        }
-
-        /** Everything in front of the record is settled, so the container may commit up to it. */
-        private void fail(ConsumerRecord<?, ?> record, Throwable cause) {
-            if (ack != null && cause instanceof HeldAck.Nacked nacked) {
-                ack.nack(
-                        IntStream.range(0, all.size())
-                                .filter(i -> Position.same(all.get(i), record))
-                                .findFirst()
-                                .orElse(0),
-                        nacked.sleep);
-            } else {
-                Throwable reason = cause instanceof BatchListenerFailedException
-                        ? requireNonNullElse(cause.getCause(), cause)
-                        : cause;
-                throw new BatchListenerFailedException("The record failed", reason, record);
-            }
-        }
+    boolean passesFilter(ConsumerRecord<Object, Object> record) {
+        return filter == null
+                || !filter.filterBatch(new ArrayList<>(List.of(record))).isEmpty();
     }
 }

@@ -1,11 +1,14 @@
 package io.github.kafkadedup.kafka;
 
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.apache.kafka.clients.admin.AdminClientConfig;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
+import org.apache.kafka.clients.consumer.ConsumerInterceptor;
 import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.serialization.Deserializer;
 import org.springframework.beans.BeanUtils;
@@ -28,6 +31,28 @@ record ClientSettings(Map<String, Object> consumer) {
         return Boolean.parseBoolean(
                 String.valueOf(consumer.getOrDefault(ConsumerConfig.ENABLE_AUTO_COMMIT_CONFIG, byDefault))
                         .strip());
+    }
+
+    /** Returns the consumer's interceptors, as classes or as names. */
+    List<?> interceptorTypes() {
+        Object given = consumer.getOrDefault(ConsumerConfig.INTERCEPTOR_CLASSES_CONFIG, List.of());
+        return given instanceof Class<?> type
+                ? List.of(type)
+                : (List<?>) ConfigDef.parseType(ConsumerConfig.INTERCEPTOR_CLASSES_CONFIG, given, ConfigDef.Type.LIST);
+    }
+
+    @SuppressWarnings("unchecked")
+    List<ConsumerInterceptor<Object, Object>> interceptors() {
+        List<ConsumerInterceptor<Object, Object>> made = new ArrayList<>();
+        for (Object type : interceptorTypes()) {
+            Class<?> loaded = (Class<?>)
+                    ConfigDef.parseType(ConsumerConfig.INTERCEPTOR_CLASSES_CONFIG, type, ConfigDef.Type.CLASS);
+            ConsumerInterceptor<Object, Object> interceptor =
+                    (ConsumerInterceptor<Object, Object>) BeanUtils.instantiateClass(loaded);
+            interceptor.configure(consumer);
+            made.add(interceptor);
+        }
+        return made;
     }
 
     /** Makes the deserializer that a consumer would make from these settings. */

@@ -89,8 +89,11 @@ final class ConsumerFeed<K, V> extends Feed {
         RuntimeException underivable = derive(records, operations);
         try (LookAhead ahead = scope.engine().lookAhead(operations)) {
             for (int i = 0; i < operations.size(); i++) {
-                Outcome<Object> outcome =
-                        scope.engine().deliver(operations.get(i), new Calls(records.subList(i, i + 1)), ahead);
+                Outcome<Object> outcome = scope.engine()
+                        .deliver(
+                                operations.get(i),
+                                new Calls(records.subList(i, i + 1), operations.subList(i, i + 1)),
+                                ahead);
                 outcomes.add(outcome);
                 if (!outcome.isSettled() || ahead.isStale()) {
                     return outcomes;
@@ -103,7 +106,7 @@ final class ConsumerFeed<K, V> extends Feed {
     List<Outcome<Object>> deliverTogether(List<ConsumerRecord<K, V>> records) {
         List<Operation> operations = new ArrayList<>();
         RuntimeException underivable = derive(records, operations);
-        return withFailure(scope.engine().deliver(operations, new Calls(records)), underivable);
+        return withFailure(scope.engine().deliver(operations, new Calls(records, operations)), underivable);
     }
 
     /** Adds the records' operations, up to one whose derivation fails, and returns that failure. */
@@ -158,7 +161,8 @@ final class ConsumerFeed<K, V> extends Feed {
     @Override
     @SuppressWarnings("unchecked")
     void replay(Replay replay, ConsumerRecord<Object, Object> record) {
-        replay.run(operation(record), new Calls(List.of((ConsumerRecord<K, V>) record)));
+        Operation operation = operation(record);
+        replay.run(operation, new Calls(List.of((ConsumerRecord<K, V>) record), List.of(operation)));
     }
 
     @Override
@@ -170,8 +174,18 @@ final class ConsumerFeed<K, V> extends Feed {
     private final class Calls implements Work {
         private final List<ConsumerRecord<K, V>> records;
 
-        Calls(List<ConsumerRecord<K, V>> records) {
+        private final List<Operation> operations;
+
+        Calls(List<ConsumerRecord<K, V>> records, List<Operation> operations) {
             this.records = records;
+            this.operations = operations;
+        }
+
+        @Override
+        public boolean canRunAgain(int index) {
+            return scope.keys()
+                    .isUnchanged(
+                            operations.get(index), records.get(index).value(), () -> operation(records.get(index)));
         }
 
         @Override

@@ -10,12 +10,15 @@ import java.util.function.Supplier;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import org.springframework.kafka.listener.BatchListenerFailedException;
 import org.springframework.kafka.listener.ListenerExecutionFailedException;
 import org.springframework.kafka.listener.TimestampedException;
 
 /** What happens to one container's deferred and failed records: a pause, another try, or a case. */
 final class ContainerFailures {
+    private static final Logger LOG = LoggerFactory.getLogger(ContainerFailures.class);
     private static final ThreadLocal<@Nullable ContainerFailures> HANDLING = new ThreadLocal<>();
 
     private final ContainerGuard guard;
@@ -53,13 +56,20 @@ final class ContainerFailures {
 
     /** Spends one of the record's tries, and tells whether it is now parked. If not, its partition waits. */
     boolean retryOrPark(ConsumerRecord<?, ?> record, Exception failure) {
-        Failed failed = recall(record);
-        Duration wait = setbacks.failed(
-                record,
-                cause(failure),
-                Unreadable.caused(failure),
-                failed.scope().engine(),
-                failed::operation);
+        Duration wait;
+        try {
+            Failed failed = recall(record);
+            wait = setbacks.failed(
+                    record,
+                    cause(failure),
+                    Unreadable.caused(failure),
+                    failed.scope().engine(),
+                    failed::operation);
+        } catch (RuntimeException e) {
+            // An error handler that throws before it has sought back lets the container pass over the rest of the poll.
+            LOG.error("{} could not be parked: {}", Position.of(record), Failures.outline(e));
+            wait = setbacks.deferred(Position.partitionOf(record), record.offset());
+        }
         if (wait != null) {
             pauses.pause(guard.container().get(), Position.partitionOf(record), wait);
         }
@@ -69,6 +79,11 @@ final class ContainerFailures {
     boolean park(ConsumerRecord<?, ?> record, Exception failure) {
         Failed failed = recall(record);
         return failed.scope().engine().park(failed.operation(), cause(failure)).isSettled();
+    }
+
+    boolean reachedListener(ConsumerRecord<?, ?> record) {
+        Failed last = lastFailed.get(Position.partitionOf(record));
+        return last != null && last.position().equals(Position.of(record));
     }
 
     private Failed recall(ConsumerRecord<?, ?> record) {

@@ -24,6 +24,7 @@ import org.springframework.kafka.listener.AbstractMessageListenerContainer;
 import org.springframework.kafka.listener.AfterRollbackProcessor;
 import org.springframework.kafka.listener.CommonErrorHandler;
 import org.springframework.kafka.listener.ContainerProperties;
+import org.springframework.kafka.listener.DelegatingMessageListener;
 import org.springframework.kafka.support.TopicPartitionOffset;
 
 /** Everything that the library puts around one listener container. */
@@ -36,7 +37,9 @@ final class ContainerGuard extends Feed {
     private final boolean readsRetryTopic;
     private final boolean transactional;
     private List<Handler> handlers = List.of();
-    private @Nullable KafkaScope soleScope;
+    private boolean hasOneScope;
+    private boolean leavesRecordsAlone;
+    private boolean hasOwnErrorHandler;
 
     ContainerGuard(SpringContainer container, Pauses pauses) {
         super(container.client());
@@ -46,13 +49,12 @@ final class ContainerGuard extends Feed {
         this.failures = new ContainerFailures(this, pauses);
     }
 
-    void install(List<Handler> handlers, boolean everyMethodIsGuarded) {
+    void install(List<Handler> handlers) {
         this.handlers = handlers;
         KafkaScope first = handlers.get(0).scope();
-        soleScope = everyMethodIsGuarded
-                        && handlers.stream().allMatch(handler -> handler.scope().equals(first))
-                ? first
-                : null;
+        hasOneScope = handlers.stream().allMatch(handler -> handler.scope().equals(first));
+        leavesRecordsAlone =
+                container.recordInterceptor() == null && !(container.listener() instanceof DelegatingMessageListener);
         AbstractMessageListenerContainer<Object, Object> real = container.get();
         if (container.takesBatches()) {
             real.setupMessageListener(new BatchGuard(this));
@@ -64,6 +66,7 @@ final class ContainerGuard extends Feed {
         CommonErrorHandler own = real.getCommonErrorHandler();
         AfterRollbackProcessor<Object, Object> afterRollback =
                 transactional ? container.ownAfterRollbackProcessor() : null;
+        hasOwnErrorHandler = own != null;
         real.setCommonErrorHandler(new GuardErrorHandler(this, own, afterRollback != null));
         real.setAfterRollbackProcessor(new GuardRollbackProcessor(failures, afterRollback));
         if ((own != null || afterRollback != null) && !container.hasRetryTopics()) {
@@ -82,14 +85,22 @@ final class ContainerGuard extends Feed {
         return failures;
     }
 
+    boolean hasOwnErrorHandler() {
+        return hasOwnErrorHandler;
+    }
+
     boolean isTransactional() {
         return transactional;
     }
 
-    /** Returns the scope of every record, or null where that depends on which method takes it. */
-    @Nullable
-    KafkaScope soleScope() {
-        return soleScope;
+    /** Tells whether a record's scope is known before a method has taken it. */
+    boolean hasOneScope() {
+        return hasOneScope;
+    }
+
+    /** Tells whether no interceptor or filter could change a record between the poll and the listener. */
+    boolean leavesRecordsAlone() {
+        return leavesRecordsAlone;
     }
 
     /** Returns the scope that keeps the records which cannot be read, and so belong to no method yet. */

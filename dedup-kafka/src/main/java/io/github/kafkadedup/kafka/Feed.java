@@ -9,12 +9,15 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
+import org.apache.kafka.clients.consumer.ConsumerInterceptor;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.common.header.Headers;
 import org.apache.kafka.common.header.internals.RecordHeaders;
 import org.apache.kafka.common.record.TimestampType;
 import org.apache.kafka.common.serialization.Deserializer;
 import org.springframework.kafka.support.serializer.DeserializationException;
+import org.springframework.util.Assert;
 import org.springframework.util.function.SingletonSupplier;
 
 /** One subscription that feeds a scope: a listener container, or a plain consumer. */
@@ -23,6 +26,9 @@ abstract class Feed implements AutoCloseable {
     private final RecordReader reader;
     private final Supplier<Deserializer<?>> keys = SingletonSupplier.of(() -> deserializer(true));
     private final Supplier<Deserializer<?>> values = SingletonSupplier.of(() -> deserializer(false));
+
+    private final Supplier<List<ConsumerInterceptor<Object, Object>>> interceptors =
+            SingletonSupplier.of(() -> client().interceptors());
 
     Feed(ClientSettings client) {
         this.client = client;
@@ -78,8 +84,18 @@ abstract class Feed implements AutoCloseable {
                 .toList();
     }
 
-    /** Deserialises as the consumer would, under the original topic's name. */
-    final synchronized ConsumerRecord<Object, Object> decode(Position position, Original original, boolean withValue) {
+    /** Gives a stored record to the application as its consumer would: deserialised, and through its interceptors. */
+    final synchronized ConsumerRecord<Object, Object> receive(Position position, Original original) {
+        ConsumerRecords<Object, Object> records = Batches.of(List.of(decode(position, original, true)));
+        for (ConsumerInterceptor<Object, Object> interceptor : interceptors.get()) {
+            records = interceptor.onConsume(records);
+        }
+        Assert.state(records.count() == 1, "A ConsumerInterceptor has dropped or split the record");
+        return records.iterator().next();
+    }
+
+    private synchronized ConsumerRecord<Object, Object> decode(
+            Position position, Original original, boolean withValue) {
         Headers headers = new RecordHeaders();
         original.headers().forEach(header -> headers.add(header.name(), header.value()));
         byte[] key = original.key();

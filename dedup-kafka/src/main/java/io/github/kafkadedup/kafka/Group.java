@@ -111,6 +111,11 @@ final class Group implements Work {
     }
 
     @Override
+    public boolean canRunAgain(int index) {
+        return calls.get(index).canRunAgain(0);
+    }
+
+    @Override
     public @Nullable Type resultType() {
         return calls.get(0).resultType();
     }

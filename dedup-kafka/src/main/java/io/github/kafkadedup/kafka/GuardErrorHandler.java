@@ -1,7 +1,6 @@
 package io.github.kafkadedup.kafka;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.Failures;
 import java.util.Collection;
@@ -63,6 +62,8 @@ final class GuardErrorHandler implements CommonErrorHandler {
             ConsumerRecord<?, ?> record,
             Consumer<?, ?> consumer,
             MessageListenerContainer container) {
+        // The poll goes on without a seek, and this record may get a case that the look-ahead knows nothing of.
+        Poll.end();
         stampOrigin(record);
         return failures.whileHandling(() -> requireNonNull(own).handleOne(failure, record, consumer, container));
     }
@@ -86,8 +87,8 @@ final class GuardErrorHandler implements CommonErrorHandler {
             throw (RuntimeException) failure;
         } else {
             // What a listener sent before it failed must not commit, so under Kafka transactions it comes once more.
-            boolean passed =
-                    failures.retryOrPark(record, failure) && (!guard.isTransactional() || Unreadable.caused(failure));
+            boolean comesOnceMore = guard.isTransactional() && failures.reachedListener(record);
+            boolean passed = failures.retryOrPark(record, failure) && !comesOnceMore;
             seek(new Deferral(record), passed, records, consumer, container);
         }
     }
@@ -141,11 +142,14 @@ final class GuardErrorHandler implements CommonErrorHandler {
         }
         if (deferral != null) {
             defer(deferral, records, consumer, container);
-        } else if (ownRollbackProcessor) {
-            throw (RuntimeException) failure;
+            return ConsumerRecords.empty();
+        }
+        BatchListenerFailedException named = Failures.find(failure, BatchListenerFailedException.class);
+        ConsumerRecord<?, ?> record = named == null ? null : named.getRecord();
+        if (record == null) {
+            LOG.warn("A batch failed through no record's fault, and will come again: " + Failures.outline(failure));
+            defer(new Deferral(records.get(0)), records, consumer, container);
         } else {
-            BatchListenerFailedException named = Failures.find(failure, BatchListenerFailedException.class);
-            ConsumerRecord<?, ?> record = requireNonNullElse(named == null ? null : named.getRecord(), records.get(0));
             failures.retryOrPark(record, failure);
             seek(new Deferral(record), false, records, consumer, container);
         }

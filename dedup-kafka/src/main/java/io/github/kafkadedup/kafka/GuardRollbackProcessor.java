@@ -6,7 +6,6 @@ import java.util.ArrayList;
 import java.util.List;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
-import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.log.LogAccessor;
 import org.springframework.kafka.listener.AfterRollbackProcessor;
@@ -31,21 +30,6 @@ record GuardRollbackProcessor(
         if (!soughtBack(records, consumer, failure)) {
             failures.whileHandling(
                     () -> requireNonNull(own).process(records, consumer, container, failure, recoverable, mode));
-        }
-    }
-
-    @Override
-    public void processBatch(
-            ConsumerRecords<Object, Object> batch,
-            List<ConsumerRecord<Object, Object>> records,
-            Consumer<Object, Object> consumer,
-            MessageListenerContainer container,
-            Exception failure,
-            boolean recoverable,
-            ContainerProperties.EOSMode mode) {
-        if (!soughtBack(Batches.list(batch), consumer, failure)) {
-            failures.whileHandling(() ->
-                    requireNonNull(own).processBatch(batch, records, consumer, container, failure, recoverable, mode));
         }
     }
 

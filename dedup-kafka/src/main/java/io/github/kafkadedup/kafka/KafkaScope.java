@@ -104,6 +104,11 @@ final class KafkaScope implements Source, AutoCloseable {
     }
 
     @Override
+    public Object sequenceOf(String position) {
+        return Position.parse(position).topicPartition();
+    }
+
+    @Override
     public Fetched fetch(String text) {
         Position position = Position.parse(text);
         Feed feed = feedOf(position);
@@ -116,7 +121,7 @@ final class KafkaScope implements Source, AutoCloseable {
     public void replay(Replay replay) {
         Position position = Position.parse(replay.parked().position());
         Feed feed = feedOf(position);
-        feed.replay(replay, feed.decode(position, replay.original(), true));
+        feed.replay(replay, feed.receive(position, replay.original()));
     }
 
     /** The first feed is the main one. It also stands in for a topic that the listener no longer reads. */

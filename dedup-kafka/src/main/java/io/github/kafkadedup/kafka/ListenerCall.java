@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -35,6 +36,7 @@ final class ListenerCall implements Work {
     private final List<? extends ConsumerRecord<?, ?>> records;
     private final List<@Nullable Object> payloads;
     private final @Nullable HeldAck ack;
+    private final Operation[] derived;
     private int offset;
 
     ListenerCall(
@@ -47,6 +49,7 @@ final class ListenerCall implements Work {
         this.invocation = invocation;
         this.records = records;
         this.payloads = handler.method().payloads(invocation.getArguments(), records);
+        this.derived = new Operation[records.size()];
         this.ack = ack;
     }
 
@@ -62,6 +65,11 @@ final class ListenerCall implements Work {
 
     /** Derives a record's operation, and throws if the record could not be read. */
     Operation operation(int index) {
+        return operation(index, (record, payload) -> null);
+    }
+
+    Operation operation(
+            int index, BiFunction<ConsumerRecord<?, ?>, @Nullable Object, @Nullable Operation> derivedAhead) {
         ConsumerRecord<?, ?> record = records.get(index);
         Object payload = payloads.get(index);
         DeserializationException unread = Unreadable.inHeaders(record);
@@ -73,7 +81,21 @@ final class ListenerCall implements Work {
                     "The batch's converter could not read the record");
         }
         // A record with a value is no tombstone, even where the converter makes null of it.
-        return guard.operation(handler.scope(), record, payload != null ? payload : record.value());
+        Object content = payload != null ? payload : record.value();
+        Operation known = derivedAhead.apply(record, content);
+        derived[index] = known != null ? known : guard.operation(handler.scope(), record, content);
+        return derived[index];
+    }
+
+    @Override
+    public boolean canRunAgain(int index) {
+        int at = offset + index;
+        return handler.scope()
+                .keys()
+                .isUnchanged(
+                        derived[at],
+                        payloads.get(at),
+                        () -> guard.operation(handler.scope(), records.get(at), payloads.get(at)));
     }
 
     @Override

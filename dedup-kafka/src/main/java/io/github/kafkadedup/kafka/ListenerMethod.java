@@ -43,6 +43,7 @@ final class ListenerMethod {
     private final boolean takesBatches;
     private final @Nullable Method reconciler;
     private final int payloadIndex;
+    private final Class<?> payloadType;
     private final @Nullable Type resultType;
 
     ListenerMethod(GuardedMethod guarded, Deduplicated annotation, boolean takesBatches) {
@@ -60,6 +61,7 @@ final class ListenerMethod {
                 .filter(index -> isPayload(parameter(index)))
                 .min(Comparator.comparing(index -> rank(parameter(index))))
                 .orElse(-1);
+        payloadType = findPayloadType();
         resultType = method.getReturnType() == void.class
                 ? null
                 : guarded.returnType().getType();
@@ -122,6 +124,10 @@ final class ListenerMethod {
 
     /** Returns the declared class of one record's value. */
     Class<?> payloadType() {
+        return payloadType;
+    }
+
+    private Class<?> findPayloadType() {
         if (payloadIndex < 0) {
             return Object.class;
         }

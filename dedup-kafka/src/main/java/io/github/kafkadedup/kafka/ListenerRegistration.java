@@ -24,6 +24,7 @@ import org.springframework.kafka.config.KafkaListenerEndpointRegistry;
 import org.springframework.kafka.config.MethodKafkaListenerEndpoint;
 import org.springframework.kafka.config.MultiMethodKafkaListenerEndpoint;
 import org.springframework.kafka.listener.MessageListenerContainer;
+import org.springframework.util.Assert;
 import org.springframework.util.ClassUtils;
 
 /** Gets hold of each finished, unstarted container, whoever's factory made it, and guards those that need it. */
@@ -67,12 +68,18 @@ final class ListenerRegistration implements KafkaListenerConfigurer, SmartLifecy
         if (methods.isEmpty()) {
             return;
         }
-        methods.forEach(method -> method.check(() -> advisor.bind(bean, method)));
+        methods.forEach(method -> method.check(() -> {
+            advisor.bind(bean, method);
+            Assert.state(
+                    all.size() == methods.size(),
+                    "other @KafkaHandler methods of its class are not, so their records could be neither parked nor"
+                            + " kept in order. Annotate each of them, or the class");
+        }));
         ContainerGuard guard =
                 methods.get(0).checking(() -> new ContainerGuard(new SpringContainer(container), pauses));
         guards.add(guard);
         boolean classLevel = endpoint instanceof MultiMethodKafkaListenerEndpoint;
-        guard.install(scopes.handlers(bean, type, methods, guard, classLevel), all.size() == methods.size());
+        guard.install(scopes.handlers(bean, type, methods, guard, classLevel));
     }
 
     @Override

@@ -84,7 +84,9 @@ final class ListenerReplay extends Dispatch {
             ConsumerRecords<Object, Object> batch = Batches.of(List.of(stored));
             batch = interceptor == null ? batch : interceptor.intercept(batch, NO_CONSUMER);
             records = batch == null ? List.of() : Batches.list(batch);
-            if (records.size() == 1) {
+            if (batch != null
+                    && batch.count() == 1
+                    && batches.passesFilter(batch.iterator().next())) {
                 through(() -> batches.convert(records, ack, null));
             }
             return;

@@ -28,7 +28,7 @@ final class Pauses implements AutoCloseable {
     void pause(MessageListenerContainer container, TopicPartition partition, Duration time) {
         Pause pause = new Pause(container, partition);
         // A pause that the application has asked for is not ours to end.
-        if (!container.isRunning() || (container.isPartitionPauseRequested(partition) && !ours.contains(pause))) {
+        if (!container.isRunning() || (isPauseRequested(container, partition) && !ours.contains(pause))) {
             return;
         }
         ours.add(pause);
@@ -40,6 +40,13 @@ final class Pauses implements AutoCloseable {
                 },
                 time.toMillis(),
                 TimeUnit.MILLISECONDS);
+    }
+
+    /** Spring Kafka 3.3 notes a pause only in the child that has the partition. */
+    private static boolean isPauseRequested(MessageListenerContainer container, TopicPartition partition) {
+        return container
+                .getContainerFor(partition.topic(), partition.partition())
+                .isPartitionPauseRequested(partition);
     }
 
     @Override

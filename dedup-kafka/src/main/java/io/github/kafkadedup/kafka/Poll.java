@@ -15,12 +15,14 @@ final class Poll {
     private static final ThreadLocal<@Nullable Poll> CURRENT = new ThreadLocal<>();
 
     private final List<ConsumerRecord<?, ?>> records;
+    private final @Nullable Operation[] derived;
     private int cursor;
     private @Nullable LookAhead lookAhead;
     private @Nullable Group group;
 
     private Poll(List<ConsumerRecord<?, ?>> records) {
         this.records = records;
+        this.derived = new Operation[records.size()];
     }
 
     static void begin(List<ConsumerRecord<?, ?>> records) {
@@ -50,13 +52,31 @@ final class Poll {
         return requireNonNull(CURRENT.get());
     }
 
-    LookAhead lookAhead(ContainerGuard guard, KafkaScope scope) {
+    /** Returns the operation that the look-ahead derived in full for the present record, if that was from this payload. */
+    @Nullable
+    Operation derived(ConsumerRecord<?, ?> record, @Nullable Object payload) {
+        @SuppressWarnings("ReferenceEquality")
+        boolean same = record == records.get(cursor) && payload == record.value();
+        return same ? derived[cursor] : null;
+    }
+
+    LookAhead lookAhead(ContainerGuard guard, Handler handler) {
+        KafkaScope scope = handler.scope();
         if (lookAhead == null || lookAhead.isStale()) {
             forget();
             List<Operation> expected = new ArrayList<>(records.size() - cursor);
-            for (ConsumerRecord<?, ?> record : rest()) {
+            for (int i = cursor; i < records.size(); i++) {
+                ConsumerRecord<?, ?> record = records.get(i);
                 try {
-                    expected.add(scope.keys().forecast(record, guard.firstPosition(record)));
+                    // Deriving a poll in one loop is much quicker than between the round trips of its records.
+                    if (guard.leavesRecordsAlone()
+                            && handler.method().payloadType().isInstance(record.value())) {
+                        derived[i] = guard.operation(scope, record, record.value());
+                    }
+                    expected.add(
+                            derived[i] != null
+                                    ? derived[i]
+                                    : scope.keys().forecast(record, guard.firstPosition(record)));
                 } catch (RuntimeException e) {
                     // The record's own delivery will meet this again, and report it.
                 }

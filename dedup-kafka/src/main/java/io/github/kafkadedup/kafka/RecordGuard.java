@@ -54,9 +54,8 @@ final class RecordGuard extends SeekAwareGuard implements AcknowledgingConsumerA
             @Nullable
             Object arrive(ProxyMethodInvocation invocation) throws Throwable {
                 ListenerCall call = new ListenerCall(guard, invocation, List.of(record), ack);
-                Operation operation = call.operation(0);
-                KafkaScope sole = guard.soleScope();
-                LookAhead ahead = sole == null ? null : poll.lookAhead(guard, sole);
+                LookAhead ahead = guard.hasOneScope() ? poll.lookAhead(guard, call.handler()) : null;
+                Operation operation = call.operation(0, poll::derived);
                 return answer(call, operation, call.handler().engine().deliver(operation, call, ahead));
             }
         };

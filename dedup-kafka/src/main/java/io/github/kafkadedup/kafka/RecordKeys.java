@@ -100,6 +100,18 @@ final class RecordKeys {
                 key, fingerprint, derivation.position, order(record, first), derivation.readableId(), original);
     }
 
+    /** Tells whether a payload is certain to be as it was when the operation was derived from it. */
+    boolean isUnchanged(Operation derived, @Nullable Object payload, Supplier<Operation> deriveAgain) {
+        try {
+            return payload == null
+                    || payload instanceof String
+                    || (ignore.isEmpty()
+                            && derived.fingerprint().equals(deriveAgain.get().fingerprint()));
+        } catch (IllegalArgumentException noLongerWritable) {
+            return false;
+        }
+    }
+
     /** Derives only what a look-ahead needs, from the value as the deserializer left it. */
     Operation forecast(ConsumerRecord<?, ?> record, Position first) {
         Derivation derivation = new Derivation(record, first, record.value());
@@ -114,14 +126,13 @@ final class RecordKeys {
 
     /** Content that cannot be read cannot be compared, so its id must not pass it off as a duplicate. */
     Operation unreadable(ConsumerRecord<?, ?> record, Position first, Supplier<Original> original) {
-        Derivation derivation = new Derivation(record, first, null);
-        return Operation.ofRecord(
-                Key.none(scope, derivation.position, "Unreadable"),
-                Fingerprint.NONE,
-                derivation.position,
-                order(record, first),
-                derivation.readableId(),
-                original);
+        Key none = Key.none(scope, first.toString(), "Unreadable");
+        try {
+            String id = new Derivation(record, first, null).readableId();
+            return Operation.ofRecord(none, Fingerprint.NONE, first.toString(), order(record, first), id, original);
+        } catch (IllegalArgumentException keyHasNoBytes) {
+            return Operation.ofRecord(none, Fingerprint.NONE, first.toString(), null, null, original);
+        }
     }
 
     private @Nullable UUID order(ConsumerRecord<?, ?> record, Position first) {

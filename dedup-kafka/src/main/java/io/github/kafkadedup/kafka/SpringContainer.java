@@ -12,7 +12,6 @@ import java.util.Map;
 import java.util.Properties;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
-import org.apache.kafka.common.config.ConfigDef;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.core.log.LogAccessor;
@@ -23,6 +22,7 @@ import org.springframework.kafka.listener.BatchInterceptor;
 import org.springframework.kafka.listener.BatchMessageListener;
 import org.springframework.kafka.listener.ContainerProperties;
 import org.springframework.kafka.listener.DefaultAfterRollbackProcessor;
+import org.springframework.kafka.listener.DelegatingMessageListener;
 import org.springframework.kafka.listener.MessageListenerContainer;
 import org.springframework.kafka.listener.RecordInterceptor;
 import org.springframework.kafka.listener.adapter.KafkaBackoffAwareMessageListenerAdapter;
@@ -57,6 +57,17 @@ final class SpringContainer {
                 manager == null || manager instanceof KafkaTransactionManager,
                 "its container opens a database transaction, which would commit after the inbox has been told. Remove"
                         + " the container's transaction manager: @Deduplicated opens that transaction itself");
+        if (takesBatches()) {
+            Assert.state(
+                    manager == null,
+                    "a batch can commit in part in the database, but its Kafka transaction only as a whole, which would"
+                            + " lose or double its sends. Use a record listener, or an outbox and no Kafka transactions");
+            Object converter =
+                    listener instanceof DelegatingMessageListener<?> filter ? filter.getDelegate() : listener;
+            Assert.state(
+                    field(converter, "batchToRecordAdapter") == null,
+                    "a BatchToRecordAdapter swallows failures. Use a record listener with groupCommit instead");
+        }
         if (annotation.groupCommit()) {
             Map<String, Boolean> obstacles = new LinkedHashMap<>();
             obstacles.put("EXTERNAL effects, which cannot be run again", annotation.effects() == Effects.EXTERNAL);
@@ -121,14 +132,7 @@ final class SpringContainer {
     /** Appends a consumer interceptor. The overrides are copied, because a factory shares them between containers. */
     void addConsumerInterceptor(Class<?> interceptor) {
         String name = ConsumerConfig.INTERCEPTOR_CLASSES_CONFIG;
-        List<Object> all = new ArrayList<>();
-        Object present = client().consumer().get(name);
-        if (present != null) {
-            all.addAll(
-                    present instanceof Class<?> type
-                            ? List.of(type.getName())
-                            : (List<?>) ConfigDef.parseType(name, present, ConfigDef.Type.LIST));
-        }
+        List<Object> all = new ArrayList<>(client().interceptorTypes());
         all.add(interceptor);
         Properties shared = properties().getKafkaConsumerProperties();
         Properties own = new Properties();

@@ -26,6 +26,7 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.context.annotation.Bean;
@@ -171,6 +172,64 @@ class BatchListenersTest {
         assertThat(app.drained()).containsExactly("a", "b");
         assertThat(app.context.getBean(OwnHandler.class).dropped).containsExactly("bad");
         assertThat(app.db.number("SELECT COUNT(*) FROM dedup_inbox")).isEqualTo(3);
+    }
+
+    public static class Basket {
+        public int cents;
+    }
+
+    static class Doubling extends Scripted {
+        @KafkaListener(topics = "${topic}")
+        @Deduplicated(scope = "${topic}", effects = TRANSACTIONAL, groupCommit = true)
+        public void on(Basket basket) throws Exception {
+            basket.cents *= 2;
+            script.book(basket.cents);
+        }
+    }
+
+    @Test
+    void aPayloadThatARolledBackRunHasChangedIsNeverRunAgain() {
+        app.script.fail("6", 1);
+
+        app.send("{\"cents\":1}", "{\"cents\":3}", "{\"cents\":5}")
+                .start(Doubling.class, Listeners.JsonConverter.class);
+
+        assertThat(app.drained()).containsExactly("2", "6", "10");
+    }
+
+    static class Swallowed extends Blaming {
+        @KafkaListener(topics = "${topic}", batch = "true", errorHandler = "swallow")
+        @Deduplicated(scope = "${topic}", effects = TRANSACTIONAL)
+        public void on(List<String> values) {
+            book(values);
+        }
+    }
+
+    @Test
+    void aSwallowedFailureDisposesOfItsOwnRecordAlone() {
+        app.script.fail("b", 1000);
+
+        assertThat(app.send("a", "b", "c")
+                        .start(Swallowed.class, FailuresTest.Swallow.class)
+                        .drained())
+                .containsExactly("a", "c");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"false,false", "true,false", "false,true"})
+    void aRecordThatMakesTheFilterThrowIsParkedAndStallsNothing(boolean batch, boolean kafkaTransactions) {
+        if (kafkaTransactions) {
+            app.with("spring.kafka.producer.transaction-id-prefix", app.name);
+        }
+        app.send("a")
+                .send(List.of(app.record(null, null)))
+                .send("b")
+                .start(batch ? Batch.class : Plain.class, Filter.class);
+
+        assertThat(app.drained()).containsExactly("a", "b");
+        assertThat(app.openCases())
+                .singleElement()
+                .matches(parked -> parked.position().contains("/0/1/"));
     }
 
     static class Charges extends Blaming {

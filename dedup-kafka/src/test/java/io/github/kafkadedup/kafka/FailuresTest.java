@@ -20,6 +20,7 @@ import java.net.ConnectException;
 import java.net.SocketTimeoutException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
@@ -194,6 +195,40 @@ class FailuresTest {
         Picky.MENDED.add(app.name);
         assertThat(app.replayed()).containsSubsequence("a", "?", "b").hasSize(5);
         assertThat(app.send("?last").drained()).hasSize(5);
+    }
+
+    @Test
+    void aRecordBehindOneThatTheOwnHandlerParksWithoutSeekingIsHeld() {
+        app.with("spring.kafka.consumer.value-deserializer", ErrorHandlingDeserializer.class)
+                .with(
+                        "spring.kafka.consumer.properties[spring.deserializer.value.delegate.class]",
+                        Picky.class.getName());
+
+        assertThat(app.sendWithKey("k", "a", "?", "b")
+                        .start(Plain.class, Recovering.class)
+                        .drained())
+                .containsExactly("a");
+        assertThat(app.reasons()).containsExactly(Reason.FAILED, Reason.HELD);
+    }
+
+    public static class CyclicKeys implements Deserializer<Object> {
+        @Override
+        public Object deserialize(String topic, byte[] data) {
+            List<Object> cycle = new ArrayList<>();
+            cycle.add(cycle);
+            return cycle;
+        }
+    }
+
+    @Test
+    void aKafkaKeyThatHasNoBytesParksItsRecordAndLosesNoOther() {
+        app.with("spring.kafka.consumer.key-deserializer", CyclicKeys.class)
+                .sendWithKey("k", "a")
+                .send("b")
+                .start(Plain.class);
+
+        assertThat(app.drained()).containsExactly("b");
+        assertThat(app.reasons()).containsExactly(Reason.FAILED);
     }
 
     static class Converted extends Scripted {

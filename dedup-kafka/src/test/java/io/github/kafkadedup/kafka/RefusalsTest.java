@@ -25,11 +25,14 @@ import org.springframework.context.annotation.Bean;
 import org.springframework.kafka.annotation.KafkaHandler;
 import org.springframework.kafka.annotation.KafkaListener;
 import org.springframework.kafka.annotation.RetryableTopic;
+import org.springframework.kafka.config.ConcurrentKafkaListenerContainerFactory;
 import org.springframework.kafka.config.ContainerCustomizer;
 import org.springframework.kafka.config.ShareKafkaListenerContainerFactory;
+import org.springframework.kafka.core.ConsumerFactory;
 import org.springframework.kafka.core.DefaultShareConsumerFactory;
 import org.springframework.kafka.listener.ConcurrentMessageListenerContainer;
 import org.springframework.kafka.listener.RecordInterceptor;
+import org.springframework.kafka.listener.adapter.DefaultBatchToRecordAdapter;
 import org.springframework.messaging.Message;
 import org.springframework.scheduling.annotation.Async;
 import org.springframework.transaction.PlatformTransactionManager;
@@ -249,6 +252,37 @@ class RefusalsTest {
         RecordInterceptor<Object, Object> interceptor() {
             return (record, consumer) -> record;
         }
+    }
+
+    @Refused("Annotate each of them")
+    @KafkaListener(topics = "${topic}")
+    static class PartlyAnnotated {
+        @KafkaHandler
+        @Deduplicated(scope = "${topic}", effects = TRANSACTIONAL)
+        public void on(String value) {}
+
+        @KafkaHandler(isDefault = true)
+        public void other(Object value) {}
+    }
+
+    static class Adapting {
+        @Bean
+        ConcurrentKafkaListenerContainerFactory<Object, Object> kafkaListenerContainerFactory(
+                ConsumerFactory<Object, Object> consumers) {
+            var factory = new ConcurrentKafkaListenerContainerFactory<Object, Object>();
+            factory.setConsumerFactory(consumers);
+            factory.setBatchToRecordAdapter(new DefaultBatchToRecordAdapter<>());
+            return factory;
+        }
+    }
+
+    @Test
+    void aBatchIsRefusedWithARecordAdapterOrKafkaTransactions() {
+        assertThatThrownBy(() -> app.start(Listeners.Batch.class, Adapting.class))
+                .hasMessageContaining("BatchToRecordAdapter");
+        assertThatThrownBy(() -> app.with("spring.kafka.producer.transaction-id-prefix", "t")
+                        .start(Listeners.Batch.class))
+                .hasMessageContaining("Kafka transaction");
     }
 
     @Test

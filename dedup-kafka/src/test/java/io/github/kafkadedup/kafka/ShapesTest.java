@@ -17,8 +17,6 @@ import java.net.SocketTimeoutException;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.aopalliance.intercept.MethodInterceptor;
@@ -276,12 +274,11 @@ class ShapesTest {
         assertThat(app.reasons()).containsExactly(Reason.FAILED);
     }
 
-    public static class CountingInterceptor implements ConsumerInterceptor<String, String> {
-        static final Set<String> TOPICS = ConcurrentHashMap.newKeySet();
+    public static class MarkingInterceptor implements ConsumerInterceptor<String, String> {
 
         @Override
         public ConsumerRecords<String, String> onConsume(ConsumerRecords<String, String> records) {
-            records.forEach(record -> TOPICS.add(record.topic()));
+            records.forEach(record -> record.headers().add("seen", new byte[] {1}));
             return records;
         }
 
@@ -308,7 +305,7 @@ class ShapesTest {
                             "fetch.max.wait.ms",
                             50,
                             "interceptor.classes",
-                            List.of(CountingInterceptor.class)),
+                            List.of(MarkingInterceptor.class)),
                     new StringDeserializer(),
                     new StringDeserializer()));
             factory.setRecordInterceptor((record, consumer) -> {
@@ -326,7 +323,11 @@ class ShapesTest {
                 scope = "${topic}",
                 effects = TRANSACTIONAL,
                 businessKey = {"#header('tenant')", "#messageId"})
-        public void on(String value, @Header("tenant") String tenant, @Header(KafkaHeaders.GROUP_ID) String group)
+        public void on(
+                String value,
+                @Header("tenant") String tenant,
+                @Header("seen") byte[] seen,
+                @Header(KafkaHeaders.GROUP_ID) String group)
                 throws Exception {
             script.book(tenant + " " + value);
         }
@@ -345,6 +346,5 @@ class ShapesTest {
 
         assertThat(app.drained()).containsExactly("acme a");
         assertThat(app.replayed()).containsExactly("acme a", "acme b");
-        assertThat(CountingInterceptor.TOPICS).contains(app.name);
     }
 }

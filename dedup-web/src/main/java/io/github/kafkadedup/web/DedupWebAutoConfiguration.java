@@ -3,16 +3,10 @@ package io.github.kafkadedup.web;
 import io.github.kafkadedup.core.DedupSettings;
 import io.github.kafkadedup.core.boot.DedupAutoConfiguration;
 import jakarta.servlet.Filter;
-import jakarta.servlet.ServletException;
-import jakarta.servlet.http.HttpServletRequest;
-import jakarta.servlet.http.HttpServletResponse;
-import java.io.IOException;
 import java.util.Map;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.context.annotation.Bean;
-import org.springframework.web.method.HandlerMethod;
-import org.springframework.web.servlet.HandlerInterceptor;
 import org.springframework.web.servlet.handler.MappedInterceptor;
 import org.springframework.web.servlet.handler.SimpleUrlHandlerMapping;
 
@@ -35,20 +29,10 @@ public final class DedupWebAutoConfiguration {
 
     @Bean
     static MappedInterceptor dedupExchangeInterceptor(EndpointAdvisor advisor, DedupSettings settings) {
-        return new MappedInterceptor(null, new HandlerInterceptor() {
-            @Override
-            public boolean preHandle(HttpServletRequest request, HttpServletResponse response, Object handler)
-                    throws IOException, ServletException {
-                return !(handler instanceof HandlerMethod method
-                                && advisor.guards(method.getBeanType(), method.getMethod()))
-                        || Exchange.current()
-                                .begin(
-                                        request,
-                                        response,
-                                        method,
-                                        settings.getWeb().getMaxRequestSize().toBytes());
-            }
-        });
+        return new MappedInterceptor(
+                null,
+                new ExchangeInterceptor(
+                        advisor, settings.getWeb().getMaxRequestSize().toBytes()));
     }
 
     @Bean

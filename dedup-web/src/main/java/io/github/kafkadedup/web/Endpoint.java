@@ -16,6 +16,8 @@ import org.springframework.util.Assert;
 import org.springframework.web.bind.annotation.RequestMapping;
 import org.springframework.web.context.request.async.DeferredResult;
 import org.springframework.web.context.request.async.WebAsyncTask;
+import org.springframework.web.servlet.ModelAndView;
+import org.springframework.web.servlet.View;
 import org.springframework.web.servlet.mvc.method.annotation.ResponseBodyEmitter;
 import org.springframework.web.servlet.mvc.method.annotation.StreamingResponseBody;
 
@@ -53,14 +55,16 @@ final class Endpoint {
         Assert.state(
                 !isStreaming((entity ? returned.as(HttpEntity.class).getGeneric(0) : returned).toClass()),
                 "it is asynchronous or streams, so its response would come after the transaction has ended. Return the whole body");
-        boolean writesBody = entity
-                || guarded.hasAnnotationNamed("ResponseBody")
-                || List.of(method.getParameterTypes()).contains(HttpServletResponse.class);
+        boolean view = View.class.isAssignableFrom(returned.toClass()) || returned.toClass() == ModelAndView.class;
+        boolean byItself = returned.toClass() == void.class
+                && List.of(method.getParameterTypes()).contains(HttpServletResponse.class);
+        boolean writesBody = !view && (entity || byItself || guarded.hasAnnotationNamed("ResponseBody"));
         Assert.state(
                 writesBody || !AnnotatedElementUtils.hasAnnotation(method, Idempotent.class),
                 "a view is rendered after the transaction has ended. Add @ResponseBody, or return a ResponseEntity");
         Assert.state(
-                !guarded.hasAnnotationNamed("PostAuthorize") && !guarded.hasAnnotationNamed("PostFilter"),
+                Stream.of("PostAuthorize", "PostFilter", "AuthorizeReturnObject")
+                        .noneMatch(guarded::hasAnnotationNamed),
                 "security that looks at the result would come after the response has been stored. Use @PreAuthorize");
     }
 

@@ -2,6 +2,7 @@ package io.github.kafkadedup.web;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.kafkadedup.core.Failures;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.http.HttpServletRequest;
@@ -15,6 +16,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import org.springframework.util.Assert;
 import org.springframework.util.StringUtils;
 import org.springframework.web.context.request.RequestAttributes;
@@ -24,6 +27,7 @@ import org.springframework.web.util.ContentCachingResponseWrapper;
 
 /** One request and its response. For a guarded handler the body is read ahead, and nothing is sent before the end. */
 final class Exchange {
+    private static final Logger LOG = LoggerFactory.getLogger(Exchange.class);
     private static final String ATTRIBUTE = Exchange.class.getName();
 
     private final HttpServletRequestWrapper outerRequest;
@@ -64,7 +68,15 @@ final class Exchange {
 
     void pass(FilterChain chain) throws ServletException, IOException {
         outerRequest.setAttribute(ATTRIBUTE, this);
-        chain.doFilter(outerRequest, outerResponse);
+        try {
+            chain.doFilter(outerRequest, outerResponse);
+        } catch (ServletException | RuntimeException e) {
+            if (answer == null) {
+                throw e;
+            }
+            LOG.warn(
+                    "Something failed after the request had its answer, which still goes out: {}", Failures.outline(e));
+        }
         if (answer != null) {
             answer.send(real);
         } else if (buffer != null) {
@@ -100,7 +112,7 @@ final class Exchange {
 
     /** Returns the parts of a multipart request that are not among its parameters. */
     static List<Part> files(HttpServletRequest request) throws IOException, ServletException {
-        return !StringUtils.startsWithIgnoreCase(request.getContentType(), "multipart/form-data")
+        return !StringUtils.startsWithIgnoreCase(request.getContentType(), "multipart/")
                 ? List.of()
                 : request.getParts().stream()
                         .filter(part -> part.getSubmittedFileName() != null)
@@ -145,6 +157,10 @@ final class Exchange {
 
     void answer(Answer answer) {
         this.answer = answer;
+    }
+
+    boolean isAnswered() {
+        return answer != null;
     }
 
     HttpServletRequest request() {

@@ -6,16 +6,15 @@ import io.github.kafkadedup.core.DedupSettings;
 import io.github.kafkadedup.core.Deduplicator;
 import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.Engine;
-import io.github.kafkadedup.core.KeyStatus;
 import io.github.kafkadedup.core.Operation;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.ResultCache;
 import io.github.kafkadedup.core.ScopeDefinition;
-import io.github.kafkadedup.core.State;
 import io.github.kafkadedup.core.Verdict;
 import io.github.kafkadedup.core.Work;
 import io.github.kafkadedup.core.boot.GuardedMethod;
+import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.KeySource;
 import jakarta.servlet.http.HttpServletRequest;
 import java.lang.reflect.Method;
@@ -50,7 +49,7 @@ final class IdempotentEndpoint {
     private final DedupSettings.Web settings;
     private final Supplier<ResponseRenderer> renderer;
     // A copy that this instance is running is answered at once, instead of holding a connection to wait for the claim.
-    private final Map<UUID, Work> running = new ConcurrentHashMap<>();
+    private final Map<UUID, Fingerprint> running = new ConcurrentHashMap<>();
 
     IdempotentEndpoint(
             GuardedMethod method,
@@ -95,15 +94,21 @@ final class IdempotentEndpoint {
     Answer handle(Exchange exchange, MethodInvocation call) throws Throwable {
         RequestView request = new RequestView(exchange, call);
         Operation operation = keys.operation(request);
-        Handling handling = new Handling(exchange, call, operation.key().hash(), keys.callerDigest(request));
-        Outcome<Object> outcome = running.containsKey(handling.key)
+        Handling handling = new Handling(exchange, call, operation, keys.callerDigest(request));
+        Fingerprint first = running.get(handling.key);
+        if (first != null && first.contradicts(operation.fingerprint())) {
+            return Problem.KEY_REUSED.answer();
+        }
+        Outcome<Object> outcome = first != null
                 ? new Outcome.Deferred<>(Outcome.Obstacle.BUSY)
                 : cache.recall(operation, StoredResponse.class);
         if (outcome == null) {
             try {
                 outcome = engine.deliver(operation, handling, null);
             } finally {
-                running.remove(handling.key, handling);
+                if (handling.started) {
+                    running.remove(handling.key);
+                }
             }
             cache.remember(operation, outcome);
         }
@@ -130,7 +135,8 @@ final class IdempotentEndpoint {
         if (handling.started && handling.external()) {
             return Problem.OUTCOME_UNKNOWN.answer();
         }
-        if (((Outcome.Deferred<Object>) outcome).obstacle() != Outcome.Obstacle.BUSY) {
+        // Work that has started and is deferred has rolled back, so nobody else is at it.
+        if (handling.started || ((Outcome.Deferred<Object>) outcome).obstacle() != Outcome.Obstacle.BUSY) {
             return Problem.UNAVAILABLE.answer();
         }
         return offersStatus()
@@ -145,12 +151,13 @@ final class IdempotentEndpoint {
         if (!offersStatus() || !key.toString().equals(hash)) {
             return Optional.empty();
         }
-        // A transaction that is still running shows no row.
-        return Optional.of(engine.status(key)
-                .map(KeyStatus::state)
-                .orElse(State.PROCESSING)
-                .name()
-                .toLowerCase(Locale.ROOT));
+        // Another instance's transaction shows no row, whether it is still running or has died.
+        return Optional.of(
+                running.containsKey(key)
+                        ? "processing"
+                        : engine.status(key)
+                                .map(row -> row.state().name().toLowerCase(Locale.ROOT))
+                                .orElse("unconfirmed"));
     }
 
     /** One request as work. The response is rendered inside the transaction, so that it commits with the effect. */
@@ -158,14 +165,16 @@ final class IdempotentEndpoint {
         private final Exchange exchange;
         private final MethodInvocation call;
         private final UUID key;
+        private final Fingerprint fingerprint;
         private final String caller;
         private @Nullable Answer rendered;
         private boolean started;
 
-        Handling(Exchange exchange, MethodInvocation call, UUID key, String caller) {
+        Handling(Exchange exchange, MethodInvocation call, Operation operation, String caller) {
             this.exchange = exchange;
             this.call = call;
-            this.key = key;
+            this.key = operation.key().hash();
+            this.fingerprint = operation.fingerprint();
             this.caller = caller;
         }
 
@@ -175,7 +184,7 @@ final class IdempotentEndpoint {
 
         @Override
         public Object run(List<Integer> indexes) throws Throwable {
-            running.put(key, this);
+            running.put(key, fingerprint);
             started = true;
             exchange.undoResponse();
             return store(exchange.capturing(

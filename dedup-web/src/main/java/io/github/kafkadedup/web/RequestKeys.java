@@ -110,6 +110,7 @@ final class RequestKeys {
         // Spring Security masks this token anew for each page.
         parameters.remove("_csrf");
         Hasher context = new Hasher()
+                .text(callerDigest(request))
                 .text(servlet.getMethod())
                 .text(servlet.getRequestURI())
                 .bytes(fingerprinter.digest(new Content(parameters), new Hasher()));

@@ -34,11 +34,13 @@ final class ResponseRenderer {
         }
         try {
             if (returned != null) {
+                ModelAndViewContainer leftOver = new ModelAndViewContainer();
                 writers.handleReturnValue(
                         returned,
                         handler.getReturnValueType(returned),
-                        new ModelAndViewContainer(),
+                        leftOver,
                         new ServletWebRequest(exchange.request(), exchange.response()));
+                Assert.state(leftOver.isRequestHandled(), "An @Idempotent method cannot return a view");
             }
             return exchange.written();
         } catch (RuntimeException e) {

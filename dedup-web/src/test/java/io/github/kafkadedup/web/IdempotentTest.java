@@ -193,6 +193,7 @@ class IdempotentTest {
         eventually(() -> assertThat(Shop.CALLS).containsKey(item));
 
         HttpResponse<String> repeat = SHOP.order(key, item).send();
+        assertThat(SHOP.order(key, "other").outcome()).isEqualTo("422 key-reused");
         first.cancel(true);
         release.countDown();
 
@@ -293,6 +294,13 @@ class IdempotentTest {
 
         assertThat(operator.scope("order").retention()).hasHours(24);
         assertThat(operator.scope("callback").retention()).isNull();
+    }
+
+    @Test
+    void aDoubleClickOnAFormThatLeadsToAViewGets429() {
+        assertThat(Stream.generate(() -> SHOP.post("/page").form("item=" + item).outcome())
+                        .limit(2))
+                .containsExactly("302", "429 double-submit");
     }
 
     @Test

@@ -45,6 +45,7 @@ import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.ResponseStatus;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.multipart.MultipartFile;
+import org.springframework.web.servlet.ModelAndView;
 
 /** The application under test. What a handler does after booking is up to the test. */
 @SpringBootConfiguration
@@ -155,6 +156,12 @@ class Shop {
                 ignore = "signature")
         public String callback(@RequestParam String item) throws Exception {
             return "ok " + book(item);
+        }
+
+        @PostMapping("/page")
+        @SubmitLock(window = "1h", resource = "item")
+        public ModelAndView page(@RequestParam String item) {
+            return new ModelAndView("redirect:/done");
         }
 
         @PostMapping("/orders/{item}/remind")

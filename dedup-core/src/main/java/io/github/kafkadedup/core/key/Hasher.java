@@ -10,8 +10,9 @@ import org.jspecify.annotations.Nullable;
 
 /** SHA-256 over a sequence of values, each behind its length, so that neighbours cannot run into each other. */
 public final class Hasher {
+    // Most values are a few bytes, and a call into the digest costs more than copying them.
+    private final ByteBuffer pending = ByteBuffer.allocate(256);
     private final MessageDigest sha256;
-    private final ByteBuffer length = ByteBuffer.allocate(Integer.BYTES);
 
     public Hasher() {
         try {
@@ -22,9 +23,22 @@ public final class Hasher {
     }
 
     public Hasher bytes(byte[] value) {
-        sha256.update(length.putInt(0, value.length).array());
-        sha256.update(value);
+        makeRoom(Integer.BYTES + value.length).putInt(value.length);
+        if (value.length <= pending.remaining()) {
+            pending.put(value);
+        } else {
+            makeRoom(value.length);
+            sha256.update(value);
+        }
         return this;
+    }
+
+    private ByteBuffer makeRoom(int size) {
+        if (size > pending.remaining()) {
+            sha256.update(pending.flip());
+            pending.clear();
+        }
+        return pending;
     }
 
     public Hasher text(String value) {
@@ -37,11 +51,12 @@ public final class Hasher {
     }
 
     Hasher mark(char kind) {
-        sha256.update((byte) kind);
+        makeRoom(1).put((byte) kind);
         return this;
     }
 
     public byte[] digest() {
+        sha256.update(pending.flip());
         return sha256.digest();
     }
 
