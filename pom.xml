@@ -26,6 +26,8 @@
     <dedup.test.servers>embedded</dedup.test.servers>
     <!-- true: a test whose server is not installed fails instead of being skipped -->
     <dedup.test.require-servers>false</dedup.test.require-servers>
+    <!-- Short runs on few cores: the optimising compiler costs more than it gives. -->
+    <dedup.test.compiler>-XX:TieredStopAtLevel=1</dedup.test.compiler>
     <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -Xep:AddressSelection:OFF</errorprone>
   </properties>
 
@@ -206,8 +208,7 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.6.1</version>
         <configuration>
-          <!-- Short runs on few cores: the optimising compiler costs more than it gives. -->
-          <argLine>-Xmx2g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+          <argLine>-Xmx2g -XX:+UseSerialGC ${dedup.test.compiler}</argLine>
           <systemPropertyVariables>
             <dedup.test.servers>${dedup.test.servers}</dedup.test.servers>
             <dedup.test.require-servers>${dedup.test.require-servers}</dedup.test.require-servers>
@@ -227,11 +228,44 @@
         </configuration>
       </plugin>
       <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+        <version>3.4.0</version>
+        <executions>
+          <execution>
+            <goals>
+              <goal>jar-no-fork</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+        <version>3.12.0</version>
+        <configuration>
+          <doclint>all,-missing</doclint>
+          <detectOfflineLinks>false</detectOfflineLinks>
+          <quiet>true</quiet>
+        </configuration>
+        <executions>
+          <execution>
+            <!-- After package, which is as far as the start scripts build. -->
+            <phase>verify</phase>
+            <goals>
+              <goal>jar</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <groupId>com.diffplug.spotless</groupId>
         <artifactId>spotless-maven-plugin</artifactId>
         <version>3.11.0</version>
         <configuration>
           <java>
+            <includes>
+              <include>src/*/java/**/*.java</include>
+              <include>compat/src/*/java/**/*.java</include>
+            </includes>
             <palantirJavaFormat>
               <version>2.103.0</version>
             </palantirJavaFormat>

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.Key;
+import io.github.kafkadedup.test.DatabaseKind;
 import io.github.kafkadedup.test.FaultyDataSource;
 import java.net.SocketTimeoutException;
 import java.time.Duration;
@@ -24,7 +25,8 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.jdbc.core.JdbcTemplate;
 
-class CasesTest extends OnEveryDatabase {
+@EnumSource(DatabaseKind.class)
+class CasesTest extends StoreContract {
     private void awaitAllClosed() {
         eventually(() -> assertThat(rig.openCases()).isEmpty());
     }

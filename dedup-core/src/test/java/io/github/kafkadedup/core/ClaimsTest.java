@@ -6,6 +6,7 @@ import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.github.kafkadedup.test.DatabaseKind;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -20,7 +21,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
-class ClaimsTest extends OnEveryDatabase {
+@EnumSource(DatabaseKind.class)
+class ClaimsTest extends StoreContract {
     @ParameterizedTest
     @EnumSource(Effects.class)
     void aRepeatGetsTheFirstResultAndDoesNotRun(Effects effects) throws Exception {

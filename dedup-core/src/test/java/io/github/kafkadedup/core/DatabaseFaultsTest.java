@@ -15,7 +15,6 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -26,9 +25,8 @@ import org.springframework.transaction.UnexpectedRollbackException;
 import org.springframework.transaction.support.TransactionTemplate;
 
 /** Faults of a server and of the line to it, which an embedded database does not have. */
-@ParameterizedClass
 @EnumSource(names = "H2", mode = EnumSource.Mode.EXCLUDE)
-class DatabaseFaultsTest extends OnEveryDatabase {
+class DatabaseFaultsTest extends StoreContract {
     @ParameterizedTest
     @CsvSource({"TRANSACTIONAL,false", "TRANSACTIONAL,true", "EXTERNAL,false", "EXTERNAL,true"})
     void aConnectionCutAroundCommitGivesOneEffect(Effects effects, boolean afterCommit) throws Exception {

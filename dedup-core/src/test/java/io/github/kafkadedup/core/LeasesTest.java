@@ -5,6 +5,7 @@ import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.github.kafkadedup.test.DatabaseKind;
 import java.io.UncheckedIOException;
 import java.net.ConnectException;
 import java.net.SocketTimeoutException;
@@ -18,10 +19,12 @@ import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.springframework.dao.DataIntegrityViolationException;
 import tools.jackson.core.JacksonException;
 
-class LeasesTest extends OnEveryDatabase {
+@EnumSource(DatabaseKind.class)
+class LeasesTest extends StoreContract {
     private final AtomicInteger charges = new AtomicInteger();
 
     private String charge(String entry) {

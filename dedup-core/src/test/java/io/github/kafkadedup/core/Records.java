@@ -15,6 +15,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
 
 /** A stand-in adapter. A record is the text {@code id}, or {@code id:content}, and all share one order. */
 final class Records implements Source {
@@ -38,10 +39,19 @@ final class Records implements Source {
     }
 
     Records(Deduplicator instance, Effects effects, boolean reconciles, Step<?> listener) {
+        this(
+                source -> {
+                    ScopeDefinition definition = instance.scope(Rig.SCOPE, effects)
+                            .owner("a test", reconciles)
+                            .source(source);
+                    return (effects == EXTERNAL ? definition.retryOn(ConnectException.class) : definition).attach();
+                },
+                listener);
+    }
+
+    Records(Function<Source, Engine> engine, Step<?> listener) {
         this.listener = listener;
-        ScopeDefinition definition =
-                instance.scope(Rig.SCOPE, effects).owner("a test", reconciles).source(this);
-        engine = (effects == EXTERNAL ? definition.retryOn(ConnectException.class) : definition).attach();
+        this.engine = engine.apply(this);
     }
 
     /** Returns the new record's position. */

@@ -4,12 +4,15 @@ import static io.github.kafkadedup.core.Effects.EXTERNAL;
 import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.kafkadedup.test.DatabaseKind;
 import java.net.ConnectException;
 import java.net.SocketTimeoutException;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.provider.EnumSource;
 
-class RetentionTest extends OnEveryDatabase {
+@EnumSource(DatabaseKind.class)
+class RetentionTest extends StoreContract {
     @Test
     void onlyWhatIsOldSettledAndWithoutAnOpenCaseIsPurged() {
         rig.settings.setRetention("1h");

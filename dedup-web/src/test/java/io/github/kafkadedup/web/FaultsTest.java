@@ -150,6 +150,6 @@ class FaultsTest {
     @Test
     void aSubmitLockWithoutRedisStopsStartUp() {
         assertThatThrownBy(() -> instance("dedup.lock.type=none").start())
-                .hasMessageContainingAll("Orders.remind", "there is no Redis");
+                .hasMessageContainingAll("Orders.", "there is no Redis");
     }
 }

@@ -5,12 +5,10 @@ import io.github.kafkadedup.test.DatabaseKind;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.EnumSource;
 
-/** The store contract: what extends this runs on each database and driver. */
+/** The store contract: what extends this runs on each database and driver that its @EnumSource names. */
 @ParameterizedClass
-@EnumSource(DatabaseKind.class)
-abstract class OnEveryDatabase {
+abstract class StoreContract {
     @org.junit.jupiter.params.Parameter
     DatabaseKind kind;
 

@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# After `mvn install`: builds the project in this folder elsewhere, and runs it on both lines of Spring Boot.
+# With NEWER_JAVA set to a java of 21 or later, one run has virtual threads.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+check() {
+  local boot=$1 profile=$2 java=${3:-java}
+  echo "== Boot $boot ${profile:-with dedup-kafka alone} ${4:-}"
+  rm -rf "$work/project"
+  cp -r "$root/compat" "$work/project"
+  (cd "$work/project" && mvn -B -q "-Dboot.version=$boot" $profile compile dependency:build-classpath -Dmdep.outputFile=classpath)
+  # The servers have a class path of their own, since Boot 3.5 brings an older Kafka client.
+  java -Dlog.folder="$work" -Dlogback.configurationFile="$root/demo-consumer/src/test/resources/logback-test.xml" \
+    -cp "$(cat "$root/demo-consumer/target/classpath")" io.github.kafkadedup.test.WithServers \
+    "$java" -XX:TieredStopAtLevel=1 -cp "$work/project/target/classes:$(cat "$work/project/classpath")" outside.Outside ${4:-} \
+    >"$work/log" 2>&1 || { cat "$work/log"; exit 1; }
+  grep -E 'Scope charge guards|^Passed' "$work/log" | sed 's/.* : //'
+}
+
+check 3.5.16 ""
+check 3.5.16 -Peverything
+check 4.2.0 ""
+check 4.2.0 -Peverything ${NEWER_JAVA:+"$NEWER_JAVA" --spring.threads.virtual.enabled=true}

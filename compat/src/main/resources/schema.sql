@@ -1,0 +1,1 @@
+CREATE TABLE ledger (listener VARCHAR(20), entry VARCHAR(100));

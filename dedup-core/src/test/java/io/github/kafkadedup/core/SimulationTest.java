@@ -1,0 +1,56 @@
+package io.github.kafkadedup.core;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.sql.SQLException;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
+/**
+ * Set {@code -Ddedup.simulation.schedules=N} for more schedules, and {@code -Ddedup.simulation.seed=S} to run the one
+ * that a failure names.
+ */
+class SimulationTest {
+    @Test
+    @Timeout(value = 1, unit = TimeUnit.HOURS)
+    void noScheduleRepeatsLosesReordersOrLeavesAnythingUnsettled() throws Exception {
+        Long only = Long.getLong("dedup.simulation.seed");
+        long first = only != null ? only : 0;
+        int schedules = only != null ? 1 : Integer.getInteger("dedup.simulation.schedules", 600);
+
+        Rig.race(2, shard -> () -> {
+            try (Simulation simulation = new Simulation(false)) {
+                for (long seed = first + shard; seed < first + schedules; seed += 2) {
+                    simulation.run(seed);
+                }
+            }
+            return null;
+        });
+    }
+
+    @Test
+    void aSeedAlwaysGivesTheSameSteps() throws Exception {
+        try (Simulation one = new Simulation(false);
+                Simulation other = new Simulation(false)) {
+            other.run(99);
+            for (long seed = 0; seed < 10; seed++) {
+                assertThat(one.run(seed)).hasSizeGreaterThan(20).isEqualTo(other.run(seed));
+            }
+        }
+    }
+
+    @Test
+    void withoutTheFenceSomeScheduleFailsAndNamesItsSeed() throws SQLException {
+        try (Simulation unfenced = new Simulation(true)) {
+            assertThatThrownBy(() -> {
+                        for (long seed = 0; seed < 2000; seed++) {
+                            unfenced.run(seed);
+                        }
+                    })
+                    .isInstanceOf(AssertionError.class)
+                    .hasMessageContaining("-Ddedup.simulation.seed=");
+        }
+    }
+}
