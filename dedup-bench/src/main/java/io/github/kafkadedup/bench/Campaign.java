@@ -27,7 +27,8 @@ import org.springframework.util.Assert;
 /** Feeds three consumer processes, breaks something after each helping, and lets everything heal at the end. */
 final class Campaign {
     private static final int CONSUMERS = 3;
-    private static final int CUSTOMERS = 3000;
+    // Few enough that every doubt has records held behind it.
+    private static final int CUSTOMERS = 300;
 
     private final Stage stage;
     private final Sabotage sabotage;

@@ -92,6 +92,8 @@ final class Decisions {
         boolean speaksForRow = speaksForRow();
         if (speaksForRow) {
             session.inbox().move(requireNonNull(row), state, null);
+        } else if (stored.reason() == Reason.HELD && (row == null || row.state() == State.FAILED)) {
+            fenceOffEarlierReaders();
         } else if (row == null && owesARow()) {
             Operation neverClaimed = Operation.ofCall(stored.view().key(), stored.fingerprint());
             session.inbox()
@@ -101,6 +103,18 @@ final class Decisions {
         if (speaksForRow) {
             session.cases().closeAll(requireNonNull(row).hash(), remark);
         }
+    }
+
+    /**
+     * An owner that read the inbox before this record was held may still be about to claim it. A spent attempt makes
+     * that claim lose, so that it reads again and finds the case. A copy from elsewhere can run as before.
+     */
+    private void fenceOffEarlierReaders() {
+        Operation held = Operation.ofCall(stored.view().key(), row == null ? stored.fingerprint() : row.fingerprint());
+        session.inbox()
+                .claim(
+                        List.of(new Claim(0, held, row)),
+                        new Inbox.Terms(stored.view().scope(), State.FAILED));
     }
 
     private boolean owesARow() {

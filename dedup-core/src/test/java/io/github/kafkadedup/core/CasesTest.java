@@ -336,6 +336,23 @@ class CasesTest extends StoreContract {
     }
 
     @Test
+    void anOwnerWithAnOutdatedViewCannotRunAHeldRecordThatWasDiscarded() {
+        Records records = new Records(rig, TRANSACTIONAL, false);
+        records.ready = false;
+        String position = records.append("held");
+
+        try (LookAhead outdated = records.engine.lookAhead(List.of(records.operation(position)))) {
+            records.sendAndPark("first");
+            records.deliver(position);
+            rig.decide(rig.awaitCase(Reason.HELD), Decision.DISCARD);
+
+            assertThat(records.engine.deliver(records.operation(position), records.work(List.of("held")), outdated))
+                    .isInstanceOf(Outcome.Duplicate.class);
+        }
+        assertThat(rig.ledger()).isEmpty();
+    }
+
+    @Test
     void aCaseWithoutBytesSaysSoNeverRunsAndTakesThemFromARedelivery() {
         rig.silenceOwners();
         Records records = new Records(rig, EXTERNAL, false);

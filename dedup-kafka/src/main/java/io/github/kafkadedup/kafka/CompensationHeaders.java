@@ -12,7 +12,7 @@ public final class CompensationHeaders {
 
     public static final String REASON = "dedup-reason";
 
-    /** What {@link Delivery#key()} gave the listener. */
+    /** What {@code Delivery.key()} gave the listener. */
     public static final String KEY = "dedup-key";
 
     public static final String ATTEMPT = "dedup-attempt";

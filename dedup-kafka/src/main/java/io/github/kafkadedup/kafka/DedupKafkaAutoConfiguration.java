@@ -5,7 +5,7 @@ import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.context.annotation.Bean;
 
-/** Makes {@link Deduplicated} work. Without Boot, {@code @Import} it beside a {@link Deduplicator} bean. */
+/** Makes {@link Deduplicated} work. Without Boot, {@code @Import} it beside a {@code Deduplicator} bean. */
 @AutoConfiguration(after = DedupAutoConfiguration.class)
 public final class DedupKafkaAutoConfiguration {
     private DedupKafkaAutoConfiguration() {}

@@ -36,7 +36,7 @@ public @interface Deduplicated {
     /** For {@code EXTERNAL}: exceptions which prove that no call took effect, so that the record is simply retried. */
     Class<? extends Throwable>[] retryOn() default {};
 
-    /** For {@code EXTERNAL}: a method of the same bean, with the same parameters, that returns a {@link Verdict}. */
+    /** For {@code EXTERNAL}: a method of the same bean, with the same parameters, that returns a {@code Verdict}. */
     String reconciler() default "";
 
     /** Whether later records with the same Kafka key are held behind an open case. */

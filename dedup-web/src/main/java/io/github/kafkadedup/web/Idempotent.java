@@ -38,7 +38,7 @@ public @interface Idempotent {
     Class<? extends Throwable>[] retryOn() default {};
 
     /**
-     * For {@code EXTERNAL}: a method of the same bean, with the same parameters, that returns a {@link Verdict}. The
+     * For {@code EXTERNAL}: a method of the same bean, with the same parameters, that returns a {@code Verdict}. The
      * retry of a doubtful request calls it, and the result of {@code happened} is sent as if this method had returned it.
      */
     String reconciler() default "";
