@@ -2,6 +2,7 @@ package io.github.kafkadedup.cli;
 
 import io.github.kafkadedup.core.Operator;
 import java.io.IOException;
+import java.util.Map;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -16,7 +17,7 @@ final class ConsoleCommand extends InboxCommand {
     @Override
     int run(Operator operator) throws IOException, InterruptedException {
         try (ConsoleServer server = new ConsoleServer(new ConsoleApi(operator, who), port)) {
-            terminal().line(server.link());
+            print(Map.of("link", server.link()), () -> terminal().line(server.link()), true);
             terminal().note("Open that link. It holds the token, so keep it to yourself. Ctrl-C stops the console.");
             Thread.currentThread().join();
         }

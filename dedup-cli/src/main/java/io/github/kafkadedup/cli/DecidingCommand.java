@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.NoSuchElementException;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 import picocli.CommandLine.Mixin;
@@ -46,12 +47,13 @@ abstract class DecidingCommand extends InboxCommand {
             Assert.isTrue(filter.scope != null, "Name the cases by their numbers, or select them with --scope");
             return visitor -> operator.forEach(filter.filter(false), visitor);
         }
+        Assert.isTrue(filter.since == null && filter.until == null, "Give either case numbers, or --since and --until");
         List<Case> named = ids.stream()
                 .distinct()
                 .map(id -> operator.get(id)
                         .filter(filter::admits)
                         .orElseThrow(
-                                () -> new IllegalArgumentException("There is no case " + id + " among those selected")))
+                                () -> new NoSuchElementException("There is no case " + id + " among those selected")))
                 .toList();
         return named::forEach;
     }

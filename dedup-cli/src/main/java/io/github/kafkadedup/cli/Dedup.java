@@ -4,6 +4,7 @@ import java.time.Instant;
 import java.time.OffsetDateTime;
 import java.time.format.DateTimeParseException;
 import java.util.Map;
+import java.util.NoSuchElementException;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 
@@ -57,6 +58,9 @@ public final class Dedup {
                 })
                 .setExecutionExceptionHandler((failure, command, parsed) -> {
                     terminal.note(String.valueOf(failure.getMessage()).replaceAll("\\s*\\R\\s*", " "));
+                    if (failure instanceof NoSuchElementException) {
+                        return NOT_DONE;
+                    }
                     return failure instanceof IllegalArgumentException || failure instanceof IllegalStateException
                             ? BAD_INPUT
                             : NO_ANSWER;

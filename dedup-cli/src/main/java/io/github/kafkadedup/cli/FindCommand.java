@@ -49,8 +49,11 @@ final class FindCommand extends InboxCommand {
                     }
                     if (!any) {
                         terminal()
-                                .note("Not found: it never arrived, or has been purged."
-                                        + (partial ? "" : " Give every part of a business key, or use --partial."));
+                                .note(
+                                        "No such key has arrived, or it has been purged."
+                                                + (partial
+                                                        ? ""
+                                                        : " A scope with a business key knows message ids only of its cases: give every part of the key, or use --partial."));
                     }
                 },
                 any);

@@ -40,7 +40,10 @@ final class ImportCommand extends InboxCommand {
         file.read(key -> read++);
         Assert.isTrue(read > 0, "The file has no keys");
         if (dryRun) {
-            file.read(key -> terminal().line(String.join(" | ", key)));
+            int parts = newScope == null ? operator.scope(scope).keyParts() : 0;
+            Assert.isTrue(
+                    parts == 0 || parts == file.parts(), "The keys of scope " + scope + " have " + parts + " parts");
+            file.read(json ? terminal()::json : key -> terminal().line(String.join(" | ", key)));
             return Dedup.DONE;
         }
         if (newScope != null) {

@@ -18,14 +18,9 @@ final class ReplayCommand extends DecidingCommand {
     @Mixin
     private TopicRange range = new TopicRange();
 
-    @Option(
-            names = "--did-not-happen",
-            description = "States that the UNKNOWN attempts had no effect, so they run without asking.")
-    private boolean didNotHappen;
-
     @Override
     Decision decision() {
-        return didNotHappen ? Decision.DID_NOT_HAPPEN : Decision.REPLAY;
+        return Decision.REPLAY;
     }
 
     @Override

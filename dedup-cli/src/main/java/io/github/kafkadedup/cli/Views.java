@@ -53,7 +53,8 @@ final class Views {
     }
 
     static Map<String, @Nullable Object> parked(Case parked) {
-        String waiting = parked.reason() == Reason.HELD ? "its turn" : "a person";
+        String waiting =
+                parked.reason() == Reason.HELD ? "its turn" : parked.contested() ? "a person: CONTESTED" : "a person";
         return fields(
                 "id", parked.id(),
                 "scope", parked.scope(),

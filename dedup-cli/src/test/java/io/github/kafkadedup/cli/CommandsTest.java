@@ -58,7 +58,10 @@ class CommandsTest {
         assertThat(office.dedup("show", "1").out())
                 .contains(
                         "\"note\":\"refused\"", "messageId: m-1", "parked as FAILED", "Waiting behind it", "acme | 2");
-        assertThat(office.dedup("show", "99").exit()).isEqualTo(1);
+        assertThat(List.of(
+                        office.dedup("show", "99").exit(),
+                        office.dedup("replay", "99").exit()))
+                .containsOnly(1);
     }
 
     @Test
@@ -76,7 +79,8 @@ class CommandsTest {
     }
 
     @Test
-    void replayingTheTopicRunsTheOpenCasesThatItNamesAndASecondReplayFindsNothing() {
+    void replayingTheTopicRunsTheOpenCasesThatItNamesAndASecondReplayFindsNothing(@TempDir Path folder)
+            throws IOException {
         office.awaitPublished();
         office.broken = false;
         office.topics.send(Topics.record(
@@ -96,10 +100,14 @@ class CommandsTest {
                 .isEmpty();
         assertThat(replay.apply("--since 2999-01-01T00:00Z").json().get("results"))
                 .isEmpty();
-        assertThat(replay.apply("--dry-run --from-offset 1 --to-offset 1")
+        assertThat(replay.apply("--dry-run --partition 0 --from-offset 1 --to-offset 1")
                         .json()
                         .get("results"))
                 .hasSize(1);
+        Path client = Files.writeString(
+                folder.resolve("client.properties"), "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN");
+        assertThat(replay.apply("--command-config " + client))
+                .matches(run -> run.exit() == 3 && run.err().contains("JAAS"));
         Run whole = replay.apply("");
 
         assertThat(whole.json().get("results")).hasToString("{\"APPLIED\":2,\"NEEDS_VERDICT\":1}");
@@ -115,13 +123,14 @@ class CommandsTest {
     void itAsksBeforeRunningADoubtOrDiscarding() {
         office.broken = false;
 
-        assertThat(office.dedup("replay", "3", "--did-not-happen"))
+        assertThat(office.dedup("resolve", "3", "--as", "did-not-happen"))
                 .matches(run -> run.exit() == 1 && run.err().contains("it happens twice"));
         assertThat(office.typing("n\n", "resolve", "4", "--as", "discarded").exit())
                 .isEqualTo(1);
         assertThat(office.open()).hasSize(4);
 
-        assertThat(office.typing("y\n", "replay", "3", "--did-not-happen").exit())
+        assertThat(office.typing("y\n", "resolve", "3", "--as", "did-not-happen")
+                        .exit())
                 .isZero();
         eventually(() -> assertThat(office.open()).hasSize(3));
         assertThat(office.dedup(

@@ -40,7 +40,7 @@ public record Case(
     }
 
     /** Tells whether this is about an HTTP request or a direct call, which only its caller can run again. */
-    public boolean isCall() {
+    boolean isCall() {
         return position.startsWith(CALL);
     }
 

@@ -73,9 +73,7 @@ final class CaseWorker {
         Row doubtful = null;
         if (taken.reason() == Reason.UNKNOWN) {
             UUID key = taken.view().key().hash();
-            doubtful = scope.database()
-                    .run(session -> session.inbox().read(List.of(key)))
-                    .get(key);
+            doubtful = scope.database().find(session -> session.inbox().read(key));
             if (doubtful != null && doubtful.state().isFinal()) {
                 close(taken, "The operation is " + doubtful.state());
                 return;
@@ -92,11 +90,9 @@ final class CaseWorker {
             return;
         }
         Outcome<Object> outcome = replay(new Replay(engine, taken, original, doubtful));
-        StoredCase now = scope.database()
-                .run(session -> session.caseQueries().where("id = ?", taken.id()))
-                .get(0);
+        StoredCase now = scope.database().find(session -> session.caseQueries().byId(taken.id()));
         // A success, a verdict or a new parking has written the case's next step itself.
-        if (now.view().isOpen() && !now.view().contested() && now.reason() == taken.reason()) {
+        if (now != null && now.view().isOpen() && !now.view().contested() && now.reason() == taken.reason()) {
             followUp(now, outcome, doubtful);
         }
     }

@@ -4,9 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 
 /**
@@ -42,6 +44,11 @@ final class Database {
 
     String product() {
         return product;
+    }
+
+    /** Reads one thing that may not be there. */
+    <T> @Nullable T find(Function<Session, @Nullable T> query) {
+        return run(session -> Optional.ofNullable(query.apply(session))).orElse(null);
     }
 
     /** Runs statements that need not be atomic together. */

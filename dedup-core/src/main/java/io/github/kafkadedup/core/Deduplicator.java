@@ -139,6 +139,7 @@ public final class Deduplicator implements AutoCloseable {
         return Optional.ofNullable(locks.redis());
     }
 
+    /** For adapters. */
     public Set<String> scopeNames() {
         return Collections.unmodifiableSet(engines.keySet());
     }
@@ -160,7 +161,7 @@ public final class Deduplicator implements AutoCloseable {
         Registration.store(database, definition, own.isAcceptKeyChange(), window.orElse(null));
         Engine engine = new Engine(scope, admission);
         engines.put(definition.name, engine);
-        startJobs(engine, retention);
+        startJobs(engine, new PurgeJob(scope, retention, window));
         scopeListeners.forEach(listener -> listener.accept(scope));
         LOG.info(
                 "Scope {} guards {}: effects {}, key {}, database {}, lock {}, retention {}",
@@ -196,14 +197,14 @@ public final class Deduplicator implements AutoCloseable {
                 ConcurrentHashMap.newKeySet());
     }
 
-    private void startJobs(Engine engine, Retention retention) {
+    private void startJobs(Engine engine, PurgeJob purge) {
         ScopeContext scope = engine.scope();
         background.repeat(Background.Lane.LEASES, scope.name(), engine.leases().beatInterval(), () -> {
             engine.leases().beat();
             return false;
         });
         whileOpen(Background.Lane.CASES, scope, new LeaseWatch(engine)::round);
-        whileOpen(Background.Lane.PURGE, scope, new PurgeJob(scope, retention)::round);
+        whileOpen(Background.Lane.PURGE, scope, purge::round);
         Source source = scope.source();
         if (source != null) {
             whileOpen(Background.Lane.CASES, scope, new CaseWorker(engine, source)::round);
@@ -232,6 +233,7 @@ public final class Deduplicator implements AutoCloseable {
                 .reduce(settings.getLease(), BinaryOperator.maxBy(Duration::compareTo)));
     }
 
+    /** Ends a {@link #pause}. */
     public void resume() {
         admission.open();
     }

@@ -40,11 +40,6 @@ enum Dialect {
         return this == POSTGRESQL;
     }
 
-    /** H2 would apply a statement's time-out to the whole connection, and bounds its lock waits by itself. */
-    boolean hasStatementTimeouts() {
-        return this != H2;
-    }
-
     Object toColumn(UUID hash) {
         return this != MYSQL
                 ? hash

@@ -19,7 +19,7 @@ import org.springframework.jdbc.CannotGetJdbcConnectionException;
 import org.springframework.transaction.CannotCreateTransactionException;
 import org.springframework.transaction.TransactionException;
 
-/** Sorts exceptions by their types and SQL states, never by their text, which may be in any language. */
+/** Sorts exceptions by their types and SQL states, never by their text, which may be in any language. For adapters. */
 public final class Failures {
     private static final int MOST_CAUSES = 50;
     private static final int LONGEST_DESCRIPTION = 1000;

@@ -41,7 +41,7 @@ final class Inbox {
 
     private final Session session;
 
-    /** What a claim writes: its state and, where it is committed before the work, an owner and a lease. */
+    /** What a claim writes: its state, a mark by which its owner knows it again, and the lease of a committed one. */
     record Terms(
             String scope,
             State state,
@@ -205,12 +205,8 @@ final class Inbox {
         LostRace.unless(move(row.hash(), row.attempt(), row.state(), to, null, error));
     }
 
-    /** Turns first attempts without results from PROCESSING to SUCCEEDED in one statement, and counts them. */
-    int succeedFirstAttempts(List<UUID> hashes) {
-        return session.update("""
-                UPDATE dedup_inbox SET state = 'SUCCEEDED', lease_ms = NULL, owner = NULL
-                WHERE key_hash IN (?) AND attempt = 1 AND state = 'PROCESSING'
-                """, hashes);
+    boolean isOwnedBy(UUID hash, long owner) {
+        return 1 == session.number("SELECT COUNT(*) FROM dedup_inbox WHERE key_hash = ? AND owner = ?", hash, owner);
     }
 
     /** Ends a committed claim that is known to have had no effect, if it is still this owner's. */

@@ -55,9 +55,8 @@ final class LeaseWatch {
             return Operation.ofCall(key, row.fingerprint());
         }
         // The owner may have died in a replay, of a record that its source has long dropped.
-        StoredCase known = scope.database()
-                .run(session -> session.caseQueries().at(scope.name(), List.of(position)))
-                .get(position);
+        StoredCase known =
+                scope.database().find(session -> session.caseQueries().at(scope.name(), position));
         Source.Fetched record = known != null && known.view().kept().hasBytes()
                 ? new Source.Fetched(Original.NONE, known.order(), known.view().messageId())
                 : source.fetch(position);

@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * One survey of the records that a thread is about to deliver one by one. It is only a cache: it can say "done",
  * which never stops being true, or "go and claim", which the claim itself checks. Closing it releases its locks.
+ * For adapters.
  */
 public final class LookAhead implements AutoCloseable {
     private final String lockOwner = Locks.newOwner();

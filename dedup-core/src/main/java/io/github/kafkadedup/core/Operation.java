@@ -7,7 +7,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One delivery as an adapter hands it to the engine.
+ * One delivery, as the engine takes it. For adapters.
  *
  * @param position where the record first stood in its source, in ASCII; null for a call, which its caller retries
  * @param order shared by the records that must not overtake each other, or null

@@ -94,9 +94,7 @@ final class Parking {
     private Outcome<Object> recordDoubt(Claim claim, Throwable failure) {
         Operation operation = claim.operation;
         String error = Failures.describe(failure);
-        Row row = scope.database()
-                .run(session -> session.inbox().read(List.of(claim.hash())))
-                .get(claim.hash());
+        Row row = scope.database().find(session -> session.inbox().read(claim.hash()));
         // Also where the row is UNKNOWN already: a request may be in flight right now, so its time to land begins now.
         java.util.function.Consumer<Session> fallSilent = session -> {
             session.inbox().move(requireNonNull(row), State.UNKNOWN, error);
@@ -145,9 +143,8 @@ final class Parking {
         }
         // A replay that ends in doubt again goes on with the same budget, so that the circle ends.
         String position = operation.position();
-        StoredCase earlier = scope.database()
-                .run(session -> session.caseQueries().at(scope.name(), List.of(position)))
-                .get(position);
+        StoredCase earlier =
+                scope.database().find(session -> session.caseQueries().at(scope.name(), position));
         int asks = earlier != null && earlier.view().kept().hasBytes() ? earlier.asksLeft() : StoredCase.MOST_ASKS;
         return new Plan(Reason.UNKNOWN, asks, 0, asks == 0 ? null : scope.reconcileAfter());
     }

@@ -3,9 +3,12 @@ package io.github.kafkadedup.core;
 import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Purges a scope in the background whenever it is this instance's turn. */
 final class PurgeJob {
+    private static final Logger LOG = LoggerFactory.getLogger(PurgeJob.class);
     private static final Duration LONGEST_PAUSE = Duration.ofMinutes(1);
 
     private final ScopeContext scope;
@@ -13,7 +16,10 @@ final class PurgeJob {
     private @Nullable Purge running;
     private Duration pause = LONGEST_PAUSE;
 
-    PurgeJob(ScopeContext scope, Retention retention) {
+    private Optional<Duration> known;
+
+    PurgeJob(ScopeContext scope, Retention retention, Optional<Duration> atStartUp) {
+        this.known = atStartUp;
         this.scope = scope;
         this.retention = retention;
     }
@@ -26,6 +32,10 @@ final class PurgeJob {
             running = running.step() ? running : null;
         } else if (database.run(session -> session.scopes().takePurgeTurn(scope.name(), LONGEST_PAUSE))) {
             Optional<Duration> window = retention.current();
+            if (!window.equals(known)) {
+                LOG.info("Scope {}: retention is now {}", scope.name(), Retention.describe(window));
+                known = window;
+            }
             pause = window.filter(time -> time.compareTo(LONGEST_PAUSE) < 0).orElse(LONGEST_PAUSE);
             database.inTransaction(session -> session.scopes().setRetention(scope.name(), window.orElse(null)));
             database.run(session -> session.update("DELETE FROM dedup_lease WHERE lease_ms < {now}"));

@@ -96,7 +96,7 @@ public final class RedisLock implements AutoCloseable {
     }
 
     /**
-     * Locks those of the keys that are free or already the owner's, in one round trip.
+     * Locks those of the keys that are free or already the owner's, in one round trip. For adapters.
      *
      * @return the keys that other owners have
      * @throws Away if Redis cannot say

@@ -41,15 +41,20 @@ final class Relay {
                         scope.database().run(session -> session.caseQueries().original(stored.id()));
                 sent.put(stored.id(), source.publish(stored.view(), original));
             }
-            for (Map.Entry<Long, Future<?>> send : sent.entrySet()) {
-                send.getValue().get(TAKEN_FOR.toSeconds() / 2, TimeUnit.SECONDS);
+        } catch (RuntimeException e) {
+            problem = Failures.describe(e);
+        }
+        long end = System.nanoTime() + TAKEN_FOR.dividedBy(2).toNanos();
+        for (Map.Entry<Long, Future<?>> send : sent.entrySet()) {
+            try {
+                send.getValue().get(end - System.nanoTime(), TimeUnit.NANOSECONDS);
                 published.add(send.getKey());
+            } catch (InterruptedException e) {
+                Thread.currentThread().interrupt();
+                return false;
+            } catch (ExecutionException | TimeoutException e) {
+                problem = Failures.describe(requireNonNullElse(e.getCause(), e));
             }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            return false;
-        } catch (ExecutionException | TimeoutException | RuntimeException e) {
-            problem = Failures.describe(e instanceof ExecutionException ? requireNonNullElse(e.getCause(), e) : e);
         }
         if (!taken.isEmpty()) {
             record(taken, published, problem);

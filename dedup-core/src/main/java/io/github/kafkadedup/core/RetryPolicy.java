@@ -3,7 +3,7 @@ package io.github.kafkadedup.core;
 import java.time.Duration;
 import org.springframework.util.Assert;
 
-/** How often and how soon a failed record is tried again. */
+/** How often and how soon a failed record is tried again. For adapters. */
 public record RetryPolicy(int tries, Duration backOff) {
     private static final Duration LONGEST = Duration.ofMinutes(5);
 

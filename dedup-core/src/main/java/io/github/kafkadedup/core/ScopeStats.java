@@ -69,6 +69,10 @@ final class ScopeStats {
         if (databaseAway.get() && databaseAway.getAndSet(false)) {
             LOG.info("Scope {}: the database answers again", scope);
         }
+        // A replayed CONFLICT is keyed by its position, which says nothing about what producers send.
+        if (operation.replayOf() != null) {
+            return;
+        }
         KeySource source = operation.key().source();
         keySource(source).increment();
         if (source != KeySource.NONE && !seenSources.contains(source) && seenSources.add(source)) {

@@ -6,6 +6,7 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -67,7 +68,8 @@ final class Session {
     }
 
     int update(String sql, @Nullable Object... arguments) {
-        try (PreparedStatement statement = prepare(sql, arguments)) {
+        try (PreparedStatement statement = prepare(sql, arguments);
+                Watchdog.Watch watch = limitTime(statement)) {
             return statement.executeUpdate();
         } catch (SQLException e) {
             throw translate(e);
@@ -76,6 +78,7 @@ final class Session {
 
     <T> List<T> query(String sql, RowMapper<T> mapper, @Nullable Object... arguments) {
         try (PreparedStatement statement = prepare(sql, arguments);
+                Watchdog.Watch watch = limitTime(statement);
                 ResultSet rows = statement.executeQuery()) {
             List<T> mapped = new ArrayList<>();
             while (rows.next()) {
@@ -140,10 +143,14 @@ final class Session {
     }
 
     private PreparedStatement prepare(String sql, @Nullable Object[] arguments) throws SQLException {
-        PreparedStatement statement = requireNonNull(STATEMENTS.get(dialect)).prepare(connection, sql, arguments);
-        if (dialect.hasStatementTimeouts()) {
+        return requireNonNull(STATEMENTS.get(dialect)).prepare(connection, sql, arguments);
+    }
+
+    /** H2 would apply a time-out to the whole connection, and bounds its lock waits by itself. */
+    private Watchdog.@Nullable Watch limitTime(Statement statement) throws SQLException {
+        if (dialect == Dialect.MYSQL) {
             statement.setQueryTimeout(timeoutSeconds);
         }
-        return statement;
+        return dialect == Dialect.POSTGRESQL ? Watchdog.watch(statement, timeoutSeconds) : null;
     }
 }

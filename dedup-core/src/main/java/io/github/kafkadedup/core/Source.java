@@ -4,7 +4,7 @@ import java.util.UUID;
 import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
-/** What the engine needs from an adapter whose records can be stored and replayed. */
+/** What the engine needs in order to store, replay and publish records. For adapters. */
 public interface Source {
     /** Returns the topic that cases are published to. */
     String compensationTopic();

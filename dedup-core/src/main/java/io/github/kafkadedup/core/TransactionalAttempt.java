@@ -1,6 +1,7 @@
 package io.github.kafkadedup.core;
 
 import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
 
 /** Claim, work and success share one transaction, so a crash at any point leaves either all or nothing. */
 final class TransactionalAttempt extends Attempt {
@@ -33,27 +34,24 @@ final class TransactionalAttempt extends Attempt {
     }
 
     private List<Claim> claimAndPerform(Session session) throws Throwable {
-        // A listener may swallow the SQL error that ended the transaction. Where the driver cannot say so, and where
-        // there is a result, the row is finished by a second statement, which finds no claim if that has happened.
-        boolean oneStatement = work.resultType() == null && session.knowsOfAborts();
-        claim(session, new Inbox.Terms(scope.name(), oneStatement ? State.SUCCEEDED : State.PROCESSING));
+        boolean hasResults = work.resultType() != null;
+        Long owner = hasResults || session.knowsOfAborts()
+                ? null
+                : ThreadLocalRandom.current().nextLong();
+        claim(session, new Inbox.Terms(scope.name(), hasResults ? State.PROCESSING : State.SUCCEEDED, owner, null));
         List<Claim> done = perform();
-        if (oneStatement ? session.isAborted() : !succeed(session, done)) {
+        // A listener may swallow the SQL error that ended the transaction, and with it the claim.
+        boolean claimStands = hasResults
+                ? done.stream().allMatch(claim -> succeedFrom(State.PROCESSING, session, claim))
+                : owner == null
+                        ? !session.isAborted()
+                        : session.inbox().isOwnedBy(claims.get(0).hash(), owner);
+        if (!claimStands) {
             throw Session.aborted();
         }
         session.inbox().unclaim(claims.subList(done.size(), claims.size()));
         done.stream().filter(Claim::hasHistory).forEach(claim -> closeCases(session, claim));
         return done;
-    }
-
-    /** Turns the claims' rows to SUCCEEDED, and tells whether all of them were still there. */
-    private boolean succeed(Session session, List<Claim> done) {
-        if (done.size() > 1 && done.stream().allMatch(claim -> claim.attempt == 1 && claim.storedResult == null)) {
-            return session.inbox()
-                            .succeedFirstAttempts(done.stream().map(Claim::hash).toList())
-                    == done.size();
-        }
-        return done.stream().allMatch(claim -> succeedFrom(State.PROCESSING, session, claim));
     }
 
     /**

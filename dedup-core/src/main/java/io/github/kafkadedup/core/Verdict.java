@@ -40,7 +40,7 @@ public final class Verdict {
         return new Verdict(Kind.CANNOT_TELL, null);
     }
 
-    /** Returns this verdict with its result in the form that an adapter stores. */
+    /** Returns this verdict with its result in the form that is stored. For adapters. */
     public Verdict mapResult(Function<@Nullable Object, @Nullable Object> mapper) {
         return kind == Kind.HAPPENED ? happened(mapper.apply(result)) : this;
     }

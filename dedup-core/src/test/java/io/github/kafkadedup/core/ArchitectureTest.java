@@ -3,6 +3,7 @@ package io.github.kafkadedup.core;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 
+import com.tngtech.archunit.base.DescribedPredicate;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import org.junit.jupiter.api.Test;
@@ -32,6 +33,19 @@ class ArchitectureTest {
                         "org.springframework.kafka..",
                         "org.springframework.web..",
                         "jakarta.servlet..")
+                .check(MAIN);
+    }
+
+    /** So an instance whose clock is wrong can neither take over nor purge early. */
+    @Test
+    void onlyTheDatabaseKnowsWhatTimeItIs() {
+        noClasses()
+                .should()
+                .callMethod(System.class, "currentTimeMillis")
+                .orShould()
+                .callMethodWhere(DescribedPredicate.describe(
+                        "reads the clock",
+                        call -> call.getTarget().getFullName().matches("java\\.time\\..*\\.(now|system\\w*)\\(.*")))
                 .check(MAIN);
     }
 

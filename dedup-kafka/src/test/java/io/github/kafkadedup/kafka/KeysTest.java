@@ -25,6 +25,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.kafka.annotation.KafkaListener;
+import org.springframework.messaging.Message;
 import tools.jackson.databind.json.JsonMapper;
 
 class KeysTest {
@@ -146,6 +147,25 @@ class KeysTest {
         public void anotherName(String value) throws Exception {
             script.book(value);
         }
+    }
+
+    static class Messages extends Scripted {
+        @KafkaListener(topics = {"${topic}", "${topic}-b"})
+        @Deduplicated(scope = "${topic}", effects = TRANSACTIONAL, businessKey = "orderId")
+        public void on(Message<Order> message) throws Exception {
+            script.book(message.getPayload().orderId());
+        }
+    }
+
+    @Test
+    void aMessageOnEitherOfTwoNamedTopicsIsKeyedByItsPayload() {
+        app.topics.create(app.name + "-b", 1);
+        app.topics.send(Topics.record(app.name + "-b", null, "{\"orderId\":2,\"cents\":1}"));
+
+        app.send("{\"orderId\":1,\"cents\":1}", "{\"cents\":1,\"orderId\":1}")
+                .start(Messages.class, JsonConverter.class);
+
+        eventually(() -> assertThat(app.drained()).containsExactlyInAnyOrder("1", "2"));
     }
 
     @Test

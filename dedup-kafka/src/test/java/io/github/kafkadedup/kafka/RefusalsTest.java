@@ -265,6 +265,21 @@ class RefusalsTest {
         public void other(Object value) {}
     }
 
+    @Refused("groupCommit does not go with a batch listener")
+    static class BatchGroups {
+        @KafkaListener(topics = "${topic}", batch = "true")
+        @Deduplicated(scope = "${topic}", effects = TRANSACTIONAL, groupCommit = true)
+        public void on(List<String> values) {}
+    }
+
+    @Refused("groupCommit does not go with a class-level listener")
+    @KafkaListener(topics = "${topic}")
+    @Deduplicated(scope = "${topic}", effects = TRANSACTIONAL, groupCommit = true)
+    static class ClassLevelGroups {
+        @KafkaHandler
+        public void on(String value) {}
+    }
+
     static class Adapting {
         @Bean
         ConcurrentKafkaListenerContainerFactory<Object, Object> kafkaListenerContainerFactory(

@@ -3,11 +3,15 @@ package io.github.kafkadedup.core.key;
 import static java.util.Objects.requireNonNullElse;
 
 import java.lang.reflect.Modifier;
+import java.lang.reflect.Type;
 import java.nio.ByteBuffer;
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.core.ResolvableType;
 import org.springframework.util.ReflectionUtils;
 
 /** One way of making fingerprints: a payload type, the fields left out, and what else is covered. */
@@ -37,14 +41,29 @@ public final class Fingerprinter {
 
     private static String shape(Class<?> type) {
         Set<String> fields = new TreeSet<>();
-        // The JDK's private fields change between its releases, and are no part of any JSON.
-        if (!type.getName().startsWith("java.")) {
-            ReflectionUtils.doWithFields(
-                    type,
-                    field -> fields.add(field.getName()),
-                    field -> !Modifier.isStatic(field.getModifiers()) && !field.isSynthetic());
-        }
+        collectFields(ResolvableType.forClass(type), new HashSet<>(), fields);
         return type.getName() + fields;
+    }
+
+    private static void collectFields(ResolvableType type, Set<Type> seen, Set<String> fields) {
+        Class<?> raw = type.toClass();
+        if (!seen.add(type.getType())) {
+            return;
+        }
+        Stream.of(raw.isArray() ? new ResolvableType[] {type.getComponentType()} : type.getGenerics())
+                .forEach(element -> collectFields(element, seen, fields));
+        // The JDK's private fields change between its releases, and are no part of any JSON.
+        if (!raw.getName().startsWith("java.") && !raw.isEnum() && !BinaryPayloads.isBinary(raw)) {
+            ReflectionUtils.doWithFields(
+                    raw,
+                    field -> {
+                        fields.add(raw.getName() + "." + field.getName());
+                        collectFields(ResolvableType.forField(field), seen, fields);
+                    },
+                    field -> !Modifier.isStatic(field.getModifiers())
+                            && !field.isSynthetic()
+                            && !field.getDeclaringClass().getName().startsWith("java."));
+        }
     }
 
     /** Returns the whole digest of the content and its context, which is strong enough to serve as a key. */

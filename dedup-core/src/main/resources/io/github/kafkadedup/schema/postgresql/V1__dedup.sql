@@ -29,7 +29,7 @@ CREATE TABLE IF NOT EXISTS dedup_inbox (
     key_label          VARCHAR(200) NOT NULL,
     first_position     VARCHAR(320) COLLATE "C",
     lease_ms           BIGINT,
-    -- tells an owner whether a claim whose commit went unanswered is its own
+    -- a random mark, by which an owner knows its own claim again
     owner              BIGINT,
     result             BYTEA,
     error              VARCHAR(1000),

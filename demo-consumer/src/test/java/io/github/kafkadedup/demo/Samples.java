@@ -1,0 +1,69 @@
+package io.github.kafkadedup.demo;
+
+import static io.github.kafkadedup.core.Effects.EXTERNAL;
+import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
+
+import io.github.kafkadedup.core.Deduplicator;
+import io.github.kafkadedup.core.KeyStatus;
+import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.Scope;
+import io.github.kafkadedup.kafka.DeduplicatedConsumer;
+import io.github.kafkadedup.kafka.ParkingRecoverer;
+import io.github.kafkadedup.web.SubmitLock;
+import java.net.ConnectException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import javax.sql.DataSource;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.springframework.context.annotation.Bean;
+import org.springframework.kafka.listener.CommonErrorHandler;
+import org.springframework.kafka.listener.DefaultErrorHandler;
+import org.springframework.util.backoff.FixedBackOff;
+import org.springframework.web.bind.annotation.PostMapping;
+
+/** The manual's samples that the service itself has no use for. They are here to be compiled. */
+abstract class Samples {
+    volatile boolean running;
+
+    void plainConsumer(Map<String, Object> settings, DataSource dataSource) {
+        try (var kafka = new KafkaConsumer<String, String>(settings);
+                var orders = DeduplicatedConsumer.around(kafka, settings)
+                        .scope("points", TRANSACTIONAL)
+                        .businessKey("shop", "orderId")
+                        .build(dataSource, (record, connection) -> {
+                            try (var insert = connection.prepareStatement("INSERT INTO points VALUES (?)")) {
+                                insert.setString(1, record.value());
+                                insert.execute();
+                            }
+                        })) {
+            kafka.subscribe(List.of("orders"));
+            while (running) {
+                orders.poll(Duration.ofSeconds(1));
+            }
+        }
+    }
+
+    @Bean
+    CommonErrorHandler errorHandler(ParkingRecoverer recoverer) {
+        return new DefaultErrorHandler(recoverer, new FixedBackOff(1000, 3));
+    }
+
+    List<Object> directCall(Deduplicator deduplicator, Order order, Callable<String> refund) throws Exception {
+        Scope refunds = deduplicator
+                .scope("refund", EXTERNAL)
+                .retryOn(ConnectException.class)
+                .open();
+        Outcome<String> outcome = refunds.key(order.shop(), order.orderId())
+                .content(order, "sentAt")
+                .run(String.class, refund);
+        Optional<KeyStatus> status = refunds.key("acme", 1042).status();
+        return List.of(outcome, status);
+    }
+
+    @PostMapping("/api/orders/{orderId}/reminders")
+    @SubmitLock(window = "3s")
+    abstract void remind();
+}
