@@ -1,6 +1,5 @@
 # The demo service and what it needs: docker compose -f docker/compose.yaml up --build --wait
 # Every port is bound to 127.0.0.1, and the password and token are for this machine only.
-name: kafka-dedup
 
 x-health: &health
   interval: 3s

@@ -47,6 +47,8 @@ public final class PostgresServer implements AutoCloseable {
     public void restart() {
         String fsync = durability == Durability.FSYNC ? "on" : "off";
         try {
+            // The wrapper of the crashed server still has its lock on this file.
+            Files.deleteIfExists(workspace.resolve("data/epg-lock"));
             EmbeddedPostgres.builder()
                     .setOverrideWorkingDirectory(new File(
                             System.getProperty("java.io.tmpdir"), "dedup-postgres-" + System.getProperty("user.name")))
