@@ -15,6 +15,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Assertions;
 
 /** A child process that can be killed, frozen and started again. Its output goes to a file. */
@@ -48,13 +49,19 @@ public final class ServerProcess implements AutoCloseable {
     }
 
     private static Process launch(List<String> command, Path log) {
-        try {
-            return new ProcessBuilder(command)
-                    .redirectErrorStream(true)
-                    .redirectOutput(ProcessBuilder.Redirect.appendTo(log.toFile()))
-                    .start();
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
+        ProcessBuilder builder = new ProcessBuilder(command)
+                .redirectErrorStream(true)
+                .redirectOutput(ProcessBuilder.Redirect.appendTo(log.toFile()));
+        for (int tried = 1; ; tried++) {
+            try {
+                return builder.start();
+            } catch (IOException e) {
+                // A program that was just unpacked is busy while another thread's new child still has it open.
+                if (tried == 20) {
+                    throw new UncheckedIOException(e);
+                }
+                LockSupport.parkNanos(100_000_000);
+            }
         }
     }
 
