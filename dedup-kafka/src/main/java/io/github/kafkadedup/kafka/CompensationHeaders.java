@@ -12,7 +12,7 @@ public final class CompensationHeaders {
 
     public static final String REASON = "dedup-reason";
 
-    /** What {@code Delivery.key()} gave the listener. */
+    /** The hash of the record's key, as in the log. */
     public static final String KEY = "dedup-key";
 
     public static final String ATTEMPT = "dedup-attempt";

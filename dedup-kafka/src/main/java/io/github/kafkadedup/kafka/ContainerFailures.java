@@ -27,7 +27,11 @@ final class ContainerFailures {
     // An error handler gets the raw record, and the key may need the converted one.
     private final Map<TopicPartition, Failed> lastFailed = new ConcurrentHashMap<>();
 
-    private record Failed(Position position, KafkaScope scope, Operation operation) {}
+    private record Failed(Position position, KafkaScope scope, Operation operation) {
+        boolean isOf(ConsumerRecord<?, ?> record) {
+            return position.equals(Position.of(record));
+        }
+    }
 
     ContainerFailures(ContainerGuard guard, Pauses pauses) {
         this.guard = guard;
@@ -83,12 +87,12 @@ final class ContainerFailures {
 
     boolean reachedListener(ConsumerRecord<?, ?> record) {
         Failed last = lastFailed.get(Position.partitionOf(record));
-        return last != null && last.position().equals(Position.of(record));
+        return last != null && last.isOf(record);
     }
 
     private Failed recall(ConsumerRecord<?, ?> record) {
         Failed last = lastFailed.remove(Position.partitionOf(record));
-        return last != null && last.position().equals(Position.of(record))
+        return last != null && last.isOf(record)
                 ? last
                 : new Failed(Position.of(record), guard.firstScope(), guard.unreadable(record));
     }

@@ -14,7 +14,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
-import org.springframework.util.Assert;
 
 /** Opens one scope for each annotation. Several containers may feed it: retry topics, or repeated listeners. */
 final class ListenerScopes implements AutoCloseable {
@@ -52,10 +51,7 @@ final class ListenerScopes implements AutoCloseable {
             scope.add(guard);
             return scope;
         }
-        Deduplicator deduplicator = beans.getBeanProvider(Deduplicator.class).getIfAvailable();
-        Assert.state(
-                deduplicator != null,
-                "there is no DataSource for the inbox. Add a JDBC driver and set spring.datasource.url");
+        Deduplicator deduplicator = GuardedMethod.deduplicator(beans);
         Deduplicated annotation = methods.get(0).annotation();
         String name = requireNonNull(beans.resolveEmbeddedValue(annotation.scope()));
         ScopeDefinition definition = deduplicator

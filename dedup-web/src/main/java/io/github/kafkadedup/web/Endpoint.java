@@ -34,10 +34,7 @@ final class Endpoint {
     private final @Nullable IdempotentEndpoint idempotent;
 
     Endpoint(GuardedMethod method, ConfigurableListableBeanFactory beans) {
-        Deduplicator deduplicator = beans.getBeanProvider(Deduplicator.class).getIfAvailable();
-        Assert.state(
-                deduplicator != null,
-                "there is no DataSource for the inbox. Add a JDBC driver and set spring.datasource.url");
+        Deduplicator deduplicator = GuardedMethod.deduplicator(beans);
         SubmitLock lock = AnnotatedElementUtils.findMergedAnnotation(method.method(), SubmitLock.class);
         Idempotent once = AnnotatedElementUtils.findMergedAnnotation(method.method(), Idempotent.class);
         submitLock = lock == null ? null : new SubmitGuard(method, lock, deduplicator, beans);

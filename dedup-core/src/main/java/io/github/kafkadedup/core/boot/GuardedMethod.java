@@ -132,6 +132,15 @@ public final class GuardedMethod {
         }
     }
 
+    /** Returns the application's deduplicator, which exists only where there is a data source. */
+    public static Deduplicator deduplicator(BeanFactory beans) {
+        Deduplicator deduplicator = beans.getBeanProvider(Deduplicator.class).getIfAvailable();
+        Assert.state(
+                deduplicator != null,
+                "there is no DataSource for the inbox. Add a JDBC driver and set spring.datasource.url");
+        return deduplicator;
+    }
+
     /** Finds the named reconciler, or returns null for the empty name. */
     public @Nullable Method reconciler(String name) {
         if (name.isEmpty()) {
