@@ -20,6 +20,12 @@ check() {
   grep -E 'Scope charge guards|^Passed' "$work/log" | sed 's/.* : //'
 }
 
+# An older Boot 3.5 brings Jackson annotations that are too old, and start-up must say so.
+if (check 3.5.7 "") >"$work/refusal"; then
+  echo "Boot 3.5.7 was not refused" && exit 1
+fi
+grep -m1 -o 'kafka-dedup needs .*jackson-annotations .* Use Spring Boot 3.5.16 or later' "$work/refusal"
+
 check 3.5.16 ""
 check 3.5.16 -Peverything
 check 4.2.0 ""

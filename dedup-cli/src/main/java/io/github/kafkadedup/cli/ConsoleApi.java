@@ -8,20 +8,22 @@ import io.github.kafkadedup.core.CaseFilter;
 import io.github.kafkadedup.core.Decision;
 import io.github.kafkadedup.core.Operator;
 import io.github.kafkadedup.core.Reason;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Objects;
+import java.util.Map;
 import java.util.UUID;
-import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 
 /** What the console's page can ask of the operator's API. No decision is made without a preview. */
 final class ConsoleApi {
     private static final int PAGE = 50;
+    private static final int MOST_PREVIEWS = 20;
 
     private final Operator operator;
     private final String who;
-    private final AtomicReference<@Nullable Pending> pending = new AtomicReference<>();
+    // In the order of their making. Each tab has its own.
+    private final Map<String, Pending> pending = new LinkedHashMap<>();
 
     /** The fields of all requests. Each reads those that it needs. */
     record Request(
@@ -32,15 +34,17 @@ final class ConsoleApi {
             @Nullable Long after,
             @Nullable Long id,
             @Nullable Integer attempt,
+            @Nullable Boolean contested,
+            @Nullable Integer decisions,
             @Nullable Decision decision,
             @Nullable String preview,
             @Nullable String why) {
         CaseFilter filter() {
-            return new CaseFilter(required(scope), reason, error, null, null, false);
+            return new CaseFilter(required(scope), reason, null, null, null, false, error);
         }
     }
 
-    private record Pending(String id, Decision decision, Preview preview) {}
+    private record Pending(Decision decision, Preview preview) {}
 
     ConsoleApi(Operator operator, String who) {
         this.operator = operator;
@@ -56,7 +60,7 @@ final class ConsoleApi {
             case "/api/groups" -> operator.groups(request.filter());
             case "/api/cases" ->
                 Views.cases(operator.cases(request.filter(), requireNonNullElse(request.after(), 0L), PAGE));
-            case "/api/find" -> Views.found(find(required(request.scope()), required(request.text())));
+            case "/api/find" -> find(required(request.scope()), required(request.text()));
             case "/api/case" ->
                 Views.detail(operator.show(required(request.id()))
                         .orElseThrow(() -> new IllegalArgumentException("There is no such case")));
@@ -66,43 +70,55 @@ final class ConsoleApi {
         };
     }
 
-    private Operator.Found find(String scope, String text) {
-        Operator.Found exact = operator.find(scope, List.of(text.split(" \\| ", -1)));
-        return exact.keys().isEmpty() && exact.cases().isEmpty() ? operator.search(scope, text) : exact;
+    private Object find(String scope, String text) {
+        Operator.Found exact = operator.find(scope, List.of(text));
+        Map<String, @Nullable Object> view = Views.found(exact.isEmpty() ? operator.search(scope, text) : exact);
+        view.putAll(Views.fields(
+                "partial",
+                exact.isEmpty(),
+                "meaning",
+                exact.isEmpty() ? operator.scope(scope).meaningOfNoMatch() : null));
+        return view;
     }
 
     private Object preview(Request request) {
         Decision decision = required(request.decision());
         Selection selection = visitor -> operator.forEach(request.filter(), visitor);
         if (request.id() != null) {
-            Case shown = operator.get(request.id())
-                    .filter(parked -> Objects.equals(request.attempt(), parked.attempt()))
-                    .orElseThrow(() ->
-                            new IllegalArgumentException("Another attempt has run since. Look at the case again"));
+            Case now =
+                    operator.get(request.id()).orElseThrow(() -> new IllegalArgumentException("There is no such case"));
+            Case shown = now.asSeen(
+                    requireNonNullElse(request.reason(), now.reason()),
+                    required(request.attempt()),
+                    requireNonNullElse(request.contested(), now.contested()),
+                    requireNonNullElse(request.decisions(), 0));
             selection = visitor -> visitor.accept(shown);
         }
-        Pending next = new Pending(
-                UUID.randomUUID().toString(), decision, new Preview(selection, operator.decisions(decision, who, "")));
-        pending.set(next);
+        Preview preview = new Preview(operator, selection, decision, operator.decisions(decision, who, ""));
+        String id = UUID.randomUUID().toString();
+        synchronized (pending) {
+            pending.put(id, new Pending(decision, preview));
+            if (pending.size() > MOST_PREVIEWS) {
+                pending.remove(pending.keySet().iterator().next());
+            }
+        }
         return Views.fields(
-                "preview",
-                next.id(),
-                "applicable",
-                next.preview().applicable(),
-                "warning",
-                next.preview().warning(decision),
-                "results",
-                Views.tally(next.preview().tally()));
+                "preview", id,
+                "applicable", preview.applicable(),
+                "warning", preview.warning(),
+                "earlier", preview.earlierDecisions(),
+                "results", Views.tally(preview.tally()));
     }
 
     private Object confirm(Request request) {
-        Pending previewed = pending.get();
-        Assert.isTrue(
-                previewed != null && previewed.id().equals(request.preview()) && pending.compareAndSet(previewed, null),
-                "That preview has been confirmed or replaced. Preview the decision again");
+        Pending previewed;
+        synchronized (pending) {
+            previewed = pending.remove(request.preview());
+        }
+        Assert.isTrue(previewed != null, "That preview has been confirmed or is too old. Preview the decision again");
         BulkDecision bulk = operator.decisions(previewed.decision(), who, requireNonNullElse(request.why(), ""));
-        previewed.preview().confirmed().forEach(bulk::submit);
-        return Views.tally(bulk.tally());
+        Map<Decision.Result, Long> tally = bulk.submitEach(previewed.preview().confirmed()::forEach);
+        return Views.fields("results", Views.tally(tally), "earlier", bulk.earlierDecisions());
     }
 
     private static <T> T required(@Nullable T field) {

@@ -1,5 +1,7 @@
 package io.github.kafkadedup.cli;
 
+import static java.util.stream.Collectors.joining;
+
 import io.github.kafkadedup.core.BulkDecision;
 import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.Decision;
@@ -9,6 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.NoSuchElementException;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 import picocli.CommandLine.Mixin;
@@ -61,24 +64,27 @@ abstract class DecidingCommand extends InboxCommand {
     @Override
     final int run(Operator operator) throws IOException {
         Selection selection = select(operator);
-        if (!yes && !dryRun) {
-            Preview preview = new Preview(selection, bulk(operator));
-            String warning = preview.warning(decision());
-            if (warning != null
-                    && preview.applicable() > 0
-                    && !terminal()
-                            .confirms("This applies to " + preview.applicable() + " case(s). " + warning + " Go on?")) {
-                terminal().note("Nothing was changed. In a script, add --yes.");
-                return Dedup.NOT_DONE;
-            }
-            selection = preview.confirmed();
+        Preview preview = yes || dryRun ? null : new Preview(operator, selection, decision(), bulk(operator));
+        if (preview != null && !isConfirmed(preview)) {
+            terminal().note("Nothing was changed. In a script, add --yes.");
+            return Dedup.NOT_DONE;
         }
         BulkDecision bulk = bulk(operator).dryRun(dryRun);
         if (rate != null) {
             bulk.perSecond(rate);
         }
-        selection.forEach(bulk::submit);
-        return report(bulk.tally());
+        Map<Decision.Result, Long> tally =
+                bulk.submitEach((preview == null ? selection : preview.confirmed())::forEach);
+        bulk.earlierDecisions().forEach(terminal()::note);
+        return report(tally);
+    }
+
+    private boolean isConfirmed(Preview preview) {
+        String concerns = Stream.concat(Stream.ofNullable(preview.warning()), preview.earlierDecisions().stream())
+                .collect(joining(" "));
+        return concerns.isEmpty()
+                || preview.applicable() == 0
+                || terminal().confirms("This applies to " + preview.applicable() + " case(s). " + concerns + " Go on?");
     }
 
     private BulkDecision bulk(Operator operator) {

@@ -21,6 +21,13 @@ final class FilterOptions {
     @Nullable
     String error;
 
+    @Option(
+            names = "--error-type",
+            paramLabel = "CLASS",
+            description = "Only where the error is exactly this, up to its first colon.")
+    @Nullable
+    String errorType;
+
     @Option(names = "--since", paramLabel = "TIME", description = "Only from this time on, such as 2026-03-01T14:00Z.")
     @Nullable
     Instant since;
@@ -30,13 +37,14 @@ final class FilterOptions {
     Instant until;
 
     CaseFilter filter(boolean includeClosed) {
-        return new CaseFilter(scope, reason, error, since, until, includeClosed);
+        return new CaseFilter(scope, reason, error, since, until, includeClosed, errorType);
     }
 
     /** Applies all but the times, which on a topic are those of its records. */
     boolean admits(Case parked) {
         return (scope == null || scope.equals(parked.scope()))
                 && (reason == null || reason == parked.reason())
-                && (error == null || parked.error().contains(error));
+                && (error == null || parked.error().contains(error))
+                && (errorType == null || errorType.equals(parked.errorType()));
     }
 }

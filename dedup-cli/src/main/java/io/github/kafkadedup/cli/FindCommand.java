@@ -29,7 +29,8 @@ final class FindCommand extends InboxCommand {
     int run(Operator operator) {
         List<Map<String, @Nullable Object>> keys = new ArrayList<>();
         List<Map<String, @Nullable Object>> cases = new ArrayList<>();
-        for (ScopeInfo each : scope == null ? operator.scopes() : List.of(operator.scope(scope))) {
+        List<ScopeInfo> scopes = scope == null ? operator.scopes() : List.of(operator.scope(scope));
+        for (ScopeInfo each : scopes) {
             Operator.Found found = partial
                     ? operator.search(each.name(), String.join(" | ", parts))
                     : operator.find(each.name(), parts);
@@ -37,9 +38,17 @@ final class FindCommand extends InboxCommand {
             cases.addAll(Views.cases(found.cases()));
         }
         boolean any = !keys.isEmpty() || !cases.isEmpty();
+        List<String> meanings = any
+                ? List.of()
+                : scopes.stream()
+                        .map(each -> each.name() + ": " + each.meaningOfNoMatch())
+                        .toList();
         return print(
-                Views.fields("keys", keys, "cases", cases),
+                Views.fields("keys", keys, "cases", cases, "partial", partial, "meaning", meanings),
                 () -> {
+                    if (partial && any) {
+                        terminal().line("Partial matches, which may be other keys than the one that you mean:");
+                    }
                     if (!keys.isEmpty()) {
                         terminal().table(keys, "scope", "key", "state", "attempt", "changed", "position");
                     }
@@ -50,10 +59,10 @@ final class FindCommand extends InboxCommand {
                     if (!any) {
                         terminal()
                                 .note(
-                                        "No such key has arrived, or it has been purged."
-                                                + (partial
-                                                        ? ""
-                                                        : " A scope with a business key knows message ids only of its cases: give every part of the key, or use --partial."));
+                                        partial
+                                                ? "No key has those words."
+                                                : "No key is exactly that. --partial looks for a piece of one.");
+                        meanings.forEach(terminal()::note);
                     }
                 },
                 any);

@@ -1,5 +1,6 @@
 package io.github.kafkadedup.cli;
 
+import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Operator;
 import io.github.kafkadedup.core.key.KeySource;
 import java.io.IOException;
@@ -66,7 +67,14 @@ final class ImportCommand extends InboxCommand {
     }
 
     private void store(Operator operator, List<List<String>> batch) {
-        added += operator.importKeys(scope, batch);
+        try {
+            added += operator.importKeys(scope, batch);
+        } catch (InboxException e) {
+            terminal()
+                    .note("Stopped after " + added + " new key(s) of " + read
+                            + " read. It is safe to import the file again.");
+            throw e;
+        }
         batch.clear();
         terminal().progress(() -> added + " of " + read + " keys imported");
     }

@@ -1,29 +1,58 @@
 package io.github.kafkadedup.cli;
 
+import static java.util.stream.Collectors.joining;
+
 import io.github.kafkadedup.core.BulkDecision;
+import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.Decision;
+import io.github.kafkadedup.core.Operator;
 import io.github.kafkadedup.core.Reason;
+import io.github.kafkadedup.core.key.KeySource;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** A dry run of a decision. Confirming it decides the cases and attempts that it showed, and no others. */
+/** A dry run of a decision. Confirming it decides the cases that it showed, as it showed them, and no others. */
 final class Preview {
-    private final Selection selection;
-    private final Map<Long, Integer> attempts = new HashMap<>();
-    private final Map<Decision.Result, Long> tally;
-    private boolean anyBesideItsKey;
+    private static final int MOST_TYPES = 5;
 
-    Preview(Selection selection, BulkDecision decision) {
+    private final Operator operator;
+    private final Selection selection;
+    private final Decision decision;
+    private final Map<Long, Shown> shown = new HashMap<>();
+    private final Map<String, Long> errorTypes = new TreeMap<>();
+    private final Map<Decision.Result, Long> tally;
+    private final List<String> earlierDecisions;
+    private boolean anyBesideItsKey;
+    private boolean anyUnread;
+    private boolean anyCall;
+
+    private record Shown(Reason reason, int attempt, boolean contested, int decisions) {
+        Case of(Case now) {
+            return now.asSeen(reason, attempt, contested, decisions);
+        }
+    }
+
+    Preview(Operator operator, Selection selection, Decision decision, BulkDecision bulk) {
+        this.operator = operator;
         this.selection = selection;
-        decision.dryRun(true);
+        this.decision = decision;
+        bulk.dryRun(true);
         selection.forEach(parked -> {
-            attempts.put(parked.id(), parked.attempt());
-            anyBesideItsKey |= parked.reason() == Reason.CONFLICT || parked.reason() == Reason.NO_KEY;
-            decision.submit(parked);
+            shown.put(
+                    parked.id(), new Shown(parked.reason(), parked.attempt(), parked.contested(), parked.decisions()));
+            if (bulk.submit(parked) == Decision.Result.APPLIED) {
+                boolean besideItsKey = parked.reason() == Reason.CONFLICT || parked.reason() == Reason.NO_KEY;
+                anyBesideItsKey |= besideItsKey;
+                anyUnread |= !besideItsKey && parked.key().source() == KeySource.NONE;
+                anyCall |= parked.isCall();
+                errorTypes.merge(parked.errorType(), 1L, Long::sum);
+            }
         });
-        tally = decision.tally();
+        tally = bulk.tally();
+        earlierDecisions = bulk.earlierDecisions();
     }
 
     Map<Decision.Result, Long> tally() {
@@ -34,24 +63,46 @@ final class Preview {
         return tally.getOrDefault(Decision.Result.APPLIED, 0L);
     }
 
+    List<String> earlierDecisions() {
+        return earlierDecisions;
+    }
+
     /** Returns what a person should know before confirming, or null where nothing can go wrong. */
     @Nullable
-    String warning(Decision decision) {
-        return switch (decision) {
-            case DID_NOT_HAPPEN -> "They will run again. If one did happen, it happens twice.";
-            case DISCARD -> "They will never run, and their records are erased.";
-            case SUCCEEDED -> "They will count as done without running, and their records are erased.";
+    String warning() {
+        String unread = anyUnread
+                ? " The key of a record that could not be read is not known, so a copy of that one may still run."
+                : "";
+        String warning = switch (decision) {
+            case DID_NOT_HAPPEN ->
+                "They will run again" + (anyCall ? ", a call when its caller retries" : "")
+                        + ". If one did happen, it happens twice.";
+            case DISCARD -> "They will never run, and their records are erased." + unread;
+            case SUCCEEDED -> "They will count as done without running, and their records are erased." + unread;
             case REPLAY ->
                 anyBesideItsKey ? "A CONFLICT or NO_KEY record runs without the protection of its key." : null;
             case RECONCILE -> null;
         };
+        return warning == null || errorTypes.size() < 2
+                ? warning
+                : warning + " They have " + errorTypes.size() + " types of error: "
+                        + errorTypes.entrySet().stream()
+                                .limit(MOST_TYPES)
+                                .map(type -> type.getValue() + " " + type.getKey())
+                                .collect(joining(", "))
+                        + (errorTypes.size() > MOST_TYPES ? " and more." : ".");
     }
 
+    /** Hands each case over once, as it was shown. One that has changed or left the selection since is then refused. */
     Selection confirmed() {
-        return visitor -> selection.forEach(parked -> {
-            if (Objects.equals(attempts.get(parked.id()), parked.attempt())) {
-                visitor.accept(parked);
-            }
-        });
+        return visitor -> {
+            selection.forEach(parked -> {
+                Shown then = shown.remove(parked.id());
+                if (then != null) {
+                    visitor.accept(then.of(parked));
+                }
+            });
+            shown.forEach((id, then) -> operator.get(id).map(then::of).ifPresent(visitor));
+        };
     }
 }

@@ -26,8 +26,13 @@ final class ShowCommand extends InboxCommand {
         Views.parked(detail.parked()).forEach(this::field);
         field("inbox", detail.status() == null ? "no row" : detail.status().state());
         Original original = detail.original();
-        if (original.kept().hasBytes()) {
+        if (original.kept().hasBytes() || original.key() != null || original.value() != null) {
             terminal().line("");
+            if (!original.kept().hasBytes()) {
+                terminal()
+                        .line(
+                                "It cannot be replayed: the topic has lost its bytes, and this is only what the listener got.");
+            }
             field("Kafka key", text(original.key()));
             original.headers().forEach(header -> field("header", header.name() + ": " + text(header.value())));
             field("value", text(original.value()));

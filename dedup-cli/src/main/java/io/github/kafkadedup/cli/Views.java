@@ -65,6 +65,7 @@ final class Views {
                 "position", parked.position(),
                 "attempt", parked.attempt(),
                 "contested", parked.contested(),
+                "decisions", parked.decisions(),
                 "opened", parked.opened(),
                 "next", !parked.isOpen() ? "closed" : parked.due() != null ? "the worker" : waiting,
                 "due", parked.isOpen() ? parked.due() : null,

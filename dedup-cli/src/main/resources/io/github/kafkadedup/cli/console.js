@@ -100,14 +100,16 @@ function go(change) {
 }
 
 async function found() {
-  const { keys, cases } = await call('find', { scope: view.scope, text: view.text });
+  const { keys, cases, partial, meaning } = await call('find', { scope: view.scope, text: view.text });
+  const heading = text => el('h3', {}, partial ? text + ': partial matches, which may be other keys' : text);
   return [
-    el('h3', {}, 'In the inbox'),
-    keys.length ? table(['Key', 'State', 'Attempt', 'Changed'], keys.map(key =>
-      row({}, el('code', {}, key.key), badge(key.state), String(key.attempt), time(key.changed))))
-      : el('p', { className: 'empty' }, 'No such key: it never arrived, or has been purged.'),
-    ...(cases.length ? [el('h3', {}, 'Cases'), caseTable(cases)] : []),
-  ];
+    partial && el('p', { className: 'empty' }, 'No key is exactly that. ' + meaning),
+    keys.length > 0 && heading('In the inbox'),
+    keys.length > 0 && table(['Key', 'State', 'Attempt', 'Changed'], keys.map(key =>
+      row({}, el('code', {}, key.key), badge(key.state), String(key.attempt), time(key.changed)))),
+    cases.length > 0 && heading('Cases'),
+    cases.length > 0 && caseTable(cases),
+  ].filter(Boolean);
 }
 
 async function openCases() {
@@ -146,14 +148,16 @@ async function showCase(id) {
   }
   const parked = await call('case', { id });
   const facts = pairs => el('dl', {}, pairs.filter(pair => pair[1]).flatMap(([name, value]) => [el('dt', {}, name), el('dd', {}, value)]));
-  const hasRecord = parked.payload === 'original' || parked.payload === 'in-hand';
+  const replayable = parked.payload === 'original' || parked.payload === 'in-hand';
+  const hasRecord = replayable || parked.recordKey !== null || parked.recordValue !== null;
   byId('detail').replaceChildren(el('div', {},
     el('div', { className: 'bar' }, el('h2', {}, 'Case ' + parked.id + ' ', badge(parked.reason)), button('Close', () => showCase(null), 'link')),
     el('p', { className: parked.contested ? 'error bad' : 'error' }, parked.error),
-    !parked.closed && decisionButtons(parked.reason, { id, attempt: parked.attempt }),
+    !parked.closed && decisionButtons(parked.reason, { id, reason: parked.reason, attempt: parked.attempt, contested: parked.contested, decisions: parked.decisions }),
     facts([['Key', parked.key], ['Message id', parked.messageId], ['Position', parked.position],
       ['Inbox', parked.inbox ? `${parked.inbox.state}, attempt ${parked.inbox.attempt}` : 'no row'], ['Next', parked.next]]),
     el('h3', {}, `Record (${parked.payload})`),
+    hasRecord && !replayable && el('p', { className: 'quiet' }, 'It cannot be replayed: the topic has lost its bytes, and this is only what the listener got.'),
     hasRecord && facts([['Kafka key', bytes(parked.recordKey)], ...parked.recordHeaders.map(header => [visible(header.name), bytes(header.value)])]),
     hasRecord && el('pre', { id: 'payload' }, bytes(parked.recordValue)),
     el('h3', {}, 'History'),
@@ -165,7 +169,8 @@ async function showCase(id) {
   byId('detail').hidden = false;
 }
 
-const tally = results => results.map(result => `${result.cases.toLocaleString()} ${result.meaning}`).join(', ');
+const tally = results => results.map(result =>
+  `${result.cases.toLocaleString()} ${result.result === 'APPLIED' ? '' : 'left alone, because '}${result.meaning}`).join('; ');
 
 async function preview(decision, selection) {
   const dialog = byId('dialog');
@@ -174,16 +179,18 @@ async function preview(decision, selection) {
   const confirm = button(DECISIONS[decision], async () => {
     dialog.close();
     notice('Deciding…');
-    const results = await call('confirm', { preview: plan.preview, why: why.value });
-    await refresh();
-    notice(`${DECISIONS[decision]}: ${tally(results)}.`);
+    const { results, earlier } = await call('confirm', { preview: plan.preview, why: why.value });
+    const outcome = [`${DECISIONS[decision]}: ${tally(results)}.`, ...earlier].join(' ');
+    // What was decided stays true if the page cannot be drawn anew.
+    await refresh().then(() => notice(outcome), failure => notice(`${outcome} The page is out of date: ${failure.message}`, true));
   }, 'primary');
   confirm.disabled = plan.applicable === 0;
   dialog.replaceChildren(el('div', {},
     el('h2', {}, DECISIONS[decision]),
     el('p', {}, `This applies to ${plan.applicable.toLocaleString()} ${plan.applicable === 1 ? 'case' : 'cases'}. Nothing has changed yet.`),
     plan.results.filter(result => result.result !== 'APPLIED').map(result => el('p', { className: 'quiet' }, `${result.cases} left alone: ${result.meaning}.`)),
-    plan.warning && el('p', { className: 'error bad' }, plan.warning),
+    plan.earlier.map(text => el('p', { className: 'error' }, text)),
+    plan.applicable > 0 && plan.warning && el('p', { className: 'error bad' }, plan.warning),
     why,
     el('div', { className: 'actions' }, button('Cancel', () => dialog.close()), confirm)));
   dialog.showModal();

@@ -19,6 +19,7 @@ import io.github.kafkadedup.test.Topics;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.net.ConnectException;
+import java.net.InetSocketAddress;
 import java.net.SocketTimeoutException;
 import java.time.Duration;
 import java.util.List;
@@ -42,6 +43,11 @@ final class Backoffice implements AutoCloseable {
     private final Deduplicator deduplicator;
     private final KafkaConsumer<String, String> kafka;
     private final DeduplicatedConsumer<String, String> consumer;
+
+    /** As in Spring's HTTP client, one class's name begins with the other's. */
+    static class ServerError extends Exception {
+        static final class GatewayTimeout extends ServerError {}
+    }
 
     record Run(int exit, String out, String err) {
         JsonNode json() {
@@ -85,6 +91,12 @@ final class Backoffice implements AutoCloseable {
                     if (broken && record.value().contains("timeout")) {
                         throw new SocketTimeoutException("Read timed out");
                     }
+                    if (broken && record.value().contains("502")) {
+                        throw new ServerError();
+                    }
+                    if (broken && record.value().contains("504")) {
+                        throw new ServerError.GatewayTimeout();
+                    }
                     charged.add(record.value());
                 });
     }
@@ -98,6 +110,11 @@ final class Backoffice implements AutoCloseable {
             consumer.poll(Duration.ofMillis(20));
             assertThat(topics.lag(scope, scope)).isZero();
         });
+    }
+
+    /** Leaves decisions in the table, with nobody to act on them. */
+    void stopApplication() {
+        deduplicator.pause();
     }
 
     void awaitPublished() {
@@ -115,10 +132,14 @@ final class Backoffice implements AutoCloseable {
     }
 
     Run typing(String answer, String... arguments) {
+        return through(db.server().address(), answer, arguments);
+    }
+
+    Run through(InetSocketAddress proxy, String answer, String... arguments) {
         return run(
                 Map.of(
                         "DEDUP_URL",
-                        db.url(),
+                        db.urlThrough(proxy),
                         "DEDUP_USER",
                         db.server().user(),
                         "DEDUP_PASSWORD",

@@ -7,11 +7,13 @@ import io.github.kafkadedup.cli.Backoffice.Run;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.test.DatabaseKind;
 import io.github.kafkadedup.test.Servers;
+import io.github.kafkadedup.test.TcpProxy;
 import io.github.kafkadedup.test.Topics;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -62,6 +64,82 @@ class CommandsTest {
                         office.dedup("show", "99").exit(),
                         office.dedup("replay", "99").exit()))
                 .containsOnly(1);
+    }
+
+    @Test
+    void findTakesAKeyAsPeopleTypeItAndSaysWhatItCannotTell() {
+        for (String typed : List.of("acme | 1042", "acme|1042", "acme 1042", " acme, 1042 ")) {
+            assertThat(office.dedup("find", typed).out())
+                    .as(typed)
+                    .contains("SUCCEEDED")
+                    .doesNotContain("Partial");
+        }
+        assertThat(office.dedup("find", "acme", "|", "1042").out()).contains("SUCCEEDED");
+        assertThat(office.dedup("find", "m-1042").err())
+                .contains("Cannot tell from a message id in this scope")
+                .doesNotContain("arrived");
+        assertThat(office.dedup("find", "--partial", "ACME 104").out()).contains("Partial matches", "acme | 1042");
+    }
+
+    @Test
+    void resolvingACaseThatIsClosedAnotherWayFailsAndSaysHowItWasClosed() {
+        office.dedup("resolve", "4", "--as", "discarded", "--who", "first", "--why", "test data", "--yes");
+        office.broken = false;
+        office.dedup("replay", "1");
+        eventually(() -> assertThat(office.open()).containsExactly(Reason.UNKNOWN));
+
+        for (String other : List.of("resolve 4 --as succeeded", "resolve 4 --as did-not-happen --yes", "replay 4")) {
+            assertThat(office.dedup(other.split(" ", -1)))
+                    .as(other)
+                    .matches(run -> run.exit() == 1
+                            && run.err().contains("\"discard\" by first")
+                            && run.err().contains("test data"));
+        }
+        assertThat(office.dedup("resolve", "1", "--as", "discarded").exit()).isEqualTo(1);
+        for (String same : List.of("resolve 4 --as discarded", "replay 1", "resolve 1 --as succeeded")) {
+            assertThat(office.dedup(same.split(" ", -1)).exit()).as(same).isZero();
+        }
+    }
+
+    @Test
+    void aBulkDecisionThatLosesTheDatabaseSaysHowFarItGot() throws IOException {
+        try (TcpProxy line = new TcpProxy(office.db.server().address())) {
+            CompletableFuture<Run> run = CompletableFuture.supplyAsync(
+                    () -> office.through(
+                            line.address(),
+                            "",
+                            "resolve",
+                            "--scope",
+                            office.scope,
+                            "--as",
+                            "discarded",
+                            "--rate",
+                            "0.2",
+                            "--yes"),
+                    task -> new Thread(task).start());
+            eventually(() ->
+                    assertThat(office.operator.get(1).orElseThrow().isOpen()).isFalse());
+            eventually(() -> assertThat(office.charged).hasSize(2));
+
+            line.down();
+
+            assertThat(run.join().exit()).isEqualTo(3);
+            assertThat(run.join().err()).contains("Stopped after 1 case(s) were decided");
+        }
+        assertThat(office.open()).containsExactly(Reason.UNKNOWN, Reason.FAILED);
+    }
+
+    @Test
+    void anErrorTypeSelectsItsOwnCasesAndAPieceOfTextSaysWhatItCovers() {
+        office.pay("e", 5, "502");
+        office.pay("f", 6, "504");
+        String type = Backoffice.ServerError.class.getName();
+
+        assertThat(office.dedup("resolve", "--scope", office.scope, "--error", type, "--as", "did-not-happen")
+                        .err())
+                .contains("2 types of error", "GatewayTimeout");
+        assertThat(office.dedup("cases", "--error-type", type, "--json").json().findValuesAsString("key"))
+                .containsExactly("acme | 5");
     }
 
     @Test

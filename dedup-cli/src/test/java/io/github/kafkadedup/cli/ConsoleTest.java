@@ -17,6 +17,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.NoSuchElementException;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -165,5 +166,74 @@ class ConsoleTest {
                         browser.executeScript("return performance.getEntriesByType('resource').map(each => each.name)"))
                 .isNotEmpty()
                 .allMatch(url -> url.toString().startsWith(browser.getCurrentUrl()));
+    }
+
+    @Test
+    void aGroupSelectsItsOwnCases() {
+        IntStream.range(0, 7).forEach(i -> office.pay("customer-" + i, i, i < 2 ? "502" : "504"));
+        office.broken = false;
+        openBrowser();
+
+        step(() -> browser.findElement(By.cssSelector(".groups button:nth-child(2)"))
+                .click());
+        click("main .bar", "It did not happen");
+        expect("dialog", "This applies to");
+        assertThat(browser.findElement(By.tagName("dialog")).getText()).contains("applies to 2 cases");
+        click("dialog", "It did not happen");
+
+        eventually(() -> assertThat(office.open()).hasSize(5));
+        assertThat(office.charged).hasSize(2).allMatch(payment -> payment.contains("502"));
+    }
+
+    @Test
+    void theSecondOfTwoTabsIsToldOfTheFirstsDecision() throws IOException {
+        office.pay("customer", 1, "timeout");
+        office.stopApplication();
+        openBrowser();
+        String first = browser.getWindowHandle();
+        click("main", "#1");
+        click("#detail", "It did not happen");
+        expect("dialog", "applies to 1 case");
+        String second =
+                browser.switchTo().newWindow(org.openqa.selenium.WindowType.TAB).getWindowHandle();
+        browser.get(server.link());
+        click("main", "#1");
+        expect("#detail", "Mark as succeeded");
+
+        browser.switchTo().window(first).findElement(By.id("why")).sendKeys("no such charge");
+        click("dialog", "It did not happen");
+        expect("#notice", "1 applied");
+        browser.switchTo().window(second);
+        click("#detail", "Mark as succeeded");
+
+        expect("dialog", "This applies to");
+        screenshot("console-second");
+        assertThat(browser.findElement(By.tagName("dialog")).getText())
+                .contains("applies to 0 cases", "\"did not happen\" by on-call", "no such charge");
+        assertThat(office.open()).containsExactly(Reason.FAILED);
+    }
+
+    @Test
+    void aSearchGivesTheTrueStateOrSaysThatItCannotTell() throws IOException {
+        office.pay("customer", 1234, "fine");
+        openBrowser();
+        expect("#list", "No open cases");
+        Function<String, String> search = text -> {
+            WebElement before = browser.findElement(By.cssSelector("#list > *"));
+            browser.findElement(By.id("text")).clear();
+            browser.findElement(By.id("text")).sendKeys(text + "\n");
+            step(() ->
+                    assertThat(browser.findElement(By.cssSelector("#list > *"))).isNotEqualTo(before));
+            return browser.findElement(By.id("list")).getText();
+        };
+
+        for (String text : List.of("acme 1234", "acme|1234", "acme | 1234")) {
+            assertThat(search.apply(text)).contains("SUCCEEDED").doesNotContainIgnoringCase("partial");
+        }
+        assertThat(search.apply("m-1234"))
+                .contains("Cannot tell from a message id in this scope")
+                .doesNotContain("never arrived");
+        assertThat(search.apply("acme | 123")).contains("acme | 1234").containsIgnoringCase("partial matches");
+        screenshot("console-search");
     }
 }

@@ -32,6 +32,11 @@ abstract sealed class Attempt permits TransactionalAttempt, ExternalAttempt {
 
     abstract void run();
 
+    /** A claim that is not committed is held by its transaction, and cannot run out. */
+    boolean hasClaim() {
+        return true;
+    }
+
     final void claim(Session session, Inbox.Terms terms) {
         Session impatient = session.waitingAtMost(CLAIM_WAIT_SECONDS + claims.size() / 1000);
         impatient.inbox().claim(claims, terms);
@@ -78,7 +83,7 @@ abstract sealed class Attempt permits TransactionalAttempt, ExternalAttempt {
         List<Delivery> deliveries = new ArrayList<>(together.size());
         for (Claim claim : together) {
             indexes.add(claim.index);
-            deliveries.add(new Delivery(claim.operation, claim.attempt));
+            deliveries.add(new Delivery(claim.operation, claim.attempt, this::hasClaim));
         }
         try {
             return Delivery.during(scope.name(), Collections.unmodifiableList(deliveries), () -> work.run(indexes));

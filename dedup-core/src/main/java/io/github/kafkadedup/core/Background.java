@@ -23,6 +23,7 @@ final class Background implements AutoCloseable {
 
     enum Lane {
         LEASES(1),
+        INTERRUPTS(1),
         CASES(4),
         RELAY(1),
         PURGE(1);
@@ -61,6 +62,13 @@ final class Background implements AutoCloseable {
     /** Runs the round again and again: at once while it finds work, and otherwise after the pause. */
     void repeat(Lane lane, String scope, Duration pause, BooleanSupplier round) {
         new Job(requireNonNull(lanes.get(lane)), scope, pause, round).runIn(pause);
+    }
+
+    void every(Lane lane, String scope, Duration pause, Runnable task) {
+        repeat(lane, scope, pause, () -> {
+            task.run();
+            return false;
+        });
     }
 
     @Override

@@ -1,15 +1,19 @@
 package io.github.kafkadedup.core;
 
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.EnumMap;
 import java.util.HashMap;
-import java.util.Locale;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import org.springframework.util.Assert;
 
 /** One decision, submitted for any number of cases in bounded memory. It is for one thread. */
 public final class BulkDecision {
+    private static final int MOST_NOTES = 5;
+
     private final Operator operator;
     private final Database database;
     private final Decision decision;
@@ -17,6 +21,7 @@ public final class BulkDecision {
     private final Map<String, Boolean> reconcilers = new HashMap<>();
     private final Map<Decision.Result, Long> tally = new EnumMap<>(Decision.Result.class);
     private java.util.function.Consumer<Map<Decision.Result, Long>> progress = soFar -> {};
+    private final List<String> notes = new ArrayList<>();
     private boolean dryRun;
     private long intervalNanos;
     private long nextAllowed = System.nanoTime();
@@ -25,7 +30,9 @@ public final class BulkDecision {
         this.operator = operator;
         this.database = database;
         this.decision = decision;
-        this.remark = new Remark(who, decision.name().toLowerCase(Locale.ROOT).replace('_', ' '), why);
+        // The history tells people from the library by these two names.
+        boolean reserved = who.equals(Remark.ENGINE) || who.equals(Remark.RECONCILER);
+        this.remark = new Remark(reserved ? who + " (a person)" : who, decision.action(), why);
     }
 
     /** In a dry run each case is judged as usual, and nothing is written. */
@@ -68,14 +75,63 @@ public final class BulkDecision {
             nextAllowed = start + intervalNanos;
         }
         tally.merge(result, 1L, Long::sum);
+        if (notes.size() < MOST_NOTES && followsAnother(judged, result)) {
+            noteWhatCameFirst(judged.id(), result == Decision.Result.CLOSED_OTHERWISE);
+        }
         progress.accept(tally());
         return result;
     }
 
+    private boolean followsAnother(Case judged, Decision.Result result) {
+        return switch (result) {
+            case DECIDED_MEANWHILE, CLOSED_OTHERWISE, ALREADY_PENDING -> true;
+            case APPLIED -> dryRun && judged.decisions() > 0 && judged.due() != null;
+            default -> false;
+        };
+    }
+
+    private void noteWhatCameFirst(long id, boolean closed) {
+        List<Case.Event> history = database.run(session -> session.caseQueries().history(id));
+        (closed ? history.stream().reduce((earlier, later) -> later) : Decisions.lastDecision(history))
+                .ifPresent(event -> notes.add("Case %d already has \"%s\" by %s at %s%s"
+                        .formatted(
+                                id,
+                                event.action(),
+                                event.actor(),
+                                event.at().truncatedTo(ChronoUnit.SECONDS),
+                                event.note().isEmpty() ? "." : ": " + event.note())));
+    }
+
+    /** Says, for the first few cases that had been decided or closed before, by whom and how. */
+    public List<String> earlierDecisions() {
+        return List.copyOf(notes);
+    }
+
     /** Submits the decision for each case that the filter selects now, and returns the tally. */
     public Map<Decision.Result, Long> submit(CaseFilter filter) {
-        operator.forEach(filter, this::submit);
-        return tally();
+        return submitEach(visitor -> operator.forEach(filter, visitor));
+    }
+
+    /**
+     * Submits the decision for each case that the source hands to its visitor, and returns the tally.
+     *
+     * @throws InboxException if the database or the source fails on the way; it says how far the decision got
+     */
+    public Map<Decision.Result, Long> submitEach(java.util.function.Consumer<java.util.function.Consumer<Case>> cases) {
+        try {
+            cases.accept(this::submit);
+            return tally();
+        } catch (RuntimeException e) {
+            if (dryRun || (tally.isEmpty() && !(e instanceof InboxException))) {
+                throw e;
+            }
+            long applied = tally.getOrDefault(Decision.Result.APPLIED, 0L);
+            throw new InboxException(
+                    "Stopped after " + applied
+                            + " case(s) were decided, and perhaps one more. The rest are unchanged, and it"
+                            + " is safe to decide again. " + e.getMessage(),
+                    e);
+        }
     }
 
     public Map<Decision.Result, Long> tally() {

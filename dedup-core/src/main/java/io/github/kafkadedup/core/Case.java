@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  * @param position where the record first stood; {@code call:} and more for a call, which has no record
  * @param attempt the attempt that a decision on this snapshot judges; 0 if the record never ran
  * @param contested an owner finished after its attempt had been ended, so the effect may have happened twice
+ * @param decisions how many decisions people had made about it; a decision on this snapshot yields to a later one
  * @param due when the worker next looks at it; null while it waits for a person or behind another case
  * @param closed null while the case is open
  */
@@ -23,6 +24,7 @@ public record Case(
         int attempt,
         String error,
         boolean contested,
+        int decisions,
         Original.Kept kept,
         Instant opened,
         @Nullable Instant due,
@@ -35,12 +37,24 @@ public record Case(
         return operation.position() != null ? operation.position() : CALL + operation.hash() + "/" + attempt;
     }
 
+    /** Returns the snapshot that somebody had who saw these values, for a decision that was made on a page. */
+    public Case asSeen(Reason reason, int attempt, boolean contested, int decisions) {
+        return new Case(
+                id, scope, position, reason, key, messageId, attempt, error, contested, decisions, kept, opened, due,
+                closed);
+    }
+
     public boolean isOpen() {
         return closed == null;
     }
 
+    /** Returns the error up to its first colon, which is the exception's class. */
+    public String errorType() {
+        return error.split(":", 2)[0];
+    }
+
     /** Tells whether this is about an HTTP request or a direct call, which only its caller can run again. */
-    boolean isCall() {
+    public boolean isCall() {
         return position.startsWith(CALL);
     }
 

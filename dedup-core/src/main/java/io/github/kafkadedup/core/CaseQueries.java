@@ -22,7 +22,7 @@ final class CaseQueries {
     private static final String SELECT = """
             SELECT id, scope, first_position, reason, key_hash, key_label, key_source, message_id, attempt, error,
                    contested, kept, opened_ms, due_ms, closed_ms, version, asks_left, tries_left, order_hash,
-                   fingerprint, fingerprint_method
+                   fingerprint, fingerprint_method, decisions
             FROM dedup_case WHERE\s""";
 
     private final Session session;
@@ -146,6 +146,7 @@ final class CaseQueries {
                 row.getInt("attempt"),
                 row.getString("error"),
                 row.getBoolean("contested"),
+                row.getInt("decisions"),
                 Original.Kept.valueOf(row.getString("kept")),
                 Instant.ofEpochMilli(row.getLong("opened_ms")),
                 instant(row, "due_ms"),

@@ -11,6 +11,9 @@ import org.jspecify.annotations.Nullable;
 
 /** The statements that change cases. Each is a compare-and-set on the version, and throws {@link LostRace}. */
 final class CaseTable {
+    /** An error up to its first colon, which is the exception's class. */
+    static final String WITHOUT_MESSAGE = "LEFT(%1$s, POSITION(':' IN CONCAT(%1$s, ':')) - 1)";
+
     private final Session session;
 
     /** A record on its way into a case. */
@@ -116,6 +119,23 @@ final class CaseTable {
                 id);
     }
 
+    void setKey(long id, Operation operation) {
+        session.update(
+                "UPDATE dedup_case SET key_hash = ?, key_label = ?, key_source = ?, fingerprint = ?, fingerprint_method = ?"
+                        + " WHERE id = ? AND closed_ms IS NULL",
+                operation.hash(),
+                operation.key().label(),
+                operation.key().source(),
+                operation.fingerprint().digest(),
+                operation.fingerprint().method(),
+                id);
+    }
+
+    /** Lets a decision on an earlier view of the case see that it comes second. */
+    void countDecision(long id) {
+        session.update("UPDATE dedup_case SET decisions = decisions + 1 WHERE id = ?", id);
+    }
+
     void plan(StoredCase stored, Plan plan) {
         change(
                 stored,
@@ -159,14 +179,24 @@ final class CaseTable {
     }
 
     /**
-     * Closes a case and erases its bytes. One that others may wait behind stays due: the worker wakes the next only
-     * after this has committed, so that a record being held at this very moment is not missed.
+     * Closes a case, and erases its bytes and its exceptions' messages, which quote them. One that others may wait
+     * behind stays due: the worker wakes the next only after this has committed, so that a record being held at this
+     * very moment is not missed.
      */
     void close(StoredCase stored, Remark remark) {
         change(stored, """
                 closed_ms = {now}, due_ms = {now} + ?, asks_left = 0, tries_left = 0, contested = ?,
-                kept = 'ERASED', record_key = NULL, record_value = NULL, record_headers = NULL
-                """, stored.order() == null ? null : 0L, false);
+                kept = 'ERASED', record_key = NULL, record_value = NULL, record_headers = NULL, error =\s""" + WITHOUT_MESSAGE.formatted("error"), stored.order() == null ? null : 0L, false);
+        // By id, because InnoDB would lock the gap behind a range of events, where other cases add theirs.
+        List<Long> quoting = session.query("""
+                SELECT id FROM dedup_case_event
+                WHERE case_id = ? AND note LIKE '%:%' AND (action LIKE 'parked as %' OR action IN ('failed', 'cannot tell'))
+                """, (row, n) -> row.getLong(1), stored.id());
+        if (!quoting.isEmpty()) {
+            session.update(
+                    "UPDATE dedup_case_event SET note = " + WITHOUT_MESSAGE.formatted("note") + " WHERE id IN (?)",
+                    quoting);
+        }
         note(stored.id(), remark);
     }
 

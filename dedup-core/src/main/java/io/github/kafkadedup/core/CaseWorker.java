@@ -2,6 +2,7 @@ package io.github.kafkadedup.core;
 
 import static java.util.Objects.requireNonNullElse;
 
+import io.github.kafkadedup.core.key.Position;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -83,17 +84,40 @@ final class CaseWorker {
                 return;
             }
         }
-        Original original =
-                scope.database().run(session -> session.caseQueries().original(taken.id()));
+        Original original = bestBytes(taken);
         if (!original.kept().hasBytes()) {
             leaveToPerson(taken, "The record's bytes are gone");
             return;
         }
-        Outcome<Object> outcome = replay(new Replay(engine, taken, original, doubtful));
+        Replay replay = new Replay(engine, taken, original, doubtful);
+        Outcome<Object> outcome = replay(replay);
+        Operation readable = replay.nowReadable();
+        if (readable != null && outcome instanceof Outcome.Failed) {
+            // The failure has left a row under the real key, which a decision on this case must settle.
+            scope.database().inTransaction(session -> session.cases().setKey(taken.id(), readable));
+        }
         StoredCase now = scope.database().find(session -> session.caseQueries().byId(taken.id()));
         // A success, a verdict or a new parking has written the case's next step itself.
         if (now != null && now.view().isOpen() && !now.view().contested() && now.reason() == taken.reason()) {
             followUp(now, outcome, doubtful);
+        }
+    }
+
+    /** A record that could not be read again when it was parked may be readable by now. */
+    private Original bestBytes(StoredCase taken) {
+        Original kept = scope.database().run(session -> session.caseQueries().original(taken.id()));
+        Position position = Position.parseOrNull(taken.view().position());
+        if (kept.kept() != Original.Kept.IN_HAND || position == null) {
+            return kept;
+        }
+        try {
+            Original read = SourceAway.asking(() -> source.read(position));
+            boolean sameTopic = read.kept().hasBytes()
+                    && engine.sameness().remadeAt(position)
+                            <= taken.view().opened().toEpochMilli();
+            return sameTopic ? read : kept;
+        } catch (SourceAway stillAway) {
+            return kept;
         }
     }
 
@@ -145,7 +169,7 @@ final class CaseWorker {
         plan(
                 stored,
                 new Plan(Reason.UNKNOWN, left, 0, left > 0 ? wait : null),
-                new Remark("reconciler", "cannot tell", Failures.describe(cause)));
+                new Remark(Remark.RECONCILER, "cannot tell", Failures.describe(cause)));
     }
 
     private void tryAgainLater(StoredCase stored, Throwable cause) {

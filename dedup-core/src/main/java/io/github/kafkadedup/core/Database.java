@@ -4,12 +4,14 @@ import static java.util.Objects.requireNonNull;
 
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
+import org.springframework.util.function.SingletonSupplier;
 
 /**
  * The library's own short transactions. They borrow a connection directly, so they neither join nor disturb a
@@ -17,10 +19,13 @@ import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
  */
 final class Database {
     private static final int TRIES = 5;
+    private static final long DISTRUST_OF_CANCELS = Duration.ofMinutes(10).toNanos();
 
     private final DataSource dataSource;
     private final Dialect dialect;
     private final String product;
+    private final Supplier<Boolean> commitsLazily = SingletonSupplier.of(this::readCommitsLazily);
+    private volatile @Nullable Long cancelDroppedAt;
 
     Database(DataSource given) {
         dataSource = given instanceof TransactionAwareDataSourceProxy proxy
@@ -44,6 +49,30 @@ final class Database {
 
     String product() {
         return product;
+    }
+
+    /** Tells whether the server answers a commit before it is on disk, so that a crash could forget a claim. */
+    boolean commitsLazily() {
+        return commitsLazily.get();
+    }
+
+    private boolean readCommitsLazily() {
+        return dialect == Dialect.POSTGRESQL
+                && run(session -> session.query("SHOW synchronous_commit", (row, n) -> row.getString(1)))
+                        .contains("off");
+    }
+
+    void noteDroppedCancelRequest() {
+        cancelDroppedAt = System.nanoTime();
+    }
+
+    /**
+     * Tells whether the server has to bound lock waits itself. Cutting the connection ends our wait but not the
+     * server's, so each further try would leave one more backend behind.
+     */
+    boolean dropsCancelRequests() {
+        Long dropped = cancelDroppedAt;
+        return dropped != null && System.nanoTime() - dropped < DISTRUST_OF_CANCELS;
     }
 
     /** Reads one thing that may not be there. */
@@ -84,16 +113,28 @@ final class Database {
         try (Connection connection = dataSource.getConnection()) {
             boolean autoCommit = connection.getAutoCommit();
             if (autoCommit && !atomic) {
-                return statements.apply(new Session(connection, dialect));
+                return statements.apply(new Session(connection, this));
             }
             connection.setAutoCommit(false);
             T result;
             try {
-                result = statements.apply(new Session(connection, dialect));
+                result = statements.apply(new Session(connection, this));
                 connection.commit();
+                if (dialect == Dialect.POSTGRESQL) {
+                    PostgresDriver.requireReplicated(connection.getWarnings());
+                }
             } catch (SQLException | RuntimeException | Error e) {
-                connection.rollback();
-                connection.setAutoCommit(autoCommit);
+                try {
+                    connection.rollback();
+                    connection.setAutoCommit(autoCommit);
+                } catch (SQLException connectionLost) {
+                    // The first failure says why; this one says only that the connection is closed.
+                    if (e instanceof SQLException || e instanceof InboxException) {
+                        e.addSuppressed(connectionLost);
+                    } else {
+                        throw connectionLost;
+                    }
+                }
                 throw e;
             }
             connection.setAutoCommit(autoCommit);

@@ -1,5 +1,7 @@
 package io.github.kafkadedup.core;
 
+import java.util.Locale;
+
 /** What a person can decide about a case. Each is only a row change, which a running application then acts on. */
 public enum Decision {
     /** Runs the record. For an UNKNOWN case it asks the reconciler instead, and never runs blind. */
@@ -13,12 +15,19 @@ public enum Decision {
     /** States that the record shall never run. */
     DISCARD;
 
+    /** Returns the words for it in a case's history. They are a stored format. */
+    String action() {
+        return name().toLowerCase(Locale.ROOT).replace('_', ' ');
+    }
+
     /** What came of submitting a decision. */
     public enum Result {
         APPLIED("applied"),
-        ALREADY_CLOSED("the case is already closed"),
+        ALREADY_CLOSED("the case is already closed in that way"),
+        CLOSED_OTHERWISE("the case is already closed in another way"),
+        DECIDED_MEANWHILE("somebody has decided the case since it was read"),
         ALREADY_PENDING("the worker is already about to do that"),
-        OUTDATED("another attempt has run since the case was read"),
+        OUTDATED("the case has moved on since it was read"),
         RUNNING("an attempt is running"),
         NEEDS_VERDICT("no reconciler can be asked, so somebody has to say whether it happened"),
         COPY_IN_DOUBT("a copy of the operation is in doubt, so decide its UNKNOWN case first"),
@@ -36,7 +45,7 @@ public enum Decision {
             return explanation;
         }
 
-        /** Tells whether the case still needs another decision. */
+        /** Tells whether the case is not, and will not be, as the decision wanted. */
         public boolean isRefusal() {
             return this != APPLIED && this != ALREADY_CLOSED && this != ALREADY_PENDING && this != WAITS_ITS_TURN;
         }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.github.kafkadedup.core.key.KeySource;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Judges whether a decision fits a case as it stands now, and writes it. */
@@ -26,18 +27,69 @@ final class Decisions {
     static Decision.Result submit(
             Session session, Case judged, Decision decision, boolean hasReconciler, @Nullable Remark remark) {
         StoredCase stored = session.caseQueries().byId(judged.id());
-        if (stored == null || !stored.view().isOpen()) {
-            return Decision.Result.ALREADY_CLOSED;
+        if (stored == null) {
+            return Decision.Result.CLOSED_OTHERWISE;
+        }
+        Decisions decisions = new Decisions(session, decision, stored);
+        if (!stored.view().isOpen()) {
+            return decisions.isHowItClosed() ? Decision.Result.ALREADY_CLOSED : Decision.Result.CLOSED_OTHERWISE;
         }
         if (stored.view().attempt() != judged.attempt() || stored.view().contested() != judged.contested()) {
             return Decision.Result.OUTDATED;
         }
-        Decisions decisions = new Decisions(session, decision, stored);
-        Decision.Result result = decisions.judge(hasReconciler);
+        // Having the worker look again overrules nobody, unless the record would now run beside its key.
+        boolean onlyAsks = (decision == Decision.REPLAY || decision == Decision.RECONCILE)
+                && stored.reason().standsForItsKey();
+        if (stored.view().decisions() != judged.decisions()) {
+            if (stored.hasWork() && decisions.isTheLastDecision()) {
+                return Decision.Result.ALREADY_PENDING;
+            }
+            if (!onlyAsks) {
+                return Decision.Result.DECIDED_MEANWHILE;
+            }
+        }
+        Decision.Result result = onlyAsks || stored.reason() == judged.reason()
+                ? decisions.judge(hasReconciler)
+                : Decision.Result.OUTDATED;
         if (result == Decision.Result.APPLIED && remark != null) {
             decisions.write(remark);
+            session.cases().countDecision(stored.id());
         }
         return result;
+    }
+
+    /** Returns the last thing that a person decided. */
+    static Optional<Case.Event> lastDecision(List<Case.Event> history) {
+        return history.stream()
+                .filter(event ->
+                        !event.actor().equals(Remark.ENGINE) && !event.actor().equals(Remark.RECONCILER))
+                .reduce((earlier, later) -> later);
+    }
+
+    private boolean isTheLastDecision() {
+        return lastDecision(session.caseQueries().history(stored.id()))
+                .filter(event -> event.action().equals(decision.action()))
+                .isPresent();
+    }
+
+    private boolean isHowItClosed() {
+        List<Case.Event> history = session.caseQueries().history(stored.id());
+        Case.Event closing = history.get(history.size() - 1);
+        boolean byPerson = lastDecision(List.of(closing)).isPresent();
+        boolean succeeded =
+                row != null ? row.state() == State.SUCCEEDED : closing.action().matches("succeeded|happened");
+        return switch (decision) {
+            case DISCARD -> byPerson ? isTheLastDecision() : row != null && row.state() == State.DISCARDED;
+            case SUCCEEDED -> byPerson ? isTheLastDecision() : succeeded;
+            case REPLAY, RECONCILE -> !byPerson && succeeded;
+            case DID_NOT_HAPPEN ->
+                !closing.action().equals("happened")
+                        && (isTheLastDecision()
+                                || (!byPerson
+                                        && history.stream()
+                                                .anyMatch(
+                                                        event -> event.action().equals(decision.action()))));
+        };
     }
 
     private Decision.Result judge(boolean hasReconciler) {
@@ -46,10 +98,12 @@ final class Decisions {
         }
         boolean inDoubt = stored.reason() == Reason.UNKNOWN;
         boolean hasBytes = stored.view().kept().hasBytes();
-        if (stored.reason() == Reason.FAILED && row != null && row.state() == State.UNKNOWN) {
+        boolean settles = decision == Decision.SUCCEEDED || decision == Decision.DISCARD;
+        boolean needsItsRow = stored.reason() == Reason.FAILED || (settles && stored.reason() == Reason.HELD);
+        if (needsItsRow && row != null && row.state() == State.UNKNOWN) {
             return Decision.Result.COPY_IN_DOUBT;
         }
-        if (decision == Decision.SUCCEEDED || decision == Decision.DISCARD) {
+        if (settles) {
             return Decision.Result.APPLIED;
         }
         if (inDoubt) {
@@ -88,16 +142,17 @@ final class Decisions {
         }
     }
 
+    /** The key gets the state too, so that a copy which arrives later is skipped. */
     private void settle(State state, Remark remark) {
         boolean speaksForRow = speaksForRow();
         if (speaksForRow) {
             session.inbox().move(requireNonNull(row), state, null);
-        } else if (stored.reason() == Reason.HELD && (row == null || row.state() == State.FAILED)) {
-            fenceOffEarlierReaders();
-        } else if (row == null && owesARow()) {
-            Operation neverClaimed = Operation.ofCall(stored.view().key(), stored.fingerprint());
-            session.inbox()
-                    .insert(List.of(neverClaimed), new Inbox.Terms(stored.view().scope(), state));
+        } else if (owesARow()) {
+            Case view = stored.view();
+            Operation settled = Operation.ofCall(view.replayKey(), stored.fingerprint())
+                    .with(view.replayKey(), view.isCall() ? null : view.position());
+            // An owner that read the inbox before this record was held may be about to claim it, and now loses.
+            session.inbox().claim(List.of(new Claim(0, settled, row)), new Inbox.Terms(view.scope(), state));
         }
         session.cases().close(stored, remark);
         if (speaksForRow) {
@@ -105,20 +160,12 @@ final class Decisions {
         }
     }
 
-    /**
-     * An owner that read the inbox before this record was held may still be about to claim it. A spent attempt makes
-     * that claim lose, so that it reads again and finds the case. A copy from elsewhere can run as before.
-     */
-    private void fenceOffEarlierReaders() {
-        Operation held = Operation.ofCall(stored.view().key(), row == null ? stored.fingerprint() : row.fingerprint());
-        session.inbox()
-                .claim(
-                        List.of(new Claim(0, held, row)),
-                        new Inbox.Terms(stored.view().scope(), State.FAILED));
-    }
-
     private boolean owesARow() {
-        return (stored.reason() == Reason.FAILED || stored.reason() == Reason.UNKNOWN)
+        if (stored.reason() == Reason.HELD) {
+            return row == null || row.state() == State.FAILED;
+        }
+        return row == null
+                && stored.reason().standsForItsKey()
                 && stored.view().key().source() != KeySource.NONE;
     }
 
@@ -132,7 +179,6 @@ final class Decisions {
                     && row.attempt() == stored.view().attempt();
         }
         return row.state() == State.FAILED
-                && (stored.reason() == Reason.FAILED || stored.reason() == Reason.UNKNOWN)
-                && !row.fingerprint().contradicts(stored.fingerprint());
+                && (row.isAt(stored.view().position()) || !row.fingerprint().contradicts(stored.fingerprint()));
     }
 }

@@ -112,7 +112,7 @@ public final class DedupSettings {
 
     /** Where the inbox lives. */
     public static final class Jdbc {
-        /** When to create missing tables. */
+        /** When to create the tables, and bring them up to date. */
         private InitializeSchema initializeSchema = InitializeSchema.EMBEDDED;
 
         /** Name of the data source bean that holds the inbox, where there are several. */
@@ -120,6 +120,17 @@ public final class DedupSettings {
 
         /** Name of the transaction manager bean for that data source, where there are several. */
         private @Nullable String transactionManager;
+
+        /** Declares that all routes of a routing data source that write reach the same primary database. */
+        private boolean singlePrimary;
+
+        public boolean isSinglePrimary() {
+            return singlePrimary;
+        }
+
+        public void setSinglePrimary(boolean singlePrimary) {
+            this.singlePrimary = singlePrimary;
+        }
 
         public InitializeSchema getInitializeSchema() {
             return initializeSchema;
@@ -301,6 +312,17 @@ public final class DedupSettings {
 
         /** Lets the application start with another key definition, which forgets every stored key. */
         private boolean acceptKeyChange;
+
+        /** Lets this application use a scope that belongs to another. What either has handled, the other skips. */
+        private boolean shared;
+
+        public boolean isShared() {
+            return shared;
+        }
+
+        public void setShared(boolean shared) {
+            this.shared = shared;
+        }
 
         public @Nullable String getRetention() {
             return retention;

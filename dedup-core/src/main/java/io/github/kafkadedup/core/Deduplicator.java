@@ -2,6 +2,7 @@ package io.github.kafkadedup.core;
 
 import static java.util.Objects.requireNonNullElse;
 
+import io.github.kafkadedup.core.key.Text;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -20,6 +21,7 @@ import org.slf4j.LoggerFactory;
 import org.springframework.jdbc.support.JdbcTransactionManager;
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.util.Assert;
+import org.springframework.util.StringUtils;
 
 /**
  * The library's entry point: one inbox, its scopes and their background work. Spring Boot provides one as a bean.
@@ -38,6 +40,7 @@ public final class Deduplicator implements AutoCloseable {
     private final PlatformTransactionManager transactionManager;
     private final DedupSettings settings;
     private final Locks locks;
+    private final @Nullable String application;
     private final Admission admission = new Admission();
     private final Background background = new Background();
     private final Map<String, Engine> engines = new ConcurrentSkipListMap<>();
@@ -49,6 +52,7 @@ public final class Deduplicator implements AutoCloseable {
         private DedupSettings settings = new DedupSettings();
         private List<PlatformTransactionManager> transactionManagers = List.of();
         private @Nullable RedisLock lock;
+        private @Nullable String application;
 
         private Builder(DataSource dataSource) {
             this.dataSource = dataSource;
@@ -56,6 +60,12 @@ public final class Deduplicator implements AutoCloseable {
 
         public Builder settings(DedupSettings settings) {
             this.settings = settings;
+            return this;
+        }
+
+        /** Names the application. A scope belongs to the first that names itself, and is refused to others. */
+        public Builder application(@Nullable String name) {
+            application = StringUtils.hasText(name) ? Text.line(name.strip(), 200) : null;
             return this;
         }
 
@@ -86,6 +96,9 @@ public final class Deduplicator implements AutoCloseable {
                 builder.lock != null || lock.getType() != DedupSettings.LockType.REDIS,
                 "dedup.lock.type is redis, but there is no RedisConnectionFactory."
                         + " Add spring-boot-starter-data-redis, or set it to none");
+        application = builder.application;
+        Surroundings.requireJackson();
+        Surroundings.requireOneDatabase(builder.dataSource, settings.getJdbc());
         database = new Database(builder.dataSource);
         transactionManager = choose(builder.transactionManagers, database.dataSource());
         Schema.prepare(database, settings.getJdbc().getInitializeSchema());
@@ -158,7 +171,7 @@ public final class Deduplicator implements AutoCloseable {
             admission.keepOneConnectionFree(database.dataSource());
         }
         Optional<Duration> window = retention.current();
-        Registration.store(database, definition, own.isAcceptKeyChange(), window.orElse(null));
+        Registration.store(database, definition, application, own, window.orElse(null));
         Engine engine = new Engine(scope, admission);
         engines.put(definition.name, engine);
         startJobs(engine, new PurgeJob(scope, retention, window));
@@ -199,10 +212,12 @@ public final class Deduplicator implements AutoCloseable {
 
     private void startJobs(Engine engine, PurgeJob purge) {
         ScopeContext scope = engine.scope();
-        background.repeat(Background.Lane.LEASES, scope.name(), engine.leases().beatInterval(), () -> {
-            engine.leases().beat();
-            return false;
-        });
+        if (engine.effects() == Effects.EXTERNAL) {
+            Leases leases = engine.leases();
+            background.every(Background.Lane.LEASES, scope.name(), leases.beatInterval(), leases::beat);
+            background.every(
+                    Background.Lane.INTERRUPTS, scope.name(), leases.checkInterval(), leases::interruptExpired);
+        }
         whileOpen(Background.Lane.CASES, scope, new LeaseWatch(engine)::round);
         whileOpen(Background.Lane.PURGE, scope, purge::round);
         Source source = scope.source();

@@ -2,6 +2,7 @@ package io.github.kafkadedup.core;
 
 import java.util.List;
 import java.util.UUID;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.MDC;
 import org.springframework.util.Assert;
@@ -13,8 +14,10 @@ public final class Delivery {
     private final UUID key;
     private final int attempt;
     private final boolean replay;
+    private final BooleanSupplier claim;
 
-    Delivery(Operation operation, int attempt) {
+    Delivery(Operation operation, int attempt, BooleanSupplier claim) {
+        this.claim = claim;
         this.key = operation.key().hash();
         this.attempt = attempt;
         this.replay = operation.replayOf() != null;
@@ -53,6 +56,26 @@ public final class Delivery {
     /** Tells whether the record comes from a case instead of from its source. */
     public boolean isReplay() {
         return replay;
+    }
+
+    /**
+     * Tells, without asking the database, whether this attempt may still make outside calls. It turns false for good
+     * when the lease of {@code EXTERNAL} work runs out. The work should then stop; it ends in doubt however it ends.
+     * Any thread may ask.
+     */
+    public boolean hasClaim() {
+        return claim.getAsBoolean();
+    }
+
+    /**
+     * Stops work that has lost its claim.
+     *
+     * @throws LeaseExpiredException unless {@link #hasClaim}
+     */
+    public void requireClaim() {
+        if (!hasClaim()) {
+            throw new LeaseExpiredException();
+        }
     }
 
     /** Code that runs as a delivery. */

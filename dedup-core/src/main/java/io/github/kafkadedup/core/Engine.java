@@ -2,10 +2,14 @@ package io.github.kafkadedup.core;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.kafkadedup.core.key.Key;
+import io.github.kafkadedup.core.key.Position;
 import java.lang.reflect.Type;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
@@ -27,12 +31,14 @@ public final class Engine {
     private final Leases leases;
     private final Parking parking;
     private final Reconciliation reconciliation;
+    private final Sameness sameness;
 
     Engine(ScopeContext scope, Admission admission) {
         this.scope = scope;
         this.admission = admission;
         this.leases = new Leases(scope);
         this.parking = new Parking(scope);
+        this.sameness = new Sameness(scope);
         this.reconciliation = new Reconciliation(scope);
     }
 
@@ -46,6 +52,18 @@ public final class Engine {
 
     public RetryPolicy retryPolicy() {
         return scope.retry();
+    }
+
+    /** Stores which topic of its name is delivering this position, so that one made anew is noticed. Tells whether it could. */
+    public boolean noteTopic(Position position) {
+        try {
+            sameness.remadeAt(position);
+            return true;
+        } catch (LostRace | InboxException | SourceAway e) {
+            LOG.debug(
+                    "Scope {}: the id of {} is not known yet: {}", scope.name(), position.topic(), Failures.outline(e));
+            return false;
+        }
     }
 
     /** Surveys and locks records that will be delivered one by one. Their fingerprints are not needed yet. */
@@ -94,40 +112,84 @@ public final class Engine {
     }
 
     private void round(
-            List<Operation> operations,
-            List<Integer> indexes,
-            Work work,
-            Progress progress,
-            @Nullable LookAhead ahead) {
+            List<Operation> given, List<Integer> indexes, Work work, Progress progress, @Nullable LookAhead ahead) {
         try {
+            List<Operation> operations = withStoredKeys(given);
             leases.payDebts(key -> indexes.stream()
                     .anyMatch(index -> operations.get(index).hash().equals(key)));
-            Survey known = ahead == null ? null : ahead.vouchingFor(operations.get(0));
+            Survey known = ahead == null ? null : ahead.vouchingFor(operations.get(0), sameness);
             if (known != null) {
                 act(known, operations, indexes, work, progress);
                 return;
             }
             List<Operation> window = indexes.stream().map(operations::get).toList();
-            try (Survey survey = new Survey(scope, window, ahead == null ? Locks.newOwner() : ahead.lockOwner())) {
+            try (Survey survey =
+                    ahead == null ? survey(window) : new Survey(scope, window, ahead.lockOwner(), ahead.tombstones)) {
                 act(survey, operations, indexes, work, progress);
             }
         } catch (LostRace e) {
             progress.next().stream().findFirst().ifPresent(progress::lostRace);
-        } catch (InboxException | Parking.SourceAway e) {
+        } catch (InboxException | SourceAway e) {
             progress.next().stream().findFirst().ifPresent(index -> progress.defer(index, obstacle(e)));
         }
+    }
+
+    private Survey survey(List<Operation> operations) {
+        return new Survey(scope, operations, Locks.newOwner(), new Tombstones(scope));
+    }
+
+    /** A record that the inbox knows by its position keeps that key, or its redelivery would run under its id. */
+    private List<Operation> withStoredKeys(List<Operation> operations) {
+        Map<String, Key> byPosition = new HashMap<>();
+        for (Operation operation : operations) {
+            if (operation.traits().onceKeyedByPosition() && operation.position() != null) {
+                byPosition.put(operation.position(), Key.ofPosition(scope.name(), operation.position()));
+            }
+        }
+        if (byPosition.isEmpty()) {
+            return operations;
+        }
+        Map<UUID, Row> rows = scope.database()
+                .run(session -> session.inbox()
+                        .read(byPosition.values().stream().map(Key::hash).toList()));
+        return operations.stream()
+                .map(operation -> {
+                    Key stored = byPosition.get(operation.position());
+                    return stored != null && rows.containsKey(stored.hash())
+                            ? operation.with(stored, operation.position())
+                            : operation;
+                })
+                .toList();
     }
 
     private void act(Survey survey, List<Operation> operations, List<Integer> indexes, Work work, Progress progress) {
         List<Claim> claims = new ArrayList<>(indexes.size());
         // A second copy of a key whose row this round changes waits for the next round.
         Set<UUID> changing = new HashSet<>();
+        Set<@Nullable UUID> waitingSubjects = new HashSet<>();
         for (int index : indexes) {
             Operation operation = operations.get(index);
+            UUID subject = operation.traits().subject();
             if (progress.isStoppedAt(index) || changing.contains(operation.hash())) {
+                waitingSubjects.add(subject);
                 continue;
             }
-            Rules.Step step = survey.decide(operation);
+            // A tombstone is judged by the record in front of it, so nothing of a Kafka key overtakes its waiting copy.
+            if (subject != null && waitingSubjects.contains(subject)) {
+                break;
+            }
+            Rules.Step step = survey.decide(operation, sameness);
+            Tombstones.Kind kind = step.reachesItsSubject()
+                    ? survey.tombstones.observe(operation, survey.row(operation))
+                    : Tombstones.Kind.NEW;
+            if (kind != Tombstones.Kind.NEW) {
+                progress.decide(
+                        index,
+                        kind == Tombstones.Kind.IDLE
+                                ? skipTombstone(operation, survey.row(operation))
+                                : parking.doubtfulTombstone(operation));
+                continue;
+            }
             if (step == Rules.Step.RUN || step == Rules.Step.PARK_UNKNOWN) {
                 changing.add(operation.hash());
             }
@@ -152,6 +214,15 @@ public final class Engine {
         }
     }
 
+    /** The row is what keeps a redelivery from running it, by when the key may have a record again. */
+    private Outcome<Object> skipTombstone(Operation operation, @Nullable Row row) {
+        scope.database()
+                .inTransaction(session -> session.waitingAtMost(2)
+                        .inbox()
+                        .claim(List.of(new Claim(0, operation, row)), new Inbox.Terms(scope.name(), State.SUCCEEDED)));
+        return new Outcome.Duplicate<>(null, false);
+    }
+
     /** A call has no stored record for the worker to ask with, so its retry asks. True means: decide again. */
     private boolean settleDoubtOfCall(Rules.Step step, Operation operation, Survey survey, Work work, int index) {
         Row row = survey.row(operation);
@@ -173,6 +244,7 @@ public final class Engine {
         Outcome<Object> outcome = switch (step) {
             case SKIP_PARKED -> skipParked(operation, requireNonNull(survey.caseAt(operation)));
             case PARK_NO_KEY -> parking.withoutKey(operation);
+            case COMPARE -> throw new IllegalStateException("The survey compares before it decides");
             case PARK_CONFLICT -> parking.conflict(operation, requireNonNull(row));
             case SKIP_DONE -> duplicate(requireNonNull(row), resultType);
             case DEFER_BUSY -> new Outcome.Deferred<>(Outcome.Obstacle.BUSY);
@@ -183,12 +255,16 @@ public final class Engine {
             case RUN -> new Outcome.Deferred<>(requireNonNull(survey.lockRefusal(operation)));
         };
         if (outcome instanceof Outcome.Parked) {
-            survey.occupy(operation);
+            survey.occupy(operation, outcome);
         }
         return outcome;
     }
 
     private Outcome<Object> skipParked(Operation operation, StoredCase stored) {
+        String apart = sameness.positionApartFrom(operation, stored);
+        if (apart != null) {
+            return parking.inRemadeTopic(operation.with(operation.key(), apart));
+        }
         parking.supplyBytes(operation, stored);
         return stored.view().isOpen()
                 ? new Outcome.Parked<>(stored.reason(), null)
@@ -205,11 +281,12 @@ public final class Engine {
     }
 
     /** Parks a record as FAILED, unless the rules dispose of it in another way: a copy may have succeeded. */
-    public Outcome<Object> park(Operation operation, Throwable failure) {
+    public Outcome<Object> park(Operation given, Throwable failure) {
         try {
+            Operation operation = withStoredKeys(List.of(given)).get(0);
             Outcome<Object> outcome = Database.retrying(() -> {
-                try (Survey survey = new Survey(scope, List.of(operation), Locks.newOwner())) {
-                    Rules.Step step = survey.decide(operation, Rules.Queue.EMPTY);
+                try (Survey survey = survey(List.of(operation))) {
+                    Rules.Step step = survey.decideAlone(operation, sameness);
                     return step == Rules.Step.RUN || step == Rules.Step.PARK_NO_KEY
                             ? parking.failed(operation, survey.row(operation), failure)
                             : withoutRunning(step, operation, survey, null);
@@ -217,15 +294,15 @@ public final class Engine {
             });
             scope.stats().delivered(List.of(operation), List.of(outcome), 0);
             return outcome;
-        } catch (LostRace | InboxException | Parking.SourceAway e) {
+        } catch (LostRace | InboxException | SourceAway e) {
             return new Outcome.Deferred<>(obstacle(e));
         }
     }
 
     private Outcome.Obstacle obstacle(RuntimeException trouble) {
-        if (trouble instanceof Parking.SourceAway) {
+        if (trouble instanceof SourceAway) {
             LOG.warn(
-                    "Scope {}: a record must be parked, but cannot be read again just now: {}",
+                    "Scope {}: a record must be parked or compared, but cannot be read again just now: {}",
                     scope.name(),
                     Failures.outline(trouble));
             return Outcome.Obstacle.SOURCE_AWAY;
@@ -250,6 +327,10 @@ public final class Engine {
 
     ScopeContext scope() {
         return scope;
+    }
+
+    Sameness sameness() {
+        return sameness;
     }
 
     Leases leases() {

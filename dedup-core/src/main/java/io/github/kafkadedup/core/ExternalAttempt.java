@@ -6,13 +6,14 @@ import java.util.concurrent.ThreadLocalRandom;
 /** The claim commits before the work, so that an attempt which never reports back is known to have begun. */
 final class ExternalAttempt extends Attempt {
     private final long owner = ThreadLocalRandom.current().nextLong();
-    private final long since = System.nanoTime();
+    private final Lease lease;
     private final Leases leases;
     private final Parking parking;
 
     ExternalAttempt(
             ScopeContext scope, List<Claim> claims, Work work, Progress progress, Leases leases, Parking parking) {
         super(scope, claims, work, progress);
+        this.lease = new Lease(claims, scope.lease());
         this.leases = leases;
         this.parking = parking;
     }
@@ -22,23 +23,37 @@ final class ExternalAttempt extends Attempt {
         if (!commitClaims()) {
             return;
         }
-        try (Leases.Held held = leases.keepAlive(claims)) {
+        leases.keepAlive(lease);
+        try {
             progress.committed(scope.transaction().run(this::performAndSucceed));
         } catch (Throwable failure) {
+            leases.release(lease);
             if (started) {
                 end(failure);
             } else {
                 leases.withdraw(claims, owner, "The work did not start");
                 stumble(failure);
             }
+        } finally {
+            leases.release(lease);
         }
+    }
+
+    @Override
+    boolean hasClaim() {
+        return lease.answerWork();
     }
 
     private boolean commitClaims() {
         Inbox.Terms terms = new Inbox.Terms(
                 scope.name(), State.PROCESSING, owner, scope.lease().toMillis());
         try {
-            if (claims.size() == 1 && !claims.get(0).hasHistory()) {
+            if (scope.database().commitsLazily()) {
+                scope.database().inTransaction(session -> {
+                    session.update("SET LOCAL synchronous_commit = on");
+                    claim(session, terms);
+                });
+            } else if (claims.size() == 1 && !claims.get(0).hasHistory()) {
                 // A single statement commits by itself, which saves a round trip.
                 scope.database().run(session -> {
                     claim(session, terms);
@@ -59,7 +74,18 @@ final class ExternalAttempt extends Attempt {
 
     private List<Claim> performAndSucceed(Session session) throws Throwable {
         session.markStart();
-        perform();
+        // The claim's commit, or the wait for a connection, may have outlasted the lease.
+        LostRace.unless(lease.stands());
+        boolean stopped;
+        lease.beginWork();
+        try {
+            perform();
+        } finally {
+            stopped = lease.endWork();
+        }
+        if (stopped) {
+            throw new LeaseExpiredException();
+        }
         session.requireStartStands();
         for (Claim claim : claims) {
             boolean inTime = succeedFrom(State.PROCESSING, session, claim);
@@ -88,7 +114,7 @@ final class ExternalAttempt extends Attempt {
                 recorded = outcome.isSettled();
             }
             // Only a slow attempt can have been ended by others, and then no lease will bring that to light.
-            if (!recorded && System.nanoTime() - since > scope.lease().toNanos()) {
+            if (!recorded && System.nanoTime() - lease.since > scope.lease().toNanos()) {
                 leases.owe(claim, () -> parking.doubt(claim, failure).isSettled());
             }
         }

@@ -28,7 +28,10 @@ public final class Failures {
     private static final Pattern DEADLOCK = Pattern.compile("40001|40P01");
     // And the lock time-outs of PostgreSQL and H2.
     private static final Pattern CONTENTION = Pattern.compile(DEADLOCK + "|55P03|HYT00|90131");
-    private static final Set<Integer> MYSQL_CONTENTION = Set.of(1020, 1205, 1213);
+    // MySQL has no SQL states for these: a changed row, a lock time-out, a deadlock, a group's rollback, NOWAIT.
+    private static final Set<Integer> MYSQL_CONTENTION = Set.of(1020, 1205, 1213, 3101, 3572);
+    // Read-only after a failover, killed, or closed for being idle.
+    private static final Set<Integer> MYSQL_OUTAGE = Set.of(1836, 1927, 4031);
 
     private Failures() {}
 
@@ -52,9 +55,14 @@ public final class Failures {
         List<Throwable> chain = chain(failure);
         Throwable root = chain.get(chain.size() - 1);
         return chain.size() == 1
-                ? Text.line(root.toString(), LONGEST_DESCRIPTION)
-                : Text.line(failure.toString(), LONGEST_DESCRIPTION / 2 - 12) + ", caused by "
-                        + Text.line(root.toString(), LONGEST_DESCRIPTION / 2);
+                ? describe(root, LONGEST_DESCRIPTION)
+                : describe(failure, LONGEST_DESCRIPTION / 2 - 12) + ", caused by "
+                        + describe(root, LONGEST_DESCRIPTION / 2);
+    }
+
+    /** Not {@code toString}, which may be overridden: groups and the erasing of messages go by the first colon. */
+    private static String describe(Throwable one, int length) {
+        return Text.line(one.getClass().getName() + (one.getMessage() == null ? "" : ": " + one.getMessage()), length);
     }
 
     /** Describes a failure for a log: types and the place, but no message, since messages quote payloads. */
@@ -85,14 +93,17 @@ public final class Failures {
 
     /** The database is to blame, not the record, so no retry is spent. */
     static boolean isDatabaseTrouble(Throwable failure) {
-        return failure instanceof InboxException
-                || isContention(failure)
-                || chain(failure).stream()
-                        .anyMatch(cause -> cause instanceof CannotGetJdbcConnectionException
-                                || cause instanceof CannotCreateTransactionException
-                                || cause instanceof SQLTransientConnectionException
-                                || cause instanceof SQLRecoverableException
-                                || (cause instanceof SQLException sql && hasState(sql, OUTAGE)));
+        return failure instanceof InboxException || isContention(failure) || isOutage(failure);
+    }
+
+    static boolean isOutage(Throwable failure) {
+        return chain(failure).stream()
+                .anyMatch(cause -> cause instanceof CannotGetJdbcConnectionException
+                        || cause instanceof CannotCreateTransactionException
+                        || cause instanceof SQLTransientConnectionException
+                        || cause instanceof SQLRecoverableException
+                        || (cause instanceof SQLException sql
+                                && (hasState(sql, OUTAGE) || MYSQL_OUTAGE.contains(sql.getErrorCode()))));
     }
 
     /**

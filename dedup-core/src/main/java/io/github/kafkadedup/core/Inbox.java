@@ -26,17 +26,19 @@ final class Inbox {
             CASE WHEN state NOT IN ('PROCESSING', 'UNKNOWN') THEN 0
                  WHEN lease_ms > {now} THEN 1
                  ELSE (SELECT COUNT(*) FROM dedup_lease l
-                       WHERE l.key_hash = i.key_hash AND l.attempt = i.attempt AND l.lease_ms > {now}) END AS alive
+                       WHERE l.key_hash = i.key_hash AND l.attempt = i.attempt AND l.lease_ms > {now}) END AS alive,
+            content_type, conflicted
             """;
     private static final String INSERT = """
-            INSERT INTO dedup_inbox (key_hash, fingerprint, fingerprint_method, key_label, first_position,
+            INSERT INTO dedup_inbox (key_hash, fingerprint, fingerprint_method, content_type, key_label, first_position,
                                      scope, state, owner, lease_ms, attempt, changed_ms)
             """;
-    private static final String VALUES = "(?, ?, ?, ?, ?, ?, ?, ?, {now} + ?, 1, {now})";
+    private static final String VALUES = "(?, ?, ?, ?, ?, ?, ?, ?, ?, {now} + ?, 1, {now})";
     private static final String INSERT_ONE = INSERT + "VALUES " + VALUES;
     private static final String INSERT_FROM_ARRAYS = INSERT + """
             SELECT *, ?, ?, CAST(? AS BIGINT), (SELECT {now} + ?), 1, (SELECT {now})
-            FROM unnest(CAST(? AS UUID[]), CAST(? AS BIGINT[]), CAST(? AS INT[]), CAST(? AS TEXT[]), CAST(? AS TEXT[])) t
+            FROM unnest(CAST(? AS UUID[]), CAST(? AS BIGINT[]), CAST(? AS INT[]), CAST(? AS INT[]),
+                        CAST(? AS TEXT[]), CAST(? AS TEXT[])) t
             """;
 
     private final Session session;
@@ -91,10 +93,11 @@ final class Inbox {
                 requireNonNull(Dialect.hash(row.getObject(1))),
                 State.valueOf(row.getString(2)),
                 row.getInt(3),
-                new Fingerprint(row.getLong(4), row.getInt(5)),
+                new Fingerprint(row.getLong(4), row.getInt(5), row.getInt(10)),
                 row.getString(6),
                 row.getBytes(7),
                 row.getInt(9) > 0,
+                row.getBoolean(11),
                 Duration.ofMillis(row.getLong(8)));
     }
 
@@ -133,6 +136,7 @@ final class Inbox {
                     operations.stream().map(Operation::hash).toArray(UUID[]::new),
                     operations.stream().mapToLong(o -> o.fingerprint().digest()).toArray(),
                     operations.stream().mapToInt(o -> o.fingerprint().method()).toArray(),
+                    operations.stream().map(Inbox::type).toArray(Integer[]::new),
                     operations.stream().map(o -> o.key().label()).toArray(String[]::new),
                     operations.stream().map(Operation::position).toArray(String[]::new));
             return;
@@ -144,12 +148,19 @@ final class Inbox {
                     o.hash(),
                     o.fingerprint().digest(),
                     o.fingerprint().method(),
+                    type(o),
                     o.key().label());
             Collections.addAll(values, o.position(), terms.scope(), terms.state(), terms.owner(), terms.leaseMillis());
         }
         session.update(
                 operations.size() == 1 ? INSERT_ONE : INSERT_ONE + ("," + VALUES).repeat(operations.size() - 1),
                 values.toArray());
+    }
+
+    private static @Nullable Integer type(Operation operation) {
+        return operation.fingerprint().type() == 0
+                ? null
+                : operation.fingerprint().type();
     }
 
     private void reclaim(Claim claim, Terms terms) {
@@ -159,7 +170,7 @@ final class Inbox {
                         """
                 UPDATE dedup_inbox
                 SET state = ?, attempt = ?, owner = ?, lease_ms = {now} + ?, changed_ms = {now}, error = NULL,
-                    fingerprint = ?, fingerprint_method = ?, first_position = ?
+                    fingerprint = ?, fingerprint_method = ?, content_type = ?, first_position = ?
                 WHERE key_hash = ? AND state = 'FAILED' AND attempt = ?
                 """,
                         terms.state(),
@@ -168,6 +179,7 @@ final class Inbox {
                         terms.leaseMillis(),
                         operation.fingerprint().digest(),
                         operation.fingerprint().method(),
+                        type(operation),
                         operation.position(),
                         claim.hash(),
                         claim.attempt - 1));
@@ -205,6 +217,10 @@ final class Inbox {
         LostRace.unless(move(row.hash(), row.attempt(), row.state(), to, null, error));
     }
 
+    void noteConflict(UUID hash) {
+        session.update("UPDATE dedup_inbox SET conflicted = ? WHERE key_hash = ?", true, hash);
+    }
+
     boolean isOwnedBy(UUID hash, long owner) {
         return 1 == session.number("SELECT COUNT(*) FROM dedup_inbox WHERE key_hash = ? AND owner = ?", hash, owner);
     }
@@ -237,8 +253,8 @@ final class Inbox {
     }
 
     /** Reads the whole scope, since labels have no index. */
-    List<KeyStatus> search(String scope, String labelPart, int limit) {
-        return statuses("scope = ? AND POSITION(? IN key_label) > 0 LIMIT ?", scope, labelPart, limit);
+    List<KeyStatus> search(String condition, List<Object> arguments, int limit) {
+        return statuses(condition + " LIMIT " + limit, arguments.toArray());
     }
 
     private List<KeyStatus> statuses(String condition, Object... arguments) {

@@ -1,6 +1,7 @@
 package io.github.kafkadedup.core;
 
 import io.github.kafkadedup.core.key.Key;
+import io.github.kafkadedup.core.key.Position;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,9 +28,8 @@ final class LeaseWatch {
         // One that cannot be opened holds back the later ones of its own sequence, and no others.
         Map<Object, RuntimeException> stuck = new HashMap<>();
         for (Inbox.Expired lease : expired) {
-            String position = lease.row().position();
-            Source source = scope.source();
-            Object sequence = position == null || source == null ? lease.row().hash() : source.sequenceOf(position);
+            Position position = Position.parseOrNull(lease.row().position());
+            Object sequence = position == null ? lease.row().hash() : position.sequence();
             try {
                 if (!stuck.containsKey(sequence)) {
                     engine.parking().expire(operation(lease), lease.row());

@@ -14,35 +14,31 @@ import java.util.stream.Collectors;
 /** Keeps this instance's committed claims alive while they run, and writes their ends when the database is back. */
 final class Leases {
     private final ScopeContext scope;
-    private final Set<Held> held = ConcurrentHashMap.newKeySet();
+    private final Set<Lease> held = ConcurrentHashMap.newKeySet();
     private final Queue<Debt> debts = new ConcurrentLinkedQueue<>();
 
     /** The end of an attempt that could not be written at once. Paying tells whether it now is. */
     private record Debt(UUID key, BooleanSupplier pay) {}
 
-    /** Claims that are running. */
-    final class Held implements AutoCloseable {
-        private final List<Claim> claims;
-        private final long since = System.nanoTime();
-
-        private Held(List<Claim> claims) {
-            this.claims = claims;
-        }
-
-        @Override
-        public void close() {
-            held.remove(this);
-        }
-    }
-
     Leases(ScopeContext scope) {
         this.scope = scope;
     }
 
-    Held keepAlive(List<Claim> claims) {
-        Held running = new Held(claims);
-        held.add(running);
-        return running;
+    void keepAlive(Lease lease) {
+        held.add(lease);
+    }
+
+    void release(Lease lease) {
+        held.remove(lease);
+    }
+
+    Duration checkInterval() {
+        return scope.lease().dividedBy(30);
+    }
+
+    /** Runs on a thread that never waits for the database, whose absence is the usual cause. */
+    void interruptExpired() {
+        held.forEach(Lease::interruptIfExpired);
     }
 
     Duration beatInterval() {
@@ -51,13 +47,15 @@ final class Leases {
 
     /** Writes a sign of life for each slow attempt. Quick ones never cost a statement. */
     void beat() {
-        long slowSince = System.nanoTime() - beatInterval().toNanos();
-        List<Claim> slow = held.stream()
-                .filter(running -> running.since - slowSince <= 0)
-                .flatMap(running -> running.claims.stream())
+        long now = System.nanoTime();
+        List<Lease> slow = held.stream()
+                .filter(lease -> now - lease.since >= beatInterval().toNanos())
                 .toList();
         if (!slow.isEmpty()) {
-            scope.database().inTransaction(session -> session.inbox().signsOfLife(slow, scope.lease()));
+            List<Claim> claims =
+                    slow.stream().flatMap(lease -> lease.claims.stream()).toList();
+            scope.database().inTransaction(session -> session.inbox().signsOfLife(claims, scope.lease()));
+            slow.forEach(lease -> lease.extendFrom(now));
         }
     }
 

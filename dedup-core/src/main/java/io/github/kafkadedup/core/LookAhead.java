@@ -20,16 +20,18 @@ public final class LookAhead implements AutoCloseable {
     private final Set<UUID> delivered = new HashSet<>();
     private final long staleAt;
     private final @Nullable Survey survey;
+    final Tombstones tombstones;
 
     LookAhead(ScopeContext scope, List<Operation> operations) {
         staleAt = System.nanoTime() + scope.locks().ttl().toNanos();
         operations.forEach(operation -> expected.put(operation.position(), operation));
-        survey = operations.isEmpty() ? null : surveyOrNull(scope, operations, lockOwner);
+        tombstones = new Tombstones(scope);
+        survey = operations.isEmpty() ? null : surveyOrNull(scope, operations);
     }
 
-    private static @Nullable Survey surveyOrNull(ScopeContext scope, List<Operation> operations, String lockOwner) {
+    private @Nullable Survey surveyOrNull(ScopeContext scope, List<Operation> operations) {
         try {
-            return new Survey(scope, operations, lockOwner);
+            return new Survey(scope, operations, lockOwner, tombstones);
         } catch (InboxException deliveryWillMeetIt) {
             return null;
         }
@@ -46,11 +48,11 @@ public final class LookAhead implements AutoCloseable {
 
     /** Returns the survey, if it is enough to decide this operation. It vouches for each new key only once. */
     @Nullable
-    Survey vouchingFor(Operation operation) {
+    Survey vouchingFor(Operation operation, Sameness sameness) {
         if (survey == null) {
             return null;
         }
-        Rules.Step step = survey.decide(operation, Rules.Queue.EMPTY);
+        Rules.Step step = survey.decideAlone(operation, sameness);
         Operation foreseen = expected.get(operation.position());
         boolean clear = step == Rules.Step.RUN
                 && foreseen != null
@@ -64,7 +66,7 @@ public final class LookAhead implements AutoCloseable {
 
     void learn(Operation operation, Outcome<?> outcome) {
         if (survey != null && !(outcome instanceof Outcome.Ran || outcome instanceof Outcome.Duplicate)) {
-            survey.occupy(operation);
+            survey.occupy(operation, outcome);
         }
     }
 

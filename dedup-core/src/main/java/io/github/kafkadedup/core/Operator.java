@@ -5,18 +5,17 @@ import static java.util.stream.Collectors.joining;
 import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.key.Position;
 import io.github.kafkadedup.core.key.Text;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.UUID;
-import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.dao.support.DataAccessUtils;
@@ -38,7 +37,11 @@ public final class Operator {
             Case parked, @Nullable KeyStatus status, Original original, List<Case.Event> history, List<Case> behind) {}
 
     /** What is known about a message id or business key. */
-    public record Found(List<KeyStatus> keys, List<Case> cases) {}
+    public record Found(List<KeyStatus> keys, List<Case> cases) {
+        public boolean isEmpty() {
+            return keys.isEmpty() && cases.isEmpty();
+        }
+    }
 
     /** The selected cases that have one reason and one kind of error. */
     public record Group(Reason reason, String error, long cases) {}
@@ -77,41 +80,46 @@ public final class Operator {
         return database.run(session -> session.caseQueries().backlog(name));
     }
 
-    /** Looks up the parts of a business key, a message id, a position, or a key as {@link Delivery#key()} gives it. */
+    /**
+     * Looks up a business key, a message id, a position, or a key as {@link Delivery#key()} gives it. The parts of a
+     * business key may also come as one text, with bars, spaces or commas between them. Where nothing is found, {@link
+     * ScopeInfo#meaningOfNoMatch} says what follows from that.
+     */
     public Found find(String scope, List<String> parts) {
         String name = scope(scope).name();
-        Set<UUID> keys = new HashSet<>();
-        Stream.of(KeySource.values())
-                .forEach(source -> keys.add(Key.of(name, source, parts).hash()));
-        if (parts.size() == 1 && parts.get(0).matches("\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}")) {
-            keys.add(UUID.fromString(parts.get(0)));
-        }
-        String messageId = Key.label(parts);
+        String label = Key.label(parts).strip();
         return database.run(session -> {
+            List<Set<UUID>> candidates = KeySpellings.candidates(name, parts);
             session.caseQueries()
-                    .where("scope = ? AND message_id = ? LIMIT ?", name, messageId, MOST_FOUND)
-                    .forEach(stored -> keys.add(stored.view().key().hash()));
-            return new Found(
-                    session.inbox().statuses(keys).stream()
-                            .filter(key -> key.scope().equals(name))
-                            .toList(),
-                    views(session.caseQueries()
-                            .where("scope = ? AND key_hash IN (?) ORDER BY id LIMIT ?", name, keys, MOST_FOUND)));
+                    .where(
+                            "scope = ? AND (message_id = ? OR first_position = ?) LIMIT ?",
+                            name,
+                            label,
+                            Position.parseOrNull(label) == null ? "" : label,
+                            MOST_FOUND)
+                    .forEach(stored -> candidates.get(0).add(stored.view().key().hash()));
+            Found found = found(session, name, candidates.get(0));
+            return found.isEmpty() ? found(session, name, candidates.get(1)) : found;
         });
     }
 
-    /** Looks for a piece of a key's readable form. This reads the whole scope, and gives the first hundred. */
-    public Found search(String scope, String piece) {
-        String name = scope(scope).name();
-        String label = Text.line(piece, 200);
-        return database.run(session -> new Found(
-                session.waitingAtMost(300).inbox().search(name, label, MOST_FOUND),
+    private static Found found(Session session, String scope, Set<UUID> keys) {
+        return new Found(
+                session.inbox().statuses(keys).stream()
+                        .filter(key -> key.scope().equals(scope))
+                        .toList(),
                 views(session.caseQueries()
-                        .where(
-                                "scope = ? AND POSITION(? IN key_label) > 0 ORDER BY id LIMIT ?",
-                                name,
-                                label,
-                                MOST_FOUND))));
+                        .where("scope = ? AND key_hash IN (?) ORDER BY id LIMIT ?", scope, keys, MOST_FOUND)));
+    }
+
+    /** Looks for keys whose readable form has each of the words. This reads the whole scope, and gives the first hundred. */
+    public Found search(String scope, String words) {
+        List<Object> arguments = new ArrayList<>(List.of(scope(scope).name()));
+        String condition = "scope = ? AND " + KeySpellings.labelHasWords(words, arguments);
+        return database.run(session -> new Found(
+                session.waitingAtMost(300).inbox().search(condition, arguments, MOST_FOUND),
+                views(session.caseQueries()
+                        .where(condition + " ORDER BY id LIMIT " + MOST_FOUND, arguments.toArray()))));
     }
 
     /** Returns a page of cases, oldest first. Pass the last id of one page to get the next, and 0 for the first. */
@@ -128,9 +136,9 @@ public final class Operator {
         List<Object> arguments = new ArrayList<>();
         String sql = """
                 SELECT reason, kind, COUNT(*) FROM (
-                    SELECT reason, LEFT(error, POSITION(':' IN CONCAT(error, ':')) - 1) AS kind FROM dedup_case WHERE %s) c
+                    SELECT reason, %s AS kind FROM dedup_case WHERE %s) c
                 GROUP BY reason, kind ORDER BY 3 DESC LIMIT 100
-                """.formatted(condition(filter, arguments));
+                """.formatted(CaseTable.WITHOUT_MESSAGE.formatted("error"), condition(filter, arguments));
         return database.run(session -> session.query(
                 sql,
                 (row, n) -> new Group(Reason.valueOf(row.getString(1)), row.getString(2), row.getLong(3)),
@@ -170,7 +178,7 @@ public final class Operator {
                 }));
     }
 
-    /** Decides a case as the snapshot shows it. That is safe to submit twice: it never touches a later attempt. */
+    /** Decides a case as the snapshot shows it. It never touches a later attempt, nor overrules a later decision. */
     public Decision.Result decide(Case judged, Decision decision, String who, String why) {
         return decisions(decision, who, why).submit(judged);
     }
@@ -197,7 +205,7 @@ public final class Operator {
         if (retention == null) {
             return new Purged(0, 0);
         }
-        Purge purge = new Purge(database, scope, retention);
+        Purge purge = new Purge(database, scope, retention, position -> false);
         while (purge.step()) {
             progress.accept(purge.total());
         }

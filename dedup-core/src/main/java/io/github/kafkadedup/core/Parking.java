@@ -3,6 +3,7 @@ package io.github.kafkadedup.core;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.key.Text;
 import java.time.Duration;
@@ -18,13 +19,6 @@ final class Parking {
 
     private final ScopeContext scope;
 
-    /** The record's bytes cannot be fetched just now. */
-    static final class SourceAway extends RuntimeException {
-        private SourceAway(RuntimeException cause) {
-            super(cause);
-        }
-    }
-
     Parking(ScopeContext scope) {
         this.scope = scope;
     }
@@ -38,8 +32,46 @@ final class Parking {
         if (operation.position() == null) {
             return new Outcome.Parked<>(Reason.CONFLICT, null);
         }
-        String error = "The key was used for other content: first at " + requireNonNullElse(row.position(), "a call");
-        return park(operation, 0, Plan.forPerson(Reason.CONFLICT), error, session -> {});
+        String error = (row.conflicted() && row.fingerprint().matches(operation.fingerprint())
+                        ? "The id header has been used for other content, so it proves no duplicate"
+                        : "The key was used for other content")
+                + ": first at " + requireNonNullElse(row.position(), "a call");
+        return park(operation, 0, Plan.forPerson(Reason.CONFLICT), error, session -> {
+            if (operation.traits().weakId() && !row.conflicted()) {
+                session.inbox().noteConflict(row.hash());
+            }
+        });
+    }
+
+    /** The case stands under the tombstone's subject, where the record that proves it a copy finds it. */
+    Outcome<Object> doubtfulTombstone(Operation operation) {
+        Key subject = new Key(
+                requireNonNull(operation.traits().subject()),
+                operation.key().label(),
+                operation.key().source());
+        return park(
+                operation.with(subject, operation.position()),
+                0,
+                Plan.forPerson(Reason.CONFLICT),
+                "The tombstone follows a re-send of an old record, so it may be a copy that would delete a newer one",
+                session -> {});
+    }
+
+    /** Parks a record whose position is that of a case from before its topic was made anew. */
+    Outcome<Object> inRemadeTopic(Operation operation) {
+        StoredCase stored = scope.database()
+                .find(session -> session.caseQueries().at(scope.name(), requireNonNull(operation.position())));
+        if (stored != null) {
+            return stored.view().isOpen()
+                    ? new Outcome.Parked<>(stored.reason(), null)
+                    : new Outcome.Duplicate<>(null, false);
+        }
+        return park(
+                operation,
+                0,
+                Plan.forPerson(Reason.CONFLICT),
+                "The topic was made anew, and a record of the old one has a case at this position",
+                session -> {});
     }
 
     Outcome<Object> hold(Operation operation) {
@@ -152,7 +184,10 @@ final class Parking {
     /** A case that was opened without its record gets the bytes from the delivery that comes back with them. */
     void supplyBytes(Operation operation, StoredCase stored) {
         if (stored.view().isOpen() && stored.view().kept() == Original.Kept.NONE) {
-            Original original = fetch(operation);
+            Original original = SourceAway.asking(operation.original());
+            if (!original.kept().hasBytes()) {
+                return;
+            }
             scope.database().inTransaction(session -> {
                 session.cases().keep(stored.id(), original);
                 session.cases()
@@ -178,7 +213,7 @@ final class Parking {
     }
 
     private void store(CaseTable.Entry entry, java.util.function.Consumer<Session> state) {
-        Original original = fetch(entry.operation());
+        Original original = SourceAway.asking(entry.operation().original());
         Reason reason = entry.plan().reason();
         Replay replay = entry.operation().replayOf();
         scope.database().inTransaction(patient -> {
@@ -204,13 +239,5 @@ final class Parking {
                         entry.position(),
                         reason,
                         entry.operation().hash());
-    }
-
-    private static Original fetch(Operation operation) {
-        try {
-            return operation.original().get();
-        } catch (RuntimeException e) {
-            throw new SourceAway(e);
-        }
     }
 }

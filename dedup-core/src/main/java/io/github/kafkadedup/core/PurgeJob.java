@@ -1,7 +1,11 @@
 package io.github.kafkadedup.core;
 
+import io.github.kafkadedup.core.key.Position;
 import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -10,6 +14,8 @@ import org.slf4j.LoggerFactory;
 final class PurgeJob {
     private static final Logger LOG = LoggerFactory.getLogger(PurgeJob.class);
     private static final Duration LONGEST_PAUSE = Duration.ofMinutes(1);
+
+    private static final Duration AFTER_MANY_SPARED = Duration.ofHours(1);
 
     private final ScopeContext scope;
     private final Retention retention;
@@ -27,9 +33,14 @@ final class PurgeJob {
     boolean round() {
         Database database = scope.database();
         if (running != null) {
+            Purge pass = running;
+            // A pass that fails is given up, so that the next begins with a new look at the source.
+            running = null;
+            boolean more = pass.step();
             // Renewed with each batch, so that the turn lapses soon after this instance dies.
-            database.inTransaction(session -> session.scopes().nextPurgeIn(scope.name(), pause));
-            running = running.step() ? running : null;
+            database.inTransaction(session ->
+                    session.scopes().nextPurgeIn(scope.name(), !more && pass.sparedMany() ? AFTER_MANY_SPARED : pause));
+            running = more ? pass : null;
         } else if (database.run(session -> session.scopes().takePurgeTurn(scope.name(), LONGEST_PAUSE))) {
             Optional<Duration> window = retention.current();
             if (!window.equals(known)) {
@@ -39,9 +50,20 @@ final class PurgeJob {
             pause = window.filter(time -> time.compareTo(LONGEST_PAUSE) < 0).orElse(LONGEST_PAUSE);
             database.inTransaction(session -> session.scopes().setRetention(scope.name(), window.orElse(null)));
             database.run(session -> session.update("DELETE FROM dedup_lease WHERE lease_ms < {now}"));
-            running =
-                    window.map(time -> new Purge(database, scope.name(), time)).orElse(null);
+            running = window.map(time -> new Purge(database, scope.name(), time, stillInSource()))
+                    .orElse(null);
         }
         return running != null;
+    }
+
+    /** One record with a timestamp in the future keeps its segment, and all later ones, on the broker. */
+    private Predicate<Position> stillInSource() {
+        Source source = scope.source();
+        if (source == null || !retention.isAuto()) {
+            return position -> false;
+        }
+        Map<String, Long> firstOffsets = new HashMap<>();
+        return position -> position.offset()
+                >= firstOffsets.computeIfAbsent(position.sequence(), unused -> source.firstOffset(position));
     }
 }

@@ -49,14 +49,14 @@ final class Reconciliation {
             throws Throwable {
         session.markStart();
         Verdict verdict = Delivery.during(
-                scope.name(), List.of(new Delivery(operation, row.attempt())), () -> work.reconcile(index));
+                scope.name(), List.of(new Delivery(operation, row.attempt(), () -> true)), () -> work.reconcile(index));
         if (verdict == null || verdict.kind() != Verdict.Kind.HAPPENED) {
             throw new NotConfirmed(verdict == null ? Verdict.Kind.CANNOT_TELL : verdict.kind());
         }
         session.requireStartStands();
         byte[] result = work.resultType() == null ? null : Json.write(verdict.result());
         LostRace.unless(session.inbox().move(row.hash(), row.attempt(), State.UNKNOWN, State.SUCCEEDED, result, null));
-        session.cases().closeAll(row.hash(), new Remark("reconciler", "happened", "attempt " + row.attempt()));
+        session.cases().closeAll(row.hash(), new Remark(Remark.RECONCILER, "happened", "attempt " + row.attempt()));
         return new Outcome.Duplicate<>(verdict.result(), false);
     }
 
@@ -66,7 +66,7 @@ final class Reconciliation {
         }
         Replay replay = operation.replayOf();
         int asksLeft = replay == null ? 0 : replay.taken().asksLeft() - 1;
-        Remark remark = new Remark("reconciler", "did not happen", "attempt " + row.attempt());
+        Remark remark = new Remark(Remark.RECONCILER, "did not happen", "attempt " + row.attempt());
         try {
             scope.database().inTransaction(session -> {
                 session.inbox().move(row, State.FAILED, "It did not happen");

@@ -2,13 +2,18 @@ package io.github.kafkadedup.core;
 
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
 
-/** Stores what a scope is, and refuses a key definition that would forget the keys made so far. */
+/** Stores what a scope is, and refuses another application, or a key definition that would forget the keys made so far. */
 final class Registration {
     private Registration() {}
 
     static void store(
-            Database database, ScopeDefinition definition, boolean acceptKeyChange, @Nullable Duration retention) {
+            Database database,
+            ScopeDefinition definition,
+            @Nullable String application,
+            DedupSettings.PerScope settings,
+            @Nullable Duration retention) {
         Source source = definition.source;
         ScopeInfo wanted = new ScopeInfo(
                 definition.name,
@@ -22,8 +27,16 @@ final class Registration {
             ScopeInfo stored = session.scopes().find(wanted.name()).orElse(null);
             if (stored == null) {
                 session.scopes().insert(wanted);
-            } else {
-                requireSameKeys(stored, wanted, acceptKeyChange);
+            }
+            String owner = session.scopes().claim(wanted.name(), application);
+            Assert.state(
+                    owner == null || owner.equals(application) || settings.isShared(),
+                    () -> "the scope " + wanted.name() + " belongs to the application '" + owner + "', and this one "
+                            + (application == null ? "has no spring.application.name" : "is '" + application + "'")
+                            + ". Each would skip what the other has handled. Give this one another scope or, if they do"
+                            + " the same work, set dedup.scopes." + wanted.name() + ".shared=true");
+            if (stored != null) {
+                requireSameKeys(stored, wanted, settings.isAcceptKeyChange());
             }
             session.scopes().update(wanted);
             session.scopes().setRetention(wanted.name(), retention);

@@ -20,10 +20,13 @@ final class Relay {
     private static final Logger LOG = LoggerFactory.getLogger(Relay.class);
     private static final int AT_A_TIME = 50;
     private static final Duration TAKEN_FOR = Duration.ofSeconds(20);
-    private static final Duration AFTER_FAILURE = Duration.ofSeconds(3);
+    private static final RetryPolicy AFTER_FAILURE = new RetryPolicy(1, Duration.ofSeconds(2));
+    private static final int MOST_DOUBLINGS = 5;
 
     private final ScopeContext scope;
     private final Source source;
+    private int failures;
+    private long restUntil = System.nanoTime();
 
     Relay(ScopeContext scope, Source source) {
         this.scope = scope;
@@ -31,6 +34,9 @@ final class Relay {
     }
 
     boolean round() {
+        if (System.nanoTime() - restUntil < 0) {
+            return false;
+        }
         List<StoredCase> taken = take();
         Map<Long, Future<?>> sent = new LinkedHashMap<>();
         List<Long> published = new ArrayList<>();
@@ -79,8 +85,12 @@ final class Relay {
         if (!published.isEmpty()) {
             scope.database().inTransaction(session -> session.cases().published(published));
         }
+        failures = rest.isEmpty() ? 0 : Math.min(MOST_DOUBLINGS, failures + 1);
         if (!rest.isEmpty()) {
-            scope.database().inTransaction(session -> session.cases().publishAgainIn(rest, AFTER_FAILURE));
+            Duration wait = AFTER_FAILURE.after(failures);
+            // What refuses one case refuses the next, so new cases wait as well.
+            restUntil = System.nanoTime() + (published.isEmpty() ? wait.toNanos() : 0);
+            scope.database().inTransaction(session -> session.cases().publishAgainIn(rest, wait));
         }
         if (scope.stats().relayProblem(problem) && problem != null) {
             LOG.warn(

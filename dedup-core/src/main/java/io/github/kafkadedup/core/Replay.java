@@ -10,6 +10,7 @@ public final class Replay {
     private final Original original;
     private final @Nullable Row doubtful;
     private @Nullable Outcome<Object> outcome;
+    private @Nullable Operation nowReadable;
 
     Replay(Engine engine, StoredCase taken, Original original, @Nullable Row doubtful) {
         this.engine = engine;
@@ -38,8 +39,15 @@ public final class Replay {
                 decoded.order(),
                 decoded.messageId(),
                 () -> original,
+                // A person has let a CONFLICT or NO_KEY record run, so nothing about its key is doubted again.
+                parked.reason().standsForItsKey() ? decoded.traits() : Operation.Traits.NONE,
                 this);
-        if (original.kept() == Original.Kept.IN_HAND && taken.fingerprint().contradicts(decoded.fingerprint())) {
+        nowReadable = unread ? operation : null;
+        boolean otherKafkaKey = taken.order() != null
+                && decoded.order() != null
+                && !taken.order().equals(decoded.order());
+        if (original.kept() == Original.Kept.IN_HAND
+                && (otherKafkaKey || taken.fingerprint().contradicts(decoded.fingerprint()))) {
             outcome = new Outcome.Failed<>(new IllegalStateException(
                     "The original bytes are gone, and the copy that was kept does not read as the same content"));
         } else {
@@ -53,6 +61,12 @@ public final class Replay {
     /** Reports that the record, now that it can be read, turned out to belong to another scope. */
     public void deliveredElsewhere(Outcome<Object> there) {
         outcome = there.isSettled() ? new Outcome.Duplicate<>(null, false) : there;
+    }
+
+    /** Returns the operation of a record that could not be read when it was parked, and now could. */
+    @Nullable
+    Operation nowReadable() {
+        return nowReadable;
     }
 
     StoredCase taken() {

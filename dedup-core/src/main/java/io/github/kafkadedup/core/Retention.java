@@ -15,11 +15,13 @@ final class Retention {
     private static final Logger LOG = LoggerFactory.getLogger(Retention.class);
 
     private final Supplier<Optional<Duration>> window;
+    private final boolean auto;
 
     Retention(String setting, ScopeDefinition scope) {
         String word = setting.strip().toLowerCase(Locale.ROOT);
-        if (word.equals("auto") || word.equals("forever")) {
-            window = word.equals("auto") ? scope.repeatWindow : Optional::empty;
+        auto = word.equals("auto");
+        if (auto || word.equals("forever")) {
+            window = auto ? scope.repeatWindow : Optional::empty;
             return;
         }
         Duration fixed = parse(word, scope.name);
@@ -48,6 +50,10 @@ final class Retention {
         } catch (IllegalArgumentException | ArithmeticException e) {
             throw new IllegalArgumentException(problem, e);
         }
+    }
+
+    boolean isAuto() {
+        return auto;
     }
 
     Optional<Duration> current() {

@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  * One row of the inbox, as it was read.
  *
  * @param alive whether the attempt's lease, or a later sign of life, is still valid
+ * @param conflicted whether its weak id has come with other content
  * @param age how long an UNKNOWN row has been so, by the database's clock
  */
 @SuppressWarnings("ArrayRecordComponent") // Rows are never compared.
@@ -20,11 +21,14 @@ record Row(
         @Nullable String position,
         byte @Nullable [] result,
         boolean alive,
+        boolean conflicted,
         Duration age) {
 
-    /** Tells whether the operation uses this row's key for something else. */
-    boolean contradicts(Operation operation) {
-        boolean sameRecord = position != null && position.equals(operation.position());
-        return !sameRecord && fingerprint.contradicts(operation.fingerprint());
+    boolean isAt(@Nullable String other) {
+        return position != null && position.equals(other);
+    }
+
+    Row afterConflict() {
+        return new Row(hash, state, attempt, fingerprint, position, result, alive, true, age);
     }
 }

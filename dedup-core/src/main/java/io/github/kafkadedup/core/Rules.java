@@ -1,5 +1,6 @@
 package io.github.kafkadedup.core;
 
+import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.KeySource;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -24,6 +25,8 @@ final class Rules {
         /** Only the case worker runs a position that has a case. */
         SKIP_PARKED,
         PARK_NO_KEY,
+        /** Read both records as their producer sent them, and decide again. */
+        COMPARE,
         PARK_CONFLICT,
         SKIP_DONE,
         DEFER_BUSY,
@@ -31,7 +34,12 @@ final class Rules {
         SKIP_UNKNOWN,
         PARK_HELD,
         DEFER_TOO_MANY_HELD,
-        RUN
+        RUN;
+
+        /** Tells whether the record takes its place among those of its Kafka key, or is a copy of one that has. */
+        boolean reachesItsSubject() {
+            return this == RUN || this == PARK_HELD || this == SKIP_DONE || this == SKIP_UNKNOWN;
+        }
     }
 
     /** What stands in front of a record: the open cases of other operations that it must not overtake. */
@@ -41,12 +49,48 @@ final class Rules {
         FULL
     }
 
-    static Step decide(Operation operation, @Nullable Row row, boolean positionHasCase, Queue queue) {
+    /** Whether a delivery is the operation that its key's row stands for. */
+    enum Likeness {
+        SAME,
+        OTHER,
+        UNSURE
+    }
+
+    /** What the fingerprints say. They were made from deserialised objects, so a difference proves nothing yet. */
+    static Likeness likeness(Operation operation, @Nullable Row row) {
+        if (row == null) {
+            return Likeness.SAME;
+        }
+        Fingerprint first = row.fingerprint();
+        Fingerprint own = operation.fingerprint();
+        boolean samePlace = row.isAt(operation.position());
+        if (row.state() == State.FAILED) {
+            // Other content may be a correction, but a refund is no corrected payment.
+            return !samePlace && first.hasOtherType(own) ? Likeness.UNSURE : Likeness.SAME;
+        }
+        if (row.conflicted() && operation.traits().weakId() && !samePlace) {
+            return Likeness.OTHER;
+        }
+        return first.matches(own) || (samePlace && first.type() == 0 && first.hasSameDigest(own))
+                ? Likeness.SAME
+                : Likeness.UNSURE;
+    }
+
+    static Step decide(
+            Operation operation, @Nullable Row row, Likeness likeness, boolean positionHasCase, Queue queue) {
         if (positionHasCase) {
             return Step.SKIP_PARKED;
         }
         if (operation.key().source() == KeySource.NONE) {
             return Step.PARK_NO_KEY;
+        }
+        if (likeness == Likeness.UNSURE) {
+            return Step.COMPARE;
+        }
+        if (likeness == Likeness.OTHER) {
+            // A weak id's conflict is noted in the row, and under snapshot isolation that would fail a running owner.
+            boolean running = row != null && row.state() == State.PROCESSING && row.alive();
+            return running && operation.traits().weakId() ? Step.DEFER_BUSY : Step.PARK_CONFLICT;
         }
         if (row == null || row.state() == State.FAILED) {
             return switch (queue) {
@@ -55,9 +99,7 @@ final class Rules {
                 case FULL -> Step.DEFER_TOO_MANY_HELD;
             };
         }
-        if (row.contradicts(operation)) {
-            return Step.PARK_CONFLICT;
-        }
+
         if (row.state() == State.PROCESSING) {
             return row.alive() ? Step.DEFER_BUSY : Step.PARK_UNKNOWN;
         }

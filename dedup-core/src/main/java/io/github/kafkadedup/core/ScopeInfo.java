@@ -19,4 +19,14 @@ public record ScopeInfo(
         int keyParts,
         boolean hasReconciler,
         @Nullable String compensationTopic,
-        @Nullable Duration retention) {}
+        @Nullable Duration retention) {
+
+    /** Says what it means, and what it does not, that a search of this scope has found nothing. */
+    public String meaningOfNoMatch() {
+        String absent = " has not been handled yet" + (retention == null ? "." : ", or has been purged.");
+        return keySource == KeySource.BUSINESS_KEY
+                ? "If that is a whole key" + (keyDefinition.isEmpty() ? "" : " (" + keyDefinition + ")") + ", it"
+                        + absent + " Cannot tell from a message id in this scope, unless its record has a case."
+                : "If that is a message id, it" + absent + " Cannot tell from a value of the payload in this scope.";
+    }
+}

@@ -49,6 +49,42 @@ final class ScopeTable {
                 ThreadLocalRandom.current().nextLong());
     }
 
+    /** Gives a scope that belongs to nobody to this application, and returns whose it is. */
+    @Nullable
+    String claim(String scope, @Nullable String application) {
+        session.update(
+                "UPDATE dedup_scope SET application = ? WHERE scope = ? AND application IS NULL", application, scope);
+        return session.query(
+                        "SELECT application FROM dedup_scope WHERE scope = ? FOR UPDATE",
+                        (row, n) -> Optional.ofNullable(row.getString(1)),
+                        scope)
+                .get(0)
+                .orElse(null);
+    }
+
+    /** Records the id that a topic has now, and returns when it was last found to have another, or 0. */
+    long noteTopic(String scope, String topic, String id) {
+        session.update(
+                "UPDATE dedup_topic SET topic_id = ?, remade_ms = {now} WHERE scope = ? AND topic = ? AND topic_id <> ?",
+                id,
+                scope,
+                topic,
+                id);
+        List<Long> remade = session.query(
+                "SELECT remade_ms FROM dedup_topic WHERE scope = ? AND topic = ?",
+                (row, n) -> row.getLong(1),
+                scope,
+                topic);
+        if (remade.isEmpty()) {
+            session.update(
+                    "INSERT INTO dedup_topic (scope, topic, topic_id, remade_ms) VALUES (?, ?, ?, 0)",
+                    scope,
+                    topic,
+                    id);
+        }
+        return remade.isEmpty() ? 0 : remade.get(0);
+    }
+
     long cacheId(String scope) {
         return session.number("SELECT cache_id FROM dedup_scope WHERE scope = ?", scope);
     }

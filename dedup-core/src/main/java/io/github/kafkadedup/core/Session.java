@@ -25,30 +25,41 @@ final class Session {
     private static final int DUPLICATE_ENTRY = 1062;
     private static final int USUAL_SECONDS = 20;
 
+    // The limit holds for the statement between these two alone, so the listener's own keep theirs.
+    private static final String LIMIT_LOCK_WAIT = """
+            SELECT set_config('dedup.lock_timeout', current_setting('lock_timeout'), true),
+                   set_config('lock_timeout', '%ds', true);
+            %s;
+            SELECT set_config('lock_timeout', current_setting('dedup.lock_timeout'), true)
+            """;
+
     private final Connection connection;
+    private final Database database;
     private final Dialect dialect;
     private final int timeoutSeconds;
 
-    Session(Connection connection, Dialect dialect) {
-        this(connection, dialect, USUAL_SECONDS);
+    private interface Execution<T> {
+        /** Executes the statement, unless that is done and its result is the current one. */
+        T of(PreparedStatement statement, boolean executed) throws SQLException;
     }
 
-    private Session(Connection connection, Dialect dialect, int timeoutSeconds) {
+    Session(Connection connection, Database database) {
+        this(connection, database, USUAL_SECONDS);
+    }
+
+    private Session(Connection connection, Database database, int timeoutSeconds) {
         this.connection = connection;
-        this.dialect = dialect;
+        this.database = database;
+        this.dialect = database.dialect();
         this.timeoutSeconds = timeoutSeconds;
     }
 
     Session waitingAtMost(int seconds) {
-        return new Session(connection, dialect, seconds);
+        return new Session(connection, database, seconds);
     }
 
     Dialect dialect() {
         return dialect;
-    }
-
-    Connection connection() {
-        return connection;
     }
 
     Inbox inbox() {
@@ -68,23 +79,37 @@ final class Session {
     }
 
     int update(String sql, @Nullable Object... arguments) {
-        try (PreparedStatement statement = prepare(sql, arguments);
-                Watchdog.Watch watch = limitTime(statement)) {
-            return statement.executeUpdate();
-        } catch (SQLException e) {
-            throw translate(e);
-        }
+        return execute(sql, arguments, (statement, executed) -> {
+            int changed = executed ? statement.getUpdateCount() : statement.executeUpdate();
+            if (dialect == Dialect.POSTGRESQL) {
+                PostgresDriver.requireReplicated(statement.getWarnings());
+            }
+            return changed;
+        });
     }
 
     <T> List<T> query(String sql, RowMapper<T> mapper, @Nullable Object... arguments) {
-        try (PreparedStatement statement = prepare(sql, arguments);
-                Watchdog.Watch watch = limitTime(statement);
-                ResultSet rows = statement.executeQuery()) {
-            List<T> mapped = new ArrayList<>();
-            while (rows.next()) {
-                mapped.add(mapper.mapRow(rows, mapped.size()));
+        return execute(sql, arguments, (statement, executed) -> {
+            try (ResultSet rows = executed ? statement.getResultSet() : statement.executeQuery()) {
+                List<T> mapped = new ArrayList<>();
+                while (rows.next()) {
+                    mapped.add(mapper.mapRow(rows, mapped.size()));
+                }
+                return mapped;
             }
-            return mapped;
+        });
+    }
+
+    private <T> T execute(String sql, @Nullable Object[] arguments, Execution<T> execution) {
+        boolean serverLimits = timeoutSeconds < USUAL_SECONDS && database.dropsCancelRequests();
+        try (PreparedStatement statement =
+                        prepare(serverLimits ? LIMIT_LOCK_WAIT.formatted(timeoutSeconds, sql) : sql, arguments);
+                Watchdog.Watch watch = limitTime(statement)) {
+            if (serverLimits) {
+                statement.execute();
+                statement.getMoreResults();
+            }
+            return execution.of(statement, serverLimits);
         } catch (SQLException e) {
             throw translate(e);
         }
@@ -150,7 +175,10 @@ final class Session {
     private Watchdog.@Nullable Watch limitTime(Statement statement) throws SQLException {
         if (dialect == Dialect.MYSQL) {
             statement.setQueryTimeout(timeoutSeconds);
+            return Watchdog.watch(null, connection, timeoutSeconds, () -> {});
         }
-        return dialect == Dialect.POSTGRESQL ? Watchdog.watch(statement, timeoutSeconds) : null;
+        return dialect == Dialect.POSTGRESQL
+                ? Watchdog.watch(statement, connection, timeoutSeconds, database::noteDroppedCancelRequest)
+                : null;
     }
 }

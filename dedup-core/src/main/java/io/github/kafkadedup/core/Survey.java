@@ -1,5 +1,7 @@
 package io.github.kafkadedup.core;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -25,8 +27,12 @@ final class Survey implements AutoCloseable {
     private final Map<UUID, Outcome.Obstacle> refusedLocks = new HashMap<>();
     private final Set<UUID> notRun = new HashSet<>();
 
-    Survey(ScopeContext scope, List<Operation> operations, String lockOwner) {
+    private final Map<@Nullable String, Rules.Likeness> compared = new HashMap<>();
+    final Tombstones tombstones;
+
+    Survey(ScopeContext scope, List<Operation> operations, String lockOwner, Tombstones tombstones) {
         this.scope = scope;
+        this.tombstones = tombstones;
         this.lockOwner = lockOwner;
         rows.putAll(scope.database()
                 .run(session -> session.inbox()
@@ -40,6 +46,7 @@ final class Survey implements AutoCloseable {
         Supplier<Map<UUID, Outcome.Obstacle>> locking = scope.locks().acquire(scope.name(), locked, lockOwner);
         try {
             readCases(unfinished);
+            tombstones.load(operations);
         } catch (InboxException e) {
             refusedLocks.putAll(locking.get());
             close();
@@ -75,19 +82,35 @@ final class Survey implements AutoCloseable {
         }
     }
 
-    Rules.Step decide(Operation operation) {
+    /** Decides as if nothing stood in front of the operation, and has the records compared where that is needed. */
+    Rules.Step decideAlone(Operation operation, Sameness sameness) {
         Rules.Step step = decide(operation, Rules.Queue.EMPTY);
+        if (step != Rules.Step.COMPARE) {
+            return step;
+        }
+        boolean same = sameness.isSame(operation, requireNonNull(row(operation)));
+        compared.put(operation.position(), same ? Rules.Likeness.SAME : Rules.Likeness.OTHER);
+        return decide(operation, Rules.Queue.EMPTY);
+    }
+
+    Rules.Step decide(Operation operation, Sameness sameness) {
+        Rules.Step step = decideAlone(operation, sameness);
         UUID order = operation.order();
         if (step != Rules.Step.RUN || order == null || !isOccupied(operation)) {
             return step;
         }
-        return decide(
-                operation,
-                scope.database().run(session -> session.caseQueries().queue(order, operation.hash(), scope.maxHeld())));
+        Rules.Queue queue =
+                scope.database().run(session -> session.caseQueries().queue(order, operation.hash(), scope.maxHeld()));
+        return decide(operation, queue);
     }
 
-    Rules.Step decide(Operation operation, Rules.Queue queue) {
-        return Rules.decide(operation, row(operation), caseAt(operation) != null, queue);
+    private Rules.Step decide(Operation operation, Rules.Queue queue) {
+        Row row = row(operation);
+        Rules.Likeness likeness = Rules.likeness(operation, row);
+        if (likeness == Rules.Likeness.UNSURE) {
+            likeness = compared.getOrDefault(operation.position(), likeness);
+        }
+        return Rules.decide(operation, row, likeness, caseAt(operation) != null, queue);
     }
 
     @Nullable
@@ -108,8 +131,11 @@ final class Survey implements AutoCloseable {
         return !occupiedOrders.isEmpty() && occupiedOrders.contains(operation.order());
     }
 
-    /** Notes that the operation may now have a case that later ones must wait behind. */
-    void occupy(Operation operation) {
+    /** Notes that the operation may now have a case, which later ones must wait behind or which discredits its id. */
+    void occupy(Operation operation, Outcome<?> outcome) {
+        if (outcome instanceof Outcome.Parked<?> parked && parked.reason() == Reason.CONFLICT) {
+            rows.computeIfPresent(operation.hash(), (hash, row) -> row.afterConflict());
+        }
         if (operation.order() != null) {
             occupiedOrders.add(operation.order());
         }

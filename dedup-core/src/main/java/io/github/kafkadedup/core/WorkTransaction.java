@@ -53,7 +53,7 @@ final class WorkTransaction {
         try {
             ConnectionHolder holder = (ConnectionHolder)
                     requireNonNull(TransactionSynchronizationManager.getResource(database.dataSource()));
-            result = body.run(new Session(holder.getConnection(), database.dialect()));
+            result = body.run(new Session(holder.getConnection(), database));
             if (status.isRollbackOnly()) {
                 throw new UnexpectedRollbackException("The transaction was marked rollback-only");
             }

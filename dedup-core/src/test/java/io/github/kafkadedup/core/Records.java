@@ -6,7 +6,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.key.Position;
 import java.net.ConnectException;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -127,8 +129,23 @@ final class Records implements Source {
     }
 
     @Override
-    public Object sequenceOf(String position) {
-        return "topic/0";
+    public String topicId(Position position) {
+        return "the only one";
+    }
+
+    @Override
+    public long firstOffset(Position position) {
+        return Long.MAX_VALUE;
+    }
+
+    @Override
+    public Original read(Position position) {
+        return fetch(position.toString()).original();
+    }
+
+    @Override
+    public boolean haveSameContent(Sent first, Sent second, KeySource source, boolean everyHeader) {
+        return Arrays.equals(first.bytes().value(), second.bytes().value());
     }
 
     @Override

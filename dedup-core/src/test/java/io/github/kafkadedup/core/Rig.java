@@ -86,10 +86,24 @@ final class Rig implements AutoCloseable {
         return operator().decide(parked, decision, "tester", "because");
     }
 
-    /** Makes owners look frozen: their leases are short, and their signs of life never arrive. */
+    /** Makes owners look frozen: for everybody else their claims run out after 200 ms, and they do not notice. */
     void silenceOwners() {
-        settings.setLease(Duration.ofMillis(200));
-        dataSource.intercept(call -> call.sql().contains("INSERT INTO dedup_lease") ? 1 : call.proceed());
+        dataSource.intercept(call -> {
+            if (call.sql().contains("FROM dedup_inbox i")) {
+                long old = System.currentTimeMillis() - 200;
+                db.jdbc()
+                        .queryForList(
+                                "SELECT key_hash FROM dedup_inbox WHERE lease_ms > 0 AND changed_ms < ?",
+                                Object.class,
+                                old)
+                        .forEach(key -> db.jdbc()
+                                .update(
+                                        "UPDATE dedup_inbox SET lease_ms = 0 WHERE key_hash = ? AND lease_ms > 0 AND changed_ms < ?",
+                                        key,
+                                        old));
+            }
+            return call.sql().contains("INSERT INTO dedup_lease") ? 1 : call.proceed();
+        });
     }
 
     /** Repeats a call while it is deferred, as a sender does. */

@@ -32,7 +32,7 @@ class RulesTest {
                         Arbitraries.of("here", "elsewhere"),
                         Arbitraries.of(true, false))
                 .as((state, attempt, fingerprint, position, alive) ->
-                        new Row(KEY.hash(), state, attempt, fingerprint, position, null, alive, Duration.ZERO))
+                        new Row(KEY.hash(), state, attempt, fingerprint, position, null, alive, false, Duration.ZERO))
                 .injectNull(0.1);
     }
 
@@ -41,28 +41,29 @@ class RulesTest {
             @ForAll("rows") Row row, @ForAll boolean hasCase, @ForAll Rules.Queue queue) {
         boolean untouched = row == null || row.state() == State.FAILED;
 
-        assertThat(Rules.decide(DELIVERY, row, hasCase, queue) == Step.RUN)
+        assertThat(Rules.decide(DELIVERY, row, Rules.likeness(DELIVERY, row), hasCase, queue) == Step.RUN)
                 .isEqualTo(untouched && !hasCase && queue == Rules.Queue.EMPTY);
     }
 
     @Property(seed = "2")
     void aRecordWithoutACaseIsSkippedOnlyForARowThatAccountsForItsContent(
             @ForAll("rows") Row row, @ForAll Rules.Queue queue) {
-        Step step = Rules.decide(DELIVERY, row, false, queue);
-        boolean otherContent = row != null
-                && row.position().equals("elsewhere")
-                && row.fingerprint().equals(new Fingerprint(2, 1));
+        Step step = Rules.decide(DELIVERY, row, Rules.likeness(DELIVERY, row), false, queue);
+        boolean otherContent = row != null && row.fingerprint().digest() == 2;
         boolean accounted = row != null
                 && !otherContent
                 && EnumSet.of(State.SUCCEEDED, State.DISCARDED, State.UNKNOWN).contains(row.state());
 
         assertThat(step.name().startsWith("SKIP")).isEqualTo(accounted);
-        assertThat(step == Step.PARK_CONFLICT).isEqualTo(otherContent && row.state() != State.FAILED);
+        assertThat(step == Step.COMPARE).isEqualTo(otherContent && row.state() != State.FAILED);
+        assertThat(Rules.decide(DELIVERY, row, Rules.Likeness.OTHER, false, queue))
+                .isEqualTo(Step.PARK_CONFLICT);
     }
 
     @Property(seed = "3")
     void aLiveOwnerIsNeverTakenOver(@ForAll("rows") Row row, @ForAll boolean hasCase, @ForAll Rules.Queue queue) {
-        boolean takenOver = Rules.decide(DELIVERY, row, hasCase, queue) == Step.PARK_UNKNOWN;
+        boolean takenOver =
+                Rules.decide(DELIVERY, row, Rules.likeness(DELIVERY, row), hasCase, queue) == Step.PARK_UNKNOWN;
 
         assertThat(!takenOver || (row.state() == State.PROCESSING && !row.alive()))
                 .isTrue();

@@ -106,7 +106,7 @@ final class BatchTurn extends Dispatch {
 
     int indexOf(ConsumerRecord<?, ?> record) {
         return IntStream.range(0, all.size())
-                .filter(i -> Position.same(all.get(i), record))
+                .filter(i -> Positions.same(all.get(i), record))
                 .findFirst()
                 .orElseThrow();
     }

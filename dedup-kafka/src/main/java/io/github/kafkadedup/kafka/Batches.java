@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.common.TopicPartition;
@@ -12,14 +13,20 @@ import org.apache.kafka.common.TopicPartition;
 final class Batches {
     private Batches() {}
 
-    @SuppressWarnings({"removal", "unchecked"}) // The newer constructor is not in Kafka 3.9.
     static ConsumerRecords<Object, Object> of(List<? extends ConsumerRecord<?, ?>> records) {
+        return of(records, UnaryOperator.identity());
+    }
+
+    @SuppressWarnings({"removal", "unchecked"}) // The newer constructor is not in Kafka 3.9.
+    static ConsumerRecords<Object, Object> of(
+            List<? extends ConsumerRecord<?, ?>> records, UnaryOperator<List<ConsumerRecord<Object, Object>>> wrapper) {
         Map<TopicPartition, List<ConsumerRecord<Object, Object>>> byPartition = new LinkedHashMap<>();
         for (ConsumerRecord<?, ?> record : records) {
             byPartition
-                    .computeIfAbsent(Position.partitionOf(record), unused -> new ArrayList<>())
+                    .computeIfAbsent(Positions.partitionOf(record), unused -> new ArrayList<>())
                     .add((ConsumerRecord<Object, Object>) record);
         }
+        byPartition.replaceAll((partition, list) -> wrapper.apply(list));
         return new ConsumerRecords<>(byPartition);
     }
 

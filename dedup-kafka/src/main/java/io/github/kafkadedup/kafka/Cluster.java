@@ -3,6 +3,7 @@ package io.github.kafkadedup.kafka;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -10,15 +11,23 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
+import java.util.function.Supplier;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.admin.CreateTopicsResult;
+import org.apache.kafka.clients.admin.DescribeTopicsOptions;
 import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.admin.OffsetSpec;
+import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.config.TopicConfig;
+import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.errors.InterruptException;
 import org.apache.kafka.common.errors.TopicExistsException;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -30,12 +39,60 @@ final class Cluster implements AutoCloseable {
     private static final Duration SHORTEST = Duration.ofDays(7);
     private static final long CENTURY_MS = Duration.ofDays(36_500).toMillis();
 
-    private final Admin admin;
+    private final FromSettings<Map<String, Object>, Admin> admin;
 
-    Cluster(ClientSettings client) {
-        Map<String, Object> settings = client.shared();
+    Cluster(Supplier<ClientSettings> client) {
+        admin = new FromSettings<>(() -> client.get().shared(), Cluster::admin, old -> old.close(Duration.ZERO));
+    }
+
+    private static Admin admin(Map<String, Object> shared) {
+        Map<String, Object> settings = new HashMap<>(shared);
         settings.putAll(Map.of("request.timeout.ms", PATIENCE_MS, "default.api.timeout.ms", PATIENCE_MS));
-        admin = Admin.create(settings);
+        return Admin.create(settings);
+    }
+
+    /** Returns the topic's id, or null if there is no such topic. */
+    @Nullable
+    String topicId(String topic) {
+        TopicDescription description = describe(topic);
+        return description == null ? null : description.topicId().toString();
+    }
+
+    /** Tells whether the broker is known to refuse our writes. A producer would log each of its own tries. */
+    boolean refusesWrites(String topic) {
+        try {
+            TopicDescription description = describe(topic);
+            Set<AclOperation> allowed = description == null ? null : description.authorizedOperations();
+            return allowed != null && !allowed.isEmpty() && !allowed.contains(AclOperation.WRITE);
+        } catch (KafkaException e) {
+            return e.getCause() instanceof AuthorizationException;
+        }
+    }
+
+    private @Nullable TopicDescription describe(String topic) {
+        try {
+            return await(admin.get()
+                            .describeTopics(
+                                    List.of(topic), new DescribeTopicsOptions().includeAuthorizedOperations(true))
+                            .allTopicNames())
+                    .get(topic);
+        } catch (KafkaException e) {
+            if (e.getCause() instanceof UnknownTopicOrPartitionException) {
+                return null;
+            }
+            throw e;
+        }
+    }
+
+    /** Returns the first offset that the partition still has. One that is gone has none. */
+    long firstOffset(TopicPartition partition) {
+        TopicDescription description = describe(partition.topic());
+        return description == null || description.partitions().size() <= partition.partition()
+                ? Long.MAX_VALUE
+                : await(admin.get()
+                                .listOffsets(Map.of(partition, OffsetSpec.earliest()))
+                                .partitionResult(partition))
+                        .offset();
     }
 
     /** Returns how long the feeds' topics can deliver a record again, or empty for ever or where nobody can tell. */
@@ -46,7 +103,7 @@ final class Cluster implements AutoCloseable {
                 topics.addAll(
                         !feed.topics().isEmpty()
                                 ? feed.topics()
-                                : await(admin.listTopics().names()).stream()
+                                : await(admin.get().listTopics().names()).stream()
                                         .filter(feed::reads)
                                         .toList());
             }
@@ -54,7 +111,7 @@ final class Cluster implements AutoCloseable {
                     .map(topic -> new ConfigResource(ConfigResource.Type.TOPIC, topic))
                     .toList();
             List<Optional<Duration>> windows = await(
-                            admin.describeConfigs(wanted).all())
+                            admin.get().describeConfigs(wanted).all())
                     .values()
                     .stream()
                     .map(Cluster::window)
@@ -84,7 +141,7 @@ final class Cluster implements AutoCloseable {
 
     /** Asks for the topic with the broker's defaults, without waiting. */
     CreateTopicsResult startCreating(String topic) {
-        return admin.createTopics(List.of(new NewTopic(topic, Optional.empty(), Optional.empty())));
+        return admin.get().createTopics(List.of(new NewTopic(topic, Optional.empty(), Optional.empty())));
     }
 
     /** Returns null once the topic exists, and otherwise why it could not be created. */
@@ -110,6 +167,6 @@ final class Cluster implements AutoCloseable {
 
     @Override
     public void close() {
-        admin.close(Duration.ZERO);
+        admin.close();
     }
 }

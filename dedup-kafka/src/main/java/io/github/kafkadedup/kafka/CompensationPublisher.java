@@ -5,11 +5,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.Original;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.function.BiConsumer;
+import java.util.function.Supplier;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerConfig;
@@ -22,18 +24,23 @@ import org.jspecify.annotations.Nullable;
 /** Writes cases to a compensation topic, with a producer that exists only once there has been a case. */
 final class CompensationPublisher implements AutoCloseable {
     private final Cluster cluster;
-    private final Map<String, Object> settings;
+
     private final String topic;
     private final boolean withPayload;
-    private @Nullable Producer<byte[], byte[]> producer;
+    private final FromSettings<Map<String, Object>, Producer<byte[], byte[]>> producer;
     private volatile boolean topicInDoubt = true;
     private volatile @Nullable String notCreated;
 
-    CompensationPublisher(Cluster cluster, ClientSettings client, String topic, boolean withPayload) {
+    CompensationPublisher(Cluster cluster, Supplier<ClientSettings> client, String topic, boolean withPayload) {
         this.cluster = cluster;
         this.topic = topic;
         this.withPayload = withPayload;
-        settings = client.shared();
+        producer = new FromSettings<>(
+                () -> client.get().shared(), CompensationPublisher::producer, old -> old.close(Duration.ZERO));
+    }
+
+    private static Producer<byte[], byte[]> producer(Map<String, Object> shared) {
+        Map<String, Object> settings = new HashMap<>(shared);
         settings.putAll(Map.of(
                 ProducerConfig.MAX_BLOCK_MS_CONFIG, 3000,
                 ProducerConfig.REQUEST_TIMEOUT_MS_CONFIG, 5000,
@@ -41,21 +48,28 @@ final class CompensationPublisher implements AutoCloseable {
                 ProducerConfig.LINGER_MS_CONFIG, 0,
                 ProducerConfig.MAX_REQUEST_SIZE_CONFIG, 16 << 20,
                 // One record to a batch, so that the broker's "too large" is about that record.
-                ProducerConfig.BATCH_SIZE_CONFIG, 0));
+                ProducerConfig.BATCH_SIZE_CONFIG, 0,
+                // Cases are published at least once anyway, and a producer that is refused its id asks again without
+                // pause.
+                ProducerConfig.ENABLE_IDEMPOTENCE_CONFIG, false));
+        return new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());
     }
 
     synchronized Future<?> publish(Case published, Original original) {
         if (topicInDoubt) {
             notCreated = cluster.create(topic);
+            if (cluster.refusesWrites(topic)) {
+                producer.close();
+                throw new KafkaException("Cannot write to " + topic
+                        + ": the listener's principal lacks the permission. Grant it Write on that topic"
+                        + (notCreated == null ? "" : ", and create the topic if it is missing"));
+            }
             topicInDoubt = false;
         }
-        if (producer == null) {
-            producer = new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());
-        }
-        Producer<byte[], byte[]> sender = producer;
+        Producer<byte[], byte[]> sender = producer.get();
         String kept = original.kept().name().toLowerCase(Locale.ROOT).replace('_', '-');
         CompletableFuture<@Nullable Void> sent = withPayload
-                ? send(sender, record(published, original, kept))
+                ? send(sender, record(published, original.kept().hasBytes() ? original : Original.NONE, kept))
                 : send(sender, record(published, Original.NONE, "withheld"));
         CompletableFuture<@Nullable Void> done = sent.exceptionallyCompose(
                         failure -> failure instanceof RecordTooLargeException
@@ -64,6 +78,8 @@ final class CompensationPublisher implements AutoCloseable {
                 .exceptionally(this::explain);
         // Without metadata each send blocks before it fails, so the rest of the round is not even tried.
         if (done.isCompletedExceptionally()) {
+            // It would go on asking for the topic, and log each answer.
+            producer.close();
             done.join();
         }
         return done;
@@ -109,17 +125,13 @@ final class CompensationPublisher implements AutoCloseable {
         add.accept(CompensationHeaders.REASON, published.reason());
         add.accept(CompensationHeaders.KEY, published.key().hash());
         add.accept(CompensationHeaders.ATTEMPT, published.attempt());
-        add.accept(
-                CompensationHeaders.ERROR,
-                withPayload ? published.error() : published.error().split(":", 2)[0]);
+        add.accept(CompensationHeaders.ERROR, withPayload ? published.error() : published.errorType());
         add.accept(CompensationHeaders.PAYLOAD, payload);
         return record;
     }
 
     @Override
     public synchronized void close() {
-        if (producer != null) {
-            producer.close(Duration.ZERO);
-        }
+        producer.close();
     }
 }

@@ -3,7 +3,6 @@ package io.github.kafkadedup.kafka;
 import io.github.kafkadedup.core.Deduplicator;
 import io.github.kafkadedup.core.Effects;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import javax.sql.DataSource;
@@ -35,9 +34,7 @@ public final class ConsumerBuilder<K, V> {
 
     ConsumerBuilder(Consumer<K, V> consumer, Map<?, ?> settings) {
         this.consumer = consumer;
-        Map<String, Object> copy = new HashMap<>();
-        settings.forEach((name, value) -> copy.put(name.toString(), value));
-        this.client = new ClientSettings(copy);
+        this.client = new ClientSettings(settings);
     }
 
     /** Required. */

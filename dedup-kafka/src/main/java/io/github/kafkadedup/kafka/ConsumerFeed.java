@@ -31,6 +31,7 @@ import org.springframework.util.Assert;
 final class ConsumerFeed<K, V> extends Feed {
     private final DeduplicatedConsumer.Handler<K, V> handler;
     private final DeduplicatedConsumer.@Nullable Reconciler<K, V> reconciler;
+    private final ClientSettings client;
     private final DataSource dataSource;
     private final Deserializer<?> keyDeserializer;
     private final Deserializer<?> valueDeserializer;
@@ -39,7 +40,7 @@ final class ConsumerFeed<K, V> extends Feed {
     private volatile boolean polling;
 
     ConsumerFeed(ConsumerBuilder<K, V> builder, DeduplicatedConsumer.Handler<K, V> handler, Deduplicator deduplicator) {
-        super(builder.client);
+        client = builder.client;
         Assert.state(builder.scope != null && builder.effects != null, "Call scope(name, effects) first");
         Assert.state(
                 !client().commitsByItself(true),
@@ -132,15 +133,20 @@ final class ConsumerFeed<K, V> extends Feed {
         if (unread != null) {
             throw unread;
         }
-        return scope.keys().operation(record, Position.of(record), record.value(), () -> original(record));
+        return scope.operation(record, Positions.of(record), record.value(), () -> original(record));
     }
 
     Operation operationOrUnreadable(ConsumerRecord<K, V> record) {
         try {
             return operation(record);
         } catch (RuntimeException e) {
-            return scope.keys().unreadable(record, Position.of(record), () -> original(record));
+            return scope.unreadable(record, Positions.of(record), () -> original(record));
         }
+    }
+
+    @Override
+    ClientSettings client() {
+        return client;
     }
 
     @Override

@@ -3,6 +3,7 @@ package io.github.kafkadedup.kafka;
 import io.github.kafkadedup.core.Failures;
 import io.github.kafkadedup.core.Operation;
 import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.key.Position;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -29,7 +30,7 @@ final class ContainerFailures {
 
     private record Failed(Position position, KafkaScope scope, Operation operation) {
         boolean isOf(ConsumerRecord<?, ?> record) {
-            return position.equals(Position.of(record));
+            return position.equals(Positions.of(record));
         }
     }
 
@@ -47,7 +48,7 @@ final class ContainerFailures {
     }
 
     void remember(ConsumerRecord<?, ?> record, KafkaScope scope, Operation operation) {
-        lastFailed.put(Position.partitionOf(record), new Failed(Position.of(record), scope, operation));
+        lastFailed.put(Positions.partitionOf(record), new Failed(Positions.of(record), scope, operation));
     }
 
     int nextTry(TopicPartition partition, long offset) {
@@ -71,11 +72,11 @@ final class ContainerFailures {
                     failed::operation);
         } catch (RuntimeException e) {
             // An error handler that throws before it has sought back lets the container pass over the rest of the poll.
-            LOG.error("{} could not be parked: {}", Position.of(record), Failures.outline(e));
-            wait = setbacks.deferred(Position.partitionOf(record), record.offset());
+            LOG.error("{} could not be parked: {}", Positions.of(record), Failures.outline(e));
+            wait = setbacks.deferred(Positions.partitionOf(record), record.offset());
         }
         if (wait != null) {
-            pauses.pause(guard.container().get(), Position.partitionOf(record), wait);
+            pauses.pause(guard.container().get(), Positions.partitionOf(record), wait);
         }
         return wait == null;
     }
@@ -86,15 +87,15 @@ final class ContainerFailures {
     }
 
     boolean reachedListener(ConsumerRecord<?, ?> record) {
-        Failed last = lastFailed.get(Position.partitionOf(record));
+        Failed last = lastFailed.get(Positions.partitionOf(record));
         return last != null && last.isOf(record);
     }
 
     private Failed recall(ConsumerRecord<?, ?> record) {
-        Failed last = lastFailed.remove(Position.partitionOf(record));
+        Failed last = lastFailed.remove(Positions.partitionOf(record));
         return last != null && last.isOf(record)
                 ? last
-                : new Failed(Position.of(record), guard.firstScope(), guard.unreadable(record));
+                : new Failed(Positions.of(record), guard.firstScope(), guard.unreadable(record));
     }
 
     /** Spring's wrappers say only that a listener failed. */

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.Operation;
 import io.github.kafkadedup.core.Replay;
+import io.github.kafkadedup.core.key.Position;
 import java.lang.reflect.Method;
 import java.util.Collection;
 import java.util.List;
@@ -37,12 +38,13 @@ final class ContainerGuard extends Feed {
     private final boolean readsRetryTopic;
     private final boolean transactional;
     private List<Handler> handlers = List.of();
+    private volatile @Nullable ClientSettings ofRunningConsumer;
     private boolean hasOneScope;
     private boolean leavesRecordsAlone;
     private boolean hasOwnErrorHandler;
 
     ContainerGuard(SpringContainer container, Pauses pauses) {
-        super(container.client());
+
         this.container = container;
         this.readsRetryTopic = container.readsRetryTopic();
         this.transactional = container.transactionManager() != null;
@@ -61,8 +63,8 @@ final class ContainerGuard extends Feed {
         } else {
             real.setupMessageListener(
                     new RecordGuard(this, handlers.get(0).method().annotation().groupCommit()));
-            container.addConsumerInterceptor(PollWatcher.class);
         }
+        container.prepareConsumer(new PollWatcher.Target(this::consumerStarts, !container.takesBatches()));
         CommonErrorHandler own = real.getCommonErrorHandler();
         AfterRollbackProcessor<Object, Object> afterRollback =
                 transactional ? container.ownAfterRollbackProcessor() : null;
@@ -75,6 +77,18 @@ final class ContainerGuard extends Feed {
                             + " instead, give it the ParkingRecoverer bean",
                     first.engine().name());
         }
+    }
+
+    /** The application may have changed its factory since start-up, or the factory may add settings of its own. */
+    private void consumerStarts(ClientSettings settings) {
+        SpringContainer.requireNoAutoCommit(settings);
+        ofRunningConsumer = settings;
+    }
+
+    @Override
+    ClientSettings client() {
+        ClientSettings running = ofRunningConsumer;
+        return running != null ? running : container.client();
     }
 
     SpringContainer container() {
@@ -121,15 +135,15 @@ final class ContainerGuard extends Feed {
     }
 
     Position firstPosition(ConsumerRecord<?, ?> record) {
-        return readsRetryTopic ? RetryOrigin.of(record) : Position.of(record);
+        return readsRetryTopic ? RetryOrigin.of(record) : Positions.of(record);
     }
 
     Operation operation(KafkaScope scope, ConsumerRecord<?, ?> record, @Nullable Object payload) {
-        return scope.keys().operation(record, firstPosition(record), payload, () -> original(record));
+        return scope.operation(record, firstPosition(record), payload, () -> original(record));
     }
 
     Operation unreadable(ConsumerRecord<?, ?> record) {
-        return firstScope().keys().unreadable(record, firstPosition(record), () -> original(record));
+        return firstScope().unreadable(record, firstPosition(record), () -> original(record));
     }
 
     @Override
@@ -169,7 +183,7 @@ final class ContainerGuard extends Feed {
         }
         if (factory instanceof DefaultKafkaConsumerFactory
                 && Boolean.TRUE.equals(SpringContainer.field(factory, "configureDeserializers"))) {
-            given.configure(client().consumer(), forKeys);
+            given.configure(client().resolved(), forKeys);
         }
         return given;
     }

@@ -1,9 +1,11 @@
 package io.github.kafkadedup.kafka;
 
 import io.github.kafkadedup.core.boot.DedupAutoConfiguration;
+import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.context.annotation.Bean;
+import org.springframework.core.env.Environment;
 
 /** Makes {@link Deduplicated} work. Without Boot, {@code @Import} it beside a {@code Deduplicator} bean. */
 @AutoConfiguration(after = DedupAutoConfiguration.class)
@@ -19,6 +21,11 @@ public final class DedupKafkaAutoConfiguration {
     static ListenerRegistration dedupListenerRegistration(
             ConfigurableListableBeanFactory beans, ListenerAdvisor advisor) {
         return new ListenerRegistration(beans, advisor);
+    }
+
+    @Bean
+    static BeanPostProcessor dedupBootIsolationDefault(Environment environment) {
+        return new BootIsolationDefault(environment);
     }
 
     @Bean

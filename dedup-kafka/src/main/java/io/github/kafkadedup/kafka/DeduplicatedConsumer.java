@@ -20,6 +20,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.RebalanceInProgressException;
 import org.apache.kafka.common.errors.RecordDeserializationException;
 import org.apache.kafka.common.errors.RetriableException;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -38,6 +39,7 @@ public final class DeduplicatedConsumer<K, V> implements AutoCloseable {
     private final boolean groupCommit;
     private final ConsumerFeed<K, V> feed;
     private final KafkaScope scope;
+    private final @Nullable CommittedFilter committed;
     private final Setbacks setbacks = new Setbacks();
     private final Map<TopicPartition, Long> resumeAt = new HashMap<>();
 
@@ -61,6 +63,7 @@ public final class DeduplicatedConsumer<K, V> implements AutoCloseable {
         this.groupCommit = builder.groupCommit;
         this.feed = new ConsumerFeed<>(builder, handler, deduplicator);
         this.scope = feed.scope();
+        this.committed = builder.client.choosesIsolation() ? null : new CommittedFilter(builder.client, feed.reader());
     }
 
     /**
@@ -97,11 +100,9 @@ public final class DeduplicatedConsumer<K, V> implements AutoCloseable {
         try {
             for (; !untouched.isEmpty(); untouched.remove()) {
                 List<ConsumerRecord<K, V>> ofPartition = records.records(untouched.element());
-                int settled = process(ofPartition);
-                if (settled > 0) {
-                    offsets.put(
-                            untouched.element(),
-                            new OffsetAndMetadata(ofPartition.get(settled - 1).offset() + 1));
+                long next = processCommitted(ofPartition);
+                if (next > ofPartition.get(0).offset()) {
+                    offsets.put(untouched.element(), new OffsetAndMetadata(next));
                 }
             }
         } finally {
@@ -111,6 +112,22 @@ public final class DeduplicatedConsumer<K, V> implements AutoCloseable {
         }
         commit(offsets);
         resumeDuePartitions();
+    }
+
+    /** Returns the offset up to which one partition's records are settled. */
+    private long processCommitted(List<ConsumerRecord<K, V>> records) {
+        long end = records.get(records.size() - 1).offset() + 1;
+        CommittedFilter.Passed<K, V> passed =
+                committed == null ? new CommittedFilter.Passed<>(records, end) : committed.filter(records);
+        int settled = process(passed.records());
+        if (settled < passed.records().size()) {
+            return passed.records().get(settled).offset();
+        }
+        if (passed.end() < end) {
+            TopicPartition partition = Positions.partitionOf(records.get(0));
+            pause(partition, passed.end(), setbacks.deferred(partition, passed.end()));
+        }
+        return passed.end();
     }
 
     /** Returns how many of one partition's records are settled. The partition waits at the next. */
@@ -127,9 +144,9 @@ public final class DeduplicatedConsumer<K, V> implements AutoCloseable {
                 Duration wait = outcome instanceof Outcome.Failed<Object> failed
                         ? setbacks.failed(
                                 record, failed.cause(), false, scope.engine(), () -> feed.operationOrUnreadable(record))
-                        : setbacks.deferred(Position.partitionOf(record), record.offset());
+                        : setbacks.deferred(Positions.partitionOf(record), record.offset());
                 if (wait != null) {
-                    pause(Position.partitionOf(record), record.offset(), wait);
+                    pause(Positions.partitionOf(record), record.offset(), wait);
                     return next;
                 }
                 next++;
@@ -180,6 +197,9 @@ public final class DeduplicatedConsumer<K, V> implements AutoCloseable {
     @Override
     public void close() {
         feed.close();
+        if (committed != null) {
+            committed.close();
+        }
         if (ownsDeduplicator) {
             deduplicator.close();
         }

@@ -12,7 +12,7 @@ final class Deferral extends RuntimeException {
     final transient ConsumerRecord<?, ?> record;
 
     Deferral(ConsumerRecord<?, ?> record) {
-        super(Position.of(record) + " will be delivered again", null, false, false);
+        super(Positions.of(record) + " will be delivered again", null, false, false);
         this.record = record;
     }
 

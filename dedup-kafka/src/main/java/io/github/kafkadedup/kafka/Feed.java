@@ -2,13 +2,12 @@ package io.github.kafkadedup.kafka;
 
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Replay;
-import io.github.kafkadedup.core.key.Content;
+import io.github.kafkadedup.core.key.Position;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Supplier;
 import org.apache.kafka.clients.consumer.ConsumerInterceptor;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
@@ -16,24 +15,23 @@ import org.apache.kafka.common.header.Headers;
 import org.apache.kafka.common.header.internals.RecordHeaders;
 import org.apache.kafka.common.record.TimestampType;
 import org.apache.kafka.common.serialization.Deserializer;
-import org.springframework.kafka.support.serializer.DeserializationException;
+import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
-import org.springframework.util.function.SingletonSupplier;
 
 /** One subscription that feeds a scope: a listener container, or a plain consumer. */
 abstract class Feed implements AutoCloseable {
-    private final ClientSettings client;
-    private final RecordReader reader;
-    private final Supplier<Deserializer<?>> keys = SingletonSupplier.of(() -> deserializer(true));
-    private final Supplier<Deserializer<?>> values = SingletonSupplier.of(() -> deserializer(false));
+    private final RecordReader reader = new RecordReader(this::client);
+    // Not closed: a deserializer may be the very instance that the consumer uses.
+    private final FromSettings<ClientSettings, Deserializer<?>> keys =
+            new FromSettings<>(this::client, unused -> deserializer(true), old -> {});
+    private final FromSettings<ClientSettings, Deserializer<?>> values =
+            new FromSettings<>(this::client, unused -> deserializer(false), old -> {});
+    private final FromSettings<ClientSettings, List<ConsumerInterceptor<Object, Object>>> interceptors =
+            new FromSettings<>(
+                    this::client, ClientSettings::interceptors, old -> old.forEach(ConsumerInterceptor::close));
 
-    private final Supplier<List<ConsumerInterceptor<Object, Object>>> interceptors =
-            SingletonSupplier.of(() -> client().interceptors());
-
-    Feed(ClientSettings client) {
-        this.client = client;
-        this.reader = new RecordReader(client);
-    }
+    /** Returns the settings of the consumer that is running now. Each new consumer gives another object. */
+    abstract ClientSettings client();
 
     /** Returns the names of its topics, or none where only a pattern is known. */
     abstract Collection<String> topics();
@@ -48,33 +46,29 @@ abstract class Feed implements AutoCloseable {
     abstract void replay(Replay replay, ConsumerRecord<Object, Object> record);
 
     Deserializer<?> deserializer(boolean forKeys) {
-        return client.deserializer(forKeys);
+        return client().deserializer(forKeys);
     }
 
-    final ClientSettings client() {
-        return client;
+    final RecordReader reader() {
+        return reader;
     }
 
-    /** Returns the bytes at a position, or {@link Original#NONE}. */
+    /** Returns the bytes at a position, or {@link Original#NONE} if they are gone or reading has failed too often. */
     final Original original(Position position) {
-        ConsumerRecord<byte[], byte[]> raw = reader.read(position);
+        return asOriginal(reader.readOrGiveUp(position));
+    }
+
+    static Original asOriginal(@Nullable ConsumerRecord<byte[], byte[]> raw) {
         return raw == null ? Original.NONE : new Original(Original.Kept.ORIGINAL, raw.key(), raw.value(), headers(raw));
     }
 
-    /** Returns the record's original bytes or, if the topic has lost them, what can be made of the record in hand. */
+    /** Returns the record's original bytes or, if they cannot be had, what can be made of the record in hand. */
     final Original original(ConsumerRecord<?, ?> record) {
-        Original original = original(Position.of(record));
-        if (original.kept().hasBytes()) {
-            return original;
-        }
-        try {
-            DeserializationException unread = Unreadable.inHeaders(record);
-            byte[] key = unread != null && unread.isKey() ? unread.getData() : new Content(record.key()).bytes();
-            byte[] value = unread != null && !unread.isKey() ? unread.getData() : new Content(record.value()).bytes();
-            return new Original(Original.Kept.IN_HAND, key, value, headers(record));
-        } catch (IllegalArgumentException cannotBeWritten) {
-            return Original.NONE;
-        }
+        Position position = Positions.of(record);
+        Original original = original(position);
+        return original.kept().hasBytes()
+                ? original
+                : InHand.original(record, headers(record), bytes -> decode(position, bytes, true));
     }
 
     private static List<Original.Header> headers(ConsumerRecord<?, ?> record) {
@@ -126,5 +120,6 @@ abstract class Feed implements AutoCloseable {
     @Override
     public void close() {
         reader.close();
+        interceptors.close();
     }
 }

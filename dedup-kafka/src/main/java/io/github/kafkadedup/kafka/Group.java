@@ -102,7 +102,7 @@ final class Group implements Work {
     @Nullable
     Member take(ConsumerRecord<?, ?> record) {
         Member next = waiting.poll();
-        return next != null && Position.same(next.record, record) ? next : null;
+        return next != null && Positions.same(next.record, record) ? next : null;
     }
 
     @Override

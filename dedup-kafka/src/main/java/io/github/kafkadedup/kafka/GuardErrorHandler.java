@@ -199,7 +199,7 @@ final class GuardErrorHandler implements CommonErrorHandler {
             List<ConsumerRecord<?, ?>> records,
             Consumer<?, ?> consumer,
             MessageListenerContainer container) {
-        failures.defer(Position.partitionOf(deferral.record), deferral.record.offset());
+        failures.defer(Positions.partitionOf(deferral.record), deferral.record.offset());
         seek(deferral, false, records, consumer, container);
     }
 

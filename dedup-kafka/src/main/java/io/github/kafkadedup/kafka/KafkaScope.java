@@ -13,19 +13,31 @@ import io.github.kafkadedup.core.ScopeDefinition;
 import io.github.kafkadedup.core.Source;
 import io.github.kafkadedup.core.key.Content;
 import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.key.Position;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
 import java.util.function.Supplier;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.RecordDeserializationException;
+import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 
 /** One scope's engine together with its Kafka side: keys, feeds, retention and the compensation topic. */
 final class KafkaScope implements Source, AutoCloseable {
+    private static final long ASK_AGAIN = Duration.ofMinutes(5).toNanos();
+
     private final RecordKeys keys;
+    private final Set<String> notedTopics = ConcurrentHashMap.newKeySet();
+    private final TopicIds topicIds;
+    private volatile long noteTopicsFrom = System.nanoTime();
     private final List<Feed> feeds = new CopyOnWriteArrayList<>();
     private final Cluster cluster;
     private final CompensationPublisher publisher;
@@ -40,8 +52,9 @@ final class KafkaScope implements Source, AutoCloseable {
                 "'" + compensationTopic + "' in dedup.scopes." + definition.name()
                         + ".compensation-topic is no topic name");
         add(first);
-        cluster = new Cluster(first.client());
-        publisher = new CompensationPublisher(cluster, first.client(), compensationTopic, settings.isPublishPayload());
+        cluster = new Cluster(first::client);
+        topicIds = new TopicIds(cluster);
+        publisher = new CompensationPublisher(cluster, first::client, compensationTopic, settings.isPublishPayload());
         try {
             engine = definition
                     .keys(
@@ -55,7 +68,11 @@ final class KafkaScope implements Source, AutoCloseable {
             cluster.close();
             throw e;
         }
-        cluster.startCreating(compensationTopic);
+        try {
+            cluster.startCreating(compensationTopic);
+        } catch (KafkaException notConnectedYet) {
+            // The settings may be completed before the listener starts, and the first case asks for the topic again.
+        }
     }
 
     void add(Feed feed) {
@@ -74,6 +91,28 @@ final class KafkaScope implements Source, AutoCloseable {
         return keys;
     }
 
+    Operation operation(
+            ConsumerRecord<?, ?> record, Position first, @Nullable Object payload, Supplier<Original> original) {
+        noteTopic(first);
+        return keys.operation(record, first, payload, original);
+    }
+
+    Operation unreadable(ConsumerRecord<?, ?> record, Position first, Supplier<Original> original) {
+        noteTopic(first);
+        return keys.unreadable(record, first, original);
+    }
+
+    /** A topic's id must be stored before its first row, or nobody could tell later that it was made anew. */
+    private void noteTopic(Position position) {
+        if (!notedTopics.contains(position.topic()) && System.nanoTime() - noteTopicsFrom >= 0) {
+            if (engine.noteTopic(position)) {
+                notedTopics.add(position.topic());
+            } else {
+                noteTopicsFrom = System.nanoTime() + ASK_AGAIN;
+            }
+        }
+    }
+
     /** Parks the record that a consumer's poll could not deserialise. */
     Outcome<Object> park(Feed feed, RecordDeserializationException failure) {
         TopicPartition partition = failure.topicPartition();
@@ -90,7 +129,7 @@ final class KafkaScope implements Source, AutoCloseable {
         Supplier<Original> bytes = () -> Optional.of(feed.original(position))
                 .filter(o -> o.kept().hasBytes())
                 .orElse(original);
-        return engine.park(keys.unreadable(feed.decodeEnvelope(position, original), position, bytes), failure);
+        return engine.park(unreadable(feed.decodeEnvelope(position, original), position, bytes), failure);
     }
 
     @Override
@@ -104,15 +143,30 @@ final class KafkaScope implements Source, AutoCloseable {
     }
 
     @Override
-    public Object sequenceOf(String position) {
-        return Position.parse(position).topicPartition();
+    public @Nullable String topicId(Position position) {
+        return topicIds.of(position, feedOf(position).reader()::forget);
+    }
+
+    @Override
+    public long firstOffset(Position position) {
+        return cluster.firstOffset(Positions.partitionOf(position));
+    }
+
+    @Override
+    public Original read(Position position) {
+        return feedOf(position).original(position);
+    }
+
+    @Override
+    public boolean haveSameContent(Sent first, Sent second, KeySource source, boolean everyHeader) {
+        return keys.haveSameContent(first, second, source, everyHeader);
     }
 
     @Override
     public Fetched fetch(String text) {
         Position position = Position.parse(text);
         Feed feed = feedOf(position);
-        Original original = feed.original(position);
+        Original original = Feed.asOriginal(feed.reader().read(position));
         Operation envelope = keys.unreadable(feed.decodeEnvelope(position, original), position, () -> original);
         return new Fetched(original, envelope.order(), envelope.messageId());
     }

@@ -2,6 +2,7 @@ package io.github.kafkadedup.kafka;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.Failures;
 import io.github.kafkadedup.core.Operation;
 import io.github.kafkadedup.core.Verdict;
@@ -13,7 +14,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiFunction;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -126,7 +126,7 @@ final class ListenerCall implements Work {
         ConsumerRecord<?, ?> record = named == null ? null : named.getRecord();
         if (record != null) {
             return IntStream.range(0, indexes.size())
-                    .filter(i -> Position.same(record, records.get(offset + indexes.get(i))))
+                    .filter(i -> Positions.same(record, records.get(offset + indexes.get(i))))
                     .findFirst()
                     .orElse(-1);
         }
@@ -152,10 +152,10 @@ final class ListenerCall implements Work {
     /** Keeps the chosen records in each list that runs parallel to the batch, wherever in the arguments that is. */
     private @Nullable Object narrow(@Nullable Object argument, List<Integer> indexes) {
         if (argument instanceof List<?> list && list.size() == records.size()) {
-            return indexes.stream().map(list::get).collect(Collectors.toCollection(ArrayList::new));
+            return handOut(indexes.stream().map(list::get).toList());
         }
         if (argument instanceof ConsumerRecords) {
-            return Batches.of(indexes.stream().map(records::get).toList());
+            return Batches.of(indexes.stream().map(records::get).toList(), this::handOut);
         }
         if (argument instanceof Message<?> message) {
             return new GenericMessage<>(
@@ -167,6 +167,10 @@ final class ListenerCall implements Work {
                     new GenericMessage<>(KafkaNull.INSTANCE, narrowHeaders(accessor.toMap(), indexes)));
         }
         return argument instanceof Map<?, ?> headers ? narrowHeaders(headers, indexes) : argument;
+    }
+
+    private <T> List<T> handOut(List<T> elements) {
+        return handler.engine().effects() == Effects.EXTERNAL ? new ClaimedList<>(elements) : new ArrayList<>(elements);
     }
 
     private MessageHeaders narrowHeaders(Map<?, ?> headers, List<Integer> indexes) {

@@ -23,7 +23,7 @@ public final class MessageIdInterceptor implements ProducerInterceptor<Object, O
 
     @Override
     public ProducerRecord<Object, Object> onSend(ProducerRecord<Object, Object> record) {
-        if (MessageIds.of(record.headers(), new Content(record.value())).isEmpty()) {
+        if (MessageIds.of(record.headers(), new Content(record.value())).parts().isEmpty()) {
             record.headers().add(MessageIds.HEADER, UUID.randomUUID().toString().getBytes(UTF_8));
         }
         return record;

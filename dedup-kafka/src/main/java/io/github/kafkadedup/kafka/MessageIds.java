@@ -16,13 +16,33 @@ import tools.jackson.databind.json.JsonMapper;
 final class MessageIds {
     static final String HEADER = "messageId";
 
-    private static final List<String> AFTER_CLOUD_EVENTS = List.of("axon-message-id", "_watermill_message_uuid", "id");
+    private static final List<String> AFTER_CLOUD_EVENTS = List.of("axon-message-id", "_watermill_message_uuid");
     private static final JsonMapper JSON = JsonMapper.shared();
 
     private MessageIds() {}
 
-    /** Returns the parts of the id, or none. */
-    static List<Object> of(Headers headers, Content content) {
+    /**
+     * A record's id.
+     *
+     * @param parts none if it has no id
+     * @param weak whether it is from the bare {@code id} header, which may name an entity instead of a message
+     * @param newlyReadable whether stored format 1 found no id in such a record
+     */
+    record Id(List<Object> parts, boolean weak, boolean newlyReadable) {}
+
+    static Id of(Headers headers, Content content) {
+        List<Object> strong = strong(headers, content);
+        if (!strong.isEmpty()) {
+            return new Id(strong, false, false);
+        }
+        List<Object> weak = parts(id(headers.lastHeader("id")));
+        // Last, because a record with both was always keyed by its header.
+        return weak.isEmpty() && content.hasByteOrderMark()
+                ? new Id(structuredCloudEvent(content.withoutByteOrderMark()), false, true)
+                : new Id(weak, true, false);
+    }
+
+    private static List<Object> strong(Headers headers, Content content) {
         Header last = null;
         for (Header header : headers) {
             last = header.key().equalsIgnoreCase(HEADER) ? header : last;

@@ -22,7 +22,7 @@ public final class ParkingRecoverer implements ConsumerRecordRecoverer {
                 failures != null,
                 "Only a @Deduplicated listener's records can be parked. For an error handler"
                         + " that other listeners share, use parkingRecoverer.orElse(...)");
-        Assert.state(failures.park(record, failure), () -> Position.of(record) + " cannot be parked just now");
+        Assert.state(failures.park(record, failure), () -> Positions.of(record) + " cannot be parked just now");
     }
 
     /** Returns a recoverer that parks the records of deduplicated listeners, and hands all others on. */

@@ -44,7 +44,7 @@ final class Poll {
     static Poll at(ConsumerRecord<?, ?> record) {
         Poll poll = CURRENT.get();
         for (; poll != null && poll.cursor < poll.records.size(); poll.cursor++) {
-            if (Position.same(poll.records.get(poll.cursor), record)) {
+            if (Positions.same(poll.records.get(poll.cursor), record)) {
                 return poll;
             }
         }

@@ -6,14 +6,26 @@ import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
 
-/** Shows the library each poll of a record listener, on the listener's thread. Public only for Kafka to create it. */
+/**
+ * Shows the library the settings that a container's consumer really has, and each of its polls, on the listener's
+ * thread. Public only for Kafka to create it.
+ */
 public final class PollWatcher implements ConsumerInterceptor<Object, Object> {
+    /** The consumer setting whose value is the {@link Target}. */
+    static final String TARGET = "dedup.poll-watcher";
+
+    private boolean showsPolls;
+
+    record Target(java.util.function.Consumer<ClientSettings> settings, boolean wantsPolls) {}
+
     /** Called by the Kafka client. */
     public PollWatcher() {}
 
     @Override
     public ConsumerRecords<Object, Object> onConsume(ConsumerRecords<Object, Object> records) {
-        Poll.begin(Batches.list(records));
+        if (showsPolls) {
+            Poll.begin(Batches.list(records));
+        }
         return records;
     }
 
@@ -21,7 +33,12 @@ public final class PollWatcher implements ConsumerInterceptor<Object, Object> {
     public void onCommit(Map<TopicPartition, OffsetAndMetadata> offsets) {}
 
     @Override
-    public void configure(Map<String, ?> configs) {}
+    public void configure(Map<String, ?> configs) {
+        if (configs.get(TARGET) instanceof Target target) {
+            showsPolls = target.wantsPolls();
+            target.settings().accept(ClientSettings.ofRunning(configs));
+        }
+    }
 
     @Override
     public void close() {}

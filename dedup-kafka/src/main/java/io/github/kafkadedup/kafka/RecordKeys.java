@@ -3,6 +3,7 @@ package io.github.kafkadedup.kafka;
 import io.github.kafkadedup.core.DedupSettings;
 import io.github.kafkadedup.core.Operation;
 import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.Source;
 import io.github.kafkadedup.core.key.BinaryPayloads;
 import io.github.kafkadedup.core.key.Content;
 import io.github.kafkadedup.core.key.Fingerprint;
@@ -11,7 +12,9 @@ import io.github.kafkadedup.core.key.Hasher;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeyExpression;
 import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.key.Position;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Set;
@@ -35,6 +38,8 @@ final class RecordKeys {
     private final List<KeyExpression> businessKey;
     private final Set<String> ignore;
     private final Fingerprinter fingerprinter;
+    private final ContentHeaders headers;
+    private final @Nullable Class<?> onlyPayloadType;
     private final boolean ordered;
     private final boolean acrossTopics;
     private final boolean requireId;
@@ -57,6 +62,8 @@ final class RecordKeys {
         if (messageId != null && payloadTypes.stream().noneMatch(BinaryPayloads::isBinary)) {
             messageId.path().ifPresent(ignore::add);
         }
+        headers = new ContentHeaders(ignore);
+        onlyPayloadType = payloadTypes.size() == 1 ? payloadTypes.get(0) : null;
         ordered = spec.ordered();
         acrossTopics = settings.isAcrossTopics();
         requireId = settings.isRequireId();
@@ -95,9 +102,23 @@ final class RecordKeys {
         if (key.source() == KeySource.MESSAGE_ID) {
             context.part(record.key());
         }
-        Fingerprint fingerprint = fingerprinter.fingerprint(derivation.content, context);
+        Fingerprint fingerprint = fingerprinter
+                .fingerprint(derivation.content, context)
+                .withType(headers.type(derivation.content.typeName(onlyPayloadType), record.headers()));
         return Operation.ofRecord(
-                key, fingerprint, derivation.position, order(record, first), derivation.readableId(), original);
+                        key, fingerprint, derivation.position, order(record, first), derivation.readableId(), original)
+                .with(derivation.traits(key));
+    }
+
+    /** Compares what a fingerprint covers, but as the producer sent it. */
+    boolean haveSameContent(Source.Sent first, Source.Sent second, KeySource source, boolean everyHeader) {
+        // A deserializer may pick the type by topic as well as by a header.
+        boolean topicsAgree = first.topic().equals(second.topic()) || (acrossTopics && !everyHeader);
+        return topicsAgree
+                && (source != KeySource.MESSAGE_ID
+                        || Arrays.equals(first.bytes().key(), second.bytes().key()))
+                && headers.areAlike(first.bytes(), second.bytes(), everyHeader)
+                && fingerprinter.areAlike(first.bytes().value(), second.bytes().value());
     }
 
     /** Tells whether a payload is certain to be as it was when the operation was derived from it. */
@@ -115,13 +136,10 @@ final class RecordKeys {
     /** Derives only what a look-ahead needs, from the value as the deserializer left it. */
     Operation forecast(ConsumerRecord<?, ?> record, Position first) {
         Derivation derivation = new Derivation(record, first, record.value());
+        Key key = derivation.key();
         return Operation.ofRecord(
-                derivation.key(),
-                Fingerprint.NONE,
-                derivation.position,
-                order(record, first),
-                null,
-                () -> Original.NONE);
+                        key, Fingerprint.NONE, derivation.position, order(record, first), null, () -> Original.NONE)
+                .with(derivation.traits(key));
     }
 
     /** Content that cannot be read cannot be compared, so its id must not pass it off as a duplicate. */
@@ -136,7 +154,11 @@ final class RecordKeys {
     }
 
     private @Nullable UUID order(ConsumerRecord<?, ?> record, Position first) {
-        return !ordered || record.key() == null
+        return ordered ? subject(record, first) : null;
+    }
+
+    private @Nullable UUID subject(ConsumerRecord<?, ?> record, Position first) {
+        return record.key() == null
                 ? null
                 : new Hasher()
                         .text(scope)
@@ -150,6 +172,7 @@ final class RecordKeys {
         private final Position first;
         private final String position;
         private final Content content;
+        private final MessageIds.Id found;
         private final List<Object> id;
 
         Derivation(ConsumerRecord<?, ?> record, Position first, @Nullable Object payload) {
@@ -157,9 +180,23 @@ final class RecordKeys {
             this.first = first;
             this.position = first.toString();
             this.content = new Content(payload);
-            this.id = messageId == null
+            this.found = messageId == null
                     ? MessageIds.of(record.headers(), content)
-                    : MessageIds.parts(MessageIds.unwrap(messageId.evaluate(content, this::variable)));
+                    : new MessageIds.Id(
+                            MessageIds.parts(MessageIds.unwrap(messageId.evaluate(content, this::variable))),
+                            false,
+                            content.hasByteOrderMark() || content.isDynamicMessage());
+            this.id = found.parts();
+        }
+
+        Operation.Traits traits(Key key) {
+            boolean byId = key.source() == KeySource.MESSAGE_ID;
+            boolean keyFromPayload = hasBusinessKey() || (messageId != null && messageId.uses("#root"));
+            return new Operation.Traits(
+                    keyFromPayload ? subject(record, first) : null,
+                    content.isAbsent() && (hasBusinessKey() || !byId),
+                    byId && found.weak(),
+                    byId && found.newlyReadable());
         }
 
         Key key() {

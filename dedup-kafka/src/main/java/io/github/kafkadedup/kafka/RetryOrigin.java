@@ -2,6 +2,7 @@ package io.github.kafkadedup.kafka;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.github.kafkadedup.core.key.Position;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -19,7 +20,7 @@ final class RetryOrigin {
     static void stamp(ConsumerRecord<?, ?> record) {
         record.headers()
                 .remove(HEADER)
-                .add(HEADER, Position.of(record).toString().getBytes(UTF_8));
+                .add(HEADER, Positions.of(record).toString().getBytes(UTF_8));
     }
 
     static Position of(ConsumerRecord<?, ?> retried) {
@@ -37,7 +38,7 @@ final class RetryOrigin {
                             .getLong());
             return Position.parse(named.toString());
         } catch (IllegalArgumentException | BufferUnderflowException absentOrMalformed) {
-            return Position.of(retried);
+            return Positions.of(retried);
         }
     }
 

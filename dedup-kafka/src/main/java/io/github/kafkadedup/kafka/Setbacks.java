@@ -45,14 +45,14 @@ final class Setbacks {
             boolean hopeless,
             Engine engine,
             Supplier<Operation> operation) {
-        TopicPartition partition = Position.partitionOf(record);
+        TopicPartition partition = Positions.partitionOf(record);
         int failures = ++head(partition, record.offset()).failures;
         RetryPolicy retry = engine.retryPolicy();
         if (failures <= retry.tries()) {
             LOG.warn(
                     "Scope {}: {} failed on try {}: {}",
                     engine.name(),
-                    Position.of(record),
+                    Positions.of(record),
                     failures,
                     Failures.outline(failure));
         }

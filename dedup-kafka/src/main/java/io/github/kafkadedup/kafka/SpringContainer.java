@@ -4,10 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.github.kafkadedup.core.Effects;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import java.util.stream.Stream;
@@ -47,9 +44,7 @@ final class SpringContainer {
 
     /** Refuses the settings under which an offset, an ack or a send could get ahead of the database. */
     void check(Deduplicated annotation, boolean classLevel) {
-        Assert.state(
-                !client().commitsByItself(false),
-                "with enable.auto.commit the client commits offsets of records that are not handled. Remove the setting");
+        requireNoAutoCommit(client());
         Assert.state(
                 !properties().isAsyncAcks(), "with asyncAcks a deferred record could not keep its place. Turn it off");
         PlatformTransactionManager manager = transactionManager();
@@ -83,6 +78,12 @@ final class SpringContainer {
             obstacles.forEach(
                     (what, present) -> Assert.state(!present, "groupCommit does not go with " + what + ". Remove it"));
         }
+    }
+
+    static void requireNoAutoCommit(ClientSettings client) {
+        Assert.state(
+                !client.commitsByItself(false),
+                "with enable.auto.commit the client commits offsets of records that are not handled. Remove the setting");
     }
 
     AbstractMessageListenerContainer<Object, Object> get() {
@@ -122,27 +123,29 @@ final class SpringContainer {
     }
 
     ClientSettings client() {
-        Map<String, Object> settings = new HashMap<>(consumerFactory().getConfigurationProperties());
-        Properties overrides = properties().getKafkaConsumerProperties();
-        overrides.stringPropertyNames().forEach(name -> settings.put(name, overrides.getProperty(name)));
-        overrides.forEach((name, value) -> settings.put(name.toString(), value));
-        return new ClientSettings(settings);
+        return new ClientSettings(consumerFactory().getConfigurationProperties())
+                .overriddenBy(properties().getKafkaConsumerProperties());
     }
 
-    /** Appends a consumer interceptor. The overrides are copied, because a factory shares them between containers. */
-    void addConsumerInterceptor(Class<?> interceptor) {
-        String name = ConsumerConfig.INTERCEPTOR_CLASSES_CONFIG;
-        List<Object> all = new ArrayList<>(client().interceptorTypes());
-        all.add(interceptor);
+    /**
+     * Appends the watcher to the consumer's interceptors, and keeps aborted records from it unless the application has
+     * chosen an isolation level. The overrides are copied, because a factory shares them between containers.
+     */
+    void prepareConsumer(PollWatcher.Target watcher) {
+        ClientSettings client = client();
         Properties shared = properties().getKafkaConsumerProperties();
         Properties own = new Properties();
         shared.stringPropertyNames().forEach(key -> own.put(key, shared.getProperty(key)));
         own.putAll(shared);
+        own.put(PollWatcher.TARGET, watcher);
         own.put(
-                name,
-                all.stream()
+                ConsumerConfig.INTERCEPTOR_CLASSES_CONFIG,
+                Stream.concat(client.interceptorTypes().stream(), Stream.of(PollWatcher.class))
                         .map(each -> each instanceof Class<?> type ? type.getName() : each.toString())
                         .collect(joining(",")));
+        if (!client.choosesIsolation()) {
+            own.put(ConsumerConfig.ISOLATION_LEVEL_CONFIG, "read_committed");
+        }
         properties().setKafkaConsumerProperties(own);
     }
 

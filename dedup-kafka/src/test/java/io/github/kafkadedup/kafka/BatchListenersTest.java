@@ -132,7 +132,9 @@ class BatchListenersTest {
         List<String> statements = new CopyOnWriteArrayList<>();
         app.dataSource.intercept(statement -> {
             if (Thread.currentThread().getName().contains("-C-")
-                    && !statement.sql().contains("ledger")) {
+                    && !statement.sql().contains("ledger")
+                    // A topic's id is stored once, not for each poll.
+                    && !statement.sql().contains("dedup_topic")) {
                 statements.add(statement.sql().strip().split("\\s", 2)[0]);
             }
             return statement.proceed();

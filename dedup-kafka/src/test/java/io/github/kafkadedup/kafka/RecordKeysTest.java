@@ -42,7 +42,7 @@ class RecordKeysTest {
     private static Operation operation(RecordKeys keys, Object value, Headers headers) {
         ConsumerRecord<Object, Object> record = new ConsumerRecord<>(
                 "t", 0, 7, 99, TimestampType.CREATE_TIME, 0, 0, "k", value, headers, Optional.empty());
-        return keys.operation(record, Position.of(record), value, () -> Original.NONE);
+        return keys.operation(record, Positions.of(record), value, () -> Original.NONE);
     }
 
     private static Headers headers(String... namesAndValues) {

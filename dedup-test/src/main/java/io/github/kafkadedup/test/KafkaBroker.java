@@ -56,11 +56,12 @@ public final class KafkaBroker implements AutoCloseable {
     private final InetSocketAddress address = Loopback.freeAddress();
     private final ServerProcess process;
 
-    private KafkaBroker() throws IOException {
+    private KafkaBroker(String more) throws IOException {
         String controller = Loopback.HOST + ":" + Loopback.freeAddress().getPort();
         String data = workspace.resolve("data").toString().replace('\\', '/');
         Path settings = Files.writeString(
-                workspace.resolve("server.properties"), SETTINGS.formatted(bootstrapServers(), controller, data));
+                workspace.resolve("server.properties"),
+                (SETTINGS + more).formatted(bootstrapServers(), controller, data));
         Path logging = Files.writeString(workspace.resolve("logback.xml"), WARNINGS_ONLY);
         process = workspace.own(ServerProcess.java(
                 Main.class,
@@ -74,8 +75,13 @@ public final class KafkaBroker implements AutoCloseable {
     }
 
     public static KafkaBroker start() {
+        return start("");
+    }
+
+    /** Starts it with more lines of settings, in which {@code %1$s} and {@code %2$s} are its two own listeners. */
+    public static KafkaBroker start(String more) {
         try {
-            KafkaBroker broker = new KafkaBroker();
+            KafkaBroker broker = new KafkaBroker(more);
             broker.awaitReady();
             return broker;
         } catch (IOException e) {

@@ -8,12 +8,14 @@ import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Predicate;
 
 /** Stands between a client and a server on loopback, to cut, stall or slow the line and to count its round trips. */
 public final class TcpProxy implements AutoCloseable {
@@ -25,6 +27,7 @@ public final class TcpProxy implements AutoCloseable {
     private final LongAdder refusals = new LongAdder();
     private volatile Mode mode = Mode.OPEN;
     private volatile long delayNanos;
+    private volatile Predicate<byte[]> unwanted = first -> false;
 
     private enum Mode {
         OPEN,
@@ -59,6 +62,11 @@ public final class TcpProxy implements AutoCloseable {
 
     public void heal() {
         mode = Mode.OPEN;
+    }
+
+    /** Passes on nothing of a connection whose first bytes are such, and closes it. */
+    public void dropConnectionsThatBeginWith(Predicate<byte[]> firstBytes) {
+        unwanted = firstBytes;
     }
 
     /** Holds back each request by this long. */
@@ -103,20 +111,22 @@ public final class TcpProxy implements AutoCloseable {
             return;
         }
         AtomicBoolean answered = new AtomicBoolean(true);
-        inBackground(() -> pump(client, server, () -> {
+        inBackground(() -> pump(client, server, unwanted, () -> {
             if (answered.getAndSet(false)) {
                 roundTrips.increment();
                 LockSupport.parkNanos(delayNanos);
             }
         }));
-        inBackground(() -> pump(server, client, () -> answered.set(true)));
+        inBackground(() -> pump(server, client, first -> false, () -> answered.set(true)));
     }
 
-    private void pump(Socket from, Socket to, Runnable beforeWrite) {
+    private void pump(Socket from, Socket to, Predicate<byte[]> dropped, Runnable beforeWrite) {
         byte[] buffer = new byte[1 << 16];
         try {
             InputStream in = from.getInputStream();
-            for (int read = in.read(buffer); read >= 0; read = in.read(buffer)) {
+            int first = in.read(buffer);
+            boolean wanted = first < 0 || !dropped.test(Arrays.copyOf(buffer, first));
+            for (int read = first; wanted && read >= 0; read = in.read(buffer)) {
                 while (mode == Mode.FROZEN) {
                     LockSupport.parkNanos(5_000_000);
                 }

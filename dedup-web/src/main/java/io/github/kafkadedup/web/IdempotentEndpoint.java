@@ -96,7 +96,7 @@ final class IdempotentEndpoint {
         Operation operation = keys.operation(request);
         Handling handling = new Handling(exchange, call, operation, keys.callerDigest(request));
         Fingerprint first = running.get(handling.key);
-        if (first != null && first.contradicts(operation.fingerprint())) {
+        if (first != null && !first.matches(operation.fingerprint())) {
             return Problem.KEY_REUSED.answer();
         }
         Outcome<Object> outcome = first != null

@@ -116,7 +116,9 @@ final class RequestKeys {
                 .bytes(fingerprinter.digest(new Content(parameters), new Hasher()));
         for (Part part : Exchange.files(servlet)) {
             try (InputStream content = part.getInputStream()) {
-                context.text(part.getName()).part(part.getSubmittedFileName()).bytes(content.readAllBytes());
+                context.text(part.getName())
+                        .part(part.getSubmittedFileName())
+                        .bytes(content, Math.toIntExact(part.getSize()));
             }
         }
         return fingerprinter.fingerprint(new Content(request.rawBody()), context);

@@ -8,6 +8,7 @@ import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.core.env.Environment;
 import org.springframework.data.redis.connection.RedisConnectionFactory;
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.util.ClassUtils;
@@ -27,6 +28,7 @@ final class DeduplicatorAssembly {
     Deduplicator build() {
         Deduplicator.Builder builder = Deduplicator.builder(dataSource())
                 .settings(settings)
+                .application(beans.getBean(Environment.class).getProperty("spring.application.name"))
                 .transactionManager(transactionManagers().toArray(PlatformTransactionManager[]::new));
         if (settings.getLock().getType() != DedupSettings.LockType.NONE
                 && ClassUtils.isPresent(

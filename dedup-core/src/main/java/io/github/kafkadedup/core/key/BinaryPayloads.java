@@ -1,12 +1,20 @@
 package io.github.kafkadedup.core.key;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.protobuf.ByteString;
 import com.google.protobuf.CodedOutputStream;
+import com.google.protobuf.Descriptors;
+import com.google.protobuf.DynamicMessage;
 import com.google.protobuf.MessageLite;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
+import java.util.stream.Stream;
+import org.apache.avro.Conversion;
+import org.apache.avro.Conversions;
+import org.apache.avro.data.TimeConversions;
 import org.apache.avro.generic.GenericContainer;
 import org.apache.avro.generic.GenericData;
 import org.apache.avro.generic.GenericEnumSymbol;
@@ -16,12 +24,15 @@ import org.apache.avro.io.EncoderFactory;
 import org.apache.avro.specific.SpecificData;
 import org.apache.avro.specific.SpecificRecord;
 import org.jspecify.annotations.Nullable;
+import org.springframework.beans.BeanUtils;
 import org.springframework.util.ClassUtils;
 
 /** Values that are known by their bytes. Avro and Protobuf are touched only where the application has them. */
 public final class BinaryPayloads {
     private static final boolean AVRO = isPresent("org.apache.avro.Schema");
     private static final boolean PROTOBUF = isPresent("com.google.protobuf.MessageLite");
+
+    private static final boolean DYNAMIC_MESSAGES = isPresent("com.google.protobuf.DynamicMessage");
 
     private BinaryPayloads() {}
 
@@ -35,12 +46,25 @@ public final class BinaryPayloads {
                 || (PROTOBUF && MessageLite.class.isAssignableFrom(type));
     }
 
-    static boolean isAvroRecord(@Nullable Object value) {
-        return AVRO && value instanceof GenericRecord;
+    static boolean isDynamicMessage(@Nullable Object value) {
+        return DYNAMIC_MESSAGES && value instanceof DynamicMessage;
     }
 
-    static @Nullable Object avroField(Object record, String name) {
-        return Avro.field(record, name);
+    static boolean readsByName(@Nullable Object value, String name) {
+        return (AVRO && value instanceof GenericRecord)
+                || (value != null && isDynamicMessage(value) && Dynamic.descriptor(value, name) != null);
+    }
+
+    static @Nullable Object field(Object value, String name) {
+        return isDynamicMessage(value) ? Dynamic.field(value, name) : Avro.field(value, name);
+    }
+
+    /** Returns the name of the value's schema, or else of its class. */
+    static String typeName(Object value) {
+        if (AVRO && value instanceof GenericContainer) {
+            return Avro.name(value);
+        }
+        return isDynamicMessage(value) ? Dynamic.name(value) : value.getClass().getName();
     }
 
     static byte @Nullable [] bytes(Object value) {
@@ -63,7 +87,23 @@ public final class BinaryPayloads {
     }
 
     private static final class Avro {
+        private static final GenericData GENERIC = withLogicalTypes();
+
         private Avro() {}
+
+        /** A deserializer may have made an Instant of a long. Which conversions exist depends on Avro's release. */
+        private static GenericData withLogicalTypes() {
+            GenericData model = new GenericData();
+            Stream.of(Conversions.class, TimeConversions.class)
+                    .flatMap(holder -> Stream.of(holder.getClasses()))
+                    .filter(Conversion.class::isAssignableFrom)
+                    .forEach(type -> model.addLogicalTypeConversion((Conversion<?>) BeanUtils.instantiateClass(type)));
+            return model;
+        }
+
+        static String name(Object value) {
+            return ((GenericContainer) value).getSchema().getFullName();
+        }
 
         static @Nullable Object field(Object value, String name) {
             GenericRecord record = (GenericRecord) value;
@@ -73,12 +113,35 @@ public final class BinaryPayloads {
 
         @SuppressWarnings("unchecked")
         static byte[] bytes(Object value) throws IOException {
-            GenericData model =
-                    value instanceof SpecificRecord ? SpecificData.getForClass(value.getClass()) : GenericData.get();
+            GenericData model = value instanceof SpecificRecord ? SpecificData.getForClass(value.getClass()) : GENERIC;
             ByteArrayOutputStream out = new ByteArrayOutputStream();
             BinaryEncoder encoder = EncoderFactory.get().directBinaryEncoder(out, null);
             model.createDatumWriter(((GenericContainer) value).getSchema()).write(value, encoder);
             return out.toByteArray();
+        }
+    }
+
+    private static final class Dynamic {
+        private Dynamic() {}
+
+        static String name(Object value) {
+            return ((DynamicMessage) value).getDescriptorForType().getFullName();
+        }
+
+        /** Takes the schema's {@code order_id}, or the {@code orderId} that a generated class would have. */
+        static Descriptors.@Nullable FieldDescriptor descriptor(Object value, String name) {
+            return ((DynamicMessage) value)
+                    .getDescriptorForType().getFields().stream()
+                            .filter(field -> field.getName().equals(name)
+                                    || field.getJsonName().equals(name))
+                            .findFirst()
+                            .orElse(null);
+        }
+
+        /** Gives what the getter of a generated class would, so that both make the same key. */
+        static Object field(Object value, String name) {
+            Object field = ((DynamicMessage) value).getField(requireNonNull(descriptor(value, name)));
+            return field instanceof Descriptors.EnumValueDescriptor constant ? constant.getName() : field;
         }
     }
 

@@ -1,32 +1,37 @@
 package io.github.kafkadedup.core.key;
 
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
+import java.math.BigDecimal;
 
-/** Feeds a JSON tree to a hasher so that field order, number spelling and null fields make no difference. */
+/** Feeds JSON to a hasher so that field order, number spelling and null fields make no difference. */
 final class CanonicalForm {
     private CanonicalForm() {}
 
-    static Hasher write(@Nullable Object node, Ignored ignored, Hasher out) {
-        if (node instanceof Map<?, ?> sortedFields) {
-            out.mark('{');
-            sortedFields.forEach((name, value) -> {
-                Ignored below = ignored.field((String) name);
-                if (value != null && !below.isWhole()) {
-                    write(value, below, out.mark(':').text((String) name));
+    static Hasher write(JsonTape json, int value, Ignored ignored, Hasher out) {
+        return switch (json.kind(value)) {
+            case JsonTape.OBJECT -> writeObject(json, value, ignored, out);
+            case JsonTape.ARRAY -> {
+                out.mark('[');
+                for (int element = json.firstElement(value); element < json.end(value); element = json.end(element)) {
+                    write(json, element, ignored, out);
                 }
-            });
-            return out.mark('}');
+                yield out.mark(']');
+            }
+            case JsonTape.TEXT -> json.writeBytes(value, out.mark('"'));
+            case JsonTape.INTEGER -> json.writeBytes(value, out.mark('#'));
+            case JsonTape.DECIMAL -> out.mark('#').text(KeyParts.numberText(new BigDecimal(json.text(value))));
+            default -> out.mark('!').text(String.valueOf(json.value(value)));
+        };
+    }
+
+    private static Hasher writeObject(JsonTape json, int object, Ignored ignored, Hasher out) {
+        out.mark('{');
+        for (int place = 0; place < json.fieldCount(object); place++) {
+            int name = json.field(object, place);
+            Ignored below = ignored.isEmpty() ? ignored : ignored.field(json.text(name));
+            if (json.kind(json.end(name)) != JsonTape.NULL && !below.isWhole()) {
+                write(json, json.end(name), below, json.writeBytes(name, out.mark(':')));
+            }
         }
-        if (node instanceof List<?> elements) {
-            out.mark('[');
-            elements.forEach(element -> write(element, ignored, out));
-            return out.mark(']');
-        }
-        if (node instanceof Number number) {
-            return out.mark('#').text(KeyParts.numberText(number));
-        }
-        return out.mark(node instanceof String ? '"' : '!').text(String.valueOf(node));
+        return out.mark('}');
     }
 }

@@ -1,17 +1,23 @@
 package io.github.kafkadedup.core.key;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** A payload as expressions and fingerprints see it. JSON is read at most once, and only if somebody asks. */
 public final class Content {
+    private static final String BYTE_ORDER_MARK = "\uFEFF";
+    private static final byte[] BYTE_ORDER_BYTES = BYTE_ORDER_MARK.getBytes(UTF_8);
+
     private final @Nullable Object payload;
     private @Nullable JsonTree tree;
+    private @Nullable Content unmarked;
 
     public Content(@Nullable Object payload) {
         this.payload = payload == null ? null : plain(payload);
@@ -32,6 +38,42 @@ public final class Content {
 
     public boolean isAbsent() {
         return payload == null;
+    }
+
+    /** Stored digests and keys treat text with the mark as no JSON, so it is only taken off where they find nothing. */
+    public boolean hasByteOrderMark() {
+        int length = BYTE_ORDER_BYTES.length;
+        return payload instanceof byte[] bytes
+                ? bytes.length >= length && Arrays.equals(bytes, 0, length, BYTE_ORDER_BYTES, 0, length)
+                : payload instanceof String text && text.startsWith(BYTE_ORDER_MARK);
+    }
+
+    public Content withoutByteOrderMark() {
+        if (unmarked == null && hasByteOrderMark()) {
+            unmarked = new Content(
+                    payload instanceof byte[] bytes
+                            ? Arrays.copyOfRange(bytes, BYTE_ORDER_BYTES.length, bytes.length)
+                            : String.valueOf(payload).substring(1));
+        }
+        return requireNonNullElse(unmarked, this);
+    }
+
+    /** Tells whether this is a Protobuf message without a class of its own. */
+    public boolean isDynamicMessage() {
+        return BinaryPayloads.isDynamicMessage(payload);
+    }
+
+    /**
+     * Returns the name of the type that the record itself has chosen, or the empty text.
+     *
+     * @param declared the only class that the listener takes, which says nothing about the record; or null
+     */
+    public String typeName(@Nullable Class<?> declared) {
+        if (payload == null || (payload.getClass() == declared && !isDynamicMessage())) {
+            return "";
+        }
+        String name = BinaryPayloads.typeName(payload);
+        return isText(payload) || name.startsWith("java.") ? "" : name;
     }
 
     /** Returns a top-level field of the payload's JSON form, or null. */
@@ -75,7 +117,7 @@ public final class Content {
             return out.mark('-');
         }
         if (!BinaryPayloads.isBinary(payload.getClass()) && tree(payload).isWhole()) {
-            return CanonicalForm.write(tree(payload).root(), ignored, out);
+            return tree(payload).write(ignored, out);
         }
         return out.mark('b').bytes(requireNonNull(bytes()));
     }

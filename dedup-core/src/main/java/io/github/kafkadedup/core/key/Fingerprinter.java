@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Type;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.Set;
@@ -17,6 +18,7 @@ import org.springframework.util.ReflectionUtils;
 /** One way of making fingerprints: a payload type, the fields left out, and what else is covered. */
 public final class Fingerprinter {
     private final @Nullable Ignored ignored;
+    private final Ignored ignoredInText;
     private final int method;
 
     /**
@@ -28,6 +30,7 @@ public final class Fingerprinter {
      */
     public Fingerprinter(Collection<String> ignore, Collection<? extends Class<?>> payloadTypes, String variant) {
         this.ignored = ignore.contains("*") ? null : Ignored.of(ignore);
+        this.ignoredInText = ignored == null ? Ignored.NOTHING : Ignored.inAnySpelling(ignore);
         Hasher way = new Hasher().text(variant).text(new TreeSet<>(ignore).toString());
         for (Class<?> type : payloadTypes) {
             if (ignored != null && !ignore.isEmpty() && BinaryPayloads.isBinary(type)) {
@@ -76,5 +79,17 @@ public final class Fingerprinter {
         return ignored == null
                 ? Fingerprint.NONE
                 : new Fingerprint(ByteBuffer.wrap(digest(content, context)).getLong(), method);
+    }
+
+    /** Compares two values as their producer sent them: JSON as a fingerprint would, and all else as bytes. */
+    public boolean areAlike(byte @Nullable [] one, byte @Nullable [] other) {
+        return Arrays.equals(one, other) || Arrays.equals(digestAsSent(one), digestAsSent(other));
+    }
+
+    private byte[] digestAsSent(byte @Nullable [] value) {
+        return new Content(value)
+                .withoutByteOrderMark()
+                .write(ignoredInText, new Hasher())
+                .digest();
     }
 }

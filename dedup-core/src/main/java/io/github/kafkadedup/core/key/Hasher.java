@@ -2,7 +2,11 @@ package io.github.kafkadedup.core.key;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
 import java.nio.ByteBuffer;
+import java.security.DigestOutputStream;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.UUID;
@@ -23,13 +27,25 @@ public final class Hasher {
     }
 
     public Hasher bytes(byte[] value) {
-        makeRoom(Integer.BYTES + value.length).putInt(value.length);
-        if (value.length <= pending.remaining()) {
-            pending.put(value);
+        return bytes(value, 0, value.length);
+    }
+
+    Hasher bytes(byte[] array, int from, int length) {
+        makeRoom(Integer.BYTES + length).putInt(length);
+        if (length <= pending.remaining()) {
+            pending.put(array, from, length);
         } else {
-            makeRoom(value.length);
-            sha256.update(value);
+            makeRoom(length);
+            sha256.update(array, from, length);
         }
+        return this;
+    }
+
+    /** Adds what {@link #bytes(byte[])} would for the stream's content, without holding that in memory. */
+    public Hasher bytes(InputStream content, int length) throws IOException {
+        makeRoom(Integer.BYTES).putInt(length);
+        makeRoom(Integer.MAX_VALUE);
+        content.transferTo(new DigestOutputStream(OutputStream.nullOutputStream(), sha256));
         return this;
     }
 
@@ -76,5 +92,12 @@ public final class Hasher {
             }
         }
         return text.getBytes(UTF_8);
+    }
+
+    /** Undoes {@link #exactBytes}. */
+    static String exactText(byte[] array, int from, int length) {
+        return length > 0 && array[from] == (byte) 0xFF
+                ? ByteBuffer.wrap(array, from + 1, length - 1).asCharBuffer().toString()
+                : new String(array, from, length, UTF_8);
     }
 }

@@ -2,17 +2,36 @@ package io.github.kafkadedup.core.key;
 
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.Locale;
 import java.util.Map;
+import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
 
 /** The fields that a fingerprint leaves out, as a tree of names. */
 final class Ignored {
-    static final Ignored NOTHING = new Ignored();
+    static final Ignored NOTHING = new Ignored(UnaryOperator.identity());
 
+    private static final Pattern JOINERS = Pattern.compile("[_-]");
+
+    private final UnaryOperator<String> spelling;
     private final Map<String, Ignored> inside = new HashMap<>();
     private boolean whole;
 
+    private Ignored(UnaryOperator<String> spelling) {
+        this.spelling = spelling;
+    }
+
     static Ignored of(Collection<String> paths) {
-        Ignored root = new Ignored();
+        return of(paths, UnaryOperator.identity());
+    }
+
+    /** A bean's {@code sentAt} may be {@code sent_at} in the text that it was read from. */
+    static Ignored inAnySpelling(Collection<String> paths) {
+        return of(paths, name -> JOINERS.matcher(name).replaceAll("").toLowerCase(Locale.ROOT));
+    }
+
+    private static Ignored of(Collection<String> paths, UnaryOperator<String> spelling) {
+        Ignored root = new Ignored(spelling);
         for (String path : paths) {
             Ignored node = root;
             for (String name : path.split("\\.", -1)) {
@@ -20,7 +39,7 @@ final class Ignored {
                     throw new IllegalArgumentException(
                             "'" + path + "' in ignore is not a field name or a dotted path such as meta.sentAt");
                 }
-                node = node.inside.computeIfAbsent(name, unused -> new Ignored());
+                node = node.inside.computeIfAbsent(spelling.apply(name), unused -> new Ignored(spelling));
             }
             node.whole = true;
         }
@@ -28,7 +47,11 @@ final class Ignored {
     }
 
     Ignored field(String name) {
-        return inside.getOrDefault(name, NOTHING);
+        return inside.getOrDefault(spelling.apply(name), NOTHING);
+    }
+
+    boolean isEmpty() {
+        return inside.isEmpty();
     }
 
     boolean isWhole() {

@@ -6,9 +6,8 @@ import com.fasterxml.jackson.annotation.JsonAutoDetect;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
-import java.util.TreeMap;
+import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 import tools.jackson.core.JsonGenerator;
@@ -24,8 +23,8 @@ import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.module.SimpleModule;
 
 /**
- * JSON as sorted maps, lists, strings, exact numbers and booleans. What is too deep, too long or too large to be
- * read cheaply is passed over, so that the rest can still give a key; such a tree is not {@link #isWhole whole}.
+ * Reads JSON onto a {@link JsonTape}. What is too deep, too long or too large to be read cheaply is passed over, so
+ * that the rest can still give a key; such a tree is not {@link #isWhole whole}.
  */
 final class JsonTree {
     private static final int DEEPEST = 100;
@@ -48,38 +47,62 @@ final class JsonTree {
             .addModule(new SimpleModule().addSerializer(Set.class, new SortedSetSerializer()))
             .build();
 
-    private @Nullable Object root;
+    private static final int LARGE = 1 << 20;
+    // The parser needs about six times a long string's size for a moment. Large texts share a quarter of the heap.
+    private static final int LARGE_AT_ONCE =
+            (int) Math.min(1 << 20, Math.max(1, Runtime.getRuntime().maxMemory() / 4 / 6 / LARGE));
+    private static final Semaphore MEMORY = new Semaphore(LARGE_AT_ONCE, true);
+
+    private final JsonTape tape;
     private byte @Nullable [] source;
     private boolean whole = true;
     private int values;
 
-    private JsonTree() {}
+    private JsonTree(Object text, boolean fromBean) {
+        int length = text instanceof byte[] bytes ? bytes.length : ((String) text).length();
+        int share = Math.min(LARGE_AT_ONCE, length / LARGE);
+        if (share > 0) {
+            MEMORY.acquireUninterruptibly(share);
+        }
+        try {
+            JsonTape read = read(text, length, fromBean);
+            whole &= read != null;
+            tape = read != null ? read : new JsonTape(0);
+            if (read == null) {
+                tape.add(JsonTape.NULL);
+            }
+        } finally {
+            if (share > 0) {
+                MEMORY.release(share);
+            }
+        }
+    }
 
-    /** Reads a {@code String} or {@code byte[]}. Unless that is one JSON object or array, the tree has no root. */
-    static JsonTree ofText(Object text) {
-        JsonTree tree = new JsonTree();
+    private @Nullable JsonTape read(Object text, int length, boolean mayBeScalar) {
         try (JsonParser parser = text instanceof byte[] bytes
                 ? MAPPER.tokenStreamFactory().createParser(ObjectReadContext.empty(), bytes)
                 : MAPPER.tokenStreamFactory().createParser(ObjectReadContext.empty(), (String) text)) {
             JsonToken first = parser.nextToken();
-            Object root = first != null && first.isStructStart() ? tree.read(parser, 0) : null;
-            tree.root = root != null && parser.nextToken() == null ? root : null;
-        } catch (JacksonException notJson) {
-            tree.root = null;
+            if (first == null || !(mayBeScalar || first.isStructStart())) {
+                return null;
+            }
+            JsonTape read = new JsonTape(length);
+            read(parser, read, 0);
+            return parser.nextToken() == null ? read : null;
+        } catch (JacksonException notJsonOrPastALimit) {
+            return null;
         }
-        tree.whole &= tree.root != null;
-        return tree;
+    }
+
+    /** Reads a {@code String} or {@code byte[]}. Unless that is one JSON object or array, the tree has no root. */
+    static JsonTree ofText(Object text) {
+        return new JsonTree(text, false);
     }
 
     static JsonTree ofBean(Object bean) {
-        JsonTree tree = new JsonTree();
-        tree.source = json(bean);
-        try (JsonParser parser = MAPPER.tokenStreamFactory().createParser(ObjectReadContext.empty(), tree.source)) {
-            parser.nextToken();
-            tree.root = tree.read(parser, 0);
-        } catch (JacksonException pastALimit) {
-            tree.whole = false;
-        }
+        byte[] json = json(bean);
+        JsonTree tree = new JsonTree(json, true);
+        tree.source = json;
         return tree;
     }
 
@@ -96,7 +119,15 @@ final class JsonTree {
 
     @Nullable
     Object root() {
-        return root;
+        return tape.value(0);
+    }
+
+    boolean hasParts() {
+        return tape.kind(0) == JsonTape.OBJECT || tape.kind(0) == JsonTape.ARRAY;
+    }
+
+    Hasher write(Ignored ignored, Hasher out) {
+        return CanonicalForm.write(tape, 0, ignored, out);
     }
 
     boolean isWhole() {
@@ -108,65 +139,75 @@ final class JsonTree {
         return requireNonNull(source);
     }
 
-    private @Nullable Object read(JsonParser parser, int depth) {
+    private void read(JsonParser parser, JsonTape out, int depth) {
         JsonToken token = parser.currentToken();
         values++;
         if (token.isStructStart() && (depth >= DEEPEST || (values > MOST_VALUES && token == JsonToken.START_ARRAY))) {
             parser.skipChildren();
-            return passedOver(null);
+            whole = false;
+            out.add(JsonTape.NULL);
+            return;
         }
-        return switch (token) {
-            case START_OBJECT -> readObject(parser, depth);
-            case START_ARRAY -> readArray(parser, depth);
-            case VALUE_NUMBER_INT, VALUE_NUMBER_FLOAT -> readNumber(parser);
-            case VALUE_TRUE, VALUE_FALSE -> token == JsonToken.VALUE_TRUE;
-            case VALUE_NULL -> null;
-            default -> parser.getString();
-        };
+        switch (token) {
+            case START_OBJECT -> readObject(parser, out, depth);
+            case START_ARRAY -> readArray(parser, out, depth);
+            case VALUE_NUMBER_INT, VALUE_NUMBER_FLOAT -> readNumber(parser, out);
+            case VALUE_TRUE -> out.add(JsonTape.TRUE);
+            case VALUE_FALSE -> out.add(JsonTape.FALSE);
+            case VALUE_NULL -> out.add(JsonTape.NULL);
+            default -> out.add(JsonTape.TEXT, parser.getString());
+        }
     }
 
-    private Object readObject(JsonParser parser, int depth) {
-        Map<String, @Nullable Object> fields = new TreeMap<>();
+    private void readObject(JsonParser parser, JsonTape out, int depth) {
+        int object = out.open(JsonTape.OBJECT);
+        List<Integer> fields = new ArrayList<>();
         for (String name = parser.nextName(); name != null; name = parser.nextName()) {
+            fields.add(out.size());
+            out.add(JsonTape.TEXT, name);
             parser.nextToken();
-            int before = fields.size();
-            fields.put(name, read(parser, depth + 1));
-            // Of a repeated name the last counts, as in a bean; the others still belong to the content.
-            whole &= fields.size() > before;
+            read(parser, out, depth + 1);
         }
-        return fields;
+        // The earlier values of a repeated name still belong to the content.
+        whole &= out.closeObject(object, fields);
     }
 
-    private @Nullable Object readArray(JsonParser parser, int depth) {
-        List<@Nullable Object> elements = new ArrayList<>();
+    private void readArray(JsonParser parser, JsonTape out, int depth) {
+        int array = out.open(JsonTape.ARRAY);
         while (parser.nextToken() != JsonToken.END_ARRAY) {
             if (values > MOST_VALUES) {
                 parser.skipChildren();
-                whole = false;
             } else {
-                elements.add(read(parser, depth + 1));
+                read(parser, out, depth + 1);
             }
         }
-        return values > MOST_VALUES ? passedOver(null) : elements;
+        out.closeArray(array);
+        if (values > MOST_VALUES) {
+            whole = false;
+            out.truncate(array);
+            out.add(JsonTape.NULL);
+        }
     }
 
-    private @Nullable Object readNumber(JsonParser parser) {
-        if (parser.getStringLength() > LONGEST_NUMBER) {
-            return passedOver(parser.getString());
-        }
-        if (parser.currentToken() == JsonToken.VALUE_NUMBER_INT) {
-            return parser.getNumberValue();
-        }
+    private void readNumber(JsonParser parser, JsonTape out) {
         try {
-            return new BigDecimal(parser.getString()).stripTrailingZeros();
+            if (parser.getStringLength() <= LONGEST_NUMBER) {
+                if (parser.currentToken() == JsonToken.VALUE_NUMBER_INT) {
+                    out.add(JsonTape.INTEGER, parser.getNumberValue().toString());
+                } else {
+                    // Read back at once, since an exponent at the edge of its range can be written but not read.
+                    String decimal = new BigDecimal(parser.getString())
+                            .stripTrailingZeros()
+                            .toString();
+                    out.add(JsonTape.DECIMAL, new BigDecimal(decimal).toString());
+                }
+                return;
+            }
         } catch (NumberFormatException | ArithmeticException exponentTooLarge) {
-            return passedOver(parser.getString());
+            // It is passed over, as one that is too long.
         }
-    }
-
-    private @Nullable Object passedOver(@Nullable String text) {
         whole = false;
-        return text;
+        out.add(JsonTape.TEXT, parser.getString());
     }
 
     /** The order of a hash set can differ from one JVM to the next. */

@@ -138,6 +138,13 @@ public final class KeyExpression {
 
     /** Returns the value, or null where the payload does not have it. */
     public @Nullable Object evaluate(Content content, Function<String, @Nullable Object> variables) {
+        Object value = evaluateOnce(content, variables);
+        return value == null && content.hasByteOrderMark()
+                ? evaluateOnce(content.withoutByteOrderMark(), variables)
+                : value;
+    }
+
+    private @Nullable Object evaluateOnce(Content content, Function<String, @Nullable Object> variables) {
         try {
             Object value = expression.getValue(new PayloadContext(content, variables));
             return value instanceof Optional<?> optional ? optional.orElse(null) : value;

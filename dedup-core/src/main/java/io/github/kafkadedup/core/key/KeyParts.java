@@ -3,8 +3,6 @@ package io.github.kafkadedup.core.key;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.math.BigDecimal;
-import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 
 /** The bytes of one part of a key. Equal values give equal bytes, whichever Java type holds them. */
@@ -27,11 +25,11 @@ final class KeyParts {
         if (binary != null) {
             return binary;
         }
-        Object tree = JsonTree.ofBean(part).root();
-        if (tree instanceof Map || tree instanceof List) {
-            return CanonicalForm.write(tree, Ignored.NOTHING, new Hasher()).digest();
+        JsonTree tree = JsonTree.ofBean(part);
+        if (tree.hasParts()) {
+            return tree.write(Ignored.NOTHING, new Hasher()).digest();
         }
-        return tree instanceof Number ? bytes(tree) : bytes(Objects.toString(tree, ""));
+        return tree.root() instanceof Number number ? bytes(number) : bytes(Objects.toString(tree.root(), ""));
     }
 
     static String numberText(Number number) {

@@ -82,7 +82,7 @@ final class PayloadContext implements EvaluationContext {
         return SHARED.getOperatorOverloader();
     }
 
-    /** Reads maps and Avro records by name, so that a field called {@code size} or {@code schema} is that field. */
+    /** Reads maps, Avro records and dynamic messages by name, so that a field called {@code size} is that field. */
     private static final class Fields implements PropertyAccessor {
         @Override
         public Class<?> @Nullable [] getSpecificTargetClasses() {
@@ -91,16 +91,15 @@ final class PayloadContext implements EvaluationContext {
 
         @Override
         public boolean canRead(EvaluationContext context, @Nullable Object target, String name) {
-            return target instanceof Map || BinaryPayloads.isAvroRecord(target);
+            return target instanceof Map || BinaryPayloads.readsByName(target, name);
         }
 
         @Override
         public TypedValue read(EvaluationContext context, @Nullable Object target, String name) throws AccessException {
             if (target == null || !canRead(context, target, name)) {
-                throw new AccessException("Not a map or an Avro record");
+                throw new AccessException("Not a value with named fields");
             }
-            return new TypedValue(
-                    target instanceof Map<?, ?> map ? map.get(name) : BinaryPayloads.avroField(target, name));
+            return new TypedValue(target instanceof Map<?, ?> map ? map.get(name) : BinaryPayloads.field(target, name));
         }
 
         @Override

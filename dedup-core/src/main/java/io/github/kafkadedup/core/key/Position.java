@@ -1,0 +1,54 @@
+package io.github.kafkadedup.core.key;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
+
+/**
+ * Where a record stands. Its text is a stored format. The timestamp tells it from most records at the same offset of a
+ * topic that was made anew.
+ */
+public record Position(String topic, int partition, long offset, long timestamp) {
+    private static final Pattern FORM =
+            Pattern.compile("([\\w.-]{1,249})/(\\d{1,9})/(\\d{1,18})/(-?\\d{1,19})(_\\d+)?");
+
+    public static Position parse(String text) {
+        Position position = parseOrNull(text);
+        Assert.isTrue(position != null, "Not the position of a Kafka record");
+        return position;
+    }
+
+    /** Returns null for what stands in place of a position in the row or case of a call. */
+    public static @Nullable Position parseOrNull(@Nullable String text) {
+        Matcher parts = FORM.matcher(requireNonNullElse(text, ""));
+        return parts.matches()
+                ? new Position(
+                        parts.group(1),
+                        Integer.parseInt(parts.group(2)),
+                        Long.parseLong(parts.group(3)),
+                        Long.parseLong(parts.group(4)))
+                : null;
+    }
+
+    /** Returns the text for a record whose very position a record of the topic's earlier life has in a case. */
+    public String inTopicRemadeAt(long millis) {
+        return this + "_" + millis;
+    }
+
+    /** Returns what it has in common with the positions whose order matters to it. */
+    public String sequence() {
+        return topic + "/" + partition;
+    }
+
+    public boolean precedes(Position other) {
+        return offset < other.offset && partition == other.partition && topic.equals(other.topic);
+    }
+
+    @Override
+    public String toString() {
+        return topic + "/" + partition + "/" + offset + "/" + timestamp;
+    }
+}

@@ -1,0 +1,42 @@
+-- kafka-dedup, schema version 2. It only adds, and rewrites no table, so instances of version 1 may keep running.
+
+-- a digest of the record's type, null where it has none
+ALTER TABLE dedup_inbox ADD COLUMN IF NOT EXISTS content_type INT;
+-- true once a bare id header has come with other content
+ALTER TABLE dedup_inbox ADD COLUMN IF NOT EXISTS conflicted BOOLEAN;
+-- how many decisions people have made about the case
+ALTER TABLE dedup_case ADD COLUMN IF NOT EXISTS decisions INT NOT NULL DEFAULT 0;
+-- the application that the scope belongs to
+ALTER TABLE dedup_scope ADD COLUMN IF NOT EXISTS application VARCHAR(200);
+
+-- The broker's id of each topic that a scope has read, to notice a topic that was made anew.
+CREATE TABLE IF NOT EXISTS dedup_topic (
+    scope     VARCHAR(100) NOT NULL,
+    topic     VARCHAR(249) NOT NULL,
+    topic_id  VARCHAR(100) NOT NULL,
+    -- when another id was last found, 0 for never
+    remade_ms BIGINT NOT NULL,
+    PRIMARY KEY (scope, topic)
+);
+
+-- One row for each Kafka key that has had a tombstone, where tombstones lack the scope's key.
+CREATE TABLE IF NOT EXISTS dedup_tombstone (
+    -- covers the scope, the topic and the Kafka key
+    subject_hash  UUID NOT NULL,
+    scope         VARCHAR(100) NOT NULL,
+    last_position VARCHAR(320) NOT NULL,
+    -- whether a new record has come since
+    refilled      BOOLEAN NOT NULL,
+    -- the Kafka key's latest record, if that is a re-send of one from before the tombstone
+    stale_copy    VARCHAR(320),
+    changed_ms    BIGINT NOT NULL,
+    PRIMARY KEY (subject_hash)
+);
+CREATE INDEX IF NOT EXISTS dedup_tombstone_age ON dedup_tombstone (scope, changed_ms);
+
+-- One row for each script from the second on that has run to its end.
+CREATE TABLE IF NOT EXISTS dedup_schema (
+    version INT NOT NULL,
+    PRIMARY KEY (version)
+);
+MERGE INTO dedup_schema (version) VALUES (2);

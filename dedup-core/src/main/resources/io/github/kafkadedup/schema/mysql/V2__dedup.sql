@@ -1,0 +1,46 @@
+-- kafka-dedup, schema version 2. It only adds, and rewrites no table, so instances of version 1 may keep running.
+
+-- An ALTER that waits for a long transaction holds up everybody behind it. If it gives up, run the script again.
+SET SESSION lock_wait_timeout = 2;
+
+-- a digest of the record's type, null where it has none
+ALTER TABLE dedup_inbox ADD COLUMN /*M! IF NOT EXISTS */ content_type INT, ALGORITHM = INSTANT;
+-- true once a bare id header has come with other content
+ALTER TABLE dedup_inbox ADD COLUMN /*M! IF NOT EXISTS */ conflicted BOOLEAN, ALGORITHM = INSTANT;
+-- how many decisions people have made about the case
+ALTER TABLE dedup_case ADD COLUMN /*M! IF NOT EXISTS */ decisions INT NOT NULL DEFAULT 0, ALGORITHM = INSTANT;
+-- the application that the scope belongs to
+ALTER TABLE dedup_scope ADD COLUMN /*M! IF NOT EXISTS */ application VARCHAR(200), ALGORITHM = INSTANT;
+
+-- The broker's id of each topic that a scope has read, to notice a topic that was made anew.
+CREATE TABLE IF NOT EXISTS dedup_topic (
+    scope     VARCHAR(100) CHARACTER SET ascii COLLATE ascii_bin NOT NULL,
+    topic     VARCHAR(249) CHARACTER SET ascii COLLATE ascii_bin NOT NULL,
+    topic_id  VARCHAR(100) CHARACTER SET ascii COLLATE ascii_bin NOT NULL,
+    -- when another id was last found, 0 for never
+    remade_ms BIGINT NOT NULL,
+    PRIMARY KEY (scope, topic)
+) ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;
+
+-- One row for each Kafka key that has had a tombstone, where tombstones lack the scope's key.
+CREATE TABLE IF NOT EXISTS dedup_tombstone (
+    -- covers the scope, the topic and the Kafka key
+    subject_hash  BINARY(16) NOT NULL,
+    scope         VARCHAR(100) CHARACTER SET ascii COLLATE ascii_bin NOT NULL,
+    last_position VARCHAR(320) CHARACTER SET ascii COLLATE ascii_bin NOT NULL,
+    -- whether a new record has come since
+    refilled      BOOLEAN NOT NULL,
+    -- the Kafka key's latest record, if that is a re-send of one from before the tombstone
+    stale_copy    VARCHAR(320) CHARACTER SET ascii COLLATE ascii_bin,
+    changed_ms    BIGINT NOT NULL,
+    PRIMARY KEY (subject_hash),
+    INDEX dedup_tombstone_age (scope, changed_ms)
+) ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;
+
+-- One row for each script from the second on that has run to its end.
+CREATE TABLE IF NOT EXISTS dedup_schema (
+    version INT NOT NULL,
+    PRIMARY KEY (version)
+) ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;
+INSERT IGNORE INTO dedup_schema (version) VALUES (2);
+SET SESSION lock_wait_timeout = DEFAULT;
