@@ -245,7 +245,10 @@ public final class Engine {
             case SKIP_PARKED -> skipParked(operation, requireNonNull(survey.caseAt(operation)));
             case PARK_NO_KEY -> parking.withoutKey(operation);
             case COMPARE -> throw new IllegalStateException("The survey compares before it decides");
-            case PARK_CONFLICT -> parking.conflict(operation, requireNonNull(row));
+            case PARK_CONFLICT ->
+                requireNonNull(row).isAt(operation.position())
+                        ? parking.inRemadeTopic(sameness.apart(operation))
+                        : parking.conflict(operation, row);
             case SKIP_DONE -> duplicate(requireNonNull(row), resultType);
             case DEFER_BUSY -> new Outcome.Deferred<>(Outcome.Obstacle.BUSY);
             case PARK_UNKNOWN -> parking.expire(operation, requireNonNull(row));
@@ -261,9 +264,8 @@ public final class Engine {
     }
 
     private Outcome<Object> skipParked(Operation operation, StoredCase stored) {
-        String apart = sameness.positionApartFrom(operation, stored);
-        if (apart != null) {
-            return parking.inRemadeTopic(operation.with(operation.key(), apart));
+        if (sameness.isAnotherRecord(operation, stored)) {
+            return parking.inRemadeTopic(sameness.apart(operation));
         }
         parking.supplyBytes(operation, stored);
         return stored.view().isOpen()

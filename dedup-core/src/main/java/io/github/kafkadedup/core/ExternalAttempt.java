@@ -1,5 +1,6 @@
 package io.github.kafkadedup.core;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 
@@ -9,6 +10,7 @@ final class ExternalAttempt extends Attempt {
     private final Lease lease;
     private final Leases leases;
     private final Parking parking;
+    private boolean returned;
 
     ExternalAttempt(
             ScopeContext scope, List<Claim> claims, Work work, Progress progress, Leases leases, Parking parking) {
@@ -80,6 +82,7 @@ final class ExternalAttempt extends Attempt {
         lease.beginWork();
         try {
             perform();
+            returned = true;
         } finally {
             stopped = lease.endWork();
         }
@@ -105,17 +108,22 @@ final class ExternalAttempt extends Attempt {
         int cleared = blamed != null && Failures.provesNoEffect(failure, scope.definition().retryOn)
                 ? claims.indexOf(blamed)
                 : claims.size();
+        // Work that asked for its claim began no call without it, and its last call had reconcile-after to land.
+        boolean asked = Failures.find(failure, LeaseExpiredException.class) != null && !returned;
+        boolean stoppedInTime = lease.stoppedWithin(asked ? scope.reconcileAfter() : Duration.ZERO);
         boolean recorded = true;
         for (Claim claim : claims.subList(0, cleared)) {
             // Cases are replayed in the order of their opening, so none is opened behind one that could not be.
             if (recorded) {
-                Outcome<Object> outcome = parking.doubt(claim, failure);
+                Outcome<Object> outcome = parking.doubt(claim, failure, stoppedInTime);
                 progress.decide(claim.index, outcome);
                 recorded = outcome.isSettled();
             }
             // Only a slow attempt can have been ended by others, and then no lease will bring that to light.
-            if (!recorded && System.nanoTime() - lease.since > scope.lease().toNanos()) {
-                leases.owe(claim, () -> parking.doubt(claim, failure).isSettled());
+            if (!recorded
+                    && !stoppedInTime
+                    && System.nanoTime() - lease.since > scope.lease().toNanos()) {
+                leases.owe(claim, () -> parking.doubt(claim, failure, false).isSettled());
             }
         }
         if (cleared < claims.size()) {

@@ -16,6 +16,7 @@ final class Lease {
     private long validUntil;
     private boolean workWasTold;
     private boolean ended;
+    private long endedAt;
     private @Nullable Thread worker;
 
     Lease(List<Claim> claims, Duration lease) {
@@ -55,9 +56,15 @@ final class Lease {
     synchronized boolean endWork() {
         worker = null;
         ended = true;
+        endedAt = System.nanoTime();
         if (workWasTold) {
             Thread.interrupted();
         }
         return workWasTold;
+    }
+
+    /** Tells whether the work was told to stop and had done so this long after others could first see the lease end. */
+    synchronized boolean stoppedWithin(Duration time) {
+        return workWasTold && ended && endedAt - (validUntil + length / 9) < time.toNanos();
     }
 }

@@ -57,7 +57,7 @@ final class Parking {
                 session -> {});
     }
 
-    /** Parks a record whose position is that of a case from before its topic was made anew. */
+    /** Parks a record at a position of its own, since a record from before its topic was made anew has the real one. */
     Outcome<Object> inRemadeTopic(Operation operation) {
         StoredCase stored = scope.database()
                 .find(session -> session.caseQueries().at(scope.name(), requireNonNull(operation.position())));
@@ -70,7 +70,7 @@ final class Parking {
                 operation,
                 0,
                 Plan.forPerson(Reason.CONFLICT),
-                "The topic was made anew, and a record of the old one has a case at this position",
+                "The topic was made anew, and another record had this position in the old one",
                 session -> {});
     }
 
@@ -105,10 +105,14 @@ final class Parking {
                 session -> session.inbox().move(row, State.UNKNOWN, LEASE_RAN_OUT));
     }
 
-    /** Ends an attempt that began and did not record its success. */
-    Outcome<Object> doubt(Claim claim, Throwable failure) {
+    /**
+     * Ends an attempt that began and did not record its success.
+     *
+     * @param stoppedInTime whether it was over before anybody could judge it, so that their verdict stands
+     */
+    Outcome<Object> doubt(Claim claim, Throwable failure, boolean stoppedInTime) {
         try {
-            return Database.retrying(() -> recordDoubt(claim, failure));
+            return Database.retrying(() -> recordDoubt(claim, failure, stoppedInTime));
         } catch (LostRace | InboxException | SourceAway e) {
             // Unless somebody has ended the attempt, the row stays PROCESSING and its lease will run out.
             LOG.warn(
@@ -123,7 +127,7 @@ final class Parking {
         }
     }
 
-    private Outcome<Object> recordDoubt(Claim claim, Throwable failure) {
+    private Outcome<Object> recordDoubt(Claim claim, Throwable failure, boolean stoppedInTime) {
         Operation operation = claim.operation;
         String error = Failures.describe(failure);
         Row row = scope.database().find(session -> session.inbox().read(claim.hash()));
@@ -138,7 +142,12 @@ final class Parking {
             }
             case ALREADY_PARKED -> scope.database().inTransaction(fallSilent);
             case PARK -> park(operation, claim.attempt, planForDoubt(operation), error, fallSilent);
-            case CONTEST -> contest(claim, row, error);
+            case CONTEST -> {
+                if (stoppedInTime && row != null) {
+                    return new Outcome.Deferred<>(Outcome.Obstacle.BUSY);
+                }
+                contest(claim, row, error);
+            }
         }
         LOG.warn(
                 "Scope {}: attempt {} at key {} ended in doubt: {}",

@@ -8,7 +8,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import org.jspecify.annotations.Nullable;
 
 /** Finds out whether a delivery is a copy where the fingerprints cannot say, from what the producer sent. */
 final class Sameness {
@@ -78,27 +77,27 @@ final class Sameness {
                         .anyMatch(status -> status.changed().toEpochMilli() < remade);
     }
 
-    /** Returns a position of its own for a record that is not the one in the case at its position, and otherwise null. */
-    @Nullable
-    String positionApartFrom(Operation operation, StoredCase stored) {
+    /** Returns the operation at a position that no record of its topic's earlier life has. */
+    Operation apart(Operation operation) {
+        Position position = Position.parse(requireNonNull(operation.position()));
+        return operation.with(operation.key(), position.inTopicRemadeAt(remadeAt(position)));
+    }
+
+    /** Tells whether the case at the record's position is that of a record from before the topic was made anew. */
+    boolean isAnotherRecord(Operation operation, StoredCase stored) {
         Position position = Position.parseOrNull(operation.position());
         Fingerprint own = operation.fingerprint();
         boolean known = !own.isNone()
                 && own.digest() == stored.fingerprint().digest()
                 && operation.hash().equals(stored.view().key().hash());
-        if (known || position == null || scope.source() == null) {
-            return null;
-        }
-        long remade = remadeAt(position);
-        if (stored.view().opened().toEpochMilli() >= remade) {
-            return null;
+        if (known || position == null || stored.view().opened().toEpochMilli() >= remadeAt(position)) {
+            return false;
         }
         Original kept = scope.database().run(session -> session.caseQueries().original(stored.id()));
         Original sent = SourceAway.asking(operation.original());
-        boolean same = kept.kept().hasBytes()
-                && Arrays.equals(kept.key(), sent.key())
-                && Arrays.equals(kept.value(), sent.value());
-        return same ? null : position.inTopicRemadeAt(remade);
+        return !kept.kept().hasBytes()
+                || !Arrays.equals(kept.key(), sent.key())
+                || !Arrays.equals(kept.value(), sent.value());
     }
 
     /** Returns when the position's topic was last found to have been made anew, by the database's clock, or 0. */

@@ -42,6 +42,7 @@ import org.slf4j.LoggerFactory;
 class SecureBrokerTest {
     private static final String SETTINGS = """
             listeners=PLAINTEXT://%1$s,CONTROLLER://%2$s,SASL_SSL://SECURE
+            listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL
             sasl.enabled.mechanisms=PLAIN
             listener.name.sasl_ssl.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_service="secret";
             ssl.keystore.location=KEYS

@@ -4,6 +4,7 @@ import static io.github.kafkadedup.core.Effects.EXTERNAL;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 
 import io.github.kafkadedup.core.Deduplicator;
+import io.github.kafkadedup.core.Delivery;
 import io.github.kafkadedup.core.KeyStatus;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.Scope;
@@ -66,4 +67,11 @@ abstract class Samples {
     @PostMapping("/api/orders/{orderId}/reminders")
     @SubmitLock(window = "3s")
     abstract void remind();
+
+    static void reserve(List<String> items, java.util.function.Consumer<String> warehouse) {
+        for (String item : items) {
+            Delivery.current().requireClaim();
+            warehouse.accept(item);
+        }
+    }
 }
