@@ -28,15 +28,14 @@ class LargeBodiesTest {
     private final Workspace workspace = new Workspace("large");
 
     /** Runs in a process of its own, with a small heap. */
-    @Import({Shop.class, Uploads.class})
     static class Small {
         public static void main(String[] args) {
-            SpringApplication.run(Small.class, args);
+            SpringApplication.run(new Class<?>[] {Shop.class, Uploads.class}, args);
         }
     }
 
     @RestController
-    static class Uploads {
+    public static class Uploads {
         private final CyclicBarrier allThere = new CyclicBarrier(8);
 
         /** Runs before the key is derived, so that all eight fingerprints are made at once. */
@@ -45,8 +44,8 @@ class LargeBodiesTest {
             allThere.await(60, TimeUnit.SECONDS);
         }
 
-        @PostMapping("/uploads")
-        @Idempotent(scope = "upload", effects = TRANSACTIONAL, businessKey = "serial")
+        @PostMapping("/large")
+        @Idempotent(scope = "large", effects = TRANSACTIONAL, businessKey = "serial")
         public String upload(@RequestBody byte[] body) {
             return "stored";
         }
@@ -83,7 +82,7 @@ class LargeBodiesTest {
         for (String shape : shapes) {
             for (String expected : List.of("200", "200 replayed")) {
                 List<CompletableFuture<HttpResponse<String>>> sent = IntStream.range(0, 8)
-                        .mapToObj(i -> service.post("/uploads")
+                        .mapToObj(i -> service.post("/large")
                                 .as("user-a")
                                 .json("{\"serial\":\"" + shapes.indexOf(shape) + "-" + i + "\",\"data\":" + shape + "}")
                                 .start())

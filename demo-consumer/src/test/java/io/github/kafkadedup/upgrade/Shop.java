@@ -96,10 +96,7 @@ class Shop {
         }
     }
 
-    @Bean
-    static RecordMessageConverter converter() {
-        return new StringJacksonJsonMessageConverter();
-    }
+    
 
     @KafkaListener(topics = "${prefix}-ids", groupId = "${prefix}-ids")
     @Deduplicated(scope = "${prefix}-ids", effects = TRANSACTIONAL)
@@ -119,7 +116,9 @@ class Shop {
         effects.ran.add(record.value());
     }
 
-    @KafkaListener(topics = "${prefix}-orders", groupId = "${prefix}-orders")
+    @KafkaListener(topics = "${prefix}-orders", groupId = "${prefix}-orders", properties = {
+            "value.deserializer=org.springframework.kafka.support.serializer.JacksonJsonDeserializer",
+            "spring.json.value.default.type=io.github.kafkadedup.upgrade.Shop$Order"})
     @Deduplicated(
             scope = "${prefix}-orders",
             effects = EXTERNAL,
