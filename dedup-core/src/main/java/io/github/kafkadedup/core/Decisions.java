@@ -179,6 +179,6 @@ final class Decisions {
                     && row.attempt() == stored.view().attempt();
         }
         return row.state() == State.FAILED
-                && (row.isAt(stored.view().position()) || !row.fingerprint().contradicts(stored.fingerprint()));
+                && (row.isAt(stored.view().position()) || row.fingerprint().hasSameDigest(stored.fingerprint()));
     }
 }

@@ -54,15 +54,13 @@ public final class Engine {
         return scope.retry();
     }
 
-    /** Stores which topic of its name is delivering this position, so that one made anew is noticed. Tells whether it could. */
-    public boolean noteTopic(Position position) {
+    /** Stores which topic of its name is delivering this position, so that one made anew is noticed. */
+    public void noteTopic(Position position) {
         try {
             sameness.remadeAt(position);
-            return true;
         } catch (LostRace | InboxException | SourceAway e) {
             LOG.debug(
                     "Scope {}: the id of {} is not known yet: {}", scope.name(), position.topic(), Failures.outline(e));
-            return false;
         }
     }
 
@@ -179,9 +177,7 @@ public final class Engine {
                 break;
             }
             Rules.Step step = survey.decide(operation, sameness);
-            Tombstones.Kind kind = step.reachesItsSubject()
-                    ? survey.tombstones.observe(operation, survey.row(operation))
-                    : Tombstones.Kind.NEW;
+            Tombstones.Kind kind = survey.tombstones.observe(operation, survey.row(operation), step);
             if (kind != Tombstones.Kind.NEW) {
                 progress.decide(
                         index,
@@ -289,6 +285,9 @@ public final class Engine {
             Outcome<Object> outcome = Database.retrying(() -> {
                 try (Survey survey = survey(List.of(operation))) {
                     Rules.Step step = survey.decideAlone(operation, sameness);
+                    if (step == Rules.Step.PARK_NO_KEY) {
+                        survey.tombstones.observe(operation, null, step);
+                    }
                     return step == Rules.Step.RUN || step == Rules.Step.PARK_NO_KEY
                             ? parking.failed(operation, survey.row(operation), failure)
                             : withoutRunning(step, operation, survey, null);

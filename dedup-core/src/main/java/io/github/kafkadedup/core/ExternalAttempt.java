@@ -120,10 +120,10 @@ final class ExternalAttempt extends Attempt {
                 recorded = outcome.isSettled();
             }
             // Only a slow attempt can have been ended by others, and then no lease will bring that to light.
-            if (!recorded
-                    && !stoppedInTime
-                    && System.nanoTime() - lease.since > scope.lease().toNanos()) {
-                leases.owe(claim, () -> parking.doubt(claim, failure, false).isSettled());
+            if (!recorded && System.nanoTime() - lease.since > scope.lease().toNanos()) {
+                leases.owe(
+                        claim,
+                        () -> parking.doubt(claim, failure, stoppedInTime).isSettled());
             }
         }
         if (cleared < claims.size()) {

@@ -49,29 +49,28 @@ final class Parking {
                 requireNonNull(operation.traits().subject()),
                 operation.key().label(),
                 operation.key().source());
-        return park(
+        return parkOnce(
                 operation.with(subject, operation.position()),
-                0,
-                Plan.forPerson(Reason.CONFLICT),
-                "The tombstone follows a re-send of an old record, so it may be a copy that would delete a newer one",
-                session -> {});
+                "The tombstone may be a copy that would delete a newer record, or may be new");
     }
 
     /** Parks a record at a position of its own, since a record from before its topic was made anew has the real one. */
     Outcome<Object> inRemadeTopic(Operation operation) {
-        StoredCase stored = scope.database()
-                .find(session -> session.caseQueries().at(scope.name(), requireNonNull(operation.position())));
+        return parkOnce(operation, "The topic was made anew, and another record had this position in the old one");
+    }
+
+    /** Parks a CONFLICT at a position whose case nobody has looked for yet. */
+    private Outcome<Object> parkOnce(Operation operation, String error) {
+        StoredCase stored = operation.replayOf() != null
+                ? null
+                : scope.database()
+                        .find(session -> session.caseQueries().at(scope.name(), requireNonNull(operation.position())));
         if (stored != null) {
             return stored.view().isOpen()
                     ? new Outcome.Parked<>(stored.reason(), null)
                     : new Outcome.Duplicate<>(null, false);
         }
-        return park(
-                operation,
-                0,
-                Plan.forPerson(Reason.CONFLICT),
-                "The topic was made anew, and another record had this position in the old one",
-                session -> {});
+        return park(operation, 0, Plan.forPerson(Reason.CONFLICT), error, session -> {});
     }
 
     Outcome<Object> hold(Operation operation) {
@@ -108,7 +107,7 @@ final class Parking {
     /**
      * Ends an attempt that began and did not record its success.
      *
-     * @param stoppedInTime whether it was over before anybody could judge it, so that their verdict stands
+     * @param stoppedInTime whether it was over before a reconciler could be asked about it
      */
     Outcome<Object> doubt(Claim claim, Throwable failure, boolean stoppedInTime) {
         try {
@@ -143,10 +142,16 @@ final class Parking {
             case ALREADY_PARKED -> scope.database().inTransaction(fallSilent);
             case PARK -> park(operation, claim.attempt, planForDoubt(operation), error, fallSilent);
             case CONTEST -> {
-                if (stoppedInTime && row != null) {
-                    return new Outcome.Deferred<>(Outcome.Obstacle.BUSY);
+                // A reconciler's verdict waits for reconcile-after, but a person's may have come at once.
+                boolean verdictStands = stoppedInTime
+                        && row != null
+                        && scope.database()
+                                .run(session ->
+                                        session.caseQueries().where("key_hash = ? AND decisions > 0", claim.hash()))
+                                .isEmpty();
+                if (!verdictStands) {
+                    contest(claim, row, error);
                 }
-                contest(claim, row, error);
             }
         }
         LOG.warn(

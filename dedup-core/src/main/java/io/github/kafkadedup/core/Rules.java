@@ -36,9 +36,9 @@ final class Rules {
         DEFER_TOO_MANY_HELD,
         RUN;
 
-        /** Tells whether the record takes its place among those of its Kafka key, or is a copy of one that has. */
-        boolean reachesItsSubject() {
-            return this == RUN || this == PARK_HELD || this == SKIP_DONE || this == SKIP_UNKNOWN;
+        /** Tells whether this step gives the record its place among those of its Kafka key: not later, and not earlier. */
+        boolean takesItsPlace() {
+            return this != DEFER_BUSY && this != DEFER_TOO_MANY_HELD && this != SKIP_PARKED && this != PARK_UNKNOWN;
         }
     }
 
@@ -64,12 +64,15 @@ final class Rules {
         Fingerprint first = row.fingerprint();
         Fingerprint own = operation.fingerprint();
         boolean samePlace = row.isAt(operation.position());
-        if (row.state() == State.FAILED) {
-            // Other content may be a correction, but a refund is no corrected payment.
-            return !samePlace && first.hasOtherType(own) ? Likeness.UNSURE : Likeness.SAME;
-        }
-        if (row.conflicted() && operation.traits().weakId() && !samePlace) {
+        boolean weakId = operation.traits().weakId();
+        if (row.conflicted() && weakId && !samePlace) {
             return Likeness.OTHER;
+        }
+        if (row.state() == State.FAILED) {
+            // Other content may be a correction, but a refund is no corrected payment, nor an entity's next state.
+            return !samePlace && (weakId ? !first.matches(own) : first.hasOtherType(own))
+                    ? Likeness.UNSURE
+                    : Likeness.SAME;
         }
         return first.matches(own) || (samePlace && first.type() == 0 && first.hasSameDigest(own))
                 ? Likeness.SAME

@@ -54,21 +54,32 @@ final class Tombstones {
         }
     }
 
-    /** Takes note of a record that is about to run, to be held or to be skipped. Any but a tombstone is NEW. */
-    Kind observe(Operation operation, @Nullable Row row) {
+    /** Takes note of a record, given what is about to be done with it. Any but a tombstone is NEW. */
+    Kind observe(Operation operation, @Nullable Row row, Rules.Step step) {
         UUID subject = operation.traits().subject();
-        if (subject == null) {
+        if (subject == null || !step.takesItsPlace()) {
             return Kind.NEW;
         }
         load(List.of(operation));
         Deletion last = known.getOrDefault(subject, Optional.empty()).orElse(null);
-        if (operation.traits().tombstone()) {
-            return row == null || row.state() == State.FAILED ? judge(subject, last, position(operation)) : Kind.NEW;
+        if (!operation.traits().tombstone()) {
+            if (last != null) {
+                follow(subject, last, operation, row, step);
+            }
+            return Kind.NEW;
         }
-        if (last != null) {
-            follow(subject, last, operation, row);
+        if (step == Rules.Step.RUN || step == Rules.Step.PARK_HELD) {
+            return judge(subject, last, position(operation));
         }
-        return Kind.NEW;
+        // If the id names the entity, then all its tombstones are equal, and this one may still be new.
+        boolean sameByWeakId =
+                step == Rules.Step.SKIP_DONE && operation.traits().weakId();
+        return sameByWeakId
+                        && last != null
+                        && last.refilled()
+                        && last.tombstone().precedes(position(operation))
+                ? Kind.DOUBTFUL
+                : Kind.NEW;
     }
 
     private Kind judge(UUID subject, @Nullable Deletion last, Position here) {
@@ -78,34 +89,40 @@ final class Tombstones {
         if (last != null && followsCopy && !last.tombstone().equals(here)) {
             return last.refilled() ? Kind.DOUBTFUL : Kind.IDLE;
         }
-        write(subject, last, new Deletion(here, false, followsCopy ? null : staleCopy), false);
+        write(subject, last, new Deletion(here, false, followsCopy ? null : staleCopy), null);
         return Kind.NEW;
     }
 
-    private void follow(UUID subject, Deletion last, Operation operation, @Nullable Row row) {
+    private void follow(UUID subject, Deletion last, Operation operation, @Nullable Row row, Rules.Step step) {
+        Position here = position(operation);
+        boolean skipped = step == Rules.Step.SKIP_DONE || step == Rules.Step.SKIP_UNKNOWN;
         boolean resent = row != null && !row.isAt(operation.position());
         Position first = row == null ? null : Position.parseOrNull(row.position());
         boolean stale = resent && (first == null || !last.tombstone().precedes(first));
-        boolean runs = row == null || row.state() == State.FAILED;
+        // A record that is held comes by again in its turn, and replays in front of it may need what is noted.
+        Position noted = last.staleCopy();
+        boolean keepsNoted = noted != null && (step == Rules.Step.PARK_HELD || here.precedes(noted));
         write(
                 subject,
                 last,
-                new Deletion(last.tombstone(), last.refilled() || runs, stale ? position(operation) : null),
-                resent && !stale);
+                new Deletion(last.tombstone(), last.refilled() || !skipped, stale ? here : keepsNoted ? noted : null),
+                resent && !stale && skipped ? here : null);
     }
 
-    private void write(UUID subject, @Nullable Deletion last, Deletion next, boolean provesCopies) {
-        if (next.equals(last)) {
+    /** With a proof, which is a copy of what followed the last tombstone, it closes the cases in front of that. */
+    private void write(UUID subject, @Nullable Deletion last, Deletion next, @Nullable Position proof) {
+        if (next.equals(last) && proof == null) {
             return;
         }
         known.remove(subject);
         scope.database().inTransaction(session -> {
             new TombstoneTable(session).write(scope.name(), subject, next);
-            if (provesCopies) {
+            if (proof != null) {
                 Remark remark =
                         Remark.byEngine("closed", "It was a copy, since what followed the first was sent again too");
-                session.caseQueries()
-                        .lockOpen(subject)
+                session.caseQueries().lockOpen(subject).stream()
+                        .filter(doubtful ->
+                                Position.parse(doubtful.view().position()).precedes(proof))
                         .forEach(doubtful -> session.cases().close(doubtful, remark));
             }
         });

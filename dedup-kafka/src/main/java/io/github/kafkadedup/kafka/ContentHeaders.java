@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.key.Fingerprint;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
@@ -49,7 +50,7 @@ final class ContentHeaders {
         return TYPES.contains(name) && !ignored.contains(name);
     }
 
-    /** Returns a digest of the type that the payload and the headers have, or 0 if they have none. It is stored. */
+    /** Returns a digest of the type that the payload and the headers have. It is stored. */
     int type(String ofPayload, Headers headers) {
         StringBuilder type = new StringBuilder(ofPayload);
         for (Header header : headers) {
@@ -58,7 +59,7 @@ final class ContentHeaders {
             }
         }
         if (type.isEmpty()) {
-            return 0;
+            return Fingerprint.UNTYPED;
         }
         CRC32 digest = new CRC32();
         digest.update(type.toString().getBytes(UTF_8));

@@ -17,8 +17,8 @@ import io.github.kafkadedup.core.key.Position;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
@@ -32,12 +32,12 @@ import org.springframework.util.Assert;
 
 /** One scope's engine together with its Kafka side: keys, feeds, retention and the compensation topic. */
 final class KafkaScope implements Source, AutoCloseable {
-    private static final long ASK_AGAIN = Duration.ofMinutes(5).toNanos();
+    private static final long ASK_AGAIN = Duration.ofMinutes(1).toNanos();
 
     private final RecordKeys keys;
-    private final Set<String> notedTopics = ConcurrentHashMap.newKeySet();
+    private final Map<String, Long> topicsNotedAt = new ConcurrentHashMap<>();
     private final TopicIds topicIds;
-    private volatile long noteTopicsFrom = System.nanoTime();
+
     private final List<Feed> feeds = new CopyOnWriteArrayList<>();
     private final Cluster cluster;
     private final CompensationPublisher publisher;
@@ -104,12 +104,11 @@ final class KafkaScope implements Source, AutoCloseable {
 
     /** A topic's id must be stored before its first row, or nobody could tell later that it was made anew. */
     private void noteTopic(Position position) {
-        if (!notedTopics.contains(position.topic()) && System.nanoTime() - noteTopicsFrom >= 0) {
-            if (engine.noteTopic(position)) {
-                notedTopics.add(position.topic());
-            } else {
-                noteTopicsFrom = System.nanoTime() + ASK_AGAIN;
-            }
+        Long noted = topicsNotedAt.get(position.topic());
+        // Offset 0 is where a topic begins that was made anew under a running consumer.
+        if (noted == null || position.offset() == 0 || System.nanoTime() - noted > ASK_AGAIN) {
+            topicsNotedAt.put(position.topic(), System.nanoTime());
+            engine.noteTopic(position);
         }
     }
 

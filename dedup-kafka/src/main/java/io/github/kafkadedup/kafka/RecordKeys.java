@@ -13,6 +13,7 @@ import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeyExpression;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.key.Position;
+import io.github.kafkadedup.core.key.Text;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HexFormat;
@@ -74,6 +75,10 @@ final class RecordKeys {
         return businessKey.stream().anyMatch(part -> part.uses(variable));
     }
 
+    private boolean keysComeFromPayload() {
+        return hasBusinessKey() || (messageId != null && messageId.uses("#root"));
+    }
+
     int businessKeyParts() {
         return businessKey.size();
     }
@@ -104,10 +109,25 @@ final class RecordKeys {
         }
         Fingerprint fingerprint = fingerprinter
                 .fingerprint(derivation.content, context)
-                .withType(headers.type(derivation.content.typeName(onlyPayloadType), record.headers()));
+                .withType(headers.type(
+                        derivation.content.typeName(onlyPayloadType)
+                                + (key.source() == KeySource.POSITION ? kafkaKey(record) : ""),
+                        record.headers()));
         return Operation.ofRecord(
                         key, fingerprint, derivation.position, order(record, first), derivation.readableId(), original)
                 .with(derivation.traits(key));
+    }
+
+    /** The digest under a position leaves the Kafka key out, so two tombstones of a topic made anew would be equal. */
+    private static String kafkaKey(ConsumerRecord<?, ?> record) {
+        Object key = record.key();
+        return key == null
+                ? ""
+                : key instanceof byte[] bytes
+                        ? Text.of(bytes)
+                        : key instanceof CharSequence || key instanceof Number || key instanceof UUID
+                                ? key.toString()
+                                : String.valueOf(record.serializedKeySize());
     }
 
     /** Compares what a fingerprint covers, but as the producer sent it. */
@@ -147,7 +167,9 @@ final class RecordKeys {
         Key none = Key.none(scope, first.toString(), "Unreadable");
         try {
             String id = new Derivation(record, first, null).readableId();
-            return Operation.ofRecord(none, Fingerprint.NONE, first.toString(), order(record, first), id, original);
+            return Operation.ofRecord(none, Fingerprint.NONE, first.toString(), order(record, first), id, original)
+                    .with(new Operation.Traits(
+                            keysComeFromPayload() ? subject(record, first) : null, false, false, false));
         } catch (IllegalArgumentException keyHasNoBytes) {
             return Operation.ofRecord(none, Fingerprint.NONE, first.toString(), null, null, original);
         }
@@ -191,9 +213,9 @@ final class RecordKeys {
 
         Operation.Traits traits(Key key) {
             boolean byId = key.source() == KeySource.MESSAGE_ID;
-            boolean keyFromPayload = hasBusinessKey() || (messageId != null && messageId.uses("#root"));
+
             return new Operation.Traits(
-                    keyFromPayload ? subject(record, first) : null,
+                    keysComeFromPayload() ? subject(record, first) : null,
                     content.isAbsent() && (hasBusinessKey() || !byId),
                     byId && found.weak(),
                     byId && found.newlyReadable());

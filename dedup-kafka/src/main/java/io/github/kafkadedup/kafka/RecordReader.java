@@ -37,8 +37,8 @@ final class RecordReader implements AutoCloseable {
     private long cacheBytes;
     private long cachedAt;
     private long patientUntil = System.nanoTime();
-    private int failures;
-    private long restUntil;
+    private final Map<Position, Integer> failures = new HashMap<>();
+    private long restUntil = System.nanoTime();
 
     RecordReader(Supplier<ClientSettings> client) {
         consumer = new FromSettings<>(() -> settings(client.get()), RecordReader::consumer, Consumer::close);
@@ -64,19 +64,20 @@ final class RecordReader implements AutoCloseable {
         return System.nanoTime() - patientUntil < 0;
     }
 
-    /** As {@link #read}, but after some failures in a row it answers null for a while, so that partitions go on. */
+    /** As {@link #read}, but once a position has failed a few times it answers null for a while, so that partitions go on. */
     synchronized @Nullable ConsumerRecord<byte[], byte[]> readOrGiveUp(Position position) {
-        if (failures >= MOST_FAILURES && System.nanoTime() - restUntil < 0) {
+        if (System.nanoTime() - restUntil < 0) {
             return null;
         }
         try {
             ConsumerRecord<byte[], byte[]> record = read(position);
-            failures = 0;
+            failures.remove(position);
             return record;
         } catch (RuntimeException e) {
-            if (e instanceof InterruptException || ++failures < MOST_FAILURES) {
+            if (e instanceof InterruptException || failures.merge(position, 1, Integer::sum) < MOST_FAILURES) {
                 throw e;
             }
+            failures.clear();
             restUntil = System.nanoTime() + REST;
             LOG.warn(
                     "{} cannot be read again, so for a minute cases keep records as the listener got them: {}",

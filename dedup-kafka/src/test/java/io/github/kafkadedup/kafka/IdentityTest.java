@@ -259,10 +259,7 @@ class IdentityTest {
         app.script.fail("B", oldOneHasACase ? 5 : 0);
         sendAtFixedTime("A", "B");
         List<String> before = app.start(Plain.class).drained();
-        app.stop();
-        app.topics.delete(app.name);
-        eventually(() -> assertThat(app.topics.exists(app.name)).isFalse());
-        app.topics.create(app.name, 1, Map.of("retention.ms", "-1"));
+        remakeTopic();
         sendAtFixedTime("A", "C");
 
         app.start(Plain.class);
@@ -289,6 +286,38 @@ class IdentityTest {
         assertThat(app.openCases())
                 .extracting(parked -> new String(app.original(parked).value(), UTF_8))
                 .containsSubsequence("off", "on", "on");
+    }
+
+    @Test
+    void anEntitysNextStateIsNoCorrectionOfOneThatFailed() {
+        app.script.fail("on", 5);
+        app.send(Stream.of("on", "off")
+                .map(state -> app.record("lamp", state, "id", "lamp-1"))
+                .toList());
+
+        assertThat(app.start(Plain.class).drained()).isEmpty();
+        assertThat(app.reasons()).containsExactly(Reason.FAILED, Reason.CONFLICT);
+    }
+
+    @Test
+    void aTombstoneForAnotherKeyAtTheVeryPositionOfOneInTheOldTopicIsParked() {
+        app.topics.create(app.name, 1, Map.of("retention.ms", "-1"));
+        app.send(List.of(new ProducerRecord<byte[], byte[]>(app.name, 0, 1L, new byte[] {'b'}, null)))
+                .start(Plain.class)
+                .drained();
+        remakeTopic();
+
+        app.send(List.of(new ProducerRecord<byte[], byte[]>(app.name, 0, 1L, new byte[] {'c'}, null)))
+                .start(Plain.class);
+
+        eventually(() -> assertThat(app.reasons()).containsExactly(Reason.CONFLICT));
+    }
+
+    private void remakeTopic() {
+        app.stop();
+        app.topics.delete(app.name);
+        eventually(() -> assertThat(app.topics.exists(app.name)).isFalse());
+        app.topics.create(app.name, 1, Map.of("retention.ms", "-1"));
     }
 
     @Test

@@ -136,15 +136,16 @@ class SecureBrokerTest {
             @Override
             protected void append(ILoggingEvent event) {
                 String line = event.getFormattedMessage();
-                if (event.getLevel().isGreaterOrEqual(ch.qos.logback.classic.Level.WARN)
-                        && (line.contains(compensation)
-                                || line.contains("CLUSTER_AUTHORIZATION")
-                                || line.contains("ClusterAuthorization"))) {
+                boolean warns = event.getLevel().isGreaterOrEqual(ch.qos.logback.classic.Level.WARN);
+                // No other test's producer is ever refused anything.
+                if ((warns && line.contains(compensation)) || line.matches("(?is)\\[Producer .*authoriz.*")) {
                     lines.add(line);
                 }
             }
         };
         var root = (ch.qos.logback.classic.Logger) LoggerFactory.getLogger("ROOT");
+        ((ch.qos.logback.classic.Logger) LoggerFactory.getLogger("org.apache.kafka.clients"))
+                .setLevel(ch.qos.logback.classic.Level.INFO);
         log.start();
         root.addAppender(log);
         try {
@@ -158,8 +159,9 @@ class SecureBrokerTest {
             });
         } finally {
             root.detachAppender(log);
+            ((ch.qos.logback.classic.Logger) LoggerFactory.getLogger("org.apache.kafka.clients")).setLevel(null);
         }
-        assertThat(lines.size()).as("warnings").isEqualTo(1);
+        assertThat(lines.size()).as("log lines").isEqualTo(1);
         assertThat(app.operator().scope(app.name).retention()).isNull();
 
         topics.create(compensation, 1);

@@ -64,7 +64,10 @@ class TombstonesTest {
     private App send(String records) {
         return app.send(records.chars()
                 .mapToObj(each -> app.record(
-                        "row", each == 'x' ? null : "{\"lsn\":%c,\"ts_ms\":%d}".formatted(each, System.nanoTime())))
+                        "row",
+                        each == 'x'
+                                ? null
+                                : each == '?' ? "{}" : "{\"lsn\":%c,\"ts_ms\":%d}".formatted(each, System.nanoTime())))
                 .toList());
     }
 
@@ -112,6 +115,34 @@ class TombstonesTest {
 
         assertThat(ran()).isEqualTo("1x2");
         assertThat(app.reasons()).containsExactly(Reason.CONFLICT);
+        assertThat(app.replayed()).containsExactly("1", "x", "2", "x");
+    }
+
+    @Test
+    void aParkedRecordInFrontKeepsARealTombstoneFromBeingSkipped() {
+        send("1x1?x").start(OneByOne.class);
+
+        assertThat(ran()).isEqualTo("1xx");
+    }
+
+    @Test
+    void aRedeliveredCopyFromBeforeItDoesNotCloseATombstonesCase() {
+        send("1x221x").start(OneByOne.class).drained();
+        app.rewindAndStart(OneByOne.class);
+
+        assertThat(ran()).isEqualTo("1x2");
+        assertThat(app.reasons()).containsExactly(Reason.CONFLICT);
+    }
+
+    @Test
+    void anIdThatNamesTheEntityDoesNotHideItsSecondTombstone() {
+        app.send(Stream.of("{\"lsn\":1}", null, "{\"lsn\":2}", null)
+                .map(value -> app.record("row", value, "id", "row"))
+                .toList());
+        app.start(OneByOne.class).drained();
+        app.rewindAndStart(OneByOne.class);
+
+        assertThat(ran()).isEqualTo("1x2");
         assertThat(app.replayed()).containsExactly("1", "x", "2", "x");
     }
 

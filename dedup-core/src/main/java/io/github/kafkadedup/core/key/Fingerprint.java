@@ -5,11 +5,14 @@ package io.github.kafkadedup.core.key;
  * deserializer gave, so equal fingerprints show a copy, but unequal ones may only show a deploy.
  *
  * @param method identifies the way the digest was made: the payload's class and the ignored fields
- * @param type a digest of the record's type; 0 where it has none, or none was stored
+ * @param type a digest of the record's type; {@link #UNTYPED} where it has none, and 0 where nobody looked
  */
 public record Fingerprint(long digest, int method, int type) {
     /** Matches everything, so the key alone decides. */
     public static final Fingerprint NONE = new Fingerprint(0, 0);
+
+    /** Even, where the digest of a type is odd. */
+    public static final int UNTYPED = 2;
 
     public Fingerprint(long digest, int method) {
         this(digest, method, 0);
@@ -29,7 +32,9 @@ public record Fingerprint(long digest, int method, int type) {
     }
 
     public boolean matches(Fingerprint other) {
-        return isNone() || other.isNone() || (digest == other.digest && type == other.type);
+        return isNone()
+                || other.isNone()
+                || (digest == other.digest && (type == other.type || (type | other.type) == UNTYPED));
     }
 
     public boolean hasOtherType(Fingerprint other) {

@@ -30,7 +30,8 @@ public final class Fingerprinter {
      */
     public Fingerprinter(Collection<String> ignore, Collection<? extends Class<?>> payloadTypes, String variant) {
         this.ignored = ignore.contains("*") ? null : Ignored.of(ignore);
-        this.ignoredInText = ignored == null ? Ignored.NOTHING : Ignored.inAnySpelling(ignore);
+        boolean beans = payloadTypes.stream().anyMatch(type -> !type.getName().startsWith("java.") && !type.isArray());
+        this.ignoredInText = ignored == null ? Ignored.NOTHING : beans ? Ignored.inAnySpelling(ignore) : ignored;
         Hasher way = new Hasher().text(variant).text(new TreeSet<>(ignore).toString());
         for (Class<?> type : payloadTypes) {
             if (ignored != null && !ignore.isEmpty() && BinaryPayloads.isBinary(type)) {

@@ -11,7 +11,7 @@ import java.util.regex.Pattern;
 final class Ignored {
     static final Ignored NOTHING = new Ignored(UnaryOperator.identity());
 
-    private static final Pattern JOINERS = Pattern.compile("[_-]");
+    private static final Pattern JOINERS = Pattern.compile("(?<=\\p{Alnum})[_-](?=\\p{Alnum})");
 
     private final UnaryOperator<String> spelling;
     private final Map<String, Ignored> inside = new HashMap<>();
