@@ -15,6 +15,7 @@
     <module>dedup-cli</module>
     <module>demo-consumer</module>
     <module>dedup-bench</module>
+    <module>dedup-architecture</module>
   </modules>
 
   <properties>

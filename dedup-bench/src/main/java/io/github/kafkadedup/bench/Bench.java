@@ -1,5 +1,9 @@
 package io.github.kafkadedup.bench;
 
+import io.github.kafkadedup.bench.faults.FaultsCommand;
+import io.github.kafkadedup.bench.speed.CasesBench;
+import io.github.kafkadedup.bench.speed.ScaleBench;
+import io.github.kafkadedup.bench.speed.SpeedBench;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 

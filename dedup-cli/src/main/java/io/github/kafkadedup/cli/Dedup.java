@@ -1,5 +1,17 @@
 package io.github.kafkadedup.cli;
 
+import io.github.kafkadedup.cli.command.CasesCommand;
+import io.github.kafkadedup.cli.command.ConsoleCommand;
+import io.github.kafkadedup.cli.command.FindCommand;
+import io.github.kafkadedup.cli.command.ImportCommand;
+import io.github.kafkadedup.cli.command.Invocation;
+import io.github.kafkadedup.cli.command.PurgeCommand;
+import io.github.kafkadedup.cli.command.ReplayCommand;
+import io.github.kafkadedup.cli.command.ResolveCommand;
+import io.github.kafkadedup.cli.command.SchemaCommand;
+import io.github.kafkadedup.cli.command.ShowCommand;
+import io.github.kafkadedup.cli.command.StatusCommand;
+import io.github.kafkadedup.cli.view.Terminal;
 import java.time.Instant;
 import java.time.OffsetDateTime;
 import java.time.format.DateTimeParseException;
@@ -26,18 +38,23 @@ import picocli.CommandLine.Command;
             StatusCommand.class, FindCommand.class, CasesCommand.class, ShowCommand.class, ReplayCommand.class,
             ResolveCommand.class, PurgeCommand.class, SchemaCommand.class, ImportCommand.class, ConsoleCommand.class
         })
-public final class Dedup {
-    static final int DONE = 0;
-    static final int NOT_DONE = 1;
-    static final int BAD_INPUT = 2;
-    static final int NO_ANSWER = 3;
-
-    final Terminal terminal;
-    final Map<String, String> environment;
+public final class Dedup implements Invocation {
+    private final Terminal terminal;
+    private final Map<String, String> environment;
 
     private Dedup(Terminal terminal, Map<String, String> environment) {
         this.terminal = terminal;
         this.environment = environment;
+    }
+
+    @Override
+    public Terminal terminal() {
+        return terminal;
+    }
+
+    @Override
+    public Map<String, String> environment() {
+        return environment;
     }
 
     public static void main(String[] arguments) {

@@ -5,6 +5,7 @@ import static io.github.kafkadedup.test.Conditions.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.kafkadedup.cli.view.Terminal;
 import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.CaseFilter;
 import io.github.kafkadedup.core.DedupSettings;

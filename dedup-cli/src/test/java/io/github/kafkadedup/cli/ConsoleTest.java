@@ -4,12 +4,14 @@ import static io.github.kafkadedup.test.Conditions.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.kafkadedup.cli.console.ConsoleApi;
+import io.github.kafkadedup.cli.console.ConsoleServer;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.test.DatabaseKind;
 import io.github.kafkadedup.test.Loopback;
-import io.github.kafkadedup.test.Servers;
-import io.github.kafkadedup.test.Workspace;
+import io.github.kafkadedup.test.internal.Programs;
+import io.github.kafkadedup.test.internal.Workspace;
 import java.io.IOException;
 import java.net.Socket;
 import java.net.URI;
@@ -65,7 +67,7 @@ class ConsoleTest {
 
     private void openBrowser() {
         ChromeOptions options = new ChromeOptions()
-                .setBinary(Servers.requireInstalled("chromium").toFile())
+                .setBinary(Programs.require("chromium").toFile())
                 .addArguments(
                         "--headless",
                         "--window-size=1440,960",
@@ -82,8 +84,7 @@ class ConsoleTest {
         }
         browser = new ChromeDriver(
                 new ChromeDriverService.Builder()
-                        .usingDriverExecutable(
-                                Servers.requireInstalled("chromedriver").toFile())
+                        .usingDriverExecutable(Programs.require("chromedriver").toFile())
                         .build(),
                 options);
         workspace.own(browser::quit);

@@ -1,5 +1,11 @@
 package io.github.kafkadedup.core;
 
+import io.github.kafkadedup.core.internal.cases.DecisionApplier;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.jdbc.Trouble;
+import io.github.kafkadedup.core.internal.rules.DecisionRules;
+import io.github.kafkadedup.core.internal.rules.HistoryEntry;
+import io.github.kafkadedup.core.internal.store.Store;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -15,9 +21,9 @@ public final class BulkDecision {
     private static final int MOST_NOTES = 5;
 
     private final Operator operator;
-    private final Database database;
+    private final Store store;
     private final Decision decision;
-    private final Remark remark;
+    private final HistoryEntry remark;
     private final Map<String, Boolean> reconcilers = new HashMap<>();
     private final Map<Decision.Result, Long> tally = new EnumMap<>(Decision.Result.class);
     private java.util.function.Consumer<Map<Decision.Result, Long>> progress = soFar -> {};
@@ -26,13 +32,11 @@ public final class BulkDecision {
     private long intervalNanos;
     private long nextAllowed = System.nanoTime();
 
-    BulkDecision(Operator operator, Database database, Decision decision, String who, String why) {
+    BulkDecision(Operator operator, Store store, Decision decision, String who, String why) {
         this.operator = operator;
-        this.database = database;
+        this.store = store;
         this.decision = decision;
-        // The history tells people from the library by these two names.
-        boolean reserved = who.equals(Remark.ENGINE) || who.equals(Remark.RECONCILER);
-        this.remark = new Remark(reserved ? who + " (a person)" : who, decision.action(), why);
+        this.remark = HistoryEntry.byPerson(who, decision, why);
     }
 
     /** In a dry run each case is judged as usual, and nothing is written. */
@@ -63,10 +67,10 @@ public final class BulkDecision {
         long start = System.nanoTime();
         Decision.Result result;
         try {
-            result = Database.retrying(() -> database.transaction(session -> Decisions.submit(
-                    session.waitingAtMost(2), judged, decision, hasReconciler, dryRun ? null : remark)));
+            result = Store.retrying(() -> store.transaction(tables -> DecisionApplier.submit(
+                    tables.waitingAtMost(2), judged, decision, hasReconciler, dryRun ? null : remark)));
         } catch (LostRace | InboxException e) {
-            if (e instanceof InboxException && !Failures.isContention(e)) {
+            if (!Trouble.of(e).isBusy()) {
                 throw e;
             }
             result = Decision.Result.RUNNING;
@@ -91,8 +95,8 @@ public final class BulkDecision {
     }
 
     private void noteWhatCameFirst(long id, boolean closed) {
-        List<Case.Event> history = database.run(session -> session.caseQueries().history(id));
-        (closed ? history.stream().reduce((earlier, later) -> later) : Decisions.lastDecision(history))
+        List<Case.Event> history = store.run(tables -> tables.caseQueries().history(id));
+        (closed ? history.stream().reduce((earlier, later) -> later) : DecisionRules.lastDecision(history))
                 .ifPresent(event -> notes.add("Case %d already has \"%s\" by %s at %s%s"
                         .formatted(
                                 id,

@@ -30,13 +30,6 @@ public record Case(
         @Nullable Instant due,
         @Nullable Instant closed) {
 
-    // No topic name has a colon.
-    private static final String CALL = "call:";
-
-    static String positionOf(Operation operation, int attempt) {
-        return operation.position() != null ? operation.position() : CALL + operation.hash() + "/" + attempt;
-    }
-
     /** Returns the snapshot that somebody had who saw these values, for a decision that was made on a page. */
     public Case asSeen(Reason reason, int attempt, boolean contested, int decisions) {
         return new Case(
@@ -55,12 +48,7 @@ public record Case(
 
     /** Tells whether this is about an HTTP request or a direct call, which only its caller can run again. */
     public boolean isCall() {
-        return position.startsWith(CALL);
-    }
-
-    /** Returns the key under which a replay runs. */
-    Key replayKey() {
-        return reason.standsForItsKey() ? key : Key.ofPosition(scope, position);
+        return position.startsWith("call:");
     }
 
     /** One line of a case's history. */

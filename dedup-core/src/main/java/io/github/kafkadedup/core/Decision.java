@@ -1,7 +1,5 @@
 package io.github.kafkadedup.core;
 
-import java.util.Locale;
-
 /** What a person can decide about a case. Each is only a row change, which a running application then acts on. */
 public enum Decision {
     /** Runs the record. For an UNKNOWN case it asks the reconciler instead, and never runs blind. */
@@ -14,11 +12,6 @@ public enum Decision {
     SUCCEEDED,
     /** States that the record shall never run. */
     DISCARD;
-
-    /** Returns the words for it in a case's history. They are a stored format. */
-    String action() {
-        return name().toLowerCase(Locale.ROOT).replace('_', ' ');
-    }
 
     /** What came of submitting a decision. */
     public enum Result {

@@ -1,26 +1,15 @@
 package io.github.kafkadedup.core;
 
+import io.github.kafkadedup.core.internal.engine.RunningAttempt;
 import java.util.List;
-import java.util.UUID;
-import java.util.function.BooleanSupplier;
-import org.jspecify.annotations.Nullable;
-import org.slf4j.MDC;
 import org.springframework.util.Assert;
 
 /** The operation that the calling thread is running or reconciling. */
 public final class Delivery {
-    private static final ThreadLocal<@Nullable List<Delivery>> RUNNING = new ThreadLocal<>();
+    private final RunningAttempt running;
 
-    private final UUID key;
-    private final int attempt;
-    private final boolean replay;
-    private final BooleanSupplier claim;
-
-    Delivery(Operation operation, int attempt, BooleanSupplier claim) {
-        this.claim = claim;
-        this.key = operation.key().hash();
-        this.attempt = attempt;
-        this.replay = operation.replayOf() != null;
+    private Delivery(RunningAttempt running) {
+        this.running = running;
     }
 
     /**
@@ -36,26 +25,22 @@ public final class Delivery {
 
     /** Returns one delivery for each record that a batch listener was given, in the same order. */
     public static List<Delivery> batch() {
-        List<Delivery> running = RUNNING.get();
-        if (running == null) {
-            throw new IllegalStateException("No deduplicated work is running on this thread");
-        }
-        return running;
+        return RunningAttempt.onThisThread().stream().map(Delivery::new).toList();
     }
 
     /** Returns a UUID that is the same for every copy and attempt of this operation, to hand downstream. */
     public String key() {
-        return key.toString();
+        return running.operation().hash().toString();
     }
 
     /** Returns the number of this attempt, from 1. A reconciler sees the number of the attempt in doubt. */
     public int attempt() {
-        return attempt;
+        return running.attempt();
     }
 
     /** Tells whether the record comes from a case instead of from its source. */
     public boolean isReplay() {
-        return replay;
+        return running.operation().isReplay();
     }
 
     /**
@@ -64,7 +49,7 @@ public final class Delivery {
      * Any thread may ask.
      */
     public boolean hasClaim() {
-        return claim.getAsBoolean();
+        return running.hasClaim().getAsBoolean();
     }
 
     /**
@@ -75,26 +60,6 @@ public final class Delivery {
     public void requireClaim() {
         if (!hasClaim()) {
             throw new LeaseExpiredException();
-        }
-    }
-
-    /** Code that runs as a delivery. */
-    interface Body<T> {
-        @Nullable
-        T run() throws Throwable;
-    }
-
-    static <T> @Nullable T during(String scope, List<Delivery> deliveries, Body<T> body) throws Throwable {
-        List<Delivery> outer = RUNNING.get();
-        RUNNING.set(deliveries);
-        MDC.put("dedup.scope", scope);
-        MDC.put("dedup.key", deliveries.size() == 1 ? deliveries.get(0).key() : "batch");
-        try {
-            return body.run();
-        } finally {
-            RUNNING.set(outer);
-            MDC.remove("dedup.scope");
-            MDC.remove("dedup.key");
         }
     }
 }

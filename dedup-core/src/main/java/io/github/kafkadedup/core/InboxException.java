@@ -2,11 +2,11 @@ package io.github.kafkadedup.core;
 
 /** One of the library's own statements failed, or the database could not be reached for it. */
 public final class InboxException extends RuntimeException {
-    InboxException(Exception cause) {
+    public InboxException(Exception cause) {
         this("The inbox's database did not answer as expected: " + cause.getMessage(), cause);
     }
 
-    InboxException(String message, Exception cause) {
+    public InboxException(String message, Exception cause) {
         super(message, cause);
     }
 }

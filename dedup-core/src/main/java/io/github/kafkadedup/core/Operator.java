@@ -2,14 +2,23 @@ package io.github.kafkadedup.core;
 
 import static java.util.stream.Collectors.joining;
 
+import io.github.kafkadedup.core.internal.cases.KeySpellings;
+import io.github.kafkadedup.core.internal.jdbc.Database;
+import io.github.kafkadedup.core.internal.jdbc.Migration;
+import io.github.kafkadedup.core.internal.purge.Purge;
+import io.github.kafkadedup.core.internal.rules.InboxTransition;
+import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.internal.store.CaseQueries;
+import io.github.kafkadedup.core.internal.store.InboxTable;
+import io.github.kafkadedup.core.internal.store.Store;
+import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
-import io.github.kafkadedup.core.key.Position;
 import io.github.kafkadedup.core.key.Text;
+import io.github.kafkadedup.core.spi.Action;
+import io.github.kafkadedup.core.spi.Operation;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -30,7 +39,7 @@ public final class Operator {
     private static final int PAGE = 500;
     private static final int MOST_FOUND = 100;
 
-    private final Database database;
+    private final Store store;
 
     /** Everything about one case, with the first records that wait behind it. */
     public record Detail(
@@ -50,16 +59,16 @@ public final class Operator {
     public record Purged(long rows, long cases) {}
 
     public Operator(DataSource dataSource) {
-        this(new Database(dataSource));
-        Schema.prepare(database, DedupSettings.InitializeSchema.NEVER);
+        this(new Store(new Database(dataSource)));
+        new Migration(store.database()).prepare(false);
     }
 
-    Operator(Database database) {
-        this.database = database;
+    Operator(Store store) {
+        this.store = store;
     }
 
     public List<ScopeInfo> scopes() {
-        return database.run(session -> session.scopes().all());
+        return store.run(tables -> tables.scopes().all());
     }
 
     public ScopeInfo scope(String name) {
@@ -77,7 +86,7 @@ public final class Operator {
     /** Counts a scope's open cases by reason. */
     public Backlog backlog(String scope) {
         String name = scope(scope).name();
-        return database.run(session -> session.caseQueries().backlog(name));
+        return store.run(tables -> tables.caseQueries().backlog(name));
     }
 
     /**
@@ -88,89 +97,73 @@ public final class Operator {
     public Found find(String scope, List<String> parts) {
         String name = scope(scope).name();
         String label = Key.label(parts).strip();
-        return database.run(session -> {
+        return store.run(tables -> {
             List<Set<UUID>> candidates = KeySpellings.candidates(name, parts);
-            session.caseQueries()
-                    .where(
-                            "scope = ? AND (message_id = ? OR first_position = ?) LIMIT ?",
-                            name,
-                            label,
-                            Position.parseOrNull(label) == null ? "" : label,
-                            MOST_FOUND)
+            tables.caseQueries()
+                    .ofMessageIdOrPosition(name, label, MOST_FOUND)
                     .forEach(stored -> candidates.get(0).add(stored.view().key().hash()));
-            Found found = found(session, name, candidates.get(0));
-            return found.isEmpty() ? found(session, name, candidates.get(1)) : found;
+            Found found = found(tables, name, candidates.get(0));
+            return found.isEmpty() ? found(tables, name, candidates.get(1)) : found;
         });
     }
 
-    private static Found found(Session session, String scope, Set<UUID> keys) {
+    private static Found found(Tables tables, String scope, Set<UUID> keys) {
         return new Found(
-                session.inbox().statuses(keys).stream()
+                tables.inbox().statuses(keys).stream()
                         .filter(key -> key.scope().equals(scope))
                         .toList(),
-                views(session.caseQueries()
-                        .where("scope = ? AND key_hash IN (?) ORDER BY id LIMIT ?", scope, keys, MOST_FOUND)));
+                views(tables.caseQueries().ofKeys(scope, keys, MOST_FOUND)));
     }
 
     /** Looks for keys whose readable form has each of the words. This reads the whole scope, and gives the first hundred. */
     public Found search(String scope, String words) {
-        List<Object> arguments = new ArrayList<>(List.of(scope(scope).name()));
-        String condition = "scope = ? AND " + KeySpellings.labelHasWords(words, arguments);
-        return database.run(session -> new Found(
-                session.waitingAtMost(300).inbox().search(condition, arguments, MOST_FOUND),
-                views(session.caseQueries()
-                        .where(condition + " ORDER BY id LIMIT " + MOST_FOUND, arguments.toArray()))));
+        String name = scope(scope).name();
+        List<String> each = KeySpellings.words(words);
+        return store.run(tables -> new Found(
+                tables.waitingAtMost(300).inbox().withWords(name, each, MOST_FOUND),
+                views(tables.caseQueries().withWords(name, each, MOST_FOUND))));
     }
 
     /** Returns a page of cases, oldest first. Pass the last id of one page to get the next, and 0 for the first. */
     public List<Case> cases(CaseFilter filter, long afterId, int limit) {
         Assert.isTrue(limit >= 1 && limit <= 10_000, "A page has 1 to 10,000 cases");
-        List<Object> arguments = new ArrayList<>();
-        String condition = condition(filter, arguments) + " AND id > ? ORDER BY id LIMIT ?";
-        Collections.addAll(arguments, afterId, limit);
-        return views(database.run(session -> session.caseQueries().where(condition, arguments.toArray())));
+        requireKnownScope(filter);
+        return views(store.run(tables -> tables.caseQueries().page(filter, afterId, limit)));
     }
 
     /** Counts the selected cases by reason and by their error up to its first colon, which is the exception's class. */
     public List<Group> groups(CaseFilter filter) {
-        List<Object> arguments = new ArrayList<>();
-        String sql = """
-                SELECT reason, kind, COUNT(*) FROM (
-                    SELECT reason, %s AS kind FROM dedup_case WHERE %s) c
-                GROUP BY reason, kind ORDER BY 3 DESC LIMIT 100
-                """.formatted(CaseTable.WITHOUT_MESSAGE.formatted("error"), condition(filter, arguments));
-        return database.run(session -> session.query(
-                sql,
-                (row, n) -> new Group(Reason.valueOf(row.getString(1)), row.getString(2), row.getLong(3)),
-                arguments.toArray()));
+        requireKnownScope(filter);
+        return store.run(tables -> tables.caseQueries().groups(filter)).stream()
+                .map(group -> new Group(group.reason(), group.errorType(), group.cases()))
+                .toList();
     }
 
-    private String condition(CaseFilter filter, List<Object> arguments) {
+    private void requireKnownScope(CaseFilter filter) {
         if (filter.scope() != null) {
             scope(filter.scope());
         }
-        return filter.condition(arguments);
     }
 
     public Optional<Case> get(long id) {
-        return database.run(session -> Optional.ofNullable(session.caseQueries().byId(id)))
+        return store.run(tables -> Optional.ofNullable(tables.caseQueries().byId(id)))
                 .map(StoredCase::view);
     }
 
     public Optional<Case> at(String scope, String position) {
-        return database.run(session -> Optional.ofNullable(session.caseQueries().at(scope, position)))
+        return store.run(tables -> Optional.ofNullable(tables.caseQueries().at(scope, position)))
                 .map(StoredCase::view);
     }
 
     public Optional<Detail> show(long id) {
-        return database.run(session -> Optional.ofNullable(session.caseQueries().byId(id))
+        return store.run(tables -> Optional.ofNullable(tables.caseQueries().byId(id))
                 .map(stored -> {
-                    CaseQueries queries = session.caseQueries();
+                    CaseQueries queries = tables.caseQueries();
                     List<Case> line =
                             stored.order() == null ? List.of() : views(queries.inOrder(stored.order(), MOST_FOUND));
                     return new Detail(
                             stored.view(),
-                            DataAccessUtils.singleResult(session.inbox()
+                            DataAccessUtils.singleResult(tables.inbox()
                                     .statuses(List.of(stored.view().key().hash()))),
                             queries.original(id),
                             queries.history(id),
@@ -186,12 +179,12 @@ public final class Operator {
     /** Prepares one decision for many cases. */
     public BulkDecision decisions(Decision decision, String who, String why) {
         Assert.hasText(who, "A decision needs the name of whoever makes it");
-        return new BulkDecision(this, database, decision, who, why);
+        return new BulkDecision(this, store, decision, who, why);
     }
 
     /** Visits the cases that the filter selects now, a page at a time. Those opened meanwhile are left out. */
     public void forEach(CaseFilter filter, java.util.function.Consumer<Case> visitor) {
-        long last = database.run(session -> session.number("SELECT COALESCE(MAX(id), 0) FROM dedup_case"));
+        long last = store.run(tables -> tables.caseQueries().lastId());
         for (long after = 0; after < last; ) {
             List<Case> page = cases(filter, after, PAGE);
             page.stream().filter(parked -> parked.id() <= last).forEach(visitor);
@@ -205,19 +198,19 @@ public final class Operator {
         if (retention == null) {
             return new Purged(0, 0);
         }
-        Purge purge = new Purge(database, scope, retention, position -> false);
+        Purge purge = new Purge(store, scope, retention, position -> false);
         while (purge.step()) {
-            progress.accept(purge.total());
+            progress.accept(new Purged(purge.rows(), purge.cases()));
         }
-        return purge.total();
+        return new Purged(purge.rows(), purge.cases());
     }
 
     /** Makes a scope known before its application has ever started, so that keys can be imported into it. */
     public void createScope(String name, KeySource keySource, int keyParts) {
-        ScopeInfo scope = new ScopeInfo(ScopeDefinition.checked(name), keySource, "", keyParts, false, null, null);
-        database.inTransaction(session -> {
-            if (session.scopes().find(name).isEmpty()) {
-                session.scopes().insert(scope);
+        ScopeInfo scope = new ScopeInfo(Action.checkedName(name), keySource, "", keyParts, false, null, null);
+        store.inTransaction(tables -> {
+            if (tables.scopes().find(name).isEmpty()) {
+                tables.scopes().insert(scope);
             }
         });
     }
@@ -243,14 +236,13 @@ public final class Operator {
         }
         return operations.isEmpty()
                 ? 0
-                : Database.retrying(() -> database.transaction(session -> {
-                    Set<UUID> present =
-                            session.inbox().read(operations.keySet()).keySet();
+                : Store.retrying(() -> store.transaction(tables -> {
+                    Set<UUID> present = tables.inbox().read(operations.keySet()).keySet();
                     List<Operation> fresh = operations.values().stream()
                             .filter(o -> !present.contains(o.hash()))
                             .toList();
                     if (!fresh.isEmpty()) {
-                        session.inbox().insert(fresh, new Inbox.Terms(scope, State.SUCCEEDED));
+                        tables.inbox().insert(fresh, new InboxTable.Terms(scope, InboxTransition.COUNT_AS_DONE));
                     }
                     return fresh.size();
                 }));

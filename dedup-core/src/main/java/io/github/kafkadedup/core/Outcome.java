@@ -4,9 +4,9 @@ import org.jspecify.annotations.Nullable;
 
 /** What became of one delivery. */
 public sealed interface Outcome<T> {
-    /** Tells whether the sender may forget the delivery: it succeeded, now or earlier, or is stored in a case. */
-    default boolean isSettled() {
-        return !(this instanceof Deferred || this instanceof Failed);
+    /** Tells whether the effect exists, from this delivery or an earlier one. It is false for a doubt. */
+    default boolean succeeded() {
+        return this instanceof Ran || (this instanceof Duplicate<T> duplicate && !duplicate.discarded());
     }
 
     /** Returns what the work returned, now or the first time, or null. */
@@ -46,6 +46,8 @@ public sealed interface Outcome<T> {
         TOO_MANY_HELD,
         /** Its group has rolled back after the work had changed the payload objects. */
         INPUT_CHANGED,
+        /** The work has run and may have taken effect, but not even that could be recorded. Its lease will run out. */
+        IN_DOUBT,
         STOPPING,
         /** An earlier delivery of the same batch is not settled. */
         BEHIND

@@ -11,10 +11,5 @@ public enum Reason {
     /** Its key was already used for other content. */
     CONFLICT,
     /** It lacks the key that its scope asks for. */
-    NO_KEY;
-
-    /** A case of the other two reasons does not stand for its key: it holds nothing back and touches no row. */
-    boolean standsForItsKey() {
-        return this != CONFLICT && this != NO_KEY;
-    }
+    NO_KEY
 }

@@ -1,13 +1,14 @@
 package io.github.kafkadedup.core;
 
-import static java.util.Objects.requireNonNull;
-
 import io.github.kafkadedup.core.key.Content;
 import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.Fingerprinter;
 import io.github.kafkadedup.core.key.Hasher;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.spi.Engine;
+import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.SimpleWork;
 import java.lang.reflect.Type;
 import java.util.Arrays;
 import java.util.List;
@@ -35,7 +36,7 @@ public final class Scope {
         Assert.isTrue(
                 parts.length > 0 && Arrays.stream(parts).noneMatch(Key::isMissing),
                 "A key needs at least one part, and none may be null or blank");
-        return new Call(Key.of(engine.name(), KeySource.BUSINESS_KEY, List.of(parts)), Fingerprint.NONE, null);
+        return new Call(Key.of(engine.action().name(), KeySource.BUSINESS_KEY, List.of(parts)), Fingerprint.NONE, null);
     }
 
     /** One operation, to run or to ask about. */
@@ -87,8 +88,8 @@ public final class Scope {
 
         @SuppressWarnings("unchecked")
         private <T> Outcome<T> deliver(@Nullable Type resultType, Callable<?> body) throws Exception {
-            Outcome<Object> outcome = engine.deliver(
-                    Operation.ofCall(key, fingerprint), new CallWork(resultType, body, reconciler), null);
+            Outcome<Object> outcome =
+                    engine.deliver(Operation.ofCall(key, fingerprint), new SimpleWork(resultType, body, reconciler));
             Throwable thrown = outcome instanceof Outcome.Failed<Object> failed
                     ? failed.cause()
                     : outcome instanceof Outcome.Parked<Object> parked ? parked.cause() : null;
@@ -103,25 +104,5 @@ public final class Scope {
     @FunctionalInterface
     public interface Task {
         void run() throws Exception;
-    }
-
-    private record CallWork(
-            @Nullable Type resultType,
-            Callable<?> body,
-            @Nullable Callable<Verdict> reconciler) implements Work {
-        @Override
-        public @Nullable Object run(List<Integer> indexes) throws Exception {
-            return body.call();
-        }
-
-        @Override
-        public boolean hasReconciler() {
-            return reconciler != null;
-        }
-
-        @Override
-        public @Nullable Verdict reconcile(int index) throws Exception {
-            return requireNonNull(reconciler).call();
-        }
     }
 }

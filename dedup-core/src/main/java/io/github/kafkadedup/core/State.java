@@ -10,9 +10,5 @@ public enum State {
     /** Nobody knows whether the last attempt took effect. */
     UNKNOWN,
     /** A person decided that it shall never run. */
-    DISCARDED;
-
-    boolean isFinal() {
-        return this == SUCCEEDED || this == DISCARDED;
-    }
+    DISCARDED
 }

@@ -1,12 +1,12 @@
 package io.github.kafkadedup.core;
 
 import java.util.Locale;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** What a reconciler found out about a doubtful attempt. */
 public final class Verdict {
-    enum Kind {
+    /** The three things that a reconciler can say. */
+    public enum Kind {
         HAPPENED,
         DID_NOT_HAPPEN,
         CANNOT_TELL
@@ -40,17 +40,12 @@ public final class Verdict {
         return new Verdict(Kind.CANNOT_TELL, null);
     }
 
-    /** Returns this verdict with its result in the form that is stored. For adapters. */
-    public Verdict mapResult(Function<@Nullable Object, @Nullable Object> mapper) {
-        return kind == Kind.HAPPENED ? happened(mapper.apply(result)) : this;
-    }
-
-    Kind kind() {
+    public Kind kind() {
         return kind;
     }
 
-    @Nullable
-    Object result() {
+    /** Returns what was given to {@link #happened(Object)}, or null. */
+    public @Nullable Object result() {
         return result;
     }
 

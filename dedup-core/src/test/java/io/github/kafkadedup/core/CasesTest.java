@@ -6,10 +6,16 @@ import static io.github.kafkadedup.test.Conditions.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.kafkadedup.core.internal.jdbc.Database;
+import io.github.kafkadedup.core.internal.rules.InboxTransition;
+import io.github.kafkadedup.core.internal.store.InboxTable;
+import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.Key;
+import io.github.kafkadedup.core.spi.LookAhead;
+import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.test.DatabaseKind;
-import io.github.kafkadedup.test.FaultyDataSource;
+import io.github.kafkadedup.test.internal.FaultyDataSource;
 import java.net.SocketTimeoutException;
 import java.time.Duration;
 import java.time.Instant;
@@ -294,7 +300,7 @@ class CasesTest extends StoreContract {
         Function<Key, Operation> keyed =
                 key -> Operation.ofRecord(key, Fingerprint.NONE, position, null, null, () -> Original.NONE);
         Key byPosition = Key.ofPosition(Rig.SCOPE, position);
-        records.engine.deliver(keyed.apply(byPosition), records.work(List.of("A")), null);
+        records.engine.deliver(keyed.apply(byPosition), records.work(List.of("A")));
 
         records.engine.park(keyed.apply(Key.none(Rig.SCOPE, position, "Unreadable")), new IllegalStateException());
 
@@ -346,7 +352,7 @@ class CasesTest extends StoreContract {
             records.deliver(position);
             rig.decide(rig.awaitCase(Reason.HELD), Decision.DISCARD);
 
-            assertThat(records.engine.deliver(records.operation(position), records.work(List.of("held")), outdated))
+            assertThat(outdated.deliver(records.operation(position), records.work(List.of("held"))))
                     .isInstanceOf(Outcome.Duplicate.class);
         }
         assertThat(rig.ledger()).isEmpty();
@@ -357,9 +363,9 @@ class CasesTest extends StoreContract {
         rig.silenceOwners();
         Records records = new Records(rig, EXTERNAL, false);
         String position = records.append("A");
-        Inbox.Terms abandoned = new Inbox.Terms(Rig.SCOPE, State.PROCESSING, 1L, 1L);
-        new Database(rig.dataSource).inTransaction(session -> {
-            session.inbox().insert(List.of(records.operation(position)), abandoned);
+        InboxTable.Terms abandoned = new InboxTable.Terms(Rig.SCOPE, InboxTransition.CLAIM, 1L, 1L);
+        new Store(new Database(rig.dataSource)).inTransaction(tables -> {
+            tables.inbox().insert(List.of(records.operation(position)), abandoned);
             records.topic.clear();
         });
 

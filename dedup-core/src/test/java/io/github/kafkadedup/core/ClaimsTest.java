@@ -6,6 +6,8 @@ import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.github.kafkadedup.core.spi.Engine;
+import io.github.kafkadedup.core.spi.LookAhead;
 import io.github.kafkadedup.test.DatabaseKind;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -235,7 +237,7 @@ class ClaimsTest extends StoreContract {
             List<String> keys = List.of("A" + round, "B" + round);
             Rig.race(2, side -> () -> {
                 List<String> positions = List.of(records.append(keys.get(side)), records.append(keys.get(1 - side)));
-                eventually(() -> assertThat(records.deliver(positions)).allMatch(Outcome::isSettled));
+                eventually(() -> assertThat(records.deliver(positions)).allMatch(Engine::isSettled));
                 return null;
             });
         }
@@ -253,8 +255,7 @@ class ClaimsTest extends StoreContract {
                 positions.stream().map(records::operation).toList())) {
             records.send("B");
             for (String position : positions) {
-                records.engine.deliver(
-                        records.operation(position), records.work(List.of(records.topic.get(position))), ahead);
+                ahead.deliver(records.operation(position), records.work(List.of(records.topic.get(position))));
             }
         }
 

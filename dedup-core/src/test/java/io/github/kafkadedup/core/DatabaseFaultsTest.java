@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.github.kafkadedup.core.internal.runtime.Engines;
 import java.net.ConnectException;
 import java.net.SocketTimeoutException;
 import java.sql.Connection;
@@ -158,10 +159,11 @@ class DatabaseFaultsTest extends StoreContract {
         Scope.Call call = instance.scope(Rig.SCOPE, TRANSACTIONAL).open().key("k");
 
         assertThatThrownBy(() -> call.run(
-                        () -> new TransactionTemplate(instance.transactionManager()).executeWithoutResult(status -> {
-                            rig.book("marked");
-                            status.setRollbackOnly();
-                        })))
+                        () -> new TransactionTemplate(Engines.of(instance).transactionManager())
+                                .executeWithoutResult(status -> {
+                                    rig.book("marked");
+                                    status.setRollbackOnly();
+                                })))
                 .isInstanceOf(UnexpectedRollbackException.class);
 
         assertThat(call.status().orElseThrow().state()).isEqualTo(State.FAILED);

@@ -8,12 +8,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.zaxxer.hikari.HikariDataSource;
 import io.github.kafkadedup.test.DatabaseKind;
-import io.github.kafkadedup.test.Durability;
-import io.github.kafkadedup.test.FaultyDataSource;
-import io.github.kafkadedup.test.PostgresServer;
-import io.github.kafkadedup.test.TcpProxy;
 import io.github.kafkadedup.test.TestDatabase;
-import io.github.kafkadedup.test.Workspace;
+import io.github.kafkadedup.test.internal.Durability;
+import io.github.kafkadedup.test.internal.FaultyDataSource;
+import io.github.kafkadedup.test.internal.PostgresServer;
+import io.github.kafkadedup.test.internal.TcpProxy;
+import io.github.kafkadedup.test.internal.Workspace;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;

@@ -5,6 +5,7 @@ import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.test.DatabaseKind;
 import java.io.UncheckedIOException;
 import java.net.ConnectException;
@@ -176,9 +177,7 @@ class LeasesTest extends StoreContract {
                 }))
                 .isInstanceOf(IllegalStateException.class);
 
-        assertThat(call.reconciler(Verdict::didNotHappen)
-                        .run(() -> charge("again"))
-                        .isSettled())
+        assertThat(Engine.isSettled(call.reconciler(Verdict::didNotHappen).run(() -> charge("again"))))
                 .isTrue();
         assertThat(charges).hasValue(1);
         assertThat(rig.decide(rig.awaitCase(Reason.UNKNOWN), Decision.SUCCEEDED))

@@ -6,6 +6,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.github.kafkadedup.core.internal.jdbc.Database;
+import io.github.kafkadedup.core.internal.jdbc.Dialect;
+import io.github.kafkadedup.core.internal.jdbc.Dialects;
+import io.github.kafkadedup.core.internal.jdbc.Migration;
+import io.github.kafkadedup.core.internal.runtime.Engines;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
 import java.sql.Connection;
@@ -41,7 +46,11 @@ class MigrationTest extends StoreContract {
     }
 
     private void runAsAToolWould(int version) {
-        new ResourceDatabasePopulator(new ClassPathResource(Migration.path(dialect, version))).execute(rig.dataSource);
+        new ResourceDatabasePopulator(new ClassPathResource(path(version))).execute(rig.dataSource);
+    }
+
+    private String path(int version) {
+        return "io/github/kafkadedup/schema/" + dialect.name() + "/V" + version + "__dedup.sql";
     }
 
     private Object key(Object part) {
@@ -51,17 +60,17 @@ class MigrationTest extends StoreContract {
 
     @Test
     void theReleasedScriptNeverChanges() {
-        assertThat(Stream.of(Dialect.values())
+        assertThat(Stream.of("postgresql", "mysql", "h2")
                         .collect(Collectors.toMap(
                                 each -> each,
                                 each -> DigestUtils.md5DigestAsHex(
-                                        Migration.script(each, 1).getBytes(UTF_8)))))
+                                        Migration.script(Dialects.of(each), 1).getBytes(UTF_8)))))
                 .isEqualTo(Map.of(
-                        Dialect.POSTGRESQL,
+                        "postgresql",
                         "24523dc88e7b46baf36cb09781a1ca5b",
-                        Dialect.MYSQL,
+                        "mysql",
                         "816979ae15ce0eca4e396b3af847e7dc",
-                        Dialect.H2,
+                        "h2",
                         "a0e286306d3789cfbc5c6a3adaf8b136"));
     }
 
@@ -69,13 +78,13 @@ class MigrationTest extends StoreContract {
     void startUpNamesTheMissingScriptAndAcceptsALaterVersion() {
         rig.settings.getJdbc().setInitializeSchema(DedupSettings.InitializeSchema.NEVER);
         assertThatThrownBy(rig::instance)
-                .hasMessageContainingAll("of version 1", Migration.path(dialect, 2))
+                .hasMessageContainingAll("of version 1", path(2))
                 .hasMessageNotContaining("V1__");
 
         runAsAToolWould(2);
         rig.jdbc.update("INSERT INTO dedup_schema (version) VALUES (99)");
 
-        assertThat(rig.instance().scopeNames()).isEmpty();
+        assertThat(Engines.of(rig.instance()).scopes()).isEmpty();
     }
 
     @Test

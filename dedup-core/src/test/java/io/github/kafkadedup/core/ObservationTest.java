@@ -4,6 +4,8 @@ import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.kafkadedup.core.metrics.DedupMetrics;
+import io.github.kafkadedup.core.metrics.HealthReport;
 import io.github.kafkadedup.test.DatabaseKind;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;

@@ -3,9 +3,9 @@ package io.github.kafkadedup.core;
 import com.zaxxer.hikari.HikariConfig;
 import io.github.kafkadedup.test.DatabaseKind;
 import io.github.kafkadedup.test.Loopback;
-import io.github.kafkadedup.test.ServerProcess;
-import io.github.kafkadedup.test.Servers;
-import io.github.kafkadedup.test.Workspace;
+import io.github.kafkadedup.test.internal.Programs;
+import io.github.kafkadedup.test.internal.ServerProcess;
+import io.github.kafkadedup.test.internal.Workspace;
 import java.net.InetSocketAddress;
 import java.net.URI;
 import java.nio.file.Files;
@@ -18,7 +18,7 @@ import org.junit.jupiter.api.Test;
 class PgBouncerTest {
     @Test
     void nothingReliesOnKeepingOneConnection() throws Exception {
-        Path program = Servers.requireInstalled("pgbouncer");
+        Path program = Programs.require("pgbouncer");
         InetSocketAddress address = Loopback.freeAddress();
         try (Workspace workspace = new Workspace("pgbouncer");
                 Rig rig = new Rig(

@@ -7,10 +7,19 @@ import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.key.Position;
+import io.github.kafkadedup.core.spi.Action;
+import io.github.kafkadedup.core.spi.Engine;
+import io.github.kafkadedup.core.spi.EngineRegistry;
+import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.RecordSource;
+import io.github.kafkadedup.core.spi.Replay;
+import io.github.kafkadedup.core.spi.ScopeSpec;
+import io.github.kafkadedup.core.spi.Work;
 import java.net.ConnectException;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -18,9 +27,10 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** A stand-in adapter. A record is the text {@code id}, or {@code id:content}, and all share one order. */
-final class Records implements Source {
+final class Records implements RecordSource {
     private static final UUID ORDER = UUID.randomUUID();
 
     final Engine engine;
@@ -41,19 +51,18 @@ final class Records implements Source {
     }
 
     Records(Deduplicator instance, Effects effects, boolean reconciles, Step<?> listener) {
-        this(
-                source -> {
-                    ScopeDefinition definition = instance.scope(Rig.SCOPE, effects)
-                            .owner("a test", reconciles)
-                            .source(source);
-                    return (effects == EXTERNAL ? definition.retryOn(ConnectException.class) : definition).attach();
-                },
-                listener);
+        this(source -> EngineRegistry.of(instance).attach(spec(effects, reconciles, "calls", source)), listener);
     }
 
-    Records(Function<Source, Engine> engine, Step<?> listener) {
+    Records(Function<RecordSource, Engine> engine, Step<?> listener) {
         this.listener = listener;
         this.engine = engine.apply(this);
+    }
+
+    static ScopeSpec spec(Effects effects, boolean reconciles, String keys, @Nullable RecordSource source) {
+        List<Class<? extends Throwable>> retryOn = effects == EXTERNAL ? List.of(ConnectException.class) : List.of();
+        Action action = new Action(Rig.SCOPE, effects, "a test", retryOn, reconciles);
+        return new ScopeSpec(action, KeySource.BUSINESS_KEY, keys, 0, Optional::empty, source);
     }
 
     /** Returns the new record's position. */
@@ -157,9 +166,9 @@ final class Records implements Source {
     }
 
     @Override
-    public void replay(Replay replay) {
+    public Outcome<Object> replay(Replay replay) {
         String record = new String(replay.original().value(), UTF_8);
-        replay.run(operation(replay.parked().position(), record), work(List.of(record)));
+        return replay.run(operation(replay.parked().position(), record), work(List.of(record)));
     }
 
     @Override

@@ -5,11 +5,14 @@ import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.kafkadedup.core.internal.lock.RedisClient;
+import io.github.kafkadedup.core.internal.runtime.Engines;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.metrics.HealthReport;
 import io.github.kafkadedup.test.DatabaseKind;
 import io.github.kafkadedup.test.Loopback;
-import io.github.kafkadedup.test.RedisServer;
+import io.github.kafkadedup.test.internal.RedisServer;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
@@ -76,11 +79,13 @@ class RedisLockTest {
 
     @Test
     void aLockedKeyIsDeferredWithoutAClaimAndOnlyItsOwnerReleasesIt() throws Exception {
-        RedisLock lock = rig.own(new RedisLock(connections, settings));
+        RedisClient lock = rig.own(new RedisLock(connections, settings)).client;
         List<UUID> key =
                 List.of(Key.of(Rig.SCOPE, KeySource.BUSINESS_KEY, List.of("k")).hash());
         Scope.Call call = instance().scope(Rig.SCOPE, TRANSACTIONAL).open().key("k");
-        assertThat(lock.acquire(Rig.SCOPE, key, "newer", Duration.ofHours(1))).isEmpty();
+        assertThat(lock.startAcquiring(Rig.SCOPE, key, "newer", Duration.ofHours(1))
+                        .get())
+                .isEmpty();
 
         lock.release(Rig.SCOPE, key, "older", true);
         assertThat(call.run(() -> rig.book("early"))).isEqualTo(new Outcome.Deferred<>(Outcome.Obstacle.BUSY));
@@ -116,7 +121,7 @@ class RedisLockTest {
 
         assertThat(first).isInstanceOf(Outcome.Ran.class);
         assertThat(rig.ledger()).hasSize(101).containsOnlyOnce("k");
-        assertThat(instance.lock().orElseThrow().outages()).isEqualTo(fault.equals("flushed") ? 0 : 1);
+        assertThat(Engines.of(instance).redis().orElseThrow().outages()).isEqualTo(fault.equals("flushed") ? 0 : 1);
         assertThat(HealthReport.of(instance).status()).isEqualTo(fault.equals("flushed") ? "UP" : "DEGRADED");
     }
 

@@ -5,11 +5,14 @@ import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.kafkadedup.core.internal.lock.RedisClient;
+import io.github.kafkadedup.core.internal.runtime.Engines;
+import io.github.kafkadedup.core.metrics.HealthReport;
 import io.github.kafkadedup.test.DatabaseKind;
 import io.github.kafkadedup.test.Loopback;
-import io.github.kafkadedup.test.ServerProcess;
-import io.github.kafkadedup.test.Servers;
-import io.github.kafkadedup.test.Workspace;
+import io.github.kafkadedup.test.internal.Programs;
+import io.github.kafkadedup.test.internal.ServerProcess;
+import io.github.kafkadedup.test.internal.Workspace;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
@@ -44,7 +47,7 @@ class RedisTopologiesTest {
                 folder.resolve("redis.conf"),
                 "bind 127.0.0.1\nport %d\ndir %s\n%s\n".formatted(address.getPort(), folder, settings));
         List<String> command =
-                new ArrayList<>(List.of(Servers.requireInstalled("redis-server").toString(), file.toString()));
+                new ArrayList<>(List.of(Programs.require("redis-server").toString(), file.toString()));
         command.addAll(List.of(options));
         servers.put(
                 address.getPort(),
@@ -54,7 +57,7 @@ class RedisTopologiesTest {
 
     private String cli(String arguments) {
         List<String> command =
-                new ArrayList<>(List.of(Servers.requireInstalled("redis-cli").toString()));
+                new ArrayList<>(List.of(Programs.require("redis-cli").toString()));
         command.addAll(List.of(arguments.split(" ", -1)));
         ServerProcess cli =
                 new ServerProcess(command, workspace.resolve(UUID.randomUUID().toString()));
@@ -77,12 +80,18 @@ class RedisTopologiesTest {
                 .build());
     }
 
-    private static void assertLocks(RedisLock lock, String scope) {
+    private static void assertLocks(RedisClient lock, String scope) {
         List<UUID> keys = Stream.generate(UUID::randomUUID).limit(50).toList();
-        assertThat(lock.acquire(scope, keys, "first", Duration.ofHours(1))).isEmpty();
-        assertThat(lock.acquire(scope, keys, "second", Duration.ofHours(1))).hasSize(50);
+        assertThat(lock.startAcquiring(scope, keys, "first", Duration.ofHours(1))
+                        .get())
+                .isEmpty();
+        assertThat(lock.startAcquiring(scope, keys, "second", Duration.ofHours(1))
+                        .get())
+                .hasSize(50);
         lock.release(scope, keys, "first", true);
-        assertThat(lock.acquire(scope, keys, "second", Duration.ofHours(1))).isEmpty();
+        assertThat(lock.startAcquiring(scope, keys, "second", Duration.ofHours(1))
+                        .get())
+                .isEmpty();
         lock.remember(scope, new byte[] {1}, Duration.ofHours(1));
         assertThat(lock.recall(scope)).containsExactly(1);
     }
@@ -100,7 +109,7 @@ class RedisTopologiesTest {
                 .forEach(port -> eventually(
                         () -> assertThat(cli("-p " + port + " cluster info")).contains("cluster_state:ok")));
         Deduplicator instance = instance(new LettuceConnectionFactory(new RedisClusterConfiguration(nodes)));
-        RedisLock lock = instance.lock().orElseThrow();
+        RedisClient lock = Engines.of(instance).redis().orElseThrow();
 
         IntStream.range(0, 12).forEach(i -> assertLocks(lock, "scope-" + i));
         instance.scope(Rig.SCOPE, TRANSACTIONAL).open().key("k").run(() -> rig.book("k"));
@@ -124,7 +133,7 @@ class RedisTopologiesTest {
                 assertThat(cli("-p " + sentinel + " sentinel replicas main")).contains("master-link-status\nok"));
         Deduplicator instance = instance(new LettuceConnectionFactory(
                 new RedisSentinelConfiguration().master("main").sentinel(Loopback.HOST, sentinel)));
-        RedisLock lock = instance.lock().orElseThrow();
+        RedisClient lock = Engines.of(instance).redis().orElseThrow();
         Scope.Call call = instance.scope(Rig.SCOPE, EXTERNAL).open().key("k");
         assertLocks(lock, "before");
 

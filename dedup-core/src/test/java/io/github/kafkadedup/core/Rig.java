@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.zaxxer.hikari.HikariConfig;
 import io.github.kafkadedup.test.DatabaseKind;
-import io.github.kafkadedup.test.FaultyDataSource;
 import io.github.kafkadedup.test.TestDatabase;
+import io.github.kafkadedup.test.internal.FaultyDataSource;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Deque;

@@ -4,8 +4,22 @@ import static io.github.kafkadedup.core.Effects.EXTERNAL;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.kafkadedup.core.internal.cases.CaseWorker;
+import io.github.kafkadedup.core.internal.cases.ExpiredLeaseSweeper;
+import io.github.kafkadedup.core.internal.engine.DeliveryGate;
+import io.github.kafkadedup.core.internal.engine.ScopeContext;
+import io.github.kafkadedup.core.internal.engine.ScopeEngine;
+import io.github.kafkadedup.core.internal.engine.ScopeStats;
+import io.github.kafkadedup.core.internal.jdbc.Database;
+import io.github.kafkadedup.core.internal.jdbc.Dialects;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.lock.Locks;
+import io.github.kafkadedup.core.internal.store.Store;
+import io.github.kafkadedup.core.internal.store.WorkTransaction;
 import io.github.kafkadedup.core.key.KeySource;
-import io.github.kafkadedup.test.FaultyDataSource;
+import io.github.kafkadedup.core.spi.Engine;
+import io.github.kafkadedup.core.spi.RetryPolicy;
+import io.github.kafkadedup.test.internal.FaultyDataSource;
 import java.net.ConnectException;
 import java.net.SocketTimeoutException;
 import java.sql.Connection;
@@ -121,7 +135,8 @@ final class Simulation implements AutoCloseable {
         private final FaultyDataSource dataSource =
                 new FaultyDataSource(new SingleConnectionDataSource(withSimulatedClock(), true));
         private final JdbcTemplate jdbc = new JdbcTemplate(dataSource);
-        private final Database database = new Database(dataSource);
+        private final Store store = new Store(new Database(dataSource));
+        private ScopeEngine engine;
         private Records records;
         private boolean dead;
         private int offset;
@@ -139,14 +154,14 @@ final class Simulation implements AutoCloseable {
                             call.getMethod(),
                             Stream.of(call.getArguments())
                                     .map(argument -> argument instanceof String sql
-                                            ? sql.replace(Dialect.H2.now(), "SIMULATED_NOW()")
+                                            ? sql.replace(Dialects.of("h2").now(), "SIMULATED_NOW()")
                                             : argument)
                                     .toArray()));
         }
 
         private Object execute(FaultyDataSource.Call call) throws SQLException {
             step(call.sql().strip().lines().findFirst().orElseThrow());
-            if (call.sql().contains("INSERT INTO dedup_inbox") || call.sql().contains("SET state = ?, attempt = ?")) {
+            if (call.sql().contains("INSERT INTO dedup_inbox") || call.sql().contains("SET state = ?, attempt = ?,")) {
                 claimed = lastClaim = schedule.now;
             }
             Object answer = call.proceed();
@@ -176,27 +191,22 @@ final class Simulation implements AutoCloseable {
             dead = false;
             offset = committed;
             records = new Records(
-                    source -> {
-                        ScopeDefinition definition = new ScopeDefinition(null, Rig.SCOPE, effects)
-                                .owner(name, effects == EXTERNAL)
-                                .source(source);
-                        return new Engine(
-                                new ScopeContext(
-                                        effects == EXTERNAL ? definition.retryOn(ConnectException.class) : definition,
-                                        database,
-                                        new WorkTransaction(
-                                                database,
-                                                new JdbcTransactionManager(dataSource),
-                                                TransactionDefinition.withDefaults()),
-                                        new Locks(null, LEASE, false),
-                                        LEASE,
-                                        RECONCILE_AFTER,
-                                        1000,
-                                        new RetryPolicy(2, Duration.ZERO),
-                                        new ScopeStats(Rig.SCOPE),
-                                        new HashSet<>()),
-                                new Admission());
-                    },
+                    source -> engine = new ScopeEngine(
+                            new ScopeContext(
+                                    Records.spec(effects, effects == EXTERNAL, "calls", source),
+                                    store,
+                                    new WorkTransaction(
+                                            store.database(),
+                                            new JdbcTransactionManager(dataSource),
+                                            TransactionDefinition.withDefaults()),
+                                    new Locks(null, LEASE, false),
+                                    LEASE,
+                                    RECONCILE_AFTER,
+                                    1000,
+                                    new RetryPolicy(2, Duration.ZERO),
+                                    new ScopeStats(Rig.SCOPE),
+                                    new HashSet<>()),
+                            new DeliveryGate()),
                     this::listen);
             LOG.forEach(records::append);
             records.reconciler = record -> {
@@ -256,7 +266,7 @@ final class Simulation implements AutoCloseable {
                 if (outcome instanceof Outcome.Failed<Object> failed && schedule.oneIn(2)) {
                     outcome = records.engine.park(records.operation(positions.get(i)), failed.cause());
                 }
-                if (!outcome.isSettled()) {
+                if (!Engine.isSettled(outcome)) {
                     return;
                 }
                 committed = Math.max(committed, ++offset);
@@ -264,13 +274,13 @@ final class Simulation implements AutoCloseable {
         }
 
         void work() {
-            new LeaseWatch(records.engine).round();
-            new CaseWorker(records.engine, records).round();
+            new ExpiredLeaseSweeper(engine).round();
+            new CaseWorker(engine, records).round();
         }
 
         /** Says only what is true when it looks, but may be slow to say it. */
         void decide() {
-            Operator operator = new Operator(database);
+            Operator operator = new Operator(store);
             for (Case parked : operator.cases(CaseFilter.open(Rig.SCOPE), 0, 10)) {
                 String record = parked.key().label();
                 boolean landed =

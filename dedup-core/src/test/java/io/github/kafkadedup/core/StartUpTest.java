@@ -5,7 +5,7 @@ import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.spi.EngineRegistry;
 import io.github.kafkadedup.test.DatabaseKind;
 import java.time.Duration;
 import org.flywaydb.core.Flyway;
@@ -49,10 +49,8 @@ class StartUpTest {
 
     @Test
     void anotherKeyDefinitionIsRefusedUntilItIsAccepted() {
-        java.util.function.Consumer<String> start = keys -> rig.instance()
-                .scope(Rig.SCOPE, TRANSACTIONAL)
-                .keys(KeySource.BUSINESS_KEY, keys, 0)
-                .attach();
+        java.util.function.Consumer<String> start =
+                keys -> EngineRegistry.of(rig.instance()).attach(Records.spec(TRANSACTIONAL, false, keys, null));
         start.accept("[orderId]");
 
         assertThatThrownBy(() -> start.accept("[shop, orderId]"))

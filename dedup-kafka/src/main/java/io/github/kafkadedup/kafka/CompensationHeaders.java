@@ -26,7 +26,5 @@ public final class CompensationHeaders {
      */
     public static final String PAYLOAD = "dedup-payload";
 
-    static final String PREFIX = "dedup-";
-
     private CompensationHeaders() {}
 }

@@ -2,6 +2,15 @@ package io.github.kafkadedup.kafka;
 
 import io.github.kafkadedup.core.Deduplicator;
 import io.github.kafkadedup.core.Effects;
+import io.github.kafkadedup.core.spi.Action;
+import io.github.kafkadedup.core.spi.EngineRegistry;
+import io.github.kafkadedup.core.spi.SimpleWork;
+import io.github.kafkadedup.kafka.internal.plain.ConsumerLoop;
+import io.github.kafkadedup.kafka.internal.plain.ConsumerSubscription;
+import io.github.kafkadedup.kafka.internal.plain.LentConnection;
+import io.github.kafkadedup.kafka.internal.record.RecordKeys;
+import io.github.kafkadedup.kafka.internal.source.ClientSettings;
+import io.github.kafkadedup.kafka.internal.source.KafkaScope;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -9,28 +18,19 @@ import javax.sql.DataSource;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.common.serialization.Deserializer;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
 
 /** Describes a {@link DeduplicatedConsumer}. The options mean what they do in {@link Deduplicated}. */
 public final class ConsumerBuilder<K, V> {
-    final Consumer<K, V> consumer;
-    final ClientSettings client;
-    final List<Class<? extends Throwable>> retryOn = new ArrayList<>();
-
-    @Nullable
-    String scope;
-
-    @Nullable
-    Effects effects;
-
-    RecordKeys.Spec keys = new RecordKeys.Spec("", List.of(), List.of(), true);
-    boolean groupCommit;
-    DeduplicatedConsumer.@Nullable Reconciler<K, V> reconciler;
-
-    @Nullable
-    Deserializer<K> keyDeserializer;
-
-    @Nullable
-    Deserializer<V> valueDeserializer;
+    private final Consumer<K, V> consumer;
+    private final ClientSettings client;
+    private final List<Class<? extends Throwable>> retryOn = new ArrayList<>();
+    private @Nullable String scope;
+    private @Nullable Effects effects;
+    private RecordKeys.Spec keys = new RecordKeys.Spec("", List.of(), List.of(), true);
+    private boolean groupCommit;
+    private DeduplicatedConsumer.@Nullable Reconciler<K, V> reconciler;
+    private List<Deserializer<?>> deserializers = List.of();
 
     ConsumerBuilder(Consumer<K, V> consumer, Map<?, ?> settings) {
         this.consumer = consumer;
@@ -81,8 +81,7 @@ public final class ConsumerBuilder<K, V> {
 
     /** Gives deserializers of their own to replays, where the consumer's are not named in its settings. */
     public ConsumerBuilder<K, V> deserializers(Deserializer<K> keys, Deserializer<V> values) {
-        keyDeserializer = keys;
-        valueDeserializer = values;
+        deserializers = List.of(keys, values);
         return this;
     }
 
@@ -90,7 +89,7 @@ public final class ConsumerBuilder<K, V> {
     public DeduplicatedConsumer<K, V> build(DataSource dataSource, DeduplicatedConsumer.Handler<K, V> handler) {
         Deduplicator own = Deduplicator.builder(dataSource).build();
         try {
-            return new DeduplicatedConsumer<>(this, own, true, handler);
+            return build(own, own, handler);
         } catch (RuntimeException e) {
             own.close();
             throw e;
@@ -99,6 +98,35 @@ public final class ConsumerBuilder<K, V> {
 
     /** Builds it on a deduplicator with other settings or a lock. The caller closes that, after the consumer. */
     public DeduplicatedConsumer<K, V> build(Deduplicator deduplicator, DeduplicatedConsumer.Handler<K, V> handler) {
-        return new DeduplicatedConsumer<>(this, deduplicator, false, handler);
+        return build(deduplicator, null, handler);
+    }
+
+    private DeduplicatedConsumer<K, V> build(
+            Deduplicator deduplicator, @Nullable Deduplicator owned, DeduplicatedConsumer.Handler<K, V> handler) {
+        Assert.state(scope != null && effects != null, "Call scope(name, effects) first");
+        Assert.state(
+                !client.commitsByItself(true),
+                "Set enable.auto.commit=false: the client would commit offsets of records that have not been handled");
+        Assert.state(!groupCommit || effects == Effects.TRANSACTIONAL, "groupCommit is for TRANSACTIONAL effects");
+        EngineRegistry engines = EngineRegistry.of(deduplicator);
+        DeduplicatedConsumer.Reconciler<K, V> asked = reconciler;
+        ConsumerSubscription<K, V> feed = new ConsumerSubscription<>(
+                consumer,
+                client,
+                deserializers.isEmpty()
+                        ? List.of(client.deserializer(true), client.deserializer(false))
+                        : deserializers,
+                record -> new SimpleWork(
+                        null,
+                        () -> {
+                            handler.handle(record, LentConnection.ofTransaction(engines.dataSource()));
+                            return null;
+                        },
+                        asked == null
+                                ? null
+                                : () -> asked.reconcile(record, LentConnection.ofTransaction(engines.dataSource()))));
+        Action action = new Action(scope, effects, "a consumer", retryOn, asked != null);
+        KafkaScope opened = new KafkaScope(engines, action, keys, List.of(feed.payloadType()), feed);
+        return new DeduplicatedConsumer<>(new ConsumerLoop<>(consumer, feed, groupCommit), opened, owned);
     }
 }

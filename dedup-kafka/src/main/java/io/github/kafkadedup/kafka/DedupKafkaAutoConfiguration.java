@@ -1,6 +1,9 @@
 package io.github.kafkadedup.kafka;
 
 import io.github.kafkadedup.core.boot.DedupAutoConfiguration;
+import io.github.kafkadedup.kafka.internal.spring.setup.BootIsolationDefault;
+import io.github.kafkadedup.kafka.internal.spring.setup.ListenerAdvisor;
+import io.github.kafkadedup.kafka.internal.spring.setup.ListenerRegistration;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;

@@ -1,5 +1,8 @@
 package io.github.kafkadedup.kafka;
 
+import io.github.kafkadedup.kafka.internal.record.Positions;
+import io.github.kafkadedup.kafka.internal.source.RetryTracker;
+import io.github.kafkadedup.kafka.internal.spring.errors.OwnErrorHandling;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.springframework.kafka.listener.ConsumerRecordRecoverer;
 import org.springframework.util.Assert;
@@ -17,17 +20,19 @@ public final class ParkingRecoverer implements ConsumerRecordRecoverer {
     /** Throws if the record cannot be parked just now, or is not a deduplicated listener's, so that it comes again. */
     @Override
     public void accept(ConsumerRecord<?, ?> record, Exception failure) {
-        ContainerFailures failures = ContainerFailures.beingHandled();
+        RetryTracker setbacks = OwnErrorHandling.current();
         Assert.state(
-                failures != null,
+                setbacks != null,
                 "Only a @Deduplicated listener's records can be parked. For an error handler"
                         + " that other listeners share, use parkingRecoverer.orElse(...)");
-        Assert.state(failures.park(record, failure), () -> Positions.of(record) + " cannot be parked just now");
+        Assert.state(
+                setbacks.park(record, OwnErrorHandling.cause(failure)),
+                () -> Positions.of(record) + " cannot be parked just now");
     }
 
     /** Returns a recoverer that parks the records of deduplicated listeners, and hands all others on. */
     public ConsumerRecordRecoverer orElse(ConsumerRecordRecoverer forOtherListeners) {
         return (record, failure) ->
-                (ContainerFailures.beingHandled() != null ? this : forOtherListeners).accept(record, failure);
+                (OwnErrorHandling.current() != null ? this : forOtherListeners).accept(record, failure);
     }
 }

@@ -6,24 +6,23 @@ import static org.assertj.core.api.Assertions.assertThat;
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.core.AppenderBase;
 import io.github.kafkadedup.core.Deduplicator;
-import io.github.kafkadedup.core.HealthReport;
 import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.metrics.HealthReport;
 import io.github.kafkadedup.kafka.Listeners.Plain;
 import io.github.kafkadedup.test.DatabaseKind;
-import io.github.kafkadedup.test.KafkaBroker;
 import io.github.kafkadedup.test.Loopback;
-import io.github.kafkadedup.test.ServerProcess;
 import io.github.kafkadedup.test.Topics;
-import io.github.kafkadedup.test.Workspace;
+import io.github.kafkadedup.test.internal.KafkaBroker;
+import io.github.kafkadedup.test.internal.ServerProcess;
+import io.github.kafkadedup.test.internal.Workspace;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.kafka.common.acl.AccessControlEntry;
 import org.apache.kafka.common.acl.AclBinding;
 import org.apache.kafka.common.acl.AclOperation;
@@ -151,11 +150,16 @@ class SecureBrokerTest {
         try {
             app.script.fail("a", 5);
             assertThat(app.send("a", "b").start(Plain.class).drained()).containsExactly("b");
-            Set<Long> tries = new HashSet<>();
+            AtomicInteger tries = new AtomicInteger();
+            app.dataSource.intercept(call -> {
+                if (call.sql().matches("(?s)UPDATE dedup_case SET publish_ms .* AND publish_ms <= .*")) {
+                    tries.incrementAndGet();
+                }
+                return call.proceed();
+            });
             eventually(() -> {
-                tries.add(app.db.number("SELECT publish_ms FROM dedup_case"));
                 assertThat(health()).contains("DEGRADED", compensation);
-                assertThat(tries).hasSizeGreaterThan(2);
+                assertThat(tries).hasValueGreaterThan(2);
             });
         } finally {
             root.detachAppender(log);

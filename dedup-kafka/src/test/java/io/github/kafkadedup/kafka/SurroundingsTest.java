@@ -18,7 +18,7 @@ import io.github.kafkadedup.kafka.Listeners.Plain;
 import io.github.kafkadedup.kafka.Listeners.Scripted;
 import io.github.kafkadedup.test.Loopback;
 import io.github.kafkadedup.test.Servers;
-import io.github.kafkadedup.test.TcpProxy;
+import io.github.kafkadedup.test.internal.TcpProxy;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;

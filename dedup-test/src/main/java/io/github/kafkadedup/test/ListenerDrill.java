@@ -3,6 +3,7 @@ package io.github.kafkadedup.test;
 import static io.github.kafkadedup.test.Conditions.eventually;
 import static java.util.Objects.requireNonNull;
 
+import io.github.kafkadedup.test.internal.FaultyDataSource;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;

@@ -3,7 +3,6 @@ package io.github.kafkadedup.test;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
-import java.net.Socket;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicInteger;
 
@@ -28,14 +27,5 @@ public final class Loopback {
             }
         }
         throw new IllegalStateException("No free port on " + HOST);
-    }
-
-    static boolean accepts(InetSocketAddress address) {
-        try (Socket socket = new Socket()) {
-            socket.connect(address, 1000);
-            return true;
-        } catch (IOException refused) {
-            return false;
-        }
     }
 }

@@ -1,9 +1,14 @@
 package io.github.kafkadedup.test;
 
+import io.github.kafkadedup.test.internal.Containers;
+import io.github.kafkadedup.test.internal.Durability;
+import io.github.kafkadedup.test.internal.KafkaBroker;
+import io.github.kafkadedup.test.internal.MariaDbServer;
+import io.github.kafkadedup.test.internal.PostgresServer;
+import io.github.kafkadedup.test.internal.Programs;
+import io.github.kafkadedup.test.internal.RedisServer;
 import java.net.InetSocketAddress;
-import java.nio.file.Path;
 import java.util.function.Supplier;
-import org.junit.jupiter.api.Assumptions;
 import org.springframework.util.function.SingletonSupplier;
 
 /**
@@ -41,23 +46,8 @@ public final class Servers {
 
     static SqlAccess mariadb() {
         if (!CONTAINERS) {
-            requireInstalled("mariadbd");
+            Programs.require("mariadbd");
         }
         return MARIADB.get();
-    }
-
-    /**
-     * Skips the running test, visibly, unless the program is installed. With the system property {@code
-     * dedup.test.require-servers=true} it fails instead.
-     */
-    public static Path requireInstalled(String program) {
-        return ServerProcess.find(program).orElseGet(() -> {
-            String message = program + " is not installed";
-            if (Boolean.getBoolean("dedup.test.require-servers")) {
-                throw new IllegalStateException(message + ", and dedup.test.require-servers is set");
-            }
-            System.err.println("SKIPPED: " + message);
-            return Assumptions.abort(message);
-        });
     }
 }

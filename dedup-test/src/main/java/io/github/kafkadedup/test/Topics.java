@@ -61,10 +61,6 @@ public final class Topics implements AutoCloseable {
         return admin;
     }
 
-    boolean hasBroker() {
-        return !join(admin.describeCluster().nodes()).isEmpty();
-    }
-
     public void create(String topic, int partitions) {
         create(topic, partitions, Map.of());
     }

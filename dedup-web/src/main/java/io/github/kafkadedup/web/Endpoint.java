@@ -1,7 +1,7 @@
 package io.github.kafkadedup.web;
 
-import io.github.kafkadedup.core.Deduplicator;
-import io.github.kafkadedup.core.boot.GuardedMethod;
+import io.github.kafkadedup.core.spi.EngineRegistry;
+import io.github.kafkadedup.core.spi.GuardedMethod;
 import jakarta.servlet.http.HttpServletResponse;
 import java.lang.reflect.Method;
 import java.util.List;
@@ -34,11 +34,11 @@ final class Endpoint {
     private final @Nullable IdempotentEndpoint idempotent;
 
     Endpoint(GuardedMethod method, ConfigurableListableBeanFactory beans) {
-        Deduplicator deduplicator = GuardedMethod.deduplicator(beans);
+        EngineRegistry engines = GuardedMethod.engines(beans);
         SubmitLock lock = AnnotatedElementUtils.findMergedAnnotation(method.method(), SubmitLock.class);
         Idempotent once = AnnotatedElementUtils.findMergedAnnotation(method.method(), Idempotent.class);
-        submitLock = lock == null ? null : new SubmitGuard(method, lock, deduplicator, beans);
-        idempotent = once == null ? null : new IdempotentEndpoint(method, once, deduplicator, beans);
+        submitLock = lock == null ? null : new SubmitGuard(method, lock, engines, beans);
+        idempotent = once == null ? null : new IdempotentEndpoint(method, once, engines, beans);
     }
 
     static void check(GuardedMethod guarded) {

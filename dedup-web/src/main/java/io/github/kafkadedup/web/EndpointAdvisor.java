@@ -2,7 +2,7 @@ package io.github.kafkadedup.web;
 
 import static java.util.Objects.requireNonNull;
 
-import io.github.kafkadedup.core.boot.GuardedMethod;
+import io.github.kafkadedup.core.spi.GuardedMethod;
 import java.lang.reflect.Method;
 import java.util.List;
 import java.util.Map;

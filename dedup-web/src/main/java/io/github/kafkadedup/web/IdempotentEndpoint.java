@@ -3,19 +3,18 @@ package io.github.kafkadedup.web;
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.DedupSettings;
-import io.github.kafkadedup.core.Deduplicator;
-import io.github.kafkadedup.core.Effects;
-import io.github.kafkadedup.core.Engine;
-import io.github.kafkadedup.core.Operation;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.Reason;
-import io.github.kafkadedup.core.ResultCache;
-import io.github.kafkadedup.core.ScopeDefinition;
 import io.github.kafkadedup.core.Verdict;
-import io.github.kafkadedup.core.Work;
-import io.github.kafkadedup.core.boot.GuardedMethod;
 import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.spi.Action;
+import io.github.kafkadedup.core.spi.Engine;
+import io.github.kafkadedup.core.spi.EngineRegistry;
+import io.github.kafkadedup.core.spi.GuardedMethod;
+import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.ScopeSpec;
+import io.github.kafkadedup.core.spi.Work;
 import jakarta.servlet.http.HttpServletRequest;
 import java.lang.reflect.Method;
 import java.lang.reflect.Type;
@@ -27,7 +26,6 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -44,7 +42,7 @@ final class IdempotentEndpoint {
 
     private final Engine engine;
     private final RequestKeys keys;
-    private final ResultCache cache;
+
     private final @Nullable Method reconciler;
     private final DedupSettings.Web settings;
     private final Supplier<ResponseRenderer> renderer;
@@ -54,25 +52,25 @@ final class IdempotentEndpoint {
     IdempotentEndpoint(
             GuardedMethod method,
             Idempotent annotation,
-            Deduplicator deduplicator,
+            EngineRegistry engines,
             ConfigurableListableBeanFactory beans) {
         String name = requireNonNull(beans.resolveEmbeddedValue(annotation.scope()));
-        settings = deduplicator.settings().getWeb();
+        settings = engines.settings().getWeb();
         keys = new RequestKeys(name, annotation, method.method());
         reconciler = method.reconciler(annotation.reconciler());
         Assert.state(
                 !offersStatus() || keys.callerNeedsOnlyHeaders(),
                 "with dedup.web.accept-while-running the status resource must know the caller too."
                         + " Let its caller expression use only #principal and #header");
-        ScopeDefinition definition = deduplicator
-                .scope(name, annotation.effects())
-                .owner(method.toString(), reconciler != null)
-                .keys(KeySource.BUSINESS_KEY, keys.definition(), keys.fixedParts())
-                .repeatWindow(() -> keys.hasBusinessKey() ? Optional.empty() : Optional.of(Duration.ofHours(24)));
-        Stream.of(annotation.retryOn()).forEach(definition::retryOn);
-        method.adoptTransaction(definition, deduplicator, beans);
-        engine = definition.attach();
-        cache = engine.resultCache();
+        Action action = new Action(
+                name, annotation.effects(), method.toString(), List.of(annotation.retryOn()), reconciler != null);
+        engine = engines.attach(new ScopeSpec(
+                method.adoptTransaction(action, beans),
+                KeySource.BUSINESS_KEY,
+                keys.definition(),
+                keys.fixedParts(),
+                () -> keys.hasBusinessKey() ? Optional.empty() : Optional.of(Duration.ofHours(24)),
+                null));
         renderer = SingletonSupplier.of(() -> new ResponseRenderer(beans.getBean(RequestMappingHandlerAdapter.class)));
         if (!keys.hasBusinessKey() && annotation.caller().isEmpty()) {
             LOG.info(
@@ -83,7 +81,7 @@ final class IdempotentEndpoint {
     }
 
     String scope() {
-        return engine.name();
+        return engine.action().name();
     }
 
     /** A callback's sender would take a 202 for an acknowledgement, and never come back. */
@@ -99,18 +97,15 @@ final class IdempotentEndpoint {
         if (first != null && !first.matches(operation.fingerprint())) {
             return Problem.KEY_REUSED.answer();
         }
-        Outcome<Object> outcome = first != null
-                ? new Outcome.Deferred<>(Outcome.Obstacle.BUSY)
-                : cache.recall(operation, StoredResponse.class);
-        if (outcome == null) {
-            try {
-                outcome = engine.deliver(operation, handling, null);
-            } finally {
-                if (handling.started) {
-                    running.remove(handling.key);
-                }
+        Outcome<Object> outcome;
+        try {
+            outcome = first != null
+                    ? new Outcome.Deferred<>(Outcome.Obstacle.BUSY)
+                    : engine.deliverCached(operation, handling);
+        } finally {
+            if (handling.started) {
+                running.remove(handling.key);
             }
-            cache.remember(operation, outcome);
         }
         if (outcome instanceof Outcome.Ran) {
             return requireNonNull(handling.rendered);
@@ -132,11 +127,12 @@ final class IdempotentEndpoint {
         if (outcome instanceof Outcome.Parked<Object> parked) {
             return (parked.reason() == Reason.CONFLICT ? Problem.KEY_REUSED : Problem.OUTCOME_UNKNOWN).answer();
         }
-        if (handling.started && handling.external()) {
+        Outcome.Obstacle obstacle = ((Outcome.Deferred<Object>) outcome).obstacle();
+        if (obstacle == Outcome.Obstacle.IN_DOUBT) {
             return Problem.OUTCOME_UNKNOWN.answer();
         }
         // Work that has started and is deferred has rolled back, so nobody else is at it.
-        if (handling.started || ((Outcome.Deferred<Object>) outcome).obstacle() != Outcome.Obstacle.BUSY) {
+        if (handling.started || obstacle != Outcome.Obstacle.BUSY) {
             return Problem.UNAVAILABLE.answer();
         }
         return offersStatus()
@@ -178,10 +174,6 @@ final class IdempotentEndpoint {
             this.caller = caller;
         }
 
-        boolean external() {
-            return engine.effects() == Effects.EXTERNAL;
-        }
-
         @Override
         public Object run(List<Integer> indexes) throws Throwable {
             running.put(key, fingerprint);
@@ -211,7 +203,9 @@ final class IdempotentEndpoint {
         public @Nullable Verdict reconcile(int index) throws Throwable {
             Verdict verdict = (Verdict)
                     exchange.capturing(() -> GuardedMethod.ask(requireNonNull(reconciler), call, call.getArguments()));
-            return verdict == null ? null : verdict.mapResult(this::store);
+            return verdict != null && verdict.kind() == Verdict.Kind.HAPPENED
+                    ? Verdict.happened(store(verdict.result()))
+                    : verdict;
         }
     }
 }

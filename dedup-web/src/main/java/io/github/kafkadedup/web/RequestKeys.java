@@ -1,6 +1,5 @@
 package io.github.kafkadedup.web;
 
-import io.github.kafkadedup.core.Operation;
 import io.github.kafkadedup.core.key.Content;
 import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.Fingerprinter;
@@ -8,6 +7,7 @@ import io.github.kafkadedup.core.key.Hasher;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeyExpression;
 import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.spi.Operation;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.Part;

@@ -2,16 +2,15 @@ package io.github.kafkadedup.web;
 
 import static java.util.Objects.requireNonNull;
 
-import io.github.kafkadedup.core.DedupSettings;
-import io.github.kafkadedup.core.Deduplicator;
-import io.github.kafkadedup.core.RedisLock;
-import io.github.kafkadedup.core.boot.GuardedMethod;
+import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.key.Hasher;
 import io.github.kafkadedup.core.key.KeyExpression;
+import io.github.kafkadedup.core.spi.EngineRegistry;
+import io.github.kafkadedup.core.spi.GuardedMethod;
+import io.github.kafkadedup.core.spi.SharedLock;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpSession;
 import java.time.Duration;
-import java.util.List;
 import java.util.UUID;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
@@ -23,27 +22,25 @@ import org.springframework.util.Assert;
 final class SubmitGuard {
     private final String action;
     private final Duration window;
-    private final RedisLock redis;
-    private final boolean waitsForRedis;
+    private final SharedLock redis;
     private final @Nullable KeyExpression caller;
     private final @Nullable KeyExpression resource;
 
     SubmitGuard(
             GuardedMethod method,
             SubmitLock annotation,
-            Deduplicator deduplicator,
+            EngineRegistry engines,
             ConfigurableListableBeanFactory beans) {
         action = method.method().toString();
         String text = requireNonNull(beans.resolveEmbeddedValue(annotation.window()));
         Assert.isTrue(!text.matches("\\d*"), "its window needs a unit, as in 3s");
         window = DurationFormatterUtils.detectAndParse(text);
         Assert.isTrue(window.toMillis() > 0, "its window must be positive");
-        redis = deduplicator
-                .lock()
+        redis = engines.lock()
                 .orElseThrow(
                         () -> new IllegalStateException(
                                 "@SubmitLock is a Redis lock, and there is no Redis. Add spring-boot-starter-data-redis, or use @Idempotent"));
-        waitsForRedis = deduplicator.settings().getLock().getOnOutage() == DedupSettings.OnOutage.DEFER;
+
         caller = RequestView.optionalExpression(annotation.caller(), method.method());
         resource = RequestView.optionalExpression(annotation.resource(), method.method());
     }
@@ -63,19 +60,13 @@ final class SubmitGuard {
                                 ? servlet.getRequestURI() + "?" + servlet.getQueryString()
                                 : request.require(resource))
                 .uuid();
-        try {
-            if (!redis.acquire("submit lock", List.of(key), UUID.randomUUID().toString(), window)
-                    .isEmpty()) {
-                throw new Problem.Raised(Problem.DOUBLE_SUBMIT
-                        .answer()
-                        .with(
-                                "Retry-After",
-                                String.valueOf(window.plusMillis(999).toSeconds())));
-            }
-        } catch (RedisLock.Away away) {
-            if (waitsForRedis) {
-                throw new Problem.Raised(Problem.UNAVAILABLE.answer());
-            }
+        Outcome.Obstacle obstacle = redis.tryLock("submit lock", key, window);
+        if (obstacle != null) {
+            String seconds = String.valueOf(window.plusMillis(999).toSeconds());
+            throw new Problem.Raised(
+                    obstacle == Outcome.Obstacle.BUSY
+                            ? Problem.DOUBLE_SUBMIT.answer().with("Retry-After", seconds)
+                            : Problem.UNAVAILABLE.answer());
         }
     }
 }

@@ -5,11 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.kafkadedup.test.Loopback;
-import io.github.kafkadedup.test.RedisServer;
-import io.github.kafkadedup.test.ServerProcess;
-import io.github.kafkadedup.test.TcpProxy;
 import io.github.kafkadedup.test.TestDatabase;
-import io.github.kafkadedup.test.Workspace;
+import io.github.kafkadedup.test.internal.RedisServer;
+import io.github.kafkadedup.test.internal.ServerProcess;
+import io.github.kafkadedup.test.internal.TcpProxy;
+import io.github.kafkadedup.test.internal.Workspace;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.http.HttpResponse;

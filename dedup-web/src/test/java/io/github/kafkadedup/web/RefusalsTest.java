@@ -3,7 +3,7 @@ package io.github.kafkadedup.web;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.github.kafkadedup.core.boot.GuardedMethod;
+import io.github.kafkadedup.core.spi.GuardedMethod;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;

@@ -23,11 +23,8 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.context.ConfigurableApplicationContext;
-import org.springframework.context.annotation.Bean;
 import org.springframework.http.ResponseEntity;
 import org.springframework.kafka.annotation.KafkaListener;
-import org.springframework.kafka.support.converter.RecordMessageConverter;
-import org.springframework.kafka.support.converter.StringJacksonJsonMessageConverter;
 import org.springframework.messaging.handler.annotation.SendTo;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestBody;
@@ -96,8 +93,6 @@ class Shop {
         }
     }
 
-    
-
     @KafkaListener(topics = "${prefix}-ids", groupId = "${prefix}-ids")
     @Deduplicated(scope = "${prefix}-ids", effects = TRANSACTIONAL)
     @SendTo("${prefix}-replies")
@@ -116,9 +111,13 @@ class Shop {
         effects.ran.add(record.value());
     }
 
-    @KafkaListener(topics = "${prefix}-orders", groupId = "${prefix}-orders", properties = {
-            "value.deserializer=org.springframework.kafka.support.serializer.JacksonJsonDeserializer",
-            "spring.json.value.default.type=io.github.kafkadedup.upgrade.Shop$Order"})
+    @KafkaListener(
+            topics = "${prefix}-orders",
+            groupId = "${prefix}-orders",
+            properties = {
+                "value.deserializer=org.springframework.kafka.support.serializer.JacksonJsonDeserializer",
+                "spring.json.value.default.type=io.github.kafkadedup.upgrade.Shop$Order"
+            })
     @Deduplicated(
             scope = "${prefix}-orders",
             effects = EXTERNAL,

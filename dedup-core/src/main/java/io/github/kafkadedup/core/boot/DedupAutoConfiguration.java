@@ -1,10 +1,10 @@
 package io.github.kafkadedup.core.boot;
 
-import io.github.kafkadedup.core.DedupMetrics;
 import io.github.kafkadedup.core.DedupSettings;
 import io.github.kafkadedup.core.Deduplicator;
-import io.github.kafkadedup.core.HealthReport;
 import io.github.kafkadedup.core.Operator;
+import io.github.kafkadedup.core.metrics.DedupMetrics;
+import io.github.kafkadedup.core.metrics.HealthReport;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import javax.sql.DataSource;

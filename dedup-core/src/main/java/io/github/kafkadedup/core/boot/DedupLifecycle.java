@@ -1,6 +1,7 @@
 package io.github.kafkadedup.core.boot;
 
 import io.github.kafkadedup.core.Deduplicator;
+import io.github.kafkadedup.core.internal.runtime.Engines;
 import java.util.Set;
 import java.util.TreeSet;
 import org.springframework.context.SmartLifecycle;
@@ -17,13 +18,14 @@ final class DedupLifecycle implements SmartLifecycle {
 
     @Override
     public void start() {
-        Set<String> unknown = new TreeSet<>(deduplicator.settings().getScopes().keySet());
-        unknown.removeAll(deduplicator.scopeNames());
+        Engines engines = Engines.of(deduplicator);
+        Set<String> unknown = new TreeSet<>(engines.settings().getScopes().keySet());
+        unknown.removeAll(engines.scopes().keySet());
         // A misspelt name would silently leave the real scope with another retention or lease.
         Assert.state(
                 unknown.isEmpty(),
                 "dedup.scopes has settings for " + unknown + ", but the scopes of this application are "
-                        + deduplicator.scopeNames() + ". Correct or remove them");
+                        + engines.scopes().keySet() + ". Correct or remove them");
         deduplicator.resume();
         running = true;
     }

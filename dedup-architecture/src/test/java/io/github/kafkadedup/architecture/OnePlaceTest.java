@@ -1,0 +1,74 @@
+package io.github.kafkadedup.architecture;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static io.github.kafkadedup.architecture.Modules.ALL;
+import static io.github.kafkadedup.architecture.Modules.packages;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.tngtech.archunit.base.DescribedPredicate;
+import com.tngtech.archunit.core.domain.JavaAccess;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.Test;
+
+/** What only one class, or one kind of class, may do. */
+class OnePlaceTest {
+    @Test
+    void onlyTheStoreRunsSql() {
+        assertThat(callersOf(".*\\.jdbc\\.Session\\.(update|query|number)\\w*\\(.*"))
+                .isNotEmpty()
+                .allMatch(caller -> caller.matches("core\\.internal\\.(store|jdbc)\\..*"));
+        assertThat(
+                        callersOf(
+                                "java\\.sql\\.\\w+\\.(execute|prepare|createStatement).*|org\\.springframework\\.jdbc\\.core\\..*"))
+                .isNotEmpty()
+                .allMatch(caller -> caller.startsWith("core.internal.jdbc."));
+    }
+
+    @Test
+    void onlyDialectsKnowErrorCodes() {
+        assertThat(callersOf("java\\.sql\\.\\w+\\.(getErrorCode|getSQLState)\\(\\)"))
+                .isNotEmpty()
+                .allMatch(caller -> caller.matches("core\\.internal\\.jdbc\\.\\w*Dialects?"));
+    }
+
+    @Test
+    void aCaseGetsItsStateFromATransitionOrFromItsRow() {
+        assertThat(callersOf(".*\\.CaseState\\.<init>.*"))
+                .containsExactlyInAnyOrder("core.internal.rules.CaseState", "core.internal.store.CaseQueries");
+    }
+
+    @Test
+    void onlyOneClassReadsSpringsFields() {
+        assertThat(
+                        callersOf(
+                                ".*(ReflectionUtils\\.(findField|[gs]etField)|PropertyAccessorFactory|DirectFieldAccessor|\\.getDeclaredField).*"))
+                .containsExactly("kafka.internal.spring.container.SpringInternals");
+    }
+
+    /** So an instance whose clock is wrong can neither take over nor purge early. */
+    @Test
+    void onlyTheDatabaseKnowsWhatTimeItIs() {
+        noClasses()
+                .that()
+                .resideInAnyPackage(packages("core.."))
+                .should()
+                .callMethod(System.class, "currentTimeMillis")
+                .orShould()
+                .callMethodWhere(DescribedPredicate.describe(
+                        "reads the clock",
+                        call -> call.getTarget().getFullName().matches("java\\.time\\..*\\.(now|system\\w*)\\(.*")))
+                .check(ALL);
+    }
+
+    /** Returns the library's classes that use a method or constructor whose full name matches. */
+    private static Set<String> callersOf(String pattern) {
+        return ALL.stream()
+                .flatMap(type -> type.getAccessesFromSelf().stream())
+                .filter(access -> access.getTarget().getFullName().matches(pattern))
+                .map(JavaAccess::getOriginOwner)
+                .map(owner -> Modules.outermost(owner).getName().substring(Modules.ROOT.length()))
+                .filter(name -> name.matches("(core|kafka|web|cli)\\..*"))
+                .collect(Collectors.toSet());
+    }
+}

@@ -1,0 +1,117 @@
+package io.github.kafkadedup.bench.faults;
+
+import static java.util.Objects.requireNonNull;
+
+import com.zaxxer.hikari.HikariDataSource;
+import io.github.kafkadedup.bench.stage.Service;
+import io.github.kafkadedup.test.internal.FaultyDataSource;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.context.ApplicationContext;
+import org.springframework.kafka.listener.AbstractMessageListenerContainer;
+import org.springframework.kafka.listener.CommonLoggingErrorHandler;
+import org.springframework.kafka.listener.MessageListenerContainer;
+
+/** One consumer process. Faults that must come from inside it are asked for by a file with the fault's name. */
+final class CampaignConsumer {
+    static final Duration LEASE = Duration.ofSeconds(3);
+    static final Duration RECONCILE_AFTER = Duration.ofSeconds(10);
+
+    static final Duration STALL = LEASE.plus(RECONCILE_AFTER).plusSeconds(5);
+
+    private static final AtomicBoolean STALL_ASKED = new AtomicBoolean();
+    private static final AtomicBoolean STALLING = new AtomicBoolean();
+    private static final AtomicInteger COMMITS_TO_CUT = new AtomicInteger();
+
+    private CampaignConsumer() {}
+
+    public static void main(String[] args) throws InterruptedException, IOException {
+        Map<String, String> given = Stream.of(args)
+                .map(each -> each.split("=", 2))
+                .collect(Collectors.toMap(pair -> pair[0], pair -> pair[1]));
+        Function<String, String> setting = name -> requireNonNull(given.get(name));
+        Sabotage sabotage = Sabotage.valueOf(setting.apply("sabotage"));
+        HikariDataSource pool = new HikariDataSource();
+        pool.setJdbcUrl(setting.apply("spring.datasource.url"));
+        pool.setUsername(setting.apply("spring.datasource.username"));
+        pool.setConnectionTimeout(2000);
+        FaultyDataSource dataSource = new FaultyDataSource(pool);
+        dataSource.intercept(call -> intercept(call, sabotage));
+        ApplicationContext context;
+        try {
+            context = Service.start(
+                    new HashMap<>(given),
+                    dataSource,
+                    Integer.parseInt(setting.apply("redis")),
+                    CampaignListeners.Single.class,
+                    CampaignListeners.Grouped.class,
+                    CampaignListeners.Batched.class,
+                    sabotage == Sabotage.HAND_WRITTEN_INBOX
+                            ? CampaignListeners.ChargedByHand.class
+                            : CampaignListeners.Charged.class);
+        } catch (RuntimeException startedDuringAnOutage) {
+            System.exit(1);
+            return;
+        }
+        for (MessageListenerContainer container : Service.containers(context)) {
+            if (sabotage == Sabotage.NO_DEFERRAL) {
+                ((AbstractMessageListenerContainer<?, ?>) container)
+                        .setCommonErrorHandler(new CommonLoggingErrorHandler());
+            }
+            container.start();
+        }
+        obey(setting.apply("orders"), context);
+    }
+
+    private static void obey(String prefix, ApplicationContext context) throws InterruptedException, IOException {
+        while (!Thread.currentThread().isInterrupted()) {
+            if (Files.deleteIfExists(Path.of(prefix + Fault.STALL_OWNER))) {
+                STALL_ASKED.set(true);
+            }
+            if (Files.deleteIfExists(Path.of(prefix + Fault.CUT_AROUND_COMMIT))) {
+                COMMITS_TO_CUT.set(120);
+            }
+            if (Files.deleteIfExists(Path.of(prefix + Fault.REBALANCE))) {
+                Service.containers(context).forEach(MessageListenerContainer::enforceRebalance);
+            }
+            if (Files.deleteIfExists(Path.of(prefix + Fault.REWIND))) {
+                context.getBeansOfType(CampaignListeners.Booking.class)
+                        .values()
+                        .forEach(CampaignListeners.Booking::rewind);
+            }
+            Thread.sleep(100);
+        }
+    }
+
+    static void stallIfAsked() throws InterruptedException {
+        if (STALL_ASKED.getAndSet(false)) {
+            STALLING.set(true);
+            Thread.sleep(STALL.toMillis());
+            STALLING.set(false);
+        }
+    }
+
+    private static @Nullable Object intercept(FaultyDataSource.Call call, Sabotage sabotage) throws SQLException {
+        if (STALLING.get() && call.sql().contains("INSERT INTO dedup_lease")) {
+            return 1;
+        }
+        // Every tenth commit is cut, in turn before and after the server has it.
+        int left = call.isCommit() && COMMITS_TO_CUT.get() > 0 ? COMMITS_TO_CUT.getAndDecrement() : 1;
+        Object answer = left % 20 == 10 ? null : call.proceed();
+        if (left % 10 == 0) {
+            throw call.cut();
+        }
+        return sabotage == Sabotage.NO_FENCE && call.sql().contains("UPDATE dedup_inbox") ? 1 : answer;
+    }
+}

@@ -1,0 +1,70 @@
+package io.github.kafkadedup.bench.faults;
+
+import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpServer;
+import io.github.kafkadedup.test.Loopback;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+
+/** The outside system. It charges whenever asked, keeps a log, and now and then refuses or loses something. */
+final class CampaignGateway implements AutoCloseable {
+    private final InetSocketAddress address = Loopback.freeAddress();
+    private final HttpServer server;
+    private final ExecutorService threads = Executors.newCachedThreadPool();
+    private final List<Integer> log = Collections.synchronizedList(new ArrayList<>());
+    private final Set<Integer> charged = ConcurrentHashMap.newKeySet();
+    private final Set<Integer> seen = ConcurrentHashMap.newKeySet();
+    private final long seed;
+
+    CampaignGateway(long seed) throws IOException {
+        this.seed = seed;
+        System.setProperty("sun.net.httpserver.nodelay", "true");
+        server = HttpServer.create(address, 0);
+        server.setExecutor(threads);
+        server.createContext("/", this::handle);
+        server.start();
+    }
+
+    String url() {
+        return "http://" + Loopback.HOST + ":" + address.getPort() + "/";
+    }
+
+    List<Integer> log() {
+        return List.copyOf(log);
+    }
+
+    private void handle(HttpExchange exchange) throws IOException {
+        try (exchange) {
+            int order = Integer.parseInt(exchange.getRequestURI().getPath().substring(1));
+            if (exchange.getRequestMethod().equals("GET")) {
+                exchange.sendResponseHeaders(charged.contains(order) ? 204 : 404, -1);
+                return;
+            }
+            int luck = seen.add(order) ? new SplittableRandom(seed * 31 + order).nextInt(400) : -1;
+            boolean refuses = luck == 0;
+            boolean losesRequest = luck == 1;
+            boolean losesReply = luck == 2;
+            if (!refuses && !losesRequest) {
+                log.add(order);
+                charged.add(order);
+            }
+            if (!losesRequest && !losesReply) {
+                exchange.sendResponseHeaders(refuses ? 429 : 204, -1);
+            }
+        }
+    }
+
+    @Override
+    public void close() {
+        server.stop(0);
+        threads.shutdownNow();
+    }
+}

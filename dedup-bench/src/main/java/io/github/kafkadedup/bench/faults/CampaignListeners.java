@@ -1,0 +1,130 @@
+package io.github.kafkadedup.bench.faults;
+
+import static io.github.kafkadedup.core.Effects.EXTERNAL;
+import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
+
+import io.github.kafkadedup.bench.stage.Order;
+import io.github.kafkadedup.core.Verdict;
+import io.github.kafkadedup.kafka.Deduplicated;
+import java.io.IOException;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.beans.factory.annotation.Value;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.kafka.annotation.KafkaListener;
+import org.springframework.kafka.listener.AbstractConsumerSeekAware;
+import org.springframework.transaction.annotation.Transactional;
+
+/** The listeners of a consumer process, one for each lane. */
+final class CampaignListeners {
+    private CampaignListeners() {}
+
+    @SuppressWarnings("NullAway.Init") // Spring fills the fields.
+    abstract static class Booking extends AbstractConsumerSeekAware {
+        private final Set<Long> failed = ConcurrentHashMap.newKeySet();
+
+        @Autowired
+        JdbcTemplate jdbc;
+
+        /** Some orders fail once in each process, after their write. */
+        void book(Lane lane, List<Order> orders) {
+            jdbc.batchUpdate(
+                    "INSERT INTO " + lane.id() + " (id) VALUES (?)",
+                    orders.stream().map(order -> new Object[] {order.id()}).toList());
+            if (lane != Lane.CHARGED
+                    && orders.stream().anyMatch(order -> order.id() % 4999 == 7 && failed.add(order.id()))) {
+                throw new IllegalStateException("Failing on purpose");
+            }
+        }
+
+        /** Goes back by some polls in each partition that this consumer has. */
+        void rewind() {
+            getTopicsAndCallbacks()
+                    .forEach((partition, seeks) -> seeks.forEach(each ->
+                            each.seek(partition.topic(), partition.partition(), offset -> Math.max(0, offset - 2000))));
+        }
+    }
+
+    static class Single extends Booking {
+        @KafkaListener(id = "single", topics = "single")
+        @Deduplicated(scope = "single", effects = TRANSACTIONAL)
+        void on(Order order) {
+            book(Lane.SINGLE, List.of(order));
+        }
+    }
+
+    static class Grouped extends Booking {
+        @KafkaListener(id = "grouped", topics = "grouped")
+        @Deduplicated(scope = "grouped", effects = TRANSACTIONAL, groupCommit = true)
+        void on(Order order) {
+            book(Lane.GROUPED, List.of(order));
+        }
+    }
+
+    static class Batched extends Booking {
+        @KafkaListener(id = "batched", topics = "batched", batch = "true")
+        @Deduplicated(scope = "batched", effects = TRANSACTIONAL)
+        void on(List<Order> orders) {
+            book(Lane.BATCHED, orders);
+        }
+    }
+
+    static final class Refused extends RuntimeException {}
+
+    @SuppressWarnings("NullAway.Init")
+    abstract static class Charging extends Booking {
+        private final HttpClient http =
+                HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+
+        @Value("${gateway}")
+        private String gateway;
+
+        int call(String method, Order order) throws IOException, InterruptedException {
+            HttpRequest request = HttpRequest.newBuilder(URI.create(gateway + order.id()))
+                    .method(method, HttpRequest.BodyPublishers.noBody())
+                    .build();
+            return http.send(request, HttpResponse.BodyHandlers.discarding()).statusCode();
+        }
+
+        void charge(Order order) throws IOException, InterruptedException {
+            if (call("POST", order) == 429) {
+                throw new Refused();
+            }
+            CampaignConsumer.stallIfAsked();
+            book(Lane.CHARGED, List.of(order));
+        }
+    }
+
+    static class Charged extends Charging {
+        @KafkaListener(id = "charged", topics = "charged")
+        @Deduplicated(scope = "charged", effects = EXTERNAL, retryOn = Refused.class, reconciler = "ask")
+        void on(Order order) throws IOException, InterruptedException {
+            charge(order);
+        }
+
+        Verdict ask(Order order) throws IOException, InterruptedException {
+            if (call("GET", order) == 404) {
+                return Verdict.didNotHappen();
+            }
+            book(Lane.CHARGED, List.of(order));
+            return Verdict.happened();
+        }
+    }
+
+    static class ChargedByHand extends Charging {
+        @KafkaListener(id = "charged", topics = "charged")
+        @Transactional(rollbackFor = Exception.class)
+        public void on(ConsumerRecord<String, Order> record) throws IOException, InterruptedException {
+            if (jdbc.update("INSERT INTO inbox VALUES (?) ON CONFLICT DO NOTHING", Order.messageId(record)) == 1) {
+                charge(record.value());
+            }
+        }
+    }
+}

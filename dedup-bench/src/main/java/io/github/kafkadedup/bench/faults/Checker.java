@@ -1,0 +1,163 @@
+package io.github.kafkadedup.bench.faults;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.github.kafkadedup.bench.stage.Order;
+import io.github.kafkadedup.kafka.CompensationHeaders;
+import io.github.kafkadedup.test.TestDatabase;
+import io.github.kafkadedup.test.Topics;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.kafka.common.TopicPartition;
+import org.springframework.jdbc.core.RowCallbackHandler;
+
+/** Counts what went wrong from the topics, the business tables and the gateway's log. It never reads the inbox. */
+final class Checker {
+    private static final int PAGE = 50_000;
+
+    private final Topics topics;
+    private final TestDatabase db;
+
+    /**
+     * What went wrong.
+     *
+     * @param lost messages without an effect that nothing still accounts for
+     * @param repeated effects beyond a message's first
+     * @param reordered effects that came after that of a later message with the same Kafka key
+     * @param unsettled messages without their effect that are not yet consumed or stand on a compensation topic
+     */
+    record Findings(long messages, long lost, long repeated, long reordered, long unsettled) {
+        boolean isClean() {
+            return lost + repeated + reordered + unsettled == 0;
+        }
+
+        Findings plus(Findings other) {
+            return new Findings(
+                    messages + other.messages,
+                    lost + other.lost,
+                    repeated + other.repeated,
+                    reordered + other.reordered,
+                    unsettled + other.unsettled);
+        }
+
+        @Override
+        public String toString() {
+            return lost + " lost, " + repeated + " repeated, " + reordered + " reordered, " + unsettled + " unsettled";
+        }
+    }
+
+    /** What one topic says should have happened. Messages are numbered from 0. */
+    static final class Expected {
+        private final BitSet sent = new BitSet();
+        private final BitSet pending = new BitSet();
+        private final Map<String, Integer> keyNumbers = new HashMap<>();
+        private int[] key = new int[0];
+        private int[] rank = new int[0];
+        private int count;
+
+        void saw(int id, String kafkaKey, boolean committed) {
+            if (id >= key.length) {
+                key = Arrays.copyOf(key, 2 * id + 1);
+                rank = Arrays.copyOf(rank, key.length);
+            }
+            if (!sent.get(id)) {
+                sent.set(id);
+                pending.set(id, !committed);
+                key[id] = keyNumbers.computeIfAbsent(kafkaKey, unused -> keyNumbers.size());
+                rank[id] = ++count;
+            }
+        }
+
+        /** Notes that a message has a case, which accounts for it and for the later ones that are held behind it. */
+        void parked(int id) {
+            sent.stream()
+                    .filter(other -> key[other] == key[id] && rank[other] >= rank[id])
+                    .forEach(pending::set);
+        }
+
+        Findings against(Iterable<Integer> effects) {
+            BitSet missing = (BitSet) sent.clone();
+            int[] latest = new int[keyNumbers.size()];
+            long repeated = 0;
+            long reordered = 0;
+            for (int id : effects) {
+                if (!missing.get(id)) {
+                    repeated++;
+                    continue;
+                }
+                missing.clear(id);
+                reordered += rank[id] < latest[key[id]] ? 1 : 0;
+                latest[key[id]] = Math.max(latest[key[id]], rank[id]);
+            }
+            long unsettled = missing.stream().filter(pending::get).count();
+            return new Findings(count, missing.cardinality() - unsettled, repeated, reordered, unsettled);
+        }
+    }
+
+    Checker(Topics topics, TestDatabase db) {
+        this.topics = topics;
+        this.db = db;
+    }
+
+    Findings check(List<Integer> charges) {
+        Findings all = new Findings(0, 0, 0, 0, 0);
+        for (Lane lane : Lane.values()) {
+            Expected expected = expected(lane.id());
+            all = all.plus(expected.against(rows(lane.id())));
+            if (lane == Lane.CHARGED) {
+                Findings outside = expected.against(charges);
+                all = all.plus(
+                        new Findings(0, outside.lost(), outside.repeated(), outside.reordered(), outside.unsettled()));
+            }
+        }
+        return all;
+    }
+
+    private Expected expected(String topic) {
+        Expected expected = new Expected();
+        Map<TopicPartition, Long> committed = topics.committedOffsets(topic);
+        Set<String> parked = new HashSet<>();
+        if (topics.exists(topic + ".compensation")) {
+            topics.read(
+                    topic + ".compensation",
+                    record -> parked.add(new String(
+                            record.headers()
+                                    .lastHeader(CompensationHeaders.POSITION)
+                                    .value(),
+                            UTF_8)));
+        }
+        List<Integer> withCases = new ArrayList<>();
+        topics.read(topic, record -> {
+            int id = (int) new Order.Reader().deserialize(topic, record.value()).id();
+            expected.saw(
+                    id,
+                    new String(record.key(), UTF_8),
+                    record.offset() < committed.getOrDefault(new TopicPartition(topic, record.partition()), 0L));
+            if (parked.contains(topic + "/" + record.partition() + "/" + record.offset() + "/" + record.timestamp())) {
+                withCases.add(id);
+            }
+        });
+        withCases.forEach(expected::parked);
+        return expected;
+    }
+
+    private List<Integer> rows(String table) {
+        List<Integer> ids = new ArrayList<>();
+        long last = db.number("SELECT MAX(seq) FROM " + table);
+        for (long from = 0; from < last; from += PAGE) {
+            db.jdbc()
+                    .query(
+                            "SELECT id FROM " + table + " WHERE seq > ? AND seq <= ? ORDER BY seq",
+                            (RowCallbackHandler) row -> ids.add(row.getInt(1)),
+                            from,
+                            from + PAGE);
+        }
+        return ids;
+    }
+}

@@ -1,0 +1,63 @@
+package io.github.kafkadedup.bench.faults;
+
+import io.github.kafkadedup.bench.stage.Stage;
+import io.github.kafkadedup.test.DatabaseKind;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "faults",
+        description = "Runs three consumer processes through a schedule of faults, and counts what went wrong.")
+public final class FaultsCommand implements Callable<Integer> {
+    @Option(names = "--database", description = "postgresql or mariadb.")
+    private DatabaseKind kind = DatabaseKind.POSTGRESQL;
+
+    @Option(
+            names = "--seed",
+            description = "Fixes the schedule, the messages and the gateway's mishaps, but not the timing.")
+    private long seed = 1;
+
+    @Option(names = "--messages")
+    private int messages = 1_000_000;
+
+    @Option(names = "--faults")
+    private int faults = 200;
+
+    @Option(names = "--quick", description = "A slice of about two minutes, with each kind of fault once.")
+    private boolean quick;
+
+    @Option(
+            names = "--sabotage",
+            description = "Shows that the checker can fail: it must catch each guard that is taken away.")
+    private boolean sabotage;
+
+    @Override
+    public Integer call() throws Exception {
+        if (!sabotage) {
+            List<Fault> schedule = Fault.schedule(quick ? Fault.values().length : faults, new Random(seed));
+            return run(kind, Sabotage.NONE, quick ? 40_000 : messages, schedule).isClean() ? 0 : 1;
+        }
+        boolean allCaught = true;
+        for (Sabotage each : EnumSet.complementOf(EnumSet.of(Sabotage.NONE))) {
+            boolean caught = each.showsIn(run(
+                    DatabaseKind.POSTGRESQL,
+                    each,
+                    20_000,
+                    List.of(Fault.CRASH_DATABASE, Fault.STALL_OWNER, Fault.FLUSH_REDIS)));
+            System.out.println(each + (caught ? " was caught" : " WAS NOT CAUGHT"));
+            allCaught &= caught;
+        }
+        return allCaught ? 0 : 1;
+    }
+
+    private Checker.Findings run(DatabaseKind database, Sabotage sabotaged, int count, List<Fault> schedule)
+            throws Exception {
+        try (Stage stage = new Stage(database)) {
+            return new Campaign(stage, sabotaged, seed).run(count, schedule);
+        }
+    }
+}

@@ -1,0 +1,24 @@
+package io.github.kafkadedup.bench.faults;
+
+/** A guard taken away from outside, so that the library needs no switch for it. */
+enum Sabotage {
+    NONE,
+    /** The charge is guarded by a hand-written inbox in the listener's transaction. */
+    HAND_WRITTEN_INBOX,
+    /** A compare-and-set on the inbox that loses is reported as won. */
+    NO_FENCE,
+    /** The container logs a deferred record and moves on. */
+    NO_DEFERRAL,
+    /** Cases lose their record's value. */
+    NO_STORED_BYTES;
+
+    /** Tells whether the findings show the harm that this one should do. */
+    boolean showsIn(Checker.Findings findings) {
+        return switch (this) {
+            case NONE -> false;
+            case HAND_WRITTEN_INBOX, NO_FENCE -> findings.repeated() > 0;
+            case NO_DEFERRAL -> findings.lost() > 0;
+            case NO_STORED_BYTES -> findings.unsettled() > 0;
+        };
+    }
+}

@@ -1,0 +1,35 @@
+package io.github.kafkadedup.bench.speed;
+
+import org.jspecify.annotations.Nullable;
+
+/** Who takes part, and the table that each keeps its keys in. */
+enum Contender {
+    UNPROTECTED("no protection", Peers.Unprotected.class, null),
+    HAND_WRITTEN("hand-written inbox", Peers.HandWritten.class, "inbox"),
+    CAMEL("Camel JdbcMessageIdRepository", Peers.Camel.class, "CAMEL_MESSAGEPROCESSED"),
+    SPRING_INTEGRATION("Spring Integration JdbcMetadataStore", Peers.SpringIntegration.class, "INT_METADATA_STORE"),
+    SETNX("Redis SETNX and a unique key", Peers.SetNx.class, null),
+    HAND_WRITTEN_BATCH("hand-written inbox, batched", Peers.HandWrittenBatch.class, "inbox"),
+    DEFAULT("kafka-dedup, default", Modes.Default.class, "dedup_inbox"),
+    GROUP_COMMIT("kafka-dedup, groupCommit", Modes.GroupCommit.class, "dedup_inbox"),
+    BATCH("kafka-dedup, batch listener", Modes.Batch.class, "dedup_inbox"),
+    EXTERNAL_EFFECTS("kafka-dedup, EXTERNAL", Modes.External.class, "dedup_inbox");
+
+    final String title;
+    final Class<?> listener;
+    final @Nullable String table;
+
+    Contender(String title, Class<?> listener, @Nullable String table) {
+        this.title = title;
+        this.listener = listener;
+        this.table = table;
+    }
+
+    boolean isPerRecordPeer() {
+        return this == HAND_WRITTEN || this == CAMEL || this == SPRING_INTEGRATION || this == SETNX;
+    }
+
+    boolean isOurs() {
+        return listener.getEnclosingClass() == Modes.class;
+    }
+}

@@ -1,0 +1,40 @@
+package io.github.kafkadedup.bench.speed;
+
+import io.github.kafkadedup.bench.stage.Order;
+import java.util.List;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.beans.factory.annotation.Value;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.transaction.support.TransactionTemplate;
+
+/** The one effect that every contender has. */
+@SuppressWarnings("NullAway.Init") // Spring fills the fields.
+abstract class Ledger {
+    private static final String INSERT = "INSERT INTO ledger (id, customer, cents) VALUES (?, ?, ?)";
+
+    @Autowired
+    JdbcTemplate jdbc;
+
+    @Autowired
+    TransactionTemplate transaction;
+
+    @Value("${postgres}")
+    boolean postgres;
+
+    /** Creates what the contender needs beside the ledger. */
+    void prepare() {}
+
+    void book(Order order) {
+        jdbc.update(INSERT, order.id(), order.customer(), order.cents());
+    }
+
+    void book(List<ConsumerRecord<String, Order>> records) {
+        jdbc.batchUpdate(
+                INSERT,
+                records.stream()
+                        .map(ConsumerRecord::value)
+                        .map(order -> new Object[] {order.id(), order.customer(), order.cents()})
+                        .toList());
+    }
+}

@@ -1,0 +1,47 @@
+package io.github.kafkadedup.bench.speed;
+
+import static io.github.kafkadedup.core.Effects.EXTERNAL;
+import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
+
+import io.github.kafkadedup.bench.stage.Order;
+import io.github.kafkadedup.kafka.Deduplicated;
+import java.util.List;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.springframework.kafka.annotation.KafkaListener;
+
+/** The library's modes, with default settings and the Redis lock on. */
+final class Modes {
+    private Modes() {}
+
+    static class Default extends Ledger {
+        @KafkaListener(topics = "orders")
+        @Deduplicated(scope = "default", effects = TRANSACTIONAL)
+        void on(ConsumerRecord<String, Order> record) {
+            book(record.value());
+        }
+    }
+
+    static class GroupCommit extends Ledger {
+        @KafkaListener(topics = "orders")
+        @Deduplicated(scope = "grouped", effects = TRANSACTIONAL, groupCommit = true)
+        void on(ConsumerRecord<String, Order> record) {
+            book(record.value());
+        }
+    }
+
+    static class Batch extends Ledger {
+        @KafkaListener(topics = "orders", batch = "true")
+        @Deduplicated(scope = "batched", effects = TRANSACTIONAL)
+        void on(List<ConsumerRecord<String, Order>> records) {
+            book(records);
+        }
+    }
+
+    static class External extends Ledger {
+        @KafkaListener(topics = "orders")
+        @Deduplicated(scope = "outside", effects = EXTERNAL)
+        void on(ConsumerRecord<String, Order> record) {
+            book(record.value());
+        }
+    }
+}

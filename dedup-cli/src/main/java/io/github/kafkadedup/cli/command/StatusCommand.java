@@ -1,0 +1,39 @@
+package io.github.kafkadedup.cli.command;
+
+import io.github.kafkadedup.cli.view.Views;
+import io.github.kafkadedup.core.Operator;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(name = "status", description = "Counts the open cases of each scope.")
+public final class StatusCommand extends InboxCommand {
+    @Option(names = "--scope", description = "Only this scope.")
+    private @Nullable String scope;
+
+    @Override
+    int run(Operator operator) {
+        var rows = (scope == null ? operator.scopes() : List.of(operator.scope(scope)))
+                .stream()
+                        .map(each -> Views.scope(each, operator.backlog(each.name())))
+                        .toList();
+        return print(
+                rows,
+                () -> terminal()
+                        .table(
+                                rows,
+                                "scope",
+                                "open",
+                                "unknown",
+                                "failed",
+                                "held",
+                                "conflict",
+                                "noKey",
+                                "oldest",
+                                "unpublished",
+                                "retention",
+                                "key"),
+                true);
+    }
+}

@@ -1,0 +1,159 @@
+package io.github.kafkadedup.cli.view;
+
+import io.github.kafkadedup.core.Backlog;
+import io.github.kafkadedup.core.Case;
+import io.github.kafkadedup.core.Decision;
+import io.github.kafkadedup.core.KeyStatus;
+import io.github.kafkadedup.core.Operator;
+import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.Reason;
+import io.github.kafkadedup.core.ScopeInfo;
+import io.github.kafkadedup.core.key.Text;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.Base64;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.format.datetime.standard.DurationFormatterUtils;
+
+/** What the operator's API returns, as the fields that tables, JSON and the console all show. */
+public final class Views {
+    private Views() {}
+
+    public static Map<String, @Nullable Object> fields(@Nullable Object... namesAndValues) {
+        Map<String, @Nullable Object> fields = new LinkedHashMap<>();
+        for (int i = 0; i < namesAndValues.length; i += 2) {
+            Object value = namesAndValues[i + 1];
+            fields.put(
+                    String.valueOf(namesAndValues[i]),
+                    value instanceof Instant time ? time.truncatedTo(ChronoUnit.SECONDS) : value);
+        }
+        return fields;
+    }
+
+    public static Map<String, @Nullable Object> scope(ScopeInfo scope, Backlog backlog) {
+        Map<String, @Nullable Object> view = fields("scope", scope.name(), "open", backlog.total());
+        Stream.of(Reason.values())
+                .forEach(reason -> view.put(reason == Reason.NO_KEY ? "noKey" : lower(reason), backlog.count(reason)));
+        view.putAll(fields(
+                "oldest", backlog.total() == 0 ? null : brief(backlog.oldest()),
+                "oldestSeconds", backlog.oldest().toSeconds(),
+                "unpublished", backlog.unpublished(),
+                "retention", scope.retention() == null ? "forever" : brief(scope.retention()),
+                "reconciler", scope.hasReconciler(),
+                "key", scope.keyDefinition()));
+        return view;
+    }
+
+    public static Map<String, @Nullable Object> parked(Case parked) {
+        String waiting =
+                parked.reason() == Reason.HELD ? "its turn" : parked.contested() ? "a person: CONTESTED" : "a person";
+        return fields(
+                "id", parked.id(),
+                "scope", parked.scope(),
+                "reason", parked.reason(),
+                "key", parked.key().label(),
+                "keyHash", parked.key().hash(),
+                "messageId", parked.messageId(),
+                "position", parked.position(),
+                "attempt", parked.attempt(),
+                "contested", parked.contested(),
+                "decisions", parked.decisions(),
+                "opened", parked.opened(),
+                "next", !parked.isOpen() ? "closed" : parked.due() != null ? "the worker" : waiting,
+                "due", parked.isOpen() ? parked.due() : null,
+                "closed", parked.closed(),
+                "payload", lower(parked.kept()),
+                "error", parked.error());
+    }
+
+    public static List<Map<String, @Nullable Object>> cases(List<Case> cases) {
+        return cases.stream().map(Views::parked).toList();
+    }
+
+    /** Without the stored result, which may be a customer's HTTP response. */
+    public static Map<String, @Nullable Object> key(KeyStatus key) {
+        return fields(
+                "scope",
+                key.scope(),
+                "key",
+                key.label(),
+                "keyHash",
+                key.key(),
+                "state",
+                key.state(),
+                "attempt",
+                key.attempt(),
+                "changed",
+                key.changed(),
+                "position",
+                key.position(),
+                "error",
+                key.error());
+    }
+
+    public static Map<String, @Nullable Object> found(Operator.Found found) {
+        return fields("keys", found.keys().stream().map(Views::key).toList(), "cases", cases(found.cases()));
+    }
+
+    public static List<Map<String, @Nullable Object>> history(Operator.Detail detail) {
+        return detail.history().stream()
+                .map(event ->
+                        fields("at", event.at(), "who", event.actor(), "what", event.action(), "why", event.note()))
+                .toList();
+    }
+
+    public static Map<String, @Nullable Object> detail(Operator.Detail detail) {
+        Original original = detail.original();
+        Map<String, @Nullable Object> view = parked(detail.parked());
+        view.putAll(fields(
+                "inbox", detail.status() == null ? null : key(detail.status()),
+                "recordKey", bytes(original.key()),
+                "recordValue", bytes(original.value()),
+                "recordHeaders",
+                        original.headers().stream()
+                                .map(header -> fields("name", header.name(), "value", bytes(header.value())))
+                                .toList(),
+                "history", history(detail),
+                "behind", cases(detail.behind())));
+        return view;
+    }
+
+    private static @Nullable Map<String, @Nullable Object> bytes(byte @Nullable [] bytes) {
+        if (bytes == null) {
+            return null;
+        }
+        String text = Text.decode(bytes);
+        return text != null
+                ? fields("text", text)
+                : fields("base64", Base64.getEncoder().encodeToString(bytes));
+    }
+
+    public static List<Map<String, @Nullable Object>> tally(Map<Decision.Result, Long> tally) {
+        return tally.entrySet().stream()
+                .map(each -> fields(
+                        "result",
+                        each.getKey(),
+                        "cases",
+                        each.getValue(),
+                        "meaning",
+                        each.getKey().explanation()))
+                .toList();
+    }
+
+    private static String lower(Enum<?> constant) {
+        return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');
+    }
+
+    private static String brief(Duration time) {
+        ChronoUnit unit =
+                time.toDays() > 0 ? ChronoUnit.HOURS : time.toHours() > 0 ? ChronoUnit.MINUTES : ChronoUnit.SECONDS;
+        return DurationFormatterUtils.print(
+                time.truncatedTo(unit), org.springframework.format.annotation.DurationFormat.Style.COMPOSITE);
+    }
+}

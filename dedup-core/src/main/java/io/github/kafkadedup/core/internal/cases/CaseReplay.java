@@ -1,0 +1,74 @@
+package io.github.kafkadedup.core.internal.cases;
+
+import io.github.kafkadedup.core.Case;
+import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.internal.engine.ScopeEngine;
+import io.github.kafkadedup.core.internal.rules.InboxRow;
+import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.Origin;
+import io.github.kafkadedup.core.spi.Replay;
+import io.github.kafkadedup.core.spi.Work;
+import org.jspecify.annotations.Nullable;
+
+/** Runs a case's record under the key that the case has, or asks the reconciler about its doubtful attempt. */
+final class CaseReplay implements Replay {
+    private final ScopeEngine engine;
+    private final StoredCase taken;
+    private final Original original;
+    private final @Nullable InboxRow doubtful;
+
+    private @Nullable Operation nowReadable;
+
+    CaseReplay(ScopeEngine engine, StoredCase taken, Original original, @Nullable InboxRow doubtful) {
+        this.engine = engine;
+        this.taken = taken;
+        this.original = original;
+        this.doubtful = doubtful;
+    }
+
+    @Override
+    public Case parked() {
+        return taken.view();
+    }
+
+    @Override
+    public Original original() {
+        return original;
+    }
+
+    @Override
+    public Outcome<Object> run(Operation decoded, Work work) {
+        Case parked = parked();
+        // The stored key stands, unless the record could not be read when it was parked.
+        boolean unread = taken.standsForItsKey() && parked.key().source() == KeySource.NONE;
+        Operation operation = new Operation(
+                unread ? decoded.key() : taken.replayKey(),
+                decoded.fingerprint(),
+                parked.position(),
+                decoded.order(),
+                decoded.messageId(),
+                () -> original,
+                // A person has let a CONFLICT or NO_KEY record run, so nothing about its key is doubted again.
+                taken.standsForItsKey() ? decoded.traits() : Operation.Traits.NONE,
+                new Origin.Replayed(taken.id(), taken.version()));
+        nowReadable = unread ? operation : null;
+        boolean otherKafkaKey = taken.order() != null
+                && decoded.order() != null
+                && !taken.order().equals(decoded.order());
+        if (original.kept() == Original.Kept.IN_HAND
+                && (otherKafkaKey || taken.fingerprint().contradicts(decoded.fingerprint()))) {
+            return new Outcome.Failed<>(new IllegalStateException(
+                    "The original bytes are gone, and the copy that was kept does not read as the same content"));
+        }
+        return doubtful != null ? engine.reconcile(operation, doubtful, work) : engine.deliver(operation, work);
+    }
+
+    /** Returns the operation of a record that could not be read when it was parked, and now could. */
+    @Nullable
+    Operation nowReadable() {
+        return nowReadable;
+    }
+}

@@ -1,0 +1,107 @@
+package io.github.kafkadedup.core.internal.cases;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.internal.engine.ScopeContext;
+import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.RecordSource;
+import io.github.kafkadedup.core.spi.RetryPolicy;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Publishes a scope's cases to its compensation topic, at least once. The table stays the truth. */
+public final class CompensationRelay {
+    private static final Logger LOG = LoggerFactory.getLogger(CompensationRelay.class);
+    private static final int AT_A_TIME = 50;
+    private static final Duration TAKEN_FOR = Duration.ofSeconds(20);
+    private static final RetryPolicy AFTER_FAILURE = new RetryPolicy(1, Duration.ofSeconds(2), Duration.ofSeconds(30));
+
+    private final ScopeContext scope;
+    private final RecordSource source;
+    private int failures;
+    private long restUntil = System.nanoTime();
+
+    public CompensationRelay(ScopeContext scope, RecordSource source) {
+        this.scope = scope;
+        this.source = source;
+    }
+
+    public boolean round() {
+        if (System.nanoTime() - restUntil < 0) {
+            return false;
+        }
+        List<StoredCase> taken = take();
+        Map<Long, Future<?>> sent = new LinkedHashMap<>();
+        List<Long> published = new ArrayList<>();
+        String problem = null;
+        try {
+            for (StoredCase stored : taken) {
+                Original original =
+                        scope.store().run(tables -> tables.caseQueries().original(stored.id()));
+                sent.put(stored.id(), source.publish(stored.view(), original));
+            }
+        } catch (RuntimeException e) {
+            problem = Failures.describe(e);
+        }
+        long end = System.nanoTime() + TAKEN_FOR.dividedBy(2).toNanos();
+        for (Map.Entry<Long, Future<?>> send : sent.entrySet()) {
+            try {
+                send.getValue().get(end - System.nanoTime(), TimeUnit.NANOSECONDS);
+                published.add(send.getKey());
+            } catch (InterruptedException e) {
+                Thread.currentThread().interrupt();
+                return false;
+            } catch (ExecutionException | TimeoutException e) {
+                problem = Failures.describe(requireNonNullElse(e.getCause(), e));
+            }
+        }
+        if (!taken.isEmpty()) {
+            record(taken, published, problem);
+        }
+        return problem == null && !taken.isEmpty();
+    }
+
+    private List<StoredCase> take() {
+        List<StoredCase> due = scope.store().run(tables -> tables.caseQueries().unpublished(scope.name(), AT_A_TIME));
+        return scope.store()
+                .run(tables -> due.stream()
+                        .filter(stored -> tables.cases().takeToPublish(stored.id(), TAKEN_FOR))
+                        .toList());
+    }
+
+    private void record(List<StoredCase> taken, List<Long> published, @Nullable String problem) {
+        List<Long> rest = taken.stream()
+                .map(StoredCase::id)
+                .filter(id -> !published.contains(id))
+                .toList();
+        if (!published.isEmpty()) {
+            scope.store().inTransaction(tables -> tables.cases().published(published));
+        }
+        failures = rest.isEmpty() ? 0 : failures + 1;
+        if (!rest.isEmpty()) {
+            Duration wait = AFTER_FAILURE.waitAfter(failures);
+            // What refuses one case refuses the next, so new cases wait as well.
+            restUntil = System.nanoTime() + (published.isEmpty() ? wait.toNanos() : 0);
+            scope.store().inTransaction(tables -> tables.cases().publishAgainIn(rest, wait));
+        }
+        if (scope.stats().relayProblem(problem) && problem != null) {
+            LOG.warn(
+                    "Scope {}: cases are safe in the table, but cannot be published to {} yet: {}",
+                    scope.name(),
+                    source.compensationTopic(),
+                    problem);
+        }
+    }
+}

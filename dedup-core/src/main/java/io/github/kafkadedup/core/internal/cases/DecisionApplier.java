@@ -1,0 +1,73 @@
+package io.github.kafkadedup.core.internal.cases;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.kafkadedup.core.Case;
+import io.github.kafkadedup.core.Decision;
+import io.github.kafkadedup.core.internal.rules.CaseState;
+import io.github.kafkadedup.core.internal.rules.Claim;
+import io.github.kafkadedup.core.internal.rules.DecisionRules;
+import io.github.kafkadedup.core.internal.rules.HistoryEntry;
+import io.github.kafkadedup.core.internal.rules.InboxRow;
+import io.github.kafkadedup.core.internal.rules.InboxTransition;
+import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.internal.store.InboxTable;
+import io.github.kafkadedup.core.internal.store.Tables;
+import io.github.kafkadedup.core.key.Key;
+import io.github.kafkadedup.core.spi.Operation;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Writes a person's decision about a case, if the rules allow it. */
+public final class DecisionApplier {
+    private DecisionApplier() {}
+
+    /** Without a remark, nothing is written. */
+    public static Decision.Result submit(
+            Tables tables, Case seen, Decision decision, boolean hasReconciler, @Nullable HistoryEntry history) {
+        StoredCase stored = tables.caseQueries().byId(seen.id());
+        if (stored == null) {
+            return Decision.Result.CLOSED_OTHERWISE;
+        }
+        // Read after the case, so that a claim made since then fails the case's compare-and-set.
+        InboxRow row = tables.inbox().read(stored.replayKey().hash());
+        DecisionRules rules = new DecisionRules(
+                decision, stored, row, () -> tables.caseQueries().history(seen.id()));
+        Decision.Result result = rules.judge(seen, hasReconciler);
+        if (result != Decision.Result.APPLIED || history == null) {
+            return result;
+        }
+        switch (decision) {
+            case REPLAY, RECONCILE -> tables.cases().move(stored, stored.state().retried(), history);
+            case DID_NOT_HAPPEN -> {
+                if (rules.speaksForRow()) {
+                    tables.inbox().move(requireNonNull(row), InboxTransition.DID_NOT_HAPPEN, "It did not happen");
+                }
+                tables.cases().clearOfDoubt(stored, CaseState.MOST_ASKS, 1, history);
+            }
+            case SUCCEEDED -> settle(tables, rules, InboxTransition.COUNT_AS_DONE, history);
+            case DISCARD -> settle(tables, rules, InboxTransition.DISCARD, history);
+        }
+        tables.cases().countDecision(stored.id());
+        return result;
+    }
+
+    private static void settle(Tables tables, DecisionRules rules, InboxTransition transition, HistoryEntry history) {
+        StoredCase stored = rules.stored();
+        Key key = stored.replayKey();
+        if (rules.speaksForRow()) {
+            tables.inbox().move(requireNonNull(rules.row()), transition, null);
+        } else if (rules.needsNewRow()) {
+            Case view = stored.view();
+            Operation settled =
+                    Operation.ofCall(key, stored.fingerprint()).with(key, view.isCall() ? null : view.position());
+            // An owner that read the inbox before this record was held may be about to claim it, and now loses.
+            tables.inbox()
+                    .claim(List.of(new Claim(0, settled, rules.row())), new InboxTable.Terms(view.scope(), transition));
+        }
+        tables.cases().close(stored, history);
+        if (rules.speaksForRow()) {
+            tables.cases().closeAll(key.hash(), history);
+        }
+    }
+}

@@ -1,0 +1,75 @@
+package io.github.kafkadedup.core.internal.cases;
+
+import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.internal.engine.ScopeContext;
+import io.github.kafkadedup.core.internal.engine.ScopeEngine;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.rules.InboxRow;
+import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.internal.store.InboxTable;
+import io.github.kafkadedup.core.key.Key;
+import io.github.kafkadedup.core.key.Position;
+import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.RecordSource;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Opens the case for a lease that has run out and that no delivery has come back to. */
+public final class ExpiredLeaseSweeper {
+    private static final Logger LOG = LoggerFactory.getLogger(ExpiredLeaseSweeper.class);
+    private static final int AT_A_TIME = 10_000;
+
+    private final ScopeEngine engine;
+    private final ScopeContext scope;
+
+    public ExpiredLeaseSweeper(ScopeEngine engine) {
+        this.engine = engine;
+        this.scope = engine.scope();
+    }
+
+    public boolean round() {
+        engine.leases().retryUnrecordedOutcomes(key -> true);
+        List<InboxTable.Expired> expired =
+                scope.store().run(tables -> tables.inbox().expired(scope.name(), AT_A_TIME));
+        // One that cannot be opened holds back the later ones of its own sequence, and no others.
+        Map<Object, RuntimeException> stuck = new HashMap<>();
+        for (InboxTable.Expired lease : expired) {
+            Position position = Position.parseOrNull(lease.row().position());
+            Object sequence = position == null ? lease.row().hash() : position.sequence();
+            try {
+                if (!stuck.containsKey(sequence)) {
+                    engine.caseOpener().expire(operation(lease), lease.row());
+                }
+            } catch (LostRace e) {
+                LOG.debug("Somebody else has come back to key {}", lease.row().hash());
+            } catch (RuntimeException e) {
+                stuck.put(sequence, e);
+            }
+        }
+        if (!stuck.isEmpty()) {
+            throw stuck.values().iterator().next();
+        }
+        return expired.size() == AT_A_TIME;
+    }
+
+    private Operation operation(InboxTable.Expired lease) {
+        InboxRow row = lease.row();
+        String position = row.position();
+        RecordSource source = scope.source();
+        Key key = new Key(row.hash(), lease.label(), scope.spec().keySource());
+        if (position == null || source == null) {
+            return Operation.ofCall(key, row.fingerprint());
+        }
+        // The owner may have died in a replay, of a record that its source has long dropped.
+        StoredCase known = scope.store().find(tables -> tables.caseQueries().at(scope.name(), position));
+        RecordSource.Fetched record = known != null && known.view().kept().hasBytes()
+                ? new RecordSource.Fetched(
+                        Original.NONE, known.order(), known.view().messageId())
+                : source.fetch(position);
+        return Operation.ofRecord(
+                key, row.fingerprint(), position, record.order(), record.messageId(), record::original);
+    }
+}

@@ -1,0 +1,122 @@
+package io.github.kafkadedup.core.internal.engine;
+
+import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.State;
+import io.github.kafkadedup.core.internal.jdbc.Trouble;
+import io.github.kafkadedup.core.internal.rules.Claim;
+import io.github.kafkadedup.core.internal.rules.HistoryEntry;
+import io.github.kafkadedup.core.internal.rules.InboxTransition;
+import io.github.kafkadedup.core.internal.store.InboxTable;
+import io.github.kafkadedup.core.internal.store.Json;
+import io.github.kafkadedup.core.internal.store.Tables;
+import io.github.kafkadedup.core.spi.Origin;
+import io.github.kafkadedup.core.spi.Work;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** One try at running claimed operations. The two kinds of effects differ in when the claim commits. */
+abstract sealed class Attempt permits TransactionalAttempt, ExternalAttempt {
+    private static final int CLAIM_WAIT_SECONDS = 2;
+    private static final long LONGEST_GROUP_NANOS = Duration.ofMillis(500).toNanos();
+
+    final ScopeContext scope;
+    final List<Claim> claims;
+    final Work work;
+    final BatchCursor cursor;
+
+    /** Whether the work has been entered. */
+    boolean started;
+
+    /** The claim that a failure of the work names, if any. */
+    @Nullable
+    Claim blamed;
+
+    Attempt(ScopeContext scope, List<Claim> claims, Work work, BatchCursor cursor) {
+        this.scope = scope;
+        this.claims = claims;
+        this.work = work;
+        this.cursor = cursor;
+    }
+
+    abstract void run();
+
+    /** A claim that is not committed is held by its transaction, and cannot run out. */
+    boolean hasClaim() {
+        return true;
+    }
+
+    final void claim(Tables tables, InboxTable.Terms terms) {
+        Tables withShortWait = tables.waitingAtMost(CLAIM_WAIT_SECONDS + claims.size() / 1000);
+        withShortWait.inbox().claim(claims, terms);
+        if (claims.get(0).operation.origin() instanceof Origin.Replayed taken) {
+            withShortWait.cases().fence(taken);
+        }
+    }
+
+    /** Decides what follows when the claims could not be written, or the database failed under them. */
+    final void deferAfterDatabaseError(Throwable failure) {
+        int first = claims.get(0).index;
+        Trouble trouble = Trouble.of(failure);
+        if (trouble == Trouble.LOST_RACE || (!started && claims.size() == 1 && trouble == Trouble.DEADLOCK)) {
+            cursor.lostRace(first);
+        } else if (!trouble.isBusy()) {
+            scope.stats().databaseAway(failure);
+            cursor.defer(first, Outcome.Obstacle.DATABASE_AWAY);
+        } else if (claims.size() > 1) {
+            cursor.goOneByOne();
+        } else {
+            cursor.defer(first, Outcome.Obstacle.BUSY);
+        }
+    }
+
+    /** Runs the work, and returns the claims that it got to: a group of single records is bounded in time. */
+    final List<Claim> perform() throws Throwable {
+        started = true;
+        if (work.takesBatches()) {
+            call(claims);
+            return claims;
+        }
+        long end = System.nanoTime() + LONGEST_GROUP_NANOS;
+        int done = 0;
+        do {
+            Claim claim = claims.get(done);
+            claim.result = call(List.of(claim));
+            claim.storedResult = work.resultType() == null ? null : Json.write(claim.result);
+        } while (++done < claims.size() && System.nanoTime() - end < 0);
+        return claims.subList(0, done);
+    }
+
+    private @Nullable Object call(List<Claim> together) throws Throwable {
+        List<Integer> indexes = new ArrayList<>(together.size());
+        List<RunningAttempt> attempts = new ArrayList<>(together.size());
+        for (Claim claim : together) {
+            indexes.add(claim.index);
+            attempts.add(new RunningAttempt(claim.operation, claim.attempt, this::hasClaim));
+        }
+        try {
+            return RunningAttempt.during(scope.name(), attempts, () -> work.run(indexes));
+        } catch (Throwable failure) {
+            int culprit = together.size() == 1 ? 0 : work.blame(indexes, failure);
+            blamed = culprit < 0 ? null : together.get(culprit);
+            throw failure;
+        }
+    }
+
+    final boolean succeedFrom(State state, Tables tables, Claim claim) {
+        return tables.inbox()
+                .move(claim.hash(), claim.attempt, state, InboxTransition.SUCCEED, claim.storedResult, null);
+    }
+
+    /** Closes, in the transaction of its success, the cases that an operation had. */
+    final void closeCases(Tables tables, Claim claim) {
+        HistoryEntry history = HistoryEntry.byEngine("succeeded", "attempt " + claim.attempt);
+        tables.cases().closeAll(claim.hash(), history);
+        if (claim.operation.origin() instanceof Origin.Replayed taken) {
+            tables.caseQueries().lockOpen(taken.caseId()).stream()
+                    .filter(own -> !own.view().contested())
+                    .forEach(own -> tables.cases().close(own, history));
+        }
+    }
+}

@@ -1,0 +1,270 @@
+package io.github.kafkadedup.core.internal.engine;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.github.kafkadedup.core.Case;
+import io.github.kafkadedup.core.InboxException;
+import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.Reason;
+import io.github.kafkadedup.core.State;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.rules.CaseState;
+import io.github.kafkadedup.core.internal.rules.Claim;
+import io.github.kafkadedup.core.internal.rules.DeliveryRules;
+import io.github.kafkadedup.core.internal.rules.InboxRow;
+import io.github.kafkadedup.core.internal.rules.InboxTransition;
+import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.internal.store.CaseTable;
+import io.github.kafkadedup.core.internal.store.InboxTable;
+import io.github.kafkadedup.core.internal.store.Store;
+import io.github.kafkadedup.core.internal.store.Tables;
+import io.github.kafkadedup.core.key.Key;
+import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.key.Text;
+import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.Origin;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Opens cases, each in one transaction with the state that it explains. */
+public final class CaseOpener {
+    private static final Logger LOG = LoggerFactory.getLogger(CaseOpener.class);
+    private static final String LEASE_RAN_OUT = "The lease ran out: the owner died, froze or lost the database";
+
+    private final ScopeContext scope;
+
+    CaseOpener(ScopeContext scope) {
+        this.scope = scope;
+    }
+
+    Outcome<Object> withoutKey(Operation operation) {
+        return park(
+                operation,
+                0,
+                CaseState.forPerson(Reason.NO_KEY),
+                operation.key().label(),
+                tables -> {});
+    }
+
+    Outcome<Object> conflict(Operation operation, InboxRow row) {
+        // A caller is there to be told, and has nothing stored that could be replayed.
+        if (operation.isCall()) {
+            return new Outcome.Parked<>(Reason.CONFLICT, null);
+        }
+        String error = (row.conflicted() && row.fingerprint().matches(operation.fingerprint())
+                        ? "The id header has been used for other content, so it proves no duplicate"
+                        : "The key was used for other content")
+                + ": first at " + requireNonNullElse(row.position(), "a call");
+        return park(operation, 0, CaseState.forPerson(Reason.CONFLICT), error, tables -> {
+            if (operation.traits().weakId() && !row.conflicted()) {
+                tables.inbox().noteConflict(row.hash());
+            }
+        });
+    }
+
+    /** The case stands under the tombstone's subject, where the record that proves it a copy finds it. */
+    Outcome<Object> doubtfulTombstone(Operation operation) {
+        Key subject = new Key(
+                requireNonNull(operation.traits().subject()),
+                operation.key().label(),
+                operation.key().source());
+        return parkOnce(
+                operation.with(subject, operation.position()),
+                "The tombstone may be a copy that would delete a newer record, or may be new");
+    }
+
+    /** Parks a record at a position of its own, since a record from before its topic was made anew has the real one. */
+    Outcome<Object> inRemadeTopic(Operation operation) {
+        return parkOnce(operation, "The topic was made anew, and another record had this position in the old one");
+    }
+
+    /** Parks a CONFLICT at a position whose case nobody has looked for yet. */
+    private Outcome<Object> parkOnce(Operation operation, String error) {
+        StoredCase stored = operation.isReplay() ? null : caseAt(operation);
+        return stored != null
+                ? outcomeOf(stored)
+                : park(operation, 0, CaseState.forPerson(Reason.CONFLICT), error, tables -> {});
+    }
+
+    private @Nullable StoredCase caseAt(Operation operation) {
+        String position = requireNonNull(operation.position());
+        return scope.store().find(tables -> tables.caseQueries().at(scope.name(), position));
+    }
+
+    /** Returns the outcome of a record that has a case already. */
+    static Outcome<Object> outcomeOf(StoredCase stored) {
+        return stored.state().open()
+                ? new Outcome.Parked<>(stored.reason(), null)
+                : new Outcome.Duplicate<>(null, false);
+    }
+
+    Outcome<Object> hold(Operation operation) {
+        return park(
+                operation,
+                0,
+                CaseState.held(scope.retry()),
+                "An earlier record with the same Kafka key has an open case",
+                tables -> {});
+    }
+
+    /** Writing the row as well makes this and the success of a copy exclude each other. */
+    Outcome<Object> failed(Operation operation, @Nullable InboxRow read, Throwable failure) {
+        String error = Failures.describe(failure);
+        boolean keyed = operation.key().source() != KeySource.NONE;
+        // An unreadable record says nothing about the row that its position may have from a day when it was readable.
+        InboxRow row = keyed ? read : null;
+        int attempt = row != null ? row.attempt() : keyed ? 1 : 0;
+        return park(operation, attempt, CaseState.forPerson(Reason.FAILED), error, tables -> {
+            if (row != null) {
+                tables.inbox().move(row, InboxTransition.FAIL, error);
+            } else if (keyed) {
+                tables.inbox().insert(List.of(operation), new InboxTable.Terms(scope.name(), InboxTransition.FAIL));
+            }
+        });
+    }
+
+    public Outcome<Object> expire(Operation operation, InboxRow row) {
+        return park(
+                operation,
+                row.attempt(),
+                stateForDoubt(operation),
+                LEASE_RAN_OUT,
+                tables -> tables.inbox().move(row, InboxTransition.DOUBT, LEASE_RAN_OUT));
+    }
+
+    /**
+     * Ends an attempt that began and did not record its success.
+     *
+     * @param stoppedInTime whether it was over before a reconciler could be asked about it
+     */
+    Outcome<Object> doubt(Claim claim, Throwable failure, boolean stoppedInTime) {
+        try {
+            return Store.retrying(() -> recordDoubt(claim, failure, stoppedInTime));
+        } catch (LostRace | InboxException | SourceAway e) {
+            // Unless somebody has ended the attempt, the row stays PROCESSING and its lease will run out.
+            LOG.warn(
+                    "Scope {}: attempt {} at key {} ended in doubt ({}), which cannot be recorded yet ({})",
+                    scope.name(),
+                    claim.attempt,
+                    claim.hash(),
+                    Failures.outline(failure),
+                    Failures.outline(e));
+            return new Outcome.Deferred<>(Outcome.Obstacle.IN_DOUBT);
+        }
+    }
+
+    private Outcome<Object> recordDoubt(Claim claim, Throwable failure, boolean stoppedInTime) {
+        Operation operation = claim.operation;
+        String error = Failures.describe(failure);
+        InboxRow row = scope.store().find(tables -> tables.inbox().read(claim.hash()));
+        // Also where the row is UNKNOWN already: a request may be in flight right now, so its time to land begins now.
+        java.util.function.Consumer<Tables> markUnknown = tables -> {
+            tables.inbox().move(requireNonNull(row), InboxTransition.DOUBT, error);
+            tables.inbox().forgetSignsOfLife(claim);
+        };
+        switch (DeliveryRules.doubt(claim.attempt, row)) {
+            case ALREADY_SUCCEEDED -> {
+                return new Outcome.Duplicate<>(claim.result, false);
+            }
+            case ALREADY_PARKED -> scope.store().inTransaction(markUnknown);
+            case PARK -> park(operation, claim.attempt, stateForDoubt(operation), error, markUnknown);
+            case CONTEST -> {
+                // A reconciler's verdict waits for reconcile-after, but a person's may have come at once.
+                if (!stoppedInTime
+                        || row == null
+                        || scope.store().run(tables -> tables.caseQueries().hasBeenDecided(claim.hash()))) {
+                    contest(claim, row, error);
+                }
+            }
+        }
+        LOG.warn(
+                "Scope {}: attempt {} at key {} ended in doubt: {}",
+                scope.name(),
+                claim.attempt,
+                claim.hash(),
+                Failures.outline(failure));
+        return new Outcome.Parked<>(Reason.UNKNOWN, failure);
+    }
+
+    private void contest(Claim claim, @Nullable InboxRow row, String error) {
+        String note = Text.line(
+                "Attempt " + claim.attempt + " went on after it had been ended, so the effect may have happened twice. "
+                        + error,
+                1000);
+        park(claim.operation, row == null ? claim.attempt : row.attempt(), CaseState.contestedDoubt(), note, tables -> {
+            // No newer attempt has got anywhere, and now none may begin.
+            if (row != null && row.state() == State.FAILED) {
+                tables.inbox().move(row, InboxTransition.CONTEST, note);
+            }
+        });
+    }
+
+    private CaseState stateForDoubt(Operation operation) {
+        if (!scope.action().hasReconciler() || operation.isCall()) {
+            return CaseState.forPerson(Reason.UNKNOWN);
+        }
+        // A replay that ends in doubt again goes on with the same budget, so that the circle ends.
+        StoredCase earlier = caseAt(operation);
+        boolean goesOn = earlier != null && earlier.view().kept().hasBytes();
+        return CaseState.inDoubt(
+                earlier != null && goesOn ? earlier.state().asksLeft() : CaseState.MOST_ASKS, scope.reconcileAfter());
+    }
+
+    /** A case that was opened without its record gets the bytes from the delivery that comes back with them. */
+    void supplyBytes(Operation operation, StoredCase stored) {
+        if (stored.view().isOpen() && stored.view().kept() == Original.Kept.NONE) {
+            Original original = SourceAway.asking(operation.original());
+            if (!original.kept().hasBytes()) {
+                return;
+            }
+            Case view = stored.view();
+            CaseState state = stored.reason() == Reason.UNKNOWN
+                    ? stateForDoubt(operation)
+                    : stored.state().lookAgainIn(Duration.ZERO);
+            scope.store().inTransaction(tables -> {
+                tables.cases().keep(stored.id(), original);
+                tables.cases()
+                        .reopen(
+                                stored,
+                                new CaseTable.Entry(scope.name(), operation, view.attempt(), state, view.error()));
+            });
+        }
+    }
+
+    /** Opens the case, in one transaction with the change to the inbox that goes with it. */
+    private Outcome<Object> park(
+            Operation operation,
+            int attempt,
+            CaseState state,
+            String error,
+            java.util.function.Consumer<Tables> inbox) {
+        CaseTable.Entry entry = new CaseTable.Entry(scope.name(), operation, attempt, state, error);
+        Original original = SourceAway.asking(operation.original());
+        Reason reason = state.reason();
+        scope.store().inTransaction(withUsualWait -> {
+            Tables tables = withUsualWait.waitingAtMost(2);
+            inbox.accept(tables);
+            StoredCase existing = tables.caseQueries().at(scope.name(), entry.position());
+            if (existing == null) {
+                withUsualWait.cases().open(entry, original);
+                return;
+            }
+            // A doubt is never dropped. Anything else yields to whoever has touched the case meanwhile.
+            LostRace.unless(reason == Reason.UNKNOWN
+                    || (operation.origin() instanceof Origin.Replayed taken && taken.version() == existing.version()));
+            tables.cases().reopen(existing, entry);
+            if (!existing.view().kept().hasBytes()) {
+                withUsualWait.cases().keep(existing.id(), original);
+            }
+        });
+        LOG.atLevel(reason == Reason.HELD ? org.slf4j.event.Level.DEBUG : org.slf4j.event.Level.WARN)
+                .log("Scope {}: parked {} as {}, key {}", scope.name(), entry.position(), reason, operation.hash());
+        return new Outcome.Parked<>(reason, null);
+    }
+}

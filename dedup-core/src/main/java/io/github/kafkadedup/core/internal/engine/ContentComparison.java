@@ -1,0 +1,123 @@
+package io.github.kafkadedup.core.internal.engine;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.internal.rules.InboxRow;
+import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.internal.store.Store;
+import io.github.kafkadedup.core.key.Fingerprint;
+import io.github.kafkadedup.core.key.Position;
+import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.RecordSource;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Finds out whether a delivery is a copy where the fingerprints cannot say, from what the producer sent. */
+public final class ContentComparison {
+    private final ScopeContext scope;
+    private final Map<String, Topic> topics = new ConcurrentHashMap<>();
+
+    private record Topic(String id, long remadeAt) {}
+
+    ContentComparison(ScopeContext scope) {
+        this.scope = scope;
+    }
+
+    /** When in doubt it says no, since a conflict is seen and a skip is not. */
+    boolean isSame(Operation operation, InboxRow row) {
+        Fingerprint first = row.fingerprint();
+        Fingerprint own = operation.fingerprint();
+        // Rows of version 1 have no type, so there the digest has to do when the first record is gone.
+        boolean sameByDigest = first.hasSameDigest(own) && !first.hasOtherType(own);
+        RecordSource source = scope.source();
+        Position here = Position.parseOrNull(operation.position());
+        Position there = Position.parseOrNull(row.position());
+        if (source == null || here == null || there == null) {
+            return sameByDigest;
+        }
+        if (row.isAt(operation.position()) && operation.isReplay()) {
+            return true;
+        }
+        if (isFromBeforeRemaking(row, there)) {
+            return sameByDigest;
+        }
+        if (here.equals(there)) {
+            return true;
+        }
+        Original earlier = bytesAt(source, there);
+        if (!earlier.kept().hasBytes()) {
+            return sameByDigest;
+        }
+        // A retry topic has the record as Spring wrote it again, so the topic that it came from is asked first.
+        Original sent = operation.isReplay() ? Original.NONE : SourceAway.asking(() -> source.read(here));
+        Original later = sent.kept().hasBytes() ? sent : SourceAway.asking(operation.original());
+        // Unless a deploy explains the difference, a deserializer may have taken it from any header.
+        boolean everyHeader = first.hasOtherType(own) || first.contradicts(own);
+        return later.kept().hasBytes()
+                && source.haveSameContent(
+                        new RecordSource.Sent(there.topic(), earlier),
+                        new RecordSource.Sent(here.topic(), later),
+                        operation.key().source(),
+                        everyHeader);
+    }
+
+    private Original bytesAt(RecordSource source, Position position) {
+        Original read = SourceAway.asking(() -> source.read(position));
+        return read.kept().hasBytes()
+                ? read
+                : scope.store().run(tables -> {
+                    StoredCase stored = tables.caseQueries().at(scope.name(), position.toString());
+                    return stored == null ? Original.NONE : tables.caseQueries().original(stored.id());
+                });
+    }
+
+    private boolean isFromBeforeRemaking(InboxRow row, Position position) {
+        long remade = remadeAt(position);
+        return remade > 0
+                && scope.store().run(tables -> tables.inbox().statuses(List.of(row.hash()))).stream()
+                        .anyMatch(status -> status.changed().toEpochMilli() < remade);
+    }
+
+    /** Returns the operation at a position that no record of its topic's earlier life has. */
+    Operation apart(Operation operation) {
+        Position position = Position.parse(requireNonNull(operation.position()));
+        return operation.with(operation.key(), position.inTopicRemadeAt(remadeAt(position)));
+    }
+
+    /** Tells whether the case at the record's position is that of a record from before the topic was made anew. */
+    boolean isAnotherRecord(Operation operation, StoredCase stored) {
+        Position position = Position.parseOrNull(operation.position());
+        Fingerprint own = operation.fingerprint();
+        boolean known = !own.isNone()
+                && own.digest() == stored.fingerprint().digest()
+                && operation.hash().equals(stored.view().key().hash());
+        if (known || position == null || stored.view().opened().toEpochMilli() >= remadeAt(position)) {
+            return false;
+        }
+        Original kept = scope.store().run(tables -> tables.caseQueries().original(stored.id()));
+        Original sent = SourceAway.asking(operation.original());
+        return !kept.kept().hasBytes()
+                || !Arrays.equals(kept.key(), sent.key())
+                || !Arrays.equals(kept.value(), sent.value());
+    }
+
+    /** Returns when the position's topic was last found to have been made anew, by the database's clock, or 0. */
+    public long remadeAt(Position position) {
+        String id = SourceAway.asking(() -> requireNonNull(scope.source()).topicId(position));
+        Topic known = topics.get(position.topic());
+        if (id == null) {
+            return 0;
+        }
+        if (known == null || !known.id().equals(id)) {
+            known = new Topic(
+                    id,
+                    Store.retrying(() -> scope.store()
+                            .run(tables -> tables.scopes().noteTopic(scope.name(), position.topic(), id))));
+            topics.put(position.topic(), known);
+        }
+        return known.remadeAt();
+    }
+}

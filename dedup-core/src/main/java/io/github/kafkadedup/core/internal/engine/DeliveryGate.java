@@ -1,0 +1,112 @@
+package io.github.kafkadedup.core.internal.engine;
+
+import com.zaxxer.hikari.HikariDataSource;
+import io.github.kafkadedup.core.InboxException;
+import io.github.kafkadedup.core.Outcome;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
+import org.springframework.util.ClassUtils;
+
+/**
+ * Lets deliveries in. It keeps one connection of the pool free for signs of life, and lets a shutdown wait for the
+ * attempts that are running, which would otherwise end in doubt.
+ */
+public final class DeliveryGate {
+    private static final Duration LONGEST_WAIT = Duration.ofSeconds(10);
+
+    private final AtomicInteger running = new AtomicInteger();
+    private volatile @Nullable Semaphore connections;
+    private volatile boolean open = true;
+
+    /** A delivery's stay, or what keeps it out. */
+    final class Ticket implements AutoCloseable {
+        private final Outcome.@Nullable Obstacle obstacle;
+        private final @Nullable Semaphore permit;
+
+        private Ticket(Outcome.@Nullable Obstacle obstacle, @Nullable Semaphore permit) {
+            this.obstacle = obstacle;
+            this.permit = permit;
+        }
+
+        Outcome.@Nullable Obstacle obstacle() {
+            return obstacle;
+        }
+
+        @Override
+        public void close() {
+            if (permit != null) {
+                permit.release();
+            }
+            running.decrementAndGet();
+        }
+    }
+
+    public synchronized void keepOneConnectionFree(DataSource dataSource) {
+        int size = ClassUtils.isPresent(
+                        "com.zaxxer.hikari.HikariDataSource", getClass().getClassLoader())
+                ? Hikari.poolSize(dataSource)
+                : Integer.MAX_VALUE;
+        Assert.state(
+                size > 1,
+                "EXTERNAL effects need a pool of at least two connections: one for the work and one to keep its lease"
+                        + " alive. Raise spring.datasource.hikari.maximum-pool-size");
+        if (connections == null) {
+            connections = new Semaphore(size - 1, true);
+        }
+    }
+
+    Ticket enter() {
+        running.incrementAndGet();
+        Semaphore limit = connections;
+        try {
+            if (!open) {
+                return new Ticket(Outcome.Obstacle.STOPPING, null);
+            }
+            return limit == null || limit.tryAcquire(LONGEST_WAIT.toSeconds(), TimeUnit.SECONDS)
+                    ? new Ticket(null, limit)
+                    : new Ticket(Outcome.Obstacle.DATABASE_AWAY, null);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            return new Ticket(Outcome.Obstacle.STOPPING, null);
+        }
+    }
+
+    public boolean isOpen() {
+        return open;
+    }
+
+    public void open() {
+        open = true;
+    }
+
+    public void drain(Duration patience) {
+        open = false;
+        long end = System.nanoTime() + patience.toNanos();
+        while (running.get() > 0
+                && System.nanoTime() - end < 0
+                && !Thread.currentThread().isInterrupted()) {
+            LockSupport.parkNanos(10_000_000);
+        }
+    }
+
+    private static final class Hikari {
+        private Hikari() {}
+
+        static int poolSize(DataSource dataSource) {
+            try {
+                return dataSource.isWrapperFor(HikariDataSource.class)
+                        ? dataSource.unwrap(HikariDataSource.class).getMaximumPoolSize()
+                        : Integer.MAX_VALUE;
+            } catch (SQLException e) {
+                throw new InboxException(e);
+            }
+        }
+    }
+}

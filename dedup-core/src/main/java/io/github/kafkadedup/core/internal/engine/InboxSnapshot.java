@@ -1,0 +1,161 @@
+package io.github.kafkadedup.core.internal.engine;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.kafkadedup.core.InboxException;
+import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.Reason;
+import io.github.kafkadedup.core.internal.rules.DeliveryRules;
+import io.github.kafkadedup.core.internal.rules.InboxRow;
+import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.Origin;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the database says about some operations, read at once, and the locks on those that may run. What is already
+ * done costs one statement and no lock.
+ */
+final class InboxSnapshot implements AutoCloseable {
+    private final ScopeContext scope;
+    private final String lockOwner;
+    private final Map<UUID, InboxRow> rows = new HashMap<>();
+    private final Map<String, StoredCase> cases = new HashMap<>();
+    private final Set<UUID> ordersWithCases = new HashSet<>();
+    private final List<UUID> locked;
+    private final Map<UUID, Outcome.Obstacle> refusedLocks = new HashMap<>();
+    private final Set<UUID> notRun = new HashSet<>();
+
+    private final Map<@Nullable String, DeliveryRules.Likeness> compared = new HashMap<>();
+    final Tombstones tombstones;
+
+    InboxSnapshot(ScopeContext scope, List<Operation> operations, String lockOwner, Tombstones tombstones) {
+        this.scope = scope;
+        this.tombstones = tombstones;
+        this.lockOwner = lockOwner;
+        rows.putAll(scope.store()
+                .run(tables -> tables.inbox()
+                        .read(operations.stream().map(Operation::hash).toList())));
+        List<Operation> unfinished = where(operations, step -> step != DeliveryRules.Step.SKIP_DONE);
+        locked = where(unfinished, step -> step == DeliveryRules.Step.RUN).stream()
+                .map(Operation::hash)
+                .toList();
+        notRun.addAll(locked);
+        // Redis works on the locks while the database looks for cases.
+        Supplier<Map<UUID, Outcome.Obstacle>> locking = scope.locks().acquire(scope.name(), locked, lockOwner);
+        try {
+            readCases(unfinished);
+            tombstones.load(operations);
+        } catch (InboxException e) {
+            refusedLocks.putAll(locking.get());
+            close();
+            throw e;
+        }
+        refusedLocks.putAll(locking.get());
+    }
+
+    private List<Operation> where(List<Operation> operations, Predicate<DeliveryRules.Step> step) {
+        return operations.stream()
+                .filter(operation -> step.test(decide(operation, DeliveryRules.Queue.EMPTY)))
+                .toList();
+    }
+
+    private void readCases(List<Operation> unfinished) {
+        List<String> positions = new ArrayList<>();
+        Set<UUID> orders = new HashSet<>();
+        for (Operation operation : unfinished) {
+            // The worker has given a replay its turn already, and its position's case is its own.
+            if (operation.origin() instanceof Origin.Live) {
+                positions.add(operation.position());
+                if (operation.order() != null) {
+                    orders.add(operation.order());
+                }
+            }
+        }
+        if (!positions.isEmpty()) {
+            cases.putAll(scope.store().run(tables -> tables.caseQueries().at(scope.name(), positions)));
+        }
+        if (!orders.isEmpty()) {
+            ordersWithCases.addAll(
+                    scope.store().run(tables -> tables.caseQueries().ordersWithCases(orders)));
+        }
+    }
+
+    /** Decides as if nothing stood in front of the operation, and has the records compared where that is needed. */
+    DeliveryRules.Step decideAlone(Operation operation, ContentComparison comparison) {
+        DeliveryRules.Step step = decide(operation, DeliveryRules.Queue.EMPTY);
+        if (step != DeliveryRules.Step.COMPARE) {
+            return step;
+        }
+        boolean same = comparison.isSame(operation, requireNonNull(row(operation)));
+        compared.put(operation.position(), same ? DeliveryRules.Likeness.SAME : DeliveryRules.Likeness.OTHER);
+        return decide(operation, DeliveryRules.Queue.EMPTY);
+    }
+
+    DeliveryRules.Step decide(Operation operation, ContentComparison comparison) {
+        DeliveryRules.Step step = decideAlone(operation, comparison);
+        UUID order = operation.order();
+        if (step != DeliveryRules.Step.RUN || order == null || !hasCaseInFront(operation)) {
+            return step;
+        }
+        DeliveryRules.Queue queue =
+                scope.store().run(tables -> tables.caseQueries().queue(order, operation.hash(), scope.maxHeld()));
+        return decide(operation, queue);
+    }
+
+    private DeliveryRules.Step decide(Operation operation, DeliveryRules.Queue queue) {
+        InboxRow row = row(operation);
+        DeliveryRules.Likeness likeness = DeliveryRules.likeness(operation, row);
+        if (likeness == DeliveryRules.Likeness.UNSURE) {
+            likeness = compared.getOrDefault(operation.position(), likeness);
+        }
+        return DeliveryRules.decide(operation, row, likeness, caseAt(operation) != null, queue);
+    }
+
+    @Nullable
+    InboxRow row(Operation operation) {
+        return rows.get(operation.hash());
+    }
+
+    @Nullable
+    StoredCase caseAt(Operation operation) {
+        return cases.isEmpty() ? null : cases.get(operation.position());
+    }
+
+    Outcome.@Nullable Obstacle lockRefusal(Operation operation) {
+        return refusedLocks.get(operation.hash());
+    }
+
+    boolean hasCaseInFront(Operation operation) {
+        return !ordersWithCases.isEmpty() && ordersWithCases.contains(operation.order());
+    }
+
+    /** Notes that the operation may now have a case, which later ones must wait behind or which discredits its id. */
+    void noteCase(Operation operation, Outcome<?> outcome) {
+        if (outcome instanceof Outcome.Parked<?> parked && parked.reason() == Reason.CONFLICT) {
+            rows.computeIfPresent(operation.hash(), (hash, row) -> row.afterConflict());
+        }
+        if (operation.order() != null) {
+            ordersWithCases.add(operation.order());
+        }
+    }
+
+    void ran(Operation operation) {
+        notRun.remove(operation.hash());
+    }
+
+    /** Nobody needs the lock of a key that is done, so a poll that went well does not wait for its release. */
+    @Override
+    public void close() {
+        scope.locks().release(scope.name(), locked, lockOwner, !notRun.isEmpty() || locked.size() == 1);
+    }
+}

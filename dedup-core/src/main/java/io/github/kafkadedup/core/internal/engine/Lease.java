@@ -1,0 +1,71 @@
+package io.github.kafkadedup.core.internal.engine;
+
+import io.github.kafkadedup.core.internal.rules.Claim;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * This instance's view of how long some committed claims stay valid. It errs on the short side: time counts from
+ * before the database was asked, and the last tenth is kept for stopping the work.
+ */
+final class Lease {
+    final List<Claim> claims;
+    final long since = System.nanoTime();
+
+    private final long length;
+    private long validUntil;
+    private boolean workWasTold;
+    private boolean ended;
+    private long endedAt;
+    private @Nullable Thread worker;
+
+    Lease(List<Claim> claims, Duration lease) {
+        this.claims = claims;
+        this.length = lease.toNanos() / 10 * 9;
+        this.validUntil = since + length;
+    }
+
+    synchronized boolean stands() {
+        return System.nanoTime() - validUntil < 0;
+    }
+
+    /** A sign of life that arrives after the end revives nothing: another may have taken the claim in between. */
+    synchronized void extendFrom(long sentAt) {
+        if (stands()) {
+            validUntil = sentAt + length;
+        }
+    }
+
+    /** Answers the work's own question. Work that has ended in time keeps its answer, for whoever kept its batch. */
+    synchronized boolean answerWork() {
+        workWasTold |= !ended && !stands();
+        return !workWasTold;
+    }
+
+    synchronized void interruptIfExpired() {
+        if (worker != null && !answerWork()) {
+            worker.interrupt();
+        }
+    }
+
+    synchronized void beginWork() {
+        worker = Thread.currentThread();
+    }
+
+    /** Takes back our interrupt, and tells whether the work was told to stop, so that it may have done only a part. */
+    synchronized boolean endWork() {
+        worker = null;
+        ended = true;
+        endedAt = System.nanoTime();
+        if (workWasTold) {
+            Thread.interrupted();
+        }
+        return workWasTold;
+    }
+
+    /** Tells whether the work was told to stop and had done so this long after others could first see the lease end. */
+    synchronized boolean stoppedWithin(Duration time) {
+        return workWasTold && ended && endedAt - (validUntil + length / 9) < time.toNanos();
+    }
+}

@@ -1,0 +1,113 @@
+package io.github.kafkadedup.core.internal.engine;
+
+import io.github.kafkadedup.core.InboxException;
+import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.Reason;
+import io.github.kafkadedup.core.State;
+import io.github.kafkadedup.core.Verdict;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.jdbc.Trouble;
+import io.github.kafkadedup.core.internal.rules.DeliveryRules;
+import io.github.kafkadedup.core.internal.rules.HistoryEntry;
+import io.github.kafkadedup.core.internal.rules.InboxRow;
+import io.github.kafkadedup.core.internal.rules.InboxTransition;
+import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.internal.store.Json;
+import io.github.kafkadedup.core.internal.store.Tables;
+import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.Work;
+import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Asks a reconciler about one doubtful attempt, and applies its verdict to that attempt and no other. */
+final class Reconciliation {
+    private static final Logger LOG = LoggerFactory.getLogger(Reconciliation.class);
+
+    private final ScopeContext scope;
+
+    /** Rolls back what the reconciler wrote. */
+    private static final class NotConfirmed extends RuntimeException {
+        private final Verdict.Kind kind;
+
+        NotConfirmed(Verdict.Kind kind) {
+            super(null, null, false, false);
+            this.kind = kind;
+        }
+    }
+
+    Reconciliation(ScopeContext scope) {
+        this.scope = scope;
+    }
+
+    /** Returns a settled outcome if the doubt is gone, Failed if it stays, and Deferred if the asking does not count. */
+    Outcome<Object> ask(Operation operation, InboxRow row, Work work, int index) {
+        try {
+            return scope.transaction().run(tables -> confirm(tables, operation, row, work, index));
+        } catch (NotConfirmed answer) {
+            return answer.kind == Verdict.Kind.DID_NOT_HAPPEN
+                    ? clear(row)
+                    : new Outcome.Failed<>(new IllegalStateException("The reconciler cannot tell"));
+        } catch (Throwable failure) {
+            if (Trouble.of(failure) != Trouble.NONE) {
+                return new Outcome.Deferred<>(Outcome.Obstacle.BUSY);
+            }
+            LOG.warn(
+                    "Scope {}: the reconciler failed at key {}: {}",
+                    scope.name(),
+                    row.hash(),
+                    Failures.outline(failure));
+            return new Outcome.Failed<>(failure);
+        }
+    }
+
+    private Outcome<Object> confirm(Tables tables, Operation operation, InboxRow row, Work work, int index)
+            throws Throwable {
+        tables.session().markStart();
+        Verdict verdict = RunningAttempt.during(
+                scope.name(),
+                List.of(new RunningAttempt(operation, row.attempt(), () -> true)),
+                () -> work.reconcile(index));
+        if (verdict == null || verdict.kind() != Verdict.Kind.HAPPENED) {
+            throw new NotConfirmed(verdict == null ? Verdict.Kind.CANNOT_TELL : verdict.kind());
+        }
+        tables.session().requireStartStands();
+        byte[] result = work.resultType() == null ? null : Json.write(verdict.result());
+        LostRace.unless(
+                tables.inbox().move(row.hash(), row.attempt(), State.UNKNOWN, InboxTransition.SUCCEED, result, null));
+        tables.cases()
+                .closeAll(
+                        row.hash(), new HistoryEntry(HistoryEntry.RECONCILER, "happened", "attempt " + row.attempt()));
+        return new Outcome.Duplicate<>(verdict.result(), false);
+    }
+
+    private Outcome<Object> clear(InboxRow row) {
+        if (!DeliveryRules.hasLanded(row, scope.reconcileAfter())) {
+            return new Outcome.Deferred<>(Outcome.Obstacle.BUSY);
+        }
+
+        HistoryEntry history = new HistoryEntry(HistoryEntry.RECONCILER, "did not happen", "attempt " + row.attempt());
+        try {
+            scope.store().inTransaction(tables -> {
+                tables.inbox().move(row, InboxTransition.DID_NOT_HAPPEN, "It did not happen");
+                for (StoredCase stored : tables.caseQueries().lockOpen(row.hash())) {
+                    if (stored.view().contested()) {
+                        throw new NotConfirmed(Verdict.Kind.CANNOT_TELL);
+                    }
+                    if (stored.reason() == Reason.UNKNOWN) {
+                        int asksLeft = Math.max(0, stored.state().asksLeft() - 1);
+                        tables.cases()
+                                .clearOfDoubt(stored, asksLeft, scope.retry().tries(), history);
+                    }
+                }
+            });
+        } catch (NotConfirmed contested) {
+            return new Outcome.Failed<>(
+                    new IllegalStateException("Only a person may let a contested operation run again"));
+        } catch (LostRace | InboxException e) {
+            return new Outcome.Deferred<>(Outcome.Obstacle.BUSY);
+        }
+        return new Outcome.Parked<>(Reason.FAILED, null);
+    }
+}

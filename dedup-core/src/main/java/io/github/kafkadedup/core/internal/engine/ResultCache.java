@@ -1,0 +1,61 @@
+package io.github.kafkadedup.core.internal.engine;
+
+import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.ScopeInfo;
+import io.github.kafkadedup.core.internal.lock.RedisClient;
+import io.github.kafkadedup.core.internal.store.Json;
+import io.github.kafkadedup.core.spi.Operation;
+import java.lang.reflect.Type;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.core.JacksonException;
+
+/** Committed results in Redis, so that a burst of retries need not reach the database. For adapters. */
+final class ResultCache {
+    private static final Duration LONGEST = Duration.ofMinutes(5);
+    private static final int LARGEST = 64 * 1024;
+
+    private final ScopeContext scope;
+    private final RedisClient redis;
+    private final String prefix;
+    private final Duration ttl;
+
+    ResultCache(ScopeContext scope, RedisClient redis) {
+        this.scope = scope;
+        this.redis = redis;
+        this.prefix =
+                "dedup:result:" + scope.store().run(tables -> tables.scopes().cacheId(scope.name()));
+        this.ttl = scope.store()
+                .run(tables -> tables.scopes().find(scope.name()))
+                .map(ScopeInfo::retention)
+                .filter(retention -> retention.compareTo(LONGEST) < 0)
+                .orElse(LONGEST);
+    }
+
+    /** Answers from the cache, or else from the inbox, and caches the result of work that has just committed. */
+    Outcome<Object> deliver(Operation operation, @Nullable Type resultType, Supplier<Outcome<Object>> inbox) {
+        try {
+            Object result = Json.read(redis.recall(key(operation)), resultType);
+            if (result != null) {
+                Outcome<Object> duplicate = new Outcome.Duplicate<>(result, false);
+                scope.stats().delivered(List.of(operation), List.of(duplicate), 0);
+                return duplicate;
+            }
+        } catch (JacksonException notOurs) {
+            // The database answers.
+        }
+        Outcome<Object> outcome = inbox.get();
+        byte[] json = outcome instanceof Outcome.Ran ? Json.write(outcome.result()) : null;
+        if (json != null && json.length <= LARGEST) {
+            redis.remember(key(operation), json, ttl);
+        }
+        return outcome;
+    }
+
+    /** Other content under the same key finds nothing here, and the database then says why. */
+    private String key(Operation operation) {
+        return prefix + ":" + operation.hash() + ":" + operation.fingerprint().digest();
+    }
+}

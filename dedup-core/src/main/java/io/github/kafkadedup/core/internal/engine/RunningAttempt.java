@@ -1,0 +1,45 @@
+package io.github.kafkadedup.core.internal.engine;
+
+import io.github.kafkadedup.core.spi.Operation;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.MDC;
+import org.springframework.util.Assert;
+
+/**
+ * What the work on this thread may know of its attempt.
+ *
+ * @param hasClaim answers without asking the database
+ */
+public record RunningAttempt(Operation operation, int attempt, BooleanSupplier hasClaim) {
+    private static final ThreadLocal<@Nullable List<RunningAttempt>> RUNNING = new ThreadLocal<>();
+
+    /** Code of the application's. */
+    interface Body<T> {
+        @Nullable
+        T run() throws Throwable;
+    }
+
+    public static List<RunningAttempt> onThisThread() {
+        List<RunningAttempt> running = RUNNING.get();
+        Assert.state(running != null, "No deduplicated work is running on this thread");
+        return running;
+    }
+
+    static <T> @Nullable T during(String scope, List<RunningAttempt> attempts, Body<T> body) throws Throwable {
+        List<RunningAttempt> outer = RUNNING.get();
+        RUNNING.set(attempts);
+        MDC.put("dedup.scope", scope);
+        MDC.put(
+                "dedup.key",
+                attempts.size() == 1 ? attempts.get(0).operation.hash().toString() : "batch");
+        try {
+            return body.run();
+        } finally {
+            RUNNING.set(outer);
+            MDC.remove("dedup.scope");
+            MDC.remove("dedup.key");
+        }
+    }
+}

@@ -1,0 +1,373 @@
+package io.github.kafkadedup.core.internal.engine;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.kafkadedup.core.Effects;
+import io.github.kafkadedup.core.InboxException;
+import io.github.kafkadedup.core.KeyStatus;
+import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.Reason;
+import io.github.kafkadedup.core.State;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.jdbc.Trouble;
+import io.github.kafkadedup.core.internal.lock.Locks;
+import io.github.kafkadedup.core.internal.lock.RedisClient;
+import io.github.kafkadedup.core.internal.rules.Claim;
+import io.github.kafkadedup.core.internal.rules.DeliveryRules;
+import io.github.kafkadedup.core.internal.rules.InboxRow;
+import io.github.kafkadedup.core.internal.rules.InboxTransition;
+import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.internal.store.InboxTable;
+import io.github.kafkadedup.core.internal.store.Json;
+import io.github.kafkadedup.core.internal.store.Store;
+import io.github.kafkadedup.core.key.Key;
+import io.github.kafkadedup.core.key.Position;
+import io.github.kafkadedup.core.spi.Action;
+import io.github.kafkadedup.core.spi.Engine;
+import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.LookAhead;
+import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.RetryPolicy;
+import io.github.kafkadedup.core.spi.Work;
+import java.lang.reflect.Type;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.util.Assert;
+import tools.jackson.core.JacksonException;
+
+/** Takes the deliveries of one scope through the {@link DeliveryRules}, round by round: read, decide, claim, run, record. */
+public final class ScopeEngine implements Engine {
+    private static final Logger LOG = LoggerFactory.getLogger(ScopeEngine.class);
+
+    private final ScopeContext scope;
+    private final DeliveryGate gate;
+    private final LeaseKeeper leases;
+    private final CaseOpener caseOpener;
+    private final Reconciliation reconciliation;
+    private final ContentComparison comparison;
+    private final @Nullable ResultCache results;
+
+    public ScopeEngine(ScopeContext scope, DeliveryGate gate) {
+        this.scope = scope;
+        this.gate = gate;
+        this.leases = new LeaseKeeper(scope);
+        this.caseOpener = new CaseOpener(scope);
+        this.comparison = new ContentComparison(scope);
+        this.reconciliation = new Reconciliation(scope);
+        RedisClient redis = scope.locks().redis();
+        this.results = redis == null || scope.source() != null ? null : new ResultCache(scope, redis);
+    }
+
+    @Override
+    public Action action() {
+        return scope.action();
+    }
+
+    @Override
+    public RetryPolicy retryPolicy() {
+        return scope.retry();
+    }
+
+    @Override
+    public void noteTopic(Position position) {
+        try {
+            comparison.remadeAt(position);
+        } catch (LostRace | InboxException | SourceAway e) {
+            LOG.debug(
+                    "Scope {}: the id of {} is not known yet: {}", scope.name(), position.topic(), Failures.outline(e));
+        }
+    }
+
+    @Override
+    public LookAhead lookAhead(List<Operation> operations) {
+        return new PollSnapshot(this, operations);
+    }
+
+    @Override
+    public Outcome<Object> deliverCached(Operation operation, Work work) {
+        return results == null
+                ? deliver(operation, work)
+                : results.deliver(operation, work.resultType(), () -> deliver(operation, work));
+    }
+
+    @Override
+    public List<Outcome<Object>> deliver(List<Operation> operations, Work work) {
+        return deliver(operations, work, null);
+    }
+
+    List<Outcome<Object>> deliver(List<Operation> operations, Work work, @Nullable PollSnapshot lookAhead) {
+        scope.transaction().requireNoneOpen();
+        Assert.isTrue(
+                operations.size() <= 1 || work.takesBatches() || scope.action().effects() == Effects.TRANSACTIONAL,
+                "EXTERNAL records cannot share a commit");
+        long start = System.nanoTime();
+        BatchCursor cursor = new BatchCursor(operations.size());
+        if (!scope.groupsToSplit().isEmpty()
+                && operations.stream().anyMatch(each -> scope.groupsToSplit().remove(each.hash()))) {
+            cursor.goOneByOne();
+        }
+        try (DeliveryGate.Ticket ticket = gate.enter()) {
+            for (List<Integer> next = cursor.next(); !next.isEmpty(); next = cursor.next()) {
+                if (ticket.obstacle() != null) {
+                    cursor.defer(next.get(0), ticket.obstacle());
+                } else {
+                    round(operations, next, work, cursor, lookAhead);
+                }
+            }
+        }
+        List<Outcome<Object>> outcomes = cursor.outcomes();
+        scope.stats().delivered(operations, outcomes, System.nanoTime() - start);
+
+        return outcomes;
+    }
+
+    private void round(
+            List<Operation> given, List<Integer> indexes, Work work, BatchCursor cursor, @Nullable PollSnapshot ahead) {
+        try {
+            List<Operation> operations = withStoredKeys(given);
+            leases.retryUnrecordedOutcomes(key -> indexes.stream()
+                    .anyMatch(index -> operations.get(index).hash().equals(key)));
+            InboxSnapshot known = ahead == null ? null : ahead.snapshotIfCurrent(operations.get(0));
+            if (known != null) {
+                act(known, operations, indexes, work, cursor);
+                return;
+            }
+            List<Operation> window = indexes.stream().map(operations::get).toList();
+            try (InboxSnapshot snapshot = ahead == null
+                    ? snapshot(window)
+                    : new InboxSnapshot(scope, window, ahead.lockOwner, ahead.tombstones)) {
+                act(snapshot, operations, indexes, work, cursor);
+            }
+        } catch (LostRace e) {
+            cursor.next().stream().findFirst().ifPresent(cursor::lostRace);
+        } catch (InboxException | SourceAway e) {
+            cursor.next().stream().findFirst().ifPresent(index -> cursor.defer(index, obstacle(e)));
+        }
+    }
+
+    private InboxSnapshot snapshot(List<Operation> operations) {
+        return new InboxSnapshot(scope, operations, Locks.newOwner(), new Tombstones(scope));
+    }
+
+    /** A record that the inbox knows by its position keeps that key, or its redelivery would run under its id. */
+    private List<Operation> withStoredKeys(List<Operation> operations) {
+        Map<String, Key> byPosition = new HashMap<>();
+        for (Operation operation : operations) {
+            if (operation.traits().onceKeyedByPosition() && operation.position() != null) {
+                byPosition.put(operation.position(), Key.ofPosition(scope.name(), operation.position()));
+            }
+        }
+        if (byPosition.isEmpty()) {
+            return operations;
+        }
+        Map<UUID, InboxRow> rows = scope.store()
+                .run(tables -> tables.inbox()
+                        .read(byPosition.values().stream().map(Key::hash).toList()));
+        return operations.stream()
+                .map(operation -> {
+                    Key stored = byPosition.get(operation.position());
+                    return stored != null && rows.containsKey(stored.hash())
+                            ? operation.with(stored, operation.position())
+                            : operation;
+                })
+                .toList();
+    }
+
+    private void act(
+            InboxSnapshot snapshot, List<Operation> operations, List<Integer> indexes, Work work, BatchCursor cursor) {
+        List<Claim> claims = new ArrayList<>(indexes.size());
+        // A second copy of a key whose row this round changes waits for the next round.
+        Set<UUID> changing = new HashSet<>();
+        Set<@Nullable UUID> waitingSubjects = new HashSet<>();
+        for (int index : indexes) {
+            Operation operation = operations.get(index);
+            UUID subject = operation.traits().subject();
+            if (cursor.isStoppedAt(index) || changing.contains(operation.hash())) {
+                waitingSubjects.add(subject);
+                continue;
+            }
+            // A tombstone is judged by the record in front of it, so nothing of a Kafka key overtakes its waiting copy.
+            if (subject != null && waitingSubjects.contains(subject)) {
+                break;
+            }
+            DeliveryRules.Step step = snapshot.decide(operation, comparison);
+            Tombstones.Kind kind = snapshot.tombstones.observe(operation, snapshot.row(operation), step);
+            if (kind != Tombstones.Kind.NEW) {
+                cursor.decide(
+                        index,
+                        kind == Tombstones.Kind.IDLE
+                                ? skipTombstone(operation, snapshot.row(operation))
+                                : caseOpener.doubtfulTombstone(operation));
+                continue;
+            }
+            if (step == DeliveryRules.Step.RUN || step == DeliveryRules.Step.PARK_UNKNOWN) {
+                changing.add(operation.hash());
+            }
+            if (step == DeliveryRules.Step.RUN && snapshot.lockRefusal(operation) == null) {
+                claims.add(new Claim(index, operation, snapshot.row(operation)));
+            } else if (!settleDoubtOfCall(step, operation, snapshot, work, index)) {
+                cursor.decide(index, withoutRunning(step, operation, snapshot, work.resultType()));
+            }
+        }
+        if (claims.isEmpty()) {
+            return;
+        }
+        if (scope.action().effects() == Effects.TRANSACTIONAL) {
+            new TransactionalAttempt(scope, claims, work, cursor).run();
+        } else {
+            new ExternalAttempt(scope, claims, work, cursor, leases, caseOpener).run();
+        }
+        for (Claim claim : claims) {
+            if (cursor.hasRun(claim.index)) {
+                snapshot.ran(claim.operation);
+            }
+        }
+    }
+
+    /** The row is what keeps a redelivery from running it, by when the key may have a record again. */
+    private Outcome<Object> skipTombstone(Operation operation, @Nullable InboxRow row) {
+        scope.store()
+                .inTransaction(tables -> tables.waitingAtMost(2)
+                        .inbox()
+                        .claim(
+                                List.of(new Claim(0, operation, row)),
+                                new InboxTable.Terms(scope.name(), InboxTransition.COUNT_AS_DONE)));
+        return new Outcome.Duplicate<>(null, false);
+    }
+
+    /** A call has no stored record for the worker to ask with, so its retry asks. True means: decide again. */
+    private boolean settleDoubtOfCall(
+            DeliveryRules.Step step, Operation operation, InboxSnapshot snapshot, Work work, int index) {
+        InboxRow row = snapshot.row(operation);
+        if (row == null || !operation.isCall() || !work.hasReconciler()) {
+            return false;
+        }
+        if (step == DeliveryRules.Step.PARK_UNKNOWN) {
+            caseOpener.expire(operation, row);
+            return true;
+        }
+        return step == DeliveryRules.Step.SKIP_UNKNOWN
+                && DeliveryRules.hasLanded(row, scope.reconcileAfter())
+                && Engine.isSettled(reconciliation.ask(operation, row, work, index));
+    }
+
+    private Outcome<Object> withoutRunning(
+            DeliveryRules.Step step, Operation operation, InboxSnapshot snapshot, @Nullable Type resultType) {
+        InboxRow row = snapshot.row(operation);
+        Outcome<Object> outcome = switch (step) {
+            case SKIP_PARKED -> skipParked(operation, requireNonNull(snapshot.caseAt(operation)));
+            case PARK_NO_KEY -> caseOpener.withoutKey(operation);
+            case COMPARE -> throw new IllegalStateException("The survey compares before it decides");
+            case PARK_CONFLICT ->
+                requireNonNull(row).isAt(operation.position())
+                        ? caseOpener.inRemadeTopic(comparison.apart(operation))
+                        : caseOpener.conflict(operation, row);
+            case SKIP_DONE -> duplicate(requireNonNull(row), resultType);
+            case DEFER_BUSY -> new Outcome.Deferred<>(Outcome.Obstacle.BUSY);
+            case PARK_UNKNOWN -> caseOpener.expire(operation, requireNonNull(row));
+            case SKIP_UNKNOWN -> new Outcome.Parked<>(Reason.UNKNOWN, null);
+            case PARK_HELD -> caseOpener.hold(operation);
+            case DEFER_TOO_MANY_HELD -> new Outcome.Deferred<>(Outcome.Obstacle.TOO_MANY_HELD);
+            case RUN -> new Outcome.Deferred<>(requireNonNull(snapshot.lockRefusal(operation)));
+        };
+        if (outcome instanceof Outcome.Parked) {
+            snapshot.noteCase(operation, outcome);
+        }
+        return outcome;
+    }
+
+    private Outcome<Object> skipParked(Operation operation, StoredCase stored) {
+        if (comparison.isAnotherRecord(operation, stored)) {
+            return caseOpener.inRemadeTopic(comparison.apart(operation));
+        }
+        caseOpener.supplyBytes(operation, stored);
+        return CaseOpener.outcomeOf(stored);
+    }
+
+    private static Outcome<Object> duplicate(InboxRow row, @Nullable Type resultType) {
+        try {
+            return new Outcome.Duplicate<>(Json.read(row.result(), resultType), row.state() == State.DISCARDED);
+        } catch (JacksonException e) {
+            return new Outcome.Failed<>(
+                    new IllegalStateException("The operation is done, but its stored result is no " + resultType, e));
+        }
+    }
+
+    @Override
+    public Outcome<Object> park(Operation given, Throwable failure) {
+        scope.stats().noteParking();
+        try {
+            Operation operation = withStoredKeys(List.of(given)).get(0);
+            Outcome<Object> outcome = Store.retrying(() -> {
+                try (InboxSnapshot snapshot = snapshot(List.of(operation))) {
+                    DeliveryRules.Step step = snapshot.decideAlone(operation, comparison);
+                    if (step == DeliveryRules.Step.PARK_NO_KEY) {
+                        snapshot.tombstones.observe(operation, null, step);
+                    }
+                    return step == DeliveryRules.Step.RUN || step == DeliveryRules.Step.PARK_NO_KEY
+                            ? caseOpener.failed(operation, snapshot.row(operation), failure)
+                            : withoutRunning(step, operation, snapshot, null);
+                }
+            });
+            scope.stats().delivered(List.of(operation), List.of(outcome), 0);
+            return outcome;
+        } catch (LostRace | InboxException | SourceAway e) {
+            return new Outcome.Deferred<>(obstacle(e));
+        }
+    }
+
+    private Outcome.Obstacle obstacle(RuntimeException trouble) {
+        if (trouble instanceof SourceAway) {
+            LOG.warn(
+                    "Scope {}: a record must be parked or compared, but cannot be read again just now: {}",
+                    scope.name(),
+                    Failures.outline(trouble));
+            return Outcome.Obstacle.SOURCE_AWAY;
+        }
+        if (Trouble.of(trouble).isBusy()) {
+            return Outcome.Obstacle.BUSY;
+        }
+        scope.stats().databaseAway(trouble);
+        return Outcome.Obstacle.DATABASE_AWAY;
+    }
+
+    @Override
+    public Optional<KeyStatus> status(UUID key) {
+        return scope.store().run(tables -> tables.inbox().statuses(List.of(key))).stream()
+                .findFirst();
+    }
+
+    public ScopeContext scope() {
+        return scope;
+    }
+
+    public ContentComparison comparison() {
+        return comparison;
+    }
+
+    public LeaseKeeper leases() {
+        return leases;
+    }
+
+    public CaseOpener caseOpener() {
+        return caseOpener;
+    }
+
+    /** Asks the reconciler about a replayed record. */
+    public Outcome<Object> reconcile(Operation operation, InboxRow row, Work work) {
+        try (DeliveryGate.Ticket ticket = gate.enter()) {
+            return ticket.obstacle() != null
+                    ? new Outcome.Deferred<>(ticket.obstacle())
+                    : reconciliation.ask(operation, row, work, 0);
+        }
+    }
+}

@@ -1,0 +1,103 @@
+package io.github.kafkadedup.core.internal.engine;
+
+import io.github.kafkadedup.core.InboxException;
+import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.State;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.jdbc.Session;
+import io.github.kafkadedup.core.internal.jdbc.Trouble;
+import io.github.kafkadedup.core.internal.rules.Claim;
+import io.github.kafkadedup.core.internal.rules.InboxTransition;
+import io.github.kafkadedup.core.internal.store.InboxTable;
+import io.github.kafkadedup.core.internal.store.Tables;
+import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.Work;
+import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+
+/** Claim, work and success share one transaction, so a crash at any point leaves either all or nothing. */
+final class TransactionalAttempt extends Attempt {
+    TransactionalAttempt(ScopeContext scope, List<Claim> claims, Work work, BatchCursor cursor) {
+        super(scope, claims, work, cursor);
+    }
+
+    @Override
+    void run() {
+        try {
+            cursor.committed(scope.transaction().run(this::claimAndPerform));
+        } catch (Throwable failure) {
+            boolean trouble = Trouble.of(failure) != Trouble.NONE;
+            if (started && !canRunAgain(trouble)) {
+                scope.groupsToSplit().add(claims.get(0).hash());
+                cursor.defer(claims.get(0).index, Outcome.Obstacle.INPUT_CHANGED);
+            } else if (!started || trouble) {
+                deferAfterDatabaseError(failure);
+            } else {
+                blame(failure);
+            }
+        }
+    }
+
+    /** A rollback does not undo what the work did to its arguments. Only a new delivery gives fresh ones. */
+    private boolean canRunAgain(boolean afterTrouble) {
+        int again = afterTrouble || blamed == null ? claims.size() : claims.indexOf(blamed);
+        return (claims.size() == 1 && !afterTrouble)
+                || claims.subList(0, again).stream().allMatch(claim -> work.canRunAgain(claim.index));
+    }
+
+    private List<Claim> claimAndPerform(Tables tables) throws Throwable {
+        boolean hasResults = work.resultType() != null;
+        boolean driverKnowsOfAborts = tables.session().hasAborted() != null;
+        Long owner = hasResults || driverKnowsOfAborts
+                ? null
+                : ThreadLocalRandom.current().nextLong();
+        InboxTransition transition = hasResults ? InboxTransition.CLAIM : InboxTransition.CLAIM_AS_SUCCEEDED;
+        InboxTable.Terms terms = new InboxTable.Terms(scope.name(), transition, owner, null);
+        claim(tables, terms);
+        List<Claim> done = perform();
+        // A listener may swallow the SQL error that ended the transaction, and with it the claim.
+        boolean claimStands = hasResults
+                ? done.stream().allMatch(claim -> succeedFrom(State.PROCESSING, tables, claim))
+                : owner == null
+                        ? Boolean.FALSE.equals(tables.session().hasAborted())
+                        : tables.inbox().isOwnedBy(claims.get(0).hash(), owner);
+        if (!claimStands) {
+            throw Session.aborted();
+        }
+        tables.inbox().unclaim(claims.subList(done.size(), claims.size()), terms);
+        done.stream().filter(Claim::hasHistory).forEach(claim -> closeCases(tables, claim));
+        return done;
+    }
+
+    /**
+     * The claims in front of the culprit have rolled back with it, and come up again in the next round. A failure that
+     * names nobody is run again in halves, until its culprit stands alone.
+     */
+    private void blame(Throwable failure) {
+        Claim culprit = claims.size() == 1 ? claims.get(0) : blamed;
+        if (culprit == null) {
+            cursor.halve(claims);
+        } else {
+            recordFailure(culprit, failure);
+            cursor.decide(culprit.index, new Outcome.Failed<>(failure));
+        }
+    }
+
+    private void recordFailure(Claim claim, Throwable failure) {
+        try {
+            scope.store().inTransaction(tables -> {
+                InboxTable inbox = tables.waitingAtMost(1).inbox();
+                inbox.claim(List.of(claim), new InboxTable.Terms(scope.name(), InboxTransition.FAIL));
+                inbox.move(
+                        claim.hash(),
+                        claim.attempt,
+                        State.FAILED,
+                        InboxTransition.FAIL,
+                        null,
+                        Failures.describe(failure));
+            });
+        } catch (LostRace | InboxException e) {
+            // Another attempt's state stands. And no row at all lets the next attempt run, just as FAILED does.
+        }
+    }
+}

@@ -1,0 +1,78 @@
+package io.github.kafkadedup.core.internal.jdbc;
+
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.sql.SQLWarning;
+import java.sql.Statement;
+import java.util.UUID;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that differs between databases. The defaults are those of standard SQL. To add a database, implement this, list
+ * it in {@link Dialects}, put its scripts into the folder of its {@link #name}, and run the contract suite on it.
+ */
+public interface Dialect {
+    String name();
+
+    /** Takes the product's name in lower case, as its driver reports it. */
+    default boolean serves(String product) {
+        return name().equals(product);
+    }
+
+    /** Returns an expression for the database's clock in milliseconds since 1970, whatever the session's time zone. */
+    String now();
+
+    /** Knows errors by their codes, never by their text, which may be in any language. */
+    SqlError classify(SQLException error);
+
+    default Object toColumn(UUID hash) {
+        return hash;
+    }
+
+    /** Tells whether a list can be one array parameter, which keeps a statement's text the same for any length. */
+    default boolean hasArrays() {
+        return false;
+    }
+
+    default void prepareForArrays(PreparedStatement statement) throws SQLException {}
+
+    /** Bounds a statement that is about to run. The callback is for a cancel request that had no effect. */
+    default StatementWatchdog.@Nullable Watch limitTime(
+            Statement statement, Connection connection, int seconds, Runnable cancelIgnored) throws SQLException {
+        return null;
+    }
+
+    /** For a dialect that can report an ignored cancel: returns statements of which the second is the given one. */
+    default String withLockTimeout(String sql, int seconds) {
+        throw new UnsupportedOperationException();
+    }
+
+    /** Throws if the statement or connection has just been told of a commit that a failover could forget. */
+    default void requireDurable(Warnings warnings) throws SQLException {}
+
+    /** Returns a statement that makes its transaction's commit wait for the disk, or null where all commits do. */
+    default @Nullable String durableCommit(UnaryOperator<String> query) {
+        return null;
+    }
+
+    /** Tells whether an error has ended the connection's transaction, or returns null if only a statement can tell. */
+    default @Nullable Boolean hasAborted(Connection connection) throws SQLException {
+        return null;
+    }
+
+    /** Tells whether a transaction that a deadlock has rolled back silently begins anew. */
+    default boolean restartsAfterDeadlock() {
+        return false;
+    }
+
+    /** Refuses, at start-up, a database that the inbox cannot work in. */
+    default void check(UnaryOperator<String> query) {}
+
+    /** Asked only where it is needed, since some drivers make a round trip for it. */
+    interface Warnings {
+        @Nullable
+        SQLWarning get() throws SQLException;
+    }
+}

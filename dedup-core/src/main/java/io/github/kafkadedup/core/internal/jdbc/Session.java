@@ -1,0 +1,128 @@
+package io.github.kafkadedup.core.internal.jdbc;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.kafkadedup.core.InboxException;
+import java.nio.ByteBuffer;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+import org.springframework.jdbc.core.RowMapper;
+import org.springframework.jdbc.core.RowMapperResultSetExtractor;
+import org.springframework.transaction.UnexpectedRollbackException;
+
+/** Runs the library's {@link Statements} on one connection, within a time limit, and says what their errors mean. */
+public final class Session {
+    private static final int USUAL_SECONDS = 20;
+
+    private final Connection connection;
+    private final Database database;
+    private final int timeoutSeconds;
+
+    private interface Execution<T> {
+        /** Executes the statement, unless that is done and its result is the current one. */
+        T of(PreparedStatement statement, boolean executed) throws SQLException;
+    }
+
+    public Session(Connection connection, Database database) {
+        this(connection, database, USUAL_SECONDS);
+    }
+
+    private Session(Connection connection, Database database, int timeoutSeconds) {
+        this.connection = connection;
+        this.database = database;
+        this.timeoutSeconds = timeoutSeconds;
+    }
+
+    public Session waitingAtMost(int seconds) {
+        return new Session(connection, database, seconds);
+    }
+
+    public Dialect dialect() {
+        return database.dialect();
+    }
+
+    public int update(String sql, @Nullable Object... arguments) {
+        return execute(sql, arguments, (statement, executed) -> {
+            int changed = executed ? statement.getUpdateCount() : statement.executeUpdate();
+            dialect().requireDurable(statement::getWarnings);
+            return changed;
+        });
+    }
+
+    public <T> List<T> query(String sql, RowMapper<T> mapper, @Nullable Object... arguments) {
+        return execute(sql, arguments, (statement, executed) -> {
+            try (ResultSet rows = executed ? statement.getResultSet() : statement.executeQuery()) {
+                return new RowMapperResultSetExtractor<>(mapper).extractData(rows);
+            }
+        });
+    }
+
+    public long number(String sql, @Nullable Object... arguments) {
+        return query(sql, (row, n) -> row.getLong(1), arguments).get(0);
+    }
+
+    public static UUID hash(@Nullable Object column) {
+        if (column instanceof byte[] bytes) {
+            ByteBuffer buffer = ByteBuffer.wrap(bytes);
+            return new UUID(buffer.getLong(), buffer.getLong());
+        }
+        return (UUID) requireNonNull(column);
+    }
+
+    private <T> T execute(String sql, @Nullable Object[] arguments, Execution<T> execution) {
+        boolean serverLimits = timeoutSeconds < USUAL_SECONDS && database.dropsCancelRequests();
+        String text = serverLimits ? dialect().withLockTimeout(sql, timeoutSeconds) : sql;
+        try (PreparedStatement statement = database.statements().prepare(connection, text, arguments);
+                StatementWatchdog.Watch watch =
+                        dialect().limitTime(statement, connection, timeoutSeconds, database::noteDroppedCancel)) {
+            if (serverLimits) {
+                statement.execute();
+                statement.getMoreResults();
+            }
+            return execution.of(statement, serverLimits);
+        } catch (SQLException e) {
+            throw translate(e);
+        }
+    }
+
+    /** Tells whether an SQL error has ended the transaction, or returns null if only a statement can tell. */
+    public @Nullable Boolean hasAborted() {
+        try {
+            return dialect().hasAborted(connection);
+        } catch (SQLException e) {
+            throw translate(e);
+        }
+    }
+
+    /** Where a transaction begins anew after a deadlock, work that swallowed the error would seem whole. A savepoint is gone by then. */
+    public void markStart() {
+        if (dialect().restartsAfterDeadlock()) {
+            update("SAVEPOINT dedup_start");
+        }
+    }
+
+    public void requireStartStands() {
+        if (dialect().restartsAfterDeadlock()) {
+            update("RELEASE SAVEPOINT dedup_start");
+        }
+    }
+
+    public static RuntimeException aborted() {
+        return new UnexpectedRollbackException(
+                "The database rolled the transaction back after an SQL error, which the listener caught and ignored");
+    }
+
+    private static RuntimeException translate(SQLException e) {
+        return switch (Dialects.classify(e)) {
+            case TRANSACTION_ABORTED -> aborted();
+            // Only our own statements come through here, so a duplicate is never a business table's.
+            case DUPLICATE_KEY -> new LostRace();
+            default -> new InboxException(e);
+        };
+    }
+}

@@ -1,0 +1,83 @@
+package io.github.kafkadedup.core.internal.jdbc;
+
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Prepares the library's SQL for one database. In its text {@code {now}} is the database's clock, and {@code IN (?)}
+ * takes a collection. Values are always parameters.
+ */
+final class Statements {
+    private static final String LIST = "IN (?)";
+    private static final int LONGEST_CACHED = 1000;
+
+    private final Dialect dialect;
+    private final Map<String, String> withClock = new ConcurrentHashMap<>();
+
+    Statements(Dialect dialect) {
+        this.dialect = dialect;
+    }
+
+    PreparedStatement prepare(Connection connection, String template, @Nullable Object[] arguments)
+            throws SQLException {
+        String sql = template.length() > LONGEST_CACHED
+                ? addClock(template)
+                : withClock.computeIfAbsent(template, this::addClock);
+        List<@Nullable Object> values = new ArrayList<>(arguments.length);
+        boolean hasArray = false;
+        int from = 0;
+        for (Object argument : arguments) {
+            if (argument instanceof Collection<?> list) {
+                boolean asArray = dialect.hasArrays() && list.size() > 1;
+                String test = asArray ? arrayTest(list) : "IN (?" + ",?".repeat(list.size() - 1) + ")";
+                from = sql.indexOf(LIST, from);
+                sql = sql.substring(0, from) + test + sql.substring(from + LIST.length());
+                from += test.length();
+                values.addAll(asArray ? Collections.singletonList(array(list)) : list);
+                hasArray |= asArray;
+            } else {
+                values.add(argument);
+            }
+        }
+        PreparedStatement statement = connection.prepareStatement(sql);
+        if (hasArray) {
+            dialect.prepareForArrays(statement);
+        }
+        for (int i = 0; i < values.size(); i++) {
+            Object value = values.get(i);
+            statement.setObject(
+                    i + 1,
+                    value instanceof UUID hash
+                            ? dialect.toColumn(hash)
+                            : value instanceof Enum<?> constant ? constant.name() : value);
+        }
+        return statement;
+    }
+
+    private String addClock(String template) {
+        return template.replace("{now}", dialect.now());
+    }
+
+    /** The subquery keeps the planner from weighing each element, which takes longer than looking it up. */
+    private static String arrayTest(Collection<?> list) {
+        Object first = list.iterator().next();
+        String type = first instanceof UUID ? "UUID[]" : first instanceof Long ? "BIGINT[]" : "TEXT[]";
+        return "= ANY (CAST((SELECT CAST(? AS " + type + ")) AS " + type + "))";
+    }
+
+    private static Object array(Collection<?> list) {
+        Object first = list.iterator().next();
+        return first instanceof UUID
+                ? list.toArray(UUID[]::new)
+                : first instanceof Long ? list.toArray(Long[]::new) : list.toArray(String[]::new);
+    }
+}

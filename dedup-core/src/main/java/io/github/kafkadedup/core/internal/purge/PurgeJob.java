@@ -1,0 +1,72 @@
+package io.github.kafkadedup.core.internal.purge;
+
+import io.github.kafkadedup.core.internal.engine.ScopeContext;
+import io.github.kafkadedup.core.internal.store.Store;
+import io.github.kafkadedup.core.key.Position;
+import io.github.kafkadedup.core.spi.RecordSource;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Purges a scope in the background whenever it is this instance's turn. */
+public final class PurgeJob {
+    private static final Logger LOG = LoggerFactory.getLogger(PurgeJob.class);
+    private static final Duration LONGEST_PAUSE = Duration.ofMinutes(1);
+
+    private static final Duration AFTER_MANY_SPARED = Duration.ofHours(1);
+
+    private final ScopeContext scope;
+    private final Retention retention;
+    private @Nullable Purge running;
+    private Duration pause = LONGEST_PAUSE;
+
+    private Optional<Duration> known;
+
+    public PurgeJob(ScopeContext scope, Retention retention, Optional<Duration> atStartUp) {
+        this.known = atStartUp;
+        this.scope = scope;
+        this.retention = retention;
+    }
+
+    public boolean round() {
+        Store store = scope.store();
+        if (running != null) {
+            Purge pass = running;
+            // A pass that fails is given up, so that the next begins with a new look at the source.
+            running = null;
+            boolean more = pass.step();
+            // Renewed with each batch, so that the turn lapses soon after this instance dies.
+            store.inTransaction(tables ->
+                    tables.scopes().nextPurgeIn(scope.name(), !more && pass.sparedMany() ? AFTER_MANY_SPARED : pause));
+            running = more ? pass : null;
+        } else if (store.run(tables -> tables.scopes().takePurgeTurn(scope.name(), LONGEST_PAUSE))) {
+            Optional<Duration> window = retention.current();
+            if (!window.equals(known)) {
+                LOG.info("Scope {}: retention is now {}", scope.name(), Retention.describe(window));
+                known = window;
+            }
+            pause = window.filter(time -> time.compareTo(LONGEST_PAUSE) < 0).orElse(LONGEST_PAUSE);
+            store.inTransaction(tables -> tables.scopes().setRetention(scope.name(), window.orElse(null)));
+            store.run(tables -> tables.expired().deleteSignsOfLife());
+            running = window.map(time -> new Purge(store, scope.name(), time, stillInSource()))
+                    .orElse(null);
+        }
+        return running != null;
+    }
+
+    /** One record with a timestamp in the future keeps its segment, and all later ones, on the broker. */
+    private Predicate<Position> stillInSource() {
+        RecordSource source = scope.source();
+        if (source == null || !retention.isAuto()) {
+            return position -> false;
+        }
+        Map<String, Long> firstOffsets = new HashMap<>();
+        return position -> position.offset()
+                >= firstOffsets.computeIfAbsent(position.sequence(), unused -> source.firstOffset(position));
+    }
+}

@@ -1,0 +1,133 @@
+package io.github.kafkadedup.core.internal.rules;
+
+import io.github.kafkadedup.core.State;
+import io.github.kafkadedup.core.key.Fingerprint;
+import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.spi.Operation;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one delivery does, given what the database says. It has no effects. Each step is then carried out as a
+ * compare-and-set, and whoever loses one reads again and comes back here.
+ */
+public final class DeliveryRules {
+    private DeliveryRules() {}
+
+    public enum Step {
+        /** Only the case worker runs a position that has a case. */
+        SKIP_PARKED,
+        PARK_NO_KEY,
+        /** Read both records as their producer sent them, and decide again. */
+        COMPARE,
+        PARK_CONFLICT,
+        SKIP_DONE,
+        DEFER_BUSY,
+        PARK_UNKNOWN,
+        SKIP_UNKNOWN,
+        PARK_HELD,
+        DEFER_TOO_MANY_HELD,
+        RUN;
+
+        /** Tells whether this step gives the record its place among those of its Kafka key: not later, and not earlier. */
+        public boolean takesItsPlace() {
+            return this != DEFER_BUSY && this != DEFER_TOO_MANY_HELD && this != SKIP_PARKED && this != PARK_UNKNOWN;
+        }
+    }
+
+    /** What stands in front of a record: the open cases of other operations that it must not overtake. */
+    public enum Queue {
+        EMPTY,
+        WAITING,
+        FULL
+    }
+
+    /** Whether a delivery is the operation that its key's row stands for. */
+    public enum Likeness {
+        SAME,
+        OTHER,
+        UNSURE
+    }
+
+    /** What the fingerprints say. They were made from deserialised objects, so a difference proves nothing yet. */
+    public static Likeness likeness(Operation operation, @Nullable InboxRow row) {
+        if (row == null) {
+            return Likeness.SAME;
+        }
+        Fingerprint first = row.fingerprint();
+        Fingerprint own = operation.fingerprint();
+        boolean samePlace = row.isAt(operation.position());
+        boolean weakId = operation.traits().weakId();
+        if (row.conflicted() && weakId && !samePlace) {
+            return Likeness.OTHER;
+        }
+        if (row.state() == State.FAILED) {
+            // Other content may be a correction, but a refund is no corrected payment, nor an entity's next state.
+            return !samePlace && (weakId ? !first.matches(own) : first.hasOtherType(own))
+                    ? Likeness.UNSURE
+                    : Likeness.SAME;
+        }
+        return first.matches(own) || (samePlace && first.type() == 0 && first.hasSameDigest(own))
+                ? Likeness.SAME
+                : Likeness.UNSURE;
+    }
+
+    public static Step decide(
+            Operation operation, @Nullable InboxRow row, Likeness likeness, boolean positionHasCase, Queue queue) {
+        if (positionHasCase) {
+            return Step.SKIP_PARKED;
+        }
+        if (operation.key().source() == KeySource.NONE) {
+            return Step.PARK_NO_KEY;
+        }
+        if (likeness == Likeness.UNSURE) {
+            return Step.COMPARE;
+        }
+        if (likeness == Likeness.OTHER) {
+            // A weak id's conflict is noted in the row, and under snapshot isolation that would fail a running owner.
+            boolean running = row != null && row.state() == State.PROCESSING && row.alive();
+            return running && operation.traits().weakId() ? Step.DEFER_BUSY : Step.PARK_CONFLICT;
+        }
+        if (row == null || row.state() == State.FAILED) {
+            return switch (queue) {
+                case EMPTY -> Step.RUN;
+                case WAITING -> Step.PARK_HELD;
+                case FULL -> Step.DEFER_TOO_MANY_HELD;
+            };
+        }
+
+        if (row.state() == State.PROCESSING) {
+            return row.alive() ? Step.DEFER_BUSY : Step.PARK_UNKNOWN;
+        }
+        return row.state() == State.UNKNOWN ? Step.SKIP_UNKNOWN : Step.SKIP_DONE;
+    }
+
+    /** What an owner does whose outside call may have happened, and whose success is not recorded. */
+    public enum Doubt {
+        /** The attempt is still its own. */
+        PARK,
+        /** Somebody has already opened the case. */
+        ALREADY_PARKED,
+        /** The commit went through, or a verdict said that this very attempt happened. */
+        ALREADY_SUCCEEDED,
+        /** The attempt was ended in the belief that it had no effect. */
+        CONTEST
+    }
+
+    public static Doubt doubt(int attempt, @Nullable InboxRow row) {
+        if (row == null || row.attempt() != attempt) {
+            return Doubt.CONTEST;
+        }
+        return switch (row.state()) {
+            case PROCESSING -> Doubt.PARK;
+            case UNKNOWN -> Doubt.ALREADY_PARKED;
+            case SUCCEEDED -> Doubt.ALREADY_SUCCEEDED;
+            case FAILED, DISCARDED -> Doubt.CONTEST;
+        };
+    }
+
+    /** "Did not happen" counts only if it was asked after the owner fell silent and its last request could land. */
+    public static boolean hasLanded(InboxRow row, Duration reconcileAfter) {
+        return !row.alive() && row.age().compareTo(reconcileAfter) >= 0;
+    }
+}

@@ -1,0 +1,39 @@
+package io.github.kafkadedup.core.internal.rules;
+
+import io.github.kafkadedup.core.State;
+import io.github.kafkadedup.core.key.Fingerprint;
+import java.time.Duration;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One row of the inbox, as it was read.
+ *
+ * @param alive whether the attempt's lease, or a later sign of life, is still valid
+ * @param conflicted whether its weak id has come with other content
+ * @param age how long an UNKNOWN row has been so, by the database's clock
+ */
+@SuppressWarnings("ArrayRecordComponent") // Rows are never compared.
+public record InboxRow(
+        UUID hash,
+        State state,
+        int attempt,
+        Fingerprint fingerprint,
+        @Nullable String position,
+        byte @Nullable [] result,
+        boolean alive,
+        boolean conflicted,
+        Duration age) {
+
+    public boolean isAt(@Nullable String other) {
+        return position != null && position.equals(other);
+    }
+
+    public boolean isFinal() {
+        return state == State.SUCCEEDED || state == State.DISCARDED;
+    }
+
+    public InboxRow afterConflict() {
+        return new InboxRow(hash, state, attempt, fingerprint, position, result, alive, true, age);
+    }
+}

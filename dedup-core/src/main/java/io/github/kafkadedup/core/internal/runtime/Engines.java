@@ -1,0 +1,193 @@
+package io.github.kafkadedup.core.internal.runtime;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.github.kafkadedup.core.DedupSettings;
+import io.github.kafkadedup.core.Effects;
+import io.github.kafkadedup.core.internal.engine.DeliveryGate;
+import io.github.kafkadedup.core.internal.engine.ScopeContext;
+import io.github.kafkadedup.core.internal.engine.ScopeEngine;
+import io.github.kafkadedup.core.internal.engine.ScopeStats;
+import io.github.kafkadedup.core.internal.jdbc.Database;
+import io.github.kafkadedup.core.internal.jdbc.Migration;
+import io.github.kafkadedup.core.internal.lock.Locks;
+import io.github.kafkadedup.core.internal.lock.RedisClient;
+import io.github.kafkadedup.core.internal.purge.PurgeJob;
+import io.github.kafkadedup.core.internal.purge.Retention;
+import io.github.kafkadedup.core.internal.store.Store;
+import io.github.kafkadedup.core.internal.store.WorkTransaction;
+import io.github.kafkadedup.core.spi.Action;
+import io.github.kafkadedup.core.spi.Engine;
+import io.github.kafkadedup.core.spi.EngineRegistry;
+import io.github.kafkadedup.core.spi.RetryPolicy;
+import io.github.kafkadedup.core.spi.ScopeSpec;
+import io.github.kafkadedup.core.spi.SharedLock;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.function.BinaryOperator;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.transaction.PlatformTransactionManager;
+import org.springframework.util.Assert;
+
+/** The engines of one inbox, and what they share: the store, the lock, the gate and the background threads. */
+public final class Engines implements EngineRegistry {
+    private static final Logger LOG = LoggerFactory.getLogger(Engines.class);
+
+    private final DedupSettings settings;
+    private final @Nullable String application;
+    private final Store store;
+    private final PlatformTransactionManager transactionManager;
+    private final Locks locks;
+    private final DeliveryGate gate = new DeliveryGate();
+    private final BackgroundJobs background = new BackgroundJobs();
+    private final Map<String, ScopeContext> scopes = new ConcurrentSkipListMap<>();
+    private final List<java.util.function.Consumer<ScopeContext>> scopeListeners = new ArrayList<>();
+
+    public Engines(
+            DataSource dataSource,
+            DedupSettings settings,
+            @Nullable String application,
+            List<PlatformTransactionManager> transactionManagers,
+            @Nullable RedisClient given) {
+        this.settings = settings;
+        this.application = application;
+        StartUpChecks.check(dataSource, settings, given != null);
+        Database database = new Database(dataSource);
+        store = new Store(database);
+        transactionManager = StartUpChecks.transactionManager(transactionManagers, database.dataSource());
+        DedupSettings.InitializeSchema when = settings.getJdbc().getInitializeSchema();
+        new Migration(database)
+                .prepare(when == DedupSettings.InitializeSchema.ALWAYS
+                        || (when == DedupSettings.InitializeSchema.EMBEDDED
+                                && database.product().equals("H2")));
+        DedupSettings.Lock lock = settings.getLock();
+        RedisClient redis = lock.getType() == DedupSettings.LockType.NONE ? null : given;
+        locks = new Locks(redis, lock.getTtl(), lock.getOnOutage() == DedupSettings.OnOutage.DEFER);
+        redis().ifPresent(client -> client.connect());
+    }
+
+    public static Engines of(Owner deduplicator) {
+        return (Engines) EngineRegistry.of(deduplicator);
+    }
+
+    @Override
+    public synchronized Engine attach(ScopeSpec spec) {
+        Action action = spec.action();
+        ScopeContext taken = scopes.get(action.name());
+        if (taken != null) {
+            throw new IllegalArgumentException("the scope " + action.name() + " already belongs to "
+                    + taken.action().owner() + ". Give each business action a scope of its own");
+        }
+        DedupSettings.PerScope own = settings.scope(action.name());
+        ScopeContext scope = context(spec, own);
+        Retention retention = new Retention(requireNonNullElse(own.getRetention(), settings.getRetention()), spec);
+        if (action.effects() == Effects.EXTERNAL) {
+            gate.keepOneConnectionFree(dataSource());
+        }
+        Optional<Duration> window = retention.current();
+        ScopeRegistration.store(store, spec, application, own, window.orElse(null));
+        ScopeEngine engine = new ScopeEngine(scope, gate);
+        scopes.put(action.name(), scope);
+        ScopeJobs.start(background, gate, engine, new PurgeJob(scope, retention, window));
+        scopeListeners.forEach(listener -> listener.accept(scope));
+        LOG.info(
+                "Scope {} guards {}: effects {}, key {}, database {}, lock {}, retention {}",
+                action.name(),
+                action.owner(),
+                action.effects(),
+                spec.keyDefinition(),
+                store.database().product(),
+                redis().isPresent() ? "redis" : "none",
+                Retention.describe(window));
+        return engine;
+    }
+
+    private ScopeContext context(ScopeSpec spec, DedupSettings.PerScope own) {
+        String name = spec.action().name();
+        Duration lease = requireNonNullElse(own.getLease(), settings.getLease());
+        Duration reconcileAfter = requireNonNullElse(own.getReconcileAfter(), settings.getReconcileAfter());
+        Assert.isTrue(
+                lease.toMillis() >= 100,
+                "the lease of scope " + name + " is " + lease.toMillis()
+                        + " ms. It must be at least 100 ms, and needs a unit, as in 30s");
+        Assert.isTrue(!reconcileAfter.isNegative(), "reconcile-after cannot be negative");
+        DedupSettings.Retry retry = settings.getRetry();
+        return new ScopeContext(
+                spec,
+                store,
+                new WorkTransaction(
+                        store.database(), transactionManager, spec.action().transaction()),
+                locks,
+                lease,
+                reconcileAfter,
+                settings.getMaxHeld(),
+                new RetryPolicy(retry.getTries(), retry.getBackOff()),
+                new ScopeStats(name),
+                ConcurrentHashMap.newKeySet());
+    }
+
+    @Override
+    public DedupSettings settings() {
+        return settings;
+    }
+
+    @Override
+    public DataSource dataSource() {
+        return store.database().dataSource();
+    }
+
+    @Override
+    public PlatformTransactionManager transactionManager() {
+        return transactionManager;
+    }
+
+    @Override
+    public Optional<SharedLock> lock() {
+        return redis().isPresent() ? Optional.of(locks) : Optional.empty();
+    }
+
+    public Optional<RedisClient> redis() {
+        return Optional.ofNullable(locks.redis());
+    }
+
+    public Store store() {
+        return store;
+    }
+
+    public Map<String, ScopeContext> scopes() {
+        return Collections.unmodifiableMap(scopes);
+    }
+
+    /** Calls the listener for each scope, now and as more are attached. */
+    public synchronized void forEachScope(java.util.function.Consumer<ScopeContext> listener) {
+        scopeListeners.add(listener);
+        scopes.values().forEach(listener);
+    }
+
+    public void pause() {
+        gate.drain(scopes.values().stream()
+                .map(ScopeContext::lease)
+                .reduce(settings.getLease(), BinaryOperator.maxBy(Duration::compareTo)));
+    }
+
+    public void resume() {
+        gate.open();
+    }
+
+    public void close() {
+        if (gate.isOpen()) {
+            pause();
+        }
+        background.close();
+        redis().ifPresent(client -> client.close());
+    }
+}

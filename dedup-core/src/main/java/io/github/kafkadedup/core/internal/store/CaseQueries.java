@@ -1,0 +1,250 @@
+package io.github.kafkadedup.core.internal.store;
+
+import static java.util.stream.Collectors.joining;
+
+import io.github.kafkadedup.core.Backlog;
+import io.github.kafkadedup.core.Case;
+import io.github.kafkadedup.core.CaseFilter;
+import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.Reason;
+import io.github.kafkadedup.core.internal.jdbc.Session;
+import io.github.kafkadedup.core.internal.rules.CaseState;
+import io.github.kafkadedup.core.internal.rules.DeliveryRules;
+import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.key.Fingerprint;
+import io.github.kafkadedup.core.key.Key;
+import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.key.Position;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.UUID;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.dao.support.DataAccessUtils;
+
+/** The statements that read cases. */
+public record CaseQueries(Session session) {
+    private static final String SELECT = """
+            SELECT id, scope, first_position, reason, key_hash, key_label, key_source, message_id, attempt, error,
+                   contested, kept, opened_ms, due_ms, closed_ms, version, asks_left, tries_left, order_hash,
+                   fingerprint, fingerprint_method, decisions
+            FROM dedup_case WHERE\s""";
+
+    /** The selected cases that have one reason and one type of error. */
+    public record Group(Reason reason, String errorType, long cases) {}
+
+    private List<StoredCase> where(String condition, @Nullable Object... arguments) {
+        return session.query(SELECT + condition, CaseQueries::stored, arguments);
+    }
+
+    public @Nullable StoredCase byId(long id) {
+        return DataAccessUtils.singleResult(where("id = ?", id));
+    }
+
+    public @Nullable StoredCase at(String scope, String position) {
+        return DataAccessUtils.singleResult(where("scope = ? AND first_position = ?", scope, position));
+    }
+
+    public Map<String, StoredCase> at(String scope, Collection<String> positions) {
+        Map<String, StoredCase> cases = new HashMap<>();
+        where("scope = ? AND first_position IN (?)", scope, positions)
+                .forEach(found -> cases.put(found.view().position(), found));
+        return cases;
+    }
+
+    /** A locking read, since under REPEATABLE READ a plain one would miss a case opened while the work ran. */
+    public List<StoredCase> lockOpen(UUID key) {
+        return where("key_hash = ? AND closed_ms IS NULL FOR UPDATE", key);
+    }
+
+    public List<StoredCase> lockOpen(long id) {
+        return where("id = ? AND closed_ms IS NULL FOR UPDATE", id);
+    }
+
+    public List<StoredCase> ofKeys(String scope, Collection<UUID> keys, int limit) {
+        return where("scope = ? AND key_hash IN (?) ORDER BY id LIMIT ?", scope, keys, limit);
+    }
+
+    public List<StoredCase> ofMessageIdOrPosition(String scope, String text, int limit) {
+        // Positions are ASCII, and MySQL refuses to compare them with anything else.
+        String position = Position.parseOrNull(text) == null ? "" : text;
+        return where("scope = ? AND (message_id = ? OR first_position = ?) LIMIT ?", scope, text, position, limit);
+    }
+
+    public List<StoredCase> withWords(String scope, List<String> words, int limit) {
+        return where(InboxTable.labelHas(words, limit, "ORDER BY id"), InboxTable.prepend(scope, words));
+    }
+
+    public List<StoredCase> page(CaseFilter filter, long afterId, int limit) {
+        List<Object> arguments = new ArrayList<>();
+        String condition = condition(filter, arguments) + " AND id > ? ORDER BY id LIMIT ?";
+        Collections.addAll(arguments, afterId, limit);
+        return where(condition, arguments.toArray());
+    }
+
+    public List<Group> groups(CaseFilter filter) {
+        List<Object> arguments = new ArrayList<>();
+        String sql = """
+                SELECT reason, kind, COUNT(*) FROM (SELECT reason, %s AS kind FROM dedup_case WHERE %s) c
+                GROUP BY reason, kind ORDER BY 3 DESC LIMIT 100
+                """.formatted(CaseTable.WITHOUT_MESSAGE.formatted("error"), condition(filter, arguments));
+        return session.query(
+                sql,
+                (row, n) -> new Group(Reason.valueOf(row.getString(1)), row.getString(2), row.getLong(3)),
+                arguments.toArray());
+    }
+
+    /** Returns an SQL condition, and appends its parameters to the list. */
+    private static String condition(CaseFilter filter, List<Object> arguments) {
+        Map<String, @Nullable Object> tests = new LinkedHashMap<>();
+        tests.put("scope = ?", filter.scope());
+        tests.put("reason = ?", filter.reason());
+        tests.put("POSITION(? IN error) > 0", filter.errorContains());
+        tests.put(CaseTable.WITHOUT_MESSAGE.formatted("error") + " = ?", filter.errorType());
+        tests.put("opened_ms >= ?", filter.openedFrom());
+        tests.put("opened_ms < ?", filter.openedBefore());
+        tests.values().removeIf(Objects::isNull);
+        tests.values().forEach(value -> arguments.add(value instanceof Instant time ? time.toEpochMilli() : value));
+        String which = filter.includeClosed() ? "1 = 1" : "closed_ms IS NULL";
+        return Stream.concat(Stream.of(which), tests.keySet().stream()).collect(joining(" AND "));
+    }
+
+    public long lastId() {
+        return session.number("SELECT COALESCE(MAX(id), 0) FROM dedup_case");
+    }
+
+    public boolean hasBeenDecided(UUID key) {
+        return !where("key_hash = ? AND decisions > 0", key).isEmpty();
+    }
+
+    /** Returns the oldest open case of one order, and the cases of its copies. */
+    List<StoredCase> frontOfOrder(UUID order) {
+        List<StoredCase> first = inOrder(order, 1);
+        String copies = "key_hash = ? AND order_hash = ? AND closed_ms IS NULL";
+        return first.isEmpty() ? first : where(copies, first.get(0).view().key().hash(), order);
+    }
+
+    public List<StoredCase> due(String scope, int limit) {
+        return where("scope = ? AND due_ms <= {now} ORDER BY due_ms LIMIT ?", scope, limit);
+    }
+
+    public List<StoredCase> unpublished(String scope, int limit) {
+        return where("scope = ? AND publish_ms <= {now} ORDER BY publish_ms LIMIT ?", scope, limit);
+    }
+
+    /** Returns those of the orders that have an open case. */
+    public List<UUID> ordersWithCases(Collection<UUID> orders) {
+        return session.query(
+                "SELECT DISTINCT order_hash FROM dedup_case WHERE order_hash IN (?) AND closed_ms IS NULL",
+                (row, n) -> Session.hash(row.getObject(1)),
+                orders);
+    }
+
+    public DeliveryRules.Queue queue(UUID order, UUID ownKey, int maxHeld) {
+        return session.query(
+                        """
+                SELECT COUNT(*), COUNT(CASE WHEN reason = 'HELD' THEN 1 END) FROM dedup_case
+                WHERE order_hash = ? AND closed_ms IS NULL AND key_hash <> ?
+                """,
+                        (row, n) -> row.getLong(1) == 0
+                                ? DeliveryRules.Queue.EMPTY
+                                : row.getLong(2) < maxHeld ? DeliveryRules.Queue.WAITING : DeliveryRules.Queue.FULL,
+                        order,
+                        ownKey)
+                .get(0);
+    }
+
+    /** Returns the open cases of one order, oldest first. */
+    public List<StoredCase> inOrder(UUID order, int limit) {
+        return where("order_hash = ? AND closed_ms IS NULL ORDER BY id LIMIT ?", order, limit);
+    }
+
+    public Original original(long id) {
+        List<Original> found = session.query(
+                "SELECT kept, record_key, record_value, record_headers FROM dedup_case WHERE id = ?",
+                (row, n) -> {
+                    Original.Header[] headers =
+                            (Original.Header[]) Json.read(row.getBytes("record_headers"), Original.Header[].class);
+                    return new Original(
+                            Original.Kept.valueOf(row.getString("kept")),
+                            row.getBytes("record_key"),
+                            row.getBytes("record_value"),
+                            headers == null ? List.of() : List.of(headers));
+                },
+                id);
+        return found.isEmpty() ? Original.NONE : found.get(0);
+    }
+
+    public List<Case.Event> history(long id) {
+        return session.query(
+                "SELECT at_ms, actor, action, note FROM dedup_case_event WHERE case_id = ? ORDER BY id",
+                (row, n) -> new Case.Event(
+                        Instant.ofEpochMilli(row.getLong(1)), row.getString(2), row.getString(3), row.getString(4)),
+                id);
+    }
+
+    public Backlog backlog(String scope) {
+        List<Backlog.Count> open = session.query(
+                """
+                SELECT reason, COUNT(*), {now} - MIN(opened_ms) FROM dedup_case
+                WHERE scope = ? AND closed_ms IS NULL GROUP BY reason ORDER BY reason
+                """,
+                (row, n) -> new Backlog.Count(
+                        Reason.valueOf(row.getString(1)), row.getLong(2), Duration.ofMillis(row.getLong(3))),
+                scope);
+        return session.query(
+                        "SELECT COUNT(*), {now} - MIN(opened_ms) FROM dedup_case WHERE scope = ? AND publish_ms IS NOT NULL",
+                        (row, n) -> new Backlog(scope, open, row.getLong(1), Duration.ofMillis(row.getLong(2))),
+                        scope)
+                .get(0);
+    }
+
+    private static StoredCase stored(ResultSet row, int number) throws SQLException {
+        Case view = new Case(
+                row.getLong("id"),
+                row.getString("scope"),
+                row.getString("first_position"),
+                Reason.valueOf(row.getString("reason")),
+                new Key(
+                        Session.hash(row.getObject("key_hash")),
+                        row.getString("key_label"),
+                        KeySource.valueOf(row.getString("key_source"))),
+                row.getString("message_id"),
+                row.getInt("attempt"),
+                row.getString("error"),
+                row.getBoolean("contested"),
+                row.getInt("decisions"),
+                Original.Kept.valueOf(row.getString("kept")),
+                Instant.ofEpochMilli(row.getLong("opened_ms")),
+                instant(row, "due_ms"),
+                instant(row, "closed_ms"));
+        Object order = row.getObject("order_hash");
+        return new StoredCase(
+                view,
+                new CaseState(
+                        view.reason(),
+                        view.isOpen(),
+                        view.contested(),
+                        row.getInt("asks_left"),
+                        row.getInt("tries_left"),
+                        null),
+                row.getInt("version"),
+                order == null ? null : Session.hash(order),
+                new Fingerprint(row.getLong("fingerprint"), row.getInt("fingerprint_method")));
+    }
+
+    private static @Nullable Instant instant(ResultSet row, String column) throws SQLException {
+        long millis = row.getLong(column);
+        return row.wasNull() ? null : Instant.ofEpochMilli(millis);
+    }
+}

@@ -1,0 +1,216 @@
+package io.github.kafkadedup.core.internal.store;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.Reason;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.jdbc.Session;
+import io.github.kafkadedup.core.internal.rules.CaseState;
+import io.github.kafkadedup.core.internal.rules.HistoryEntry;
+import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.key.Text;
+import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.Origin;
+import java.time.Duration;
+import java.util.List;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** The statements that change cases. Each is a compare-and-set on the version, and throws {@link LostRace}. */
+public record CaseTable(Session session) {
+    /** An error up to its first colon, which is the exception's class. */
+    static final String WITHOUT_MESSAGE = "LEFT(%1$s, POSITION(':' IN CONCAT(%1$s, ':')) - 1)";
+
+    /** A record on its way into a case. */
+    public record Entry(String scope, Operation operation, int attempt, CaseState state, String error) {
+        /** A call has no position, and no topic's name has a colon. */
+        public String position() {
+            return requireNonNullElse(operation.position(), "call:" + operation.hash() + "/" + attempt);
+        }
+
+        private @Nullable UUID order() {
+            return CaseState.standsForItsKey(state.reason()) ? operation.order() : null;
+        }
+
+        private Columns columns() {
+            boolean published = state.reason() != Reason.HELD && !operation.isCall();
+            return keyColumns(operation)
+                    .set("attempt", attempt)
+                    .set("error", error)
+                    .set("order_hash", order())
+                    .setTime("publish_ms", published ? Duration.ZERO : null);
+        }
+
+        private HistoryEntry history() {
+            return HistoryEntry.byEngine("parked as " + state.reason(), error);
+        }
+    }
+
+    private static Columns keyColumns(Operation operation) {
+        return new Columns()
+                .set("key_hash", operation.hash())
+                .set("key_label", operation.key().label())
+                .set("key_source", operation.key().source())
+                .set("fingerprint", operation.fingerprint().digest())
+                .set("fingerprint_method", operation.fingerprint().method());
+    }
+
+    private static Columns withState(Columns columns, CaseState state) {
+        return columns.set("reason", state.reason())
+                .set("contested", state.contested())
+                .set("asks_left", state.asksLeft())
+                .set("tries_left", state.triesLeft())
+                .setTime("due_ms", state.dueIn())
+                .setTime("closed_ms", state.open() ? null : Duration.ZERO);
+    }
+
+    private static Columns withBytes(Columns columns, Original original) {
+        return columns.set("kept", original.kept())
+                .set("record_key", original.key())
+                .set("record_value", original.value())
+                .set("record_headers", original.kept() == Original.Kept.ERASED ? null : Json.write(original.headers()));
+    }
+
+    public void open(Entry entry, Original original) {
+        withBytes(withState(entry.columns(), entry.state()), original)
+                .set("scope", entry.scope())
+                .set("first_position", entry.position())
+                .set("message_id", entry.operation().messageId())
+                .set("version", 1)
+                .setTime("opened_ms", Duration.ZERO)
+                .insert(session, "dedup_case");
+        String sql = "SELECT id FROM dedup_case WHERE scope = ? AND first_position = ?";
+        note(session.number(sql, entry.scope(), entry.position()), entry.history());
+    }
+
+    /** Parks a record in the case that its position already has, open or closed. */
+    public void reopen(StoredCase stored, Entry entry) {
+        write(stored, stored.state().parkedAs(entry.state()), entry.columns(), entry.history());
+        if (stored.order() != null && entry.order() == null) {
+            wakeOldest(stored.order());
+        }
+    }
+
+    public void move(StoredCase stored, CaseState next, @Nullable HistoryEntry history) {
+        write(stored, next, new Columns(), history);
+    }
+
+    /** Leaves a record that has failed its last try to a person, and publishes it again. */
+    public void giveUp(StoredCase stored, int attempt, String error) {
+        CaseState next = stored.state().leftToPerson();
+        Columns columns =
+                new Columns().set("attempt", attempt).set("error", error).setTime("publish_ms", Duration.ZERO);
+        write(stored, next, columns, HistoryEntry.byEngine("parked as " + next.reason(), error));
+    }
+
+    /** Turns an UNKNOWN case into one that may run. A call has nothing to run: its caller's next retry does that. */
+    public void clearOfDoubt(StoredCase stored, int asksLeft, int triesLeft, HistoryEntry history) {
+        if (stored.view().isCall()) {
+            close(stored, history);
+        } else {
+            move(stored, stored.state().cleared(asksLeft, triesLeft), history);
+        }
+    }
+
+    /** Closes a case, and erases its bytes and its exceptions' messages, which quote them. */
+    public void close(StoredCase stored, HistoryEntry history) {
+        Columns erased = withBytes(new Columns(), new Original(Original.Kept.ERASED, null, null, List.of()));
+        write(
+                stored,
+                stored.state().closed(stored.order() != null),
+                erased.set("error", stored.view().errorType()),
+                history);
+        // By id, because InnoDB would lock the gap behind a range of events, where other cases add theirs.
+        List<Long> quoting = session.query("""
+                SELECT id FROM dedup_case_event
+                WHERE case_id = ? AND note LIKE '%:%' AND (action LIKE 'parked as %' OR action IN ('failed', 'cannot tell'))
+                """, (row, n) -> row.getLong(1), stored.id());
+        if (!quoting.isEmpty()) {
+            session.update(
+                    "UPDATE dedup_case_event SET note = " + WITHOUT_MESSAGE.formatted("note") + " WHERE id IN (?)",
+                    quoting);
+        }
+    }
+
+    /** Closes the cases that stand for a key which has been settled. A contested one is left for its person. */
+    public void closeAll(UUID key, HistoryEntry history) {
+        for (StoredCase stored : new CaseQueries(session).lockOpen(key)) {
+            if ((stored.reason() == Reason.UNKNOWN || stored.reason() == Reason.FAILED)
+                    && !stored.state().contested()) {
+                close(stored, history);
+            }
+        }
+    }
+
+    private void write(StoredCase stored, CaseState next, Columns others, @Nullable HistoryEntry history) {
+        change(stored.id(), stored.version(), withState(others, next));
+        if (history != null) {
+            note(stored.id(), history);
+        }
+    }
+
+    private void change(long id, int version, Columns columns) {
+        LostRace.unless(1
+                == columns.set("version", version + 1)
+                        .update(session, "dedup_case", "id = ? AND version = ?", id, version));
+    }
+
+    /** Makes the worker's claim and an operator's decision exclude each other. */
+    public void fence(Origin.Replayed taken) {
+        change(taken.caseId(), taken.version(), new Columns());
+    }
+
+    /** Lets the next in line run, and takes the closed case out of the line. */
+    public void leaveOrder(StoredCase closed) {
+        change(closed.id(), closed.version(), new Columns().set("due_ms", null).set("order_hash", null));
+        if (closed.order() != null) {
+            wakeOldest(closed.order());
+        }
+    }
+
+    /** The new version stops a worker that has seen the case in front still open, and is about to put this one to sleep. */
+    private void wakeOldest(UUID order) {
+        for (StoredCase oldest : new CaseQueries(session).frontOfOrder(order)) {
+            if (oldest.state().hasWork()) {
+                session.update("""
+                        UPDATE dedup_case SET due_ms = {now}, version = version + 1
+                        WHERE id = ? AND closed_ms IS NULL AND (due_ms IS NULL OR due_ms <= {now})
+                        """, oldest.id());
+            }
+        }
+    }
+
+    public void keep(long id, Original original) {
+        withBytes(new Columns(), original).update(session, "dedup_case", "id = ? AND closed_ms IS NULL", id);
+    }
+
+    public void setKey(long id, Operation operation) {
+        keyColumns(operation).update(session, "dedup_case", "id = ? AND closed_ms IS NULL", id);
+    }
+
+    /** Lets a decision on an earlier view of the case see that it comes second. */
+    public void countDecision(long id) {
+        session.update("UPDATE dedup_case SET decisions = decisions + 1 WHERE id = ?", id);
+    }
+
+    /** Takes a case for publishing, until the given time is over. */
+    public boolean takeToPublish(long id, Duration time) {
+        String sql = "UPDATE dedup_case SET publish_ms = {now} + ? WHERE id = ? AND publish_ms <= {now}";
+        return 1 == session.update(sql, time.toMillis(), id);
+    }
+
+    /** A case that was parked again since it was taken is due again, and stays so. */
+    public void published(List<Long> ids) {
+        session.update("UPDATE dedup_case SET publish_ms = NULL WHERE id IN (?) AND publish_ms > {now}", ids);
+    }
+
+    public void publishAgainIn(List<Long> ids, Duration delay) {
+        session.update("UPDATE dedup_case SET publish_ms = {now} + ? WHERE id IN (?)", delay.toMillis(), ids);
+    }
+
+    private void note(long id, HistoryEntry history) {
+        String sql = "INSERT INTO dedup_case_event (case_id, at_ms, actor, action, note) VALUES (?, {now}, ?, ?, ?)";
+        session.update(sql, id, Text.line(history.actor(), 200), history.action(), Text.line(history.note(), 1000));
+    }
+}

@@ -1,0 +1,44 @@
+package io.github.kafkadedup.core.internal.store;
+
+import io.github.kafkadedup.core.internal.jdbc.Session;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
+
+/** The columns that a statement writes, each named once beside its value. Values are always parameters. */
+final class Columns {
+    private final Map<String, String> expressions = new LinkedHashMap<>();
+    private final List<@Nullable Object> values = new ArrayList<>();
+
+    Columns set(String name, @Nullable Object value) {
+        expressions.put(name, "?");
+        values.add(value);
+        return this;
+    }
+
+    /** Sets a moment that far ahead by the database's clock, or null. */
+    Columns setTime(String name, @Nullable Duration fromNow) {
+        expressions.put(name, "{now} + ?");
+        values.add(fromNow == null ? null : fromNow.toMillis());
+        return this;
+    }
+
+    void insert(Session session, String table) {
+        String names = String.join(", ", expressions.keySet());
+        session.update(
+                "INSERT INTO " + table + " (" + names + ") VALUES (" + String.join(", ", expressions.values()) + ")",
+                values.toArray());
+    }
+
+    int update(Session session, String table, String condition, Object... arguments) {
+        StringJoiner sql = new StringJoiner(", ", "UPDATE " + table + " SET ", " WHERE " + condition);
+        expressions.forEach((name, expression) -> sql.add(name + " = " + expression));
+        Collections.addAll(values, arguments);
+        return session.update(sql.toString(), values.toArray());
+    }
+}

@@ -1,0 +1,69 @@
+package io.github.kafkadedup.core.internal.store;
+
+import io.github.kafkadedup.core.State;
+import io.github.kafkadedup.core.internal.jdbc.Session;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** The statements of the purge. Each takes the moment before which things have expired, by the database's clock. */
+public record ExpiredRows(Session session) {
+    private static final String CLOSED = "closed_ms < ? AND due_ms IS NULL AND publish_ms IS NULL";
+
+    public record OldRow(UUID key, long changed, @Nullable String position) {}
+
+    public long now() {
+        return session.number("SELECT {now}");
+    }
+
+    /** Returns rows without an open case, oldest first, from a time on and less the first few of that very time. */
+    public List<OldRow> rows(String scope, State state, long from, int skip, long before, int limit) {
+        return session.query(
+                """
+                SELECT key_hash, changed_ms, first_position FROM dedup_inbox i
+                WHERE scope = ? AND state = ? AND changed_ms >= ? AND changed_ms < ?
+                  AND (SELECT COUNT(*) FROM dedup_case c WHERE c.key_hash = i.key_hash AND c.closed_ms IS NULL) = 0
+                ORDER BY changed_ms LIMIT ? OFFSET ?
+                """,
+                (row, n) -> new OldRow(Session.hash(row.getObject(1)), row.getLong(2), row.getString(3)),
+                new Object[] {scope, state, from, before, limit, skip});
+    }
+
+    /** Every change of a row moves its time, so a row that has come to life since it was read stays. */
+    public int deleteRows(List<UUID> keys, long before) {
+        return session.update("DELETE FROM dedup_inbox WHERE key_hash IN (?) AND changed_ms < ?", keys, before);
+    }
+
+    /** Returns the ids and positions of closed cases. */
+    public List<Map.Entry<Long, String>> cases(String scope, long afterId, long before, int limit) {
+        String sql = "SELECT id, first_position FROM dedup_case WHERE scope = ? AND id > ? AND " + CLOSED
+                + " ORDER BY id LIMIT ?";
+        return session.query(
+                sql, (row, n) -> Map.entry(row.getLong(1), row.getString(2)), scope, afterId, before, limit);
+    }
+
+    /** A case that has been opened again since it was read stays. */
+    public int deleteCases(List<Long> read, long before) {
+        String sql = "SELECT id FROM dedup_case WHERE id IN (?) AND " + CLOSED + " FOR UPDATE";
+        List<Long> ids = session.query(sql, (row, n) -> row.getLong(1), read, before);
+        if (!ids.isEmpty()) {
+            session.update("DELETE FROM dedup_case_event WHERE case_id IN (?)", ids);
+            session.update("DELETE FROM dedup_case WHERE id IN (?)", ids);
+        }
+        return ids.size();
+    }
+
+    public int deleteTombstones(String scope, long before, int limit) {
+        String sql = "SELECT subject_hash FROM dedup_tombstone WHERE scope = ? AND changed_ms < ? LIMIT ?";
+        List<UUID> old = session.query(sql, (row, n) -> Session.hash(row.getObject(1)), scope, before, limit);
+        return old.isEmpty()
+                ? 0
+                : session.update(
+                        "DELETE FROM dedup_tombstone WHERE subject_hash IN (?) AND changed_ms < ?", old, before);
+    }
+
+    public int deleteSignsOfLife() {
+        return session.update("DELETE FROM dedup_lease WHERE lease_ms < {now}");
+    }
+}

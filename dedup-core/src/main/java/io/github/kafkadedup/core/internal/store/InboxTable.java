@@ -1,0 +1,294 @@
+package io.github.kafkadedup.core.internal.store;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.github.kafkadedup.core.KeyStatus;
+import io.github.kafkadedup.core.State;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.jdbc.Session;
+import io.github.kafkadedup.core.internal.rules.Claim;
+import io.github.kafkadedup.core.internal.rules.InboxRow;
+import io.github.kafkadedup.core.internal.rules.InboxTransition;
+import io.github.kafkadedup.core.key.Fingerprint;
+import io.github.kafkadedup.core.spi.Operation;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The statements on the inbox and its leases. Every change is a compare-and-set on state and attempt. */
+public record InboxTable(Session session) {
+    private static final String COLUMNS = """
+            key_hash, state, attempt, fingerprint, fingerprint_method, first_position, result,
+            CASE WHEN state = 'UNKNOWN' THEN {now} - changed_ms ELSE 0 END AS age,
+            CASE WHEN state NOT IN ('PROCESSING', 'UNKNOWN') THEN 0
+                 WHEN lease_ms > {now} THEN 1
+                 ELSE (SELECT COUNT(*) FROM dedup_lease l
+                       WHERE l.key_hash = i.key_hash AND l.attempt = i.attempt AND l.lease_ms > {now}) END AS alive,
+            content_type, conflicted
+            """;
+    private static final String INSERT = """
+            INSERT INTO dedup_inbox (key_hash, fingerprint, fingerprint_method, content_type, key_label, first_position,
+                                     scope, state, owner, lease_ms, attempt, changed_ms)
+            """;
+    private static final String VALUES = "(?, ?, ?, ?, ?, ?, ?, ?, ?, {now} + ?, 1, {now})";
+    private static final String INSERT_ONE = INSERT + "VALUES " + VALUES;
+    private static final String INSERT_FROM_ARRAYS = INSERT + """
+            SELECT *, ?, ?, CAST(? AS BIGINT), (SELECT {now} + ?), 1, (SELECT {now})
+            FROM unnest(CAST(? AS UUID[]), CAST(? AS BIGINT[]), CAST(? AS INT[]), CAST(? AS INT[]),
+                        CAST(? AS TEXT[]), CAST(? AS TEXT[])) t
+            """;
+
+    /** What a claim writes: its transition, a mark by which its owner knows it again, and the lease of a committed one. */
+    public record Terms(
+            String scope,
+            InboxTransition transition,
+            @Nullable Long owner,
+            @Nullable Long leaseMillis) {
+        public Terms(String scope, InboxTransition transition) {
+            this(scope, transition, null, null);
+        }
+    }
+
+    /** A row whose lease has run out, with the key's readable form. */
+    public record Expired(InboxRow row, String label) {}
+
+    public Map<UUID, InboxRow> read(Collection<UUID> hashes) {
+        Map<UUID, InboxRow> rows = new HashMap<>();
+        session.query("SELECT " + COLUMNS + "FROM dedup_inbox i WHERE key_hash IN (?)", InboxTable::row, hashes)
+                .forEach(row -> rows.put(row.hash(), row));
+        return rows;
+    }
+
+    public @Nullable InboxRow read(UUID hash) {
+        return read(List.of(hash)).get(hash);
+    }
+
+    public List<Expired> expired(String scope, int limit) {
+        return session.query(
+                "SELECT " + COLUMNS + """
+                , key_label FROM dedup_inbox i
+                WHERE scope = ? AND state = 'PROCESSING' AND lease_ms < {now}
+                  AND NOT EXISTS (SELECT 1 FROM dedup_lease l
+                                  WHERE l.key_hash = i.key_hash AND l.attempt = i.attempt AND l.lease_ms > {now})
+                ORDER BY LENGTH(first_position), first_position LIMIT ?
+                """,
+                (row, n) -> new Expired(row(row, n), row.getString("key_label")),
+                scope,
+                limit);
+    }
+
+    private static InboxRow row(ResultSet row, int number) throws SQLException {
+        // By number, because this runs for every duplicate and a driver looks names up slowly.
+        return new InboxRow(
+                Session.hash(row.getObject(1)),
+                State.valueOf(row.getString(2)),
+                row.getInt(3),
+                new Fingerprint(row.getLong(4), row.getInt(5), row.getInt(10)),
+                row.getString(6),
+                row.getBytes(7),
+                row.getInt(9) > 0,
+                row.getBoolean(11),
+                Duration.ofMillis(row.getLong(8)));
+    }
+
+    /** Writes all the claims, or throws {@link LostRace}. Everybody writes in key order, which averts deadlocks. */
+    public void claim(List<Claim> claims, Terms terms) {
+        List<Operation> fresh = new ArrayList<>(claims.size());
+        List<Claim> sorted = new ArrayList<>(claims);
+        sorted.sort(Comparator.comparing(Claim::hash));
+        for (Claim claim : sorted) {
+            if (claim.previous == null) {
+                fresh.add(claim.operation);
+            } else {
+                reclaim(claim, terms);
+            }
+        }
+        if (!fresh.isEmpty()) {
+            insert(fresh, terms);
+        }
+        // A batch's leases must run out at one moment, so that its cases are opened in its order.
+        if (terms.leaseMillis() != null && claims.size() > 1 && fresh.size() < claims.size()) {
+            session.update(
+                    "UPDATE dedup_inbox SET lease_ms = {now} + ? WHERE key_hash IN (?)",
+                    terms.leaseMillis(),
+                    claims.stream().map(Claim::hash).toList());
+        }
+    }
+
+    public void insert(List<Operation> operations, Terms terms) {
+        State state = terms.transition().from(null);
+        if (operations.size() > 1 && session.dialect().hasArrays()) {
+            session.update(
+                    INSERT_FROM_ARRAYS,
+                    terms.scope(),
+                    state,
+                    terms.owner(),
+                    terms.leaseMillis(),
+                    operations.stream().map(Operation::hash).toArray(UUID[]::new),
+                    operations.stream().mapToLong(o -> o.fingerprint().digest()).toArray(),
+                    operations.stream().mapToInt(o -> o.fingerprint().method()).toArray(),
+                    operations.stream().map(InboxTable::type).toArray(Integer[]::new),
+                    operations.stream().map(o -> o.key().label()).toArray(String[]::new),
+                    operations.stream().map(Operation::position).toArray(String[]::new));
+            return;
+        }
+        List<@Nullable Object> values = new ArrayList<>();
+        for (Operation o : operations) {
+            Collections.addAll(
+                    values,
+                    o.hash(),
+                    o.fingerprint().digest(),
+                    o.fingerprint().method(),
+                    type(o),
+                    o.key().label());
+            Collections.addAll(values, o.position(), terms.scope(), state, terms.owner(), terms.leaseMillis());
+        }
+        session.update(
+                operations.size() == 1 ? INSERT_ONE : INSERT_ONE + ("," + VALUES).repeat(operations.size() - 1),
+                values.toArray());
+    }
+
+    private static @Nullable Integer type(Operation operation) {
+        return operation.fingerprint().type() == 0
+                ? null
+                : operation.fingerprint().type();
+    }
+
+    private void reclaim(Claim claim, Terms terms) {
+        Operation operation = claim.operation;
+        Columns columns = new Columns()
+                .set("state", terms.transition().from(State.FAILED))
+                .set("attempt", claim.attempt)
+                .set("owner", terms.owner())
+                .setTime("lease_ms", terms.leaseMillis() == null ? null : Duration.ofMillis(terms.leaseMillis()))
+                .setTime("changed_ms", Duration.ZERO)
+                .set("error", null)
+                .set("fingerprint", operation.fingerprint().digest())
+                .set("fingerprint_method", operation.fingerprint().method())
+                .set("content_type", type(operation))
+                .set("first_position", operation.position());
+        String unchanged = "key_hash = ? AND state = 'FAILED' AND attempt = ?";
+        LostRace.unless(1 == columns.update(session, "dedup_inbox", unchanged, claim.hash(), claim.attempt - 1));
+    }
+
+    /** Gives back claims of the running transaction whose work has not begun. */
+    public void unclaim(List<Claim> claims, Terms claimed) {
+        List<UUID> fresh = new ArrayList<>();
+        for (Claim claim : claims) {
+            if (claim.previous == null) {
+                fresh.add(claim.hash());
+            } else {
+                State state =
+                        InboxTransition.GIVE_BACK.from(claimed.transition().from(State.FAILED));
+                session.update(
+                        "UPDATE dedup_inbox SET state = ?, attempt = ? WHERE key_hash = ?",
+                        state,
+                        claim.attempt - 1,
+                        claim.hash());
+            }
+        }
+        if (!fresh.isEmpty()) {
+            session.update("DELETE FROM dedup_inbox WHERE key_hash IN (?)", fresh);
+        }
+    }
+
+    /** Moves a row on from the given state and attempt. The clock always advances, so no driver counts it as unchanged. */
+    public boolean move(
+            UUID hash,
+            int attempt,
+            State from,
+            InboxTransition transition,
+            byte @Nullable [] result,
+            @Nullable String error) {
+        return 1 == session.update("""
+                UPDATE dedup_inbox
+                SET state = ?, result = ?, error = ?, lease_ms = NULL, owner = NULL,
+                    changed_ms = GREATEST(changed_ms + 1, {now})
+                WHERE key_hash = ? AND attempt = ? AND state = ?
+                """, transition.from(from), result, error, hash, attempt, from);
+    }
+
+    public void move(InboxRow row, InboxTransition transition, @Nullable String error) {
+        LostRace.unless(move(row.hash(), row.attempt(), row.state(), transition, null, error));
+    }
+
+    public void noteConflict(UUID hash) {
+        session.update("UPDATE dedup_inbox SET conflicted = ? WHERE key_hash = ?", true, hash);
+    }
+
+    public boolean isOwnedBy(UUID hash, long owner) {
+        return 1 == session.number("SELECT COUNT(*) FROM dedup_inbox WHERE key_hash = ? AND owner = ?", hash, owner);
+    }
+
+    /** Ends a committed claim that is known to have had no effect, if it is still this owner's. */
+    public boolean withdraw(Claim claim, long owner, String error) {
+        return 1
+                == session.update(
+                        """
+                UPDATE dedup_inbox SET state = ?, error = ?, lease_ms = NULL, owner = NULL, changed_ms = {now}
+                WHERE key_hash = ? AND attempt = ? AND state = 'PROCESSING' AND owner = ?
+                """, InboxTransition.FAIL.from(State.PROCESSING), error, claim.hash(), claim.attempt, owner);
+    }
+
+    public void signsOfLife(List<Claim> claims, Duration lease) {
+        long until = session.number("SELECT {now}") + lease.toMillis();
+        for (Claim claim : claims) {
+            session.update(
+                    "INSERT INTO dedup_lease (key_hash, attempt, lease_ms) VALUES (?, ?, ?)",
+                    claim.hash(),
+                    claim.attempt,
+                    until);
+        }
+    }
+
+    public void forgetSignsOfLife(Claim claim) {
+        session.update("DELETE FROM dedup_lease WHERE key_hash = ? AND attempt = ?", claim.hash(), claim.attempt);
+    }
+
+    public List<KeyStatus> statuses(Collection<UUID> hashes) {
+        return statuses("key_hash IN (?)", hashes);
+    }
+
+    /** Reads the whole scope, since labels have no index. */
+    public List<KeyStatus> withWords(String scope, List<String> words, int limit) {
+        return statuses(labelHas(words, limit, ""), prepend(scope, words));
+    }
+
+    /** Returns a condition for a scope's labels that have each word, in any letter case. */
+    static String labelHas(List<String> words, int limit, String order) {
+        return "scope = ?" + " AND POSITION(LOWER(?) IN LOWER(key_label)) > 0".repeat(words.size()) + " " + order
+                + " LIMIT " + limit;
+    }
+
+    static Object[] prepend(String first, List<String> others) {
+        return Stream.concat(Stream.of(first), others.stream()).toArray();
+    }
+
+    private List<KeyStatus> statuses(String condition, Object... arguments) {
+        return session.query(
+                "SELECT scope, key_hash, key_label, state, attempt, first_position, changed_ms, result, error"
+                        + " FROM dedup_inbox WHERE " + condition,
+                (row, n) -> new KeyStatus(
+                        row.getString("scope"),
+                        Session.hash(row.getObject("key_hash")),
+                        row.getString("key_label"),
+                        State.valueOf(row.getString("state")),
+                        row.getInt("attempt"),
+                        row.getString("first_position"),
+                        Instant.ofEpochMilli(row.getLong("changed_ms")),
+                        row.getBytes("result") == null ? null : new String(row.getBytes("result"), UTF_8),
+                        row.getString("error")),
+                arguments);
+    }
+}

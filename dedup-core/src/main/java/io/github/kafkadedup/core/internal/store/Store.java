@@ -1,0 +1,73 @@
+package io.github.kafkadedup.core.internal.store;
+
+import io.github.kafkadedup.core.InboxException;
+import io.github.kafkadedup.core.internal.jdbc.Database;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.jdbc.Trouble;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.function.SingletonSupplier;
+
+/** Runs work on the library's tables, in short transactions of its own. */
+public final class Store {
+    private static final int TRIES = 5;
+
+    private final Database database;
+    private final Supplier<Optional<String>> durableCommit;
+
+    public Store(Database database) {
+        this.database = database;
+        durableCommit = SingletonSupplier.of(
+                () -> Optional.ofNullable(database.dialect().durableCommit(database::text)));
+    }
+
+    public Database database() {
+        return database;
+    }
+
+    /** Reads one thing that may not be there. */
+    public <T> @Nullable T find(Function<Tables, @Nullable T> query) {
+        return run(tables -> Optional.ofNullable(query.apply(tables))).orElse(null);
+    }
+
+    /** Runs statements that need not be atomic together. */
+    public <T> T run(Function<Tables, T> work) {
+        return database.borrow(false, session -> work.apply(new Tables(session)));
+    }
+
+    public <T> T transaction(Function<Tables, T> work) {
+        return database.borrow(true, session -> work.apply(new Tables(session)));
+    }
+
+    public void inTransaction(java.util.function.Consumer<Tables> work) {
+        transaction(tables -> {
+            work.accept(tables);
+            return true;
+        });
+    }
+
+    /** Returns once the work is on disk, whatever the application's own commits do. A single statement saves a round trip. */
+    public void commitDurably(boolean singleStatement, java.util.function.Consumer<Tables> work) {
+        Optional<String> setting = durableCommit.get();
+        database.borrow(!singleStatement || setting.isPresent(), session -> {
+            setting.ifPresent(session::update);
+            work.accept(new Tables(session));
+            return true;
+        });
+    }
+
+    /** Repeats a step that reads and then compares-and-sets, while it loses races or deadlocks. */
+    public static <T> T retrying(Supplier<T> step) {
+        for (int tried = 1; ; tried++) {
+            try {
+                return step.get();
+            } catch (LostRace | InboxException e) {
+                if (tried == TRIES || !Trouble.of(e).isBusy()) {
+                    throw e;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,34 @@
+package io.github.kafkadedup.core.internal.store;
+
+import io.github.kafkadedup.core.internal.jdbc.Session;
+
+/** The library's tables, on one connection. */
+public record Tables(Session session) {
+    public Tables waitingAtMost(int seconds) {
+        return new Tables(session.waitingAtMost(seconds));
+    }
+
+    public InboxTable inbox() {
+        return new InboxTable(session);
+    }
+
+    public CaseTable cases() {
+        return new CaseTable(session);
+    }
+
+    public CaseQueries caseQueries() {
+        return new CaseQueries(session);
+    }
+
+    public ScopeTable scopes() {
+        return new ScopeTable(session);
+    }
+
+    public TombstoneTable tombstones() {
+        return new TombstoneTable(session);
+    }
+
+    public ExpiredRows expired() {
+        return new ExpiredRows(session);
+    }
+}

@@ -1,0 +1,84 @@
+package io.github.kafkadedup.core.internal.store;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.kafkadedup.core.InboxException;
+import io.github.kafkadedup.core.internal.jdbc.Database;
+import io.github.kafkadedup.core.internal.jdbc.Session;
+import io.github.kafkadedup.core.spi.Failures;
+import java.sql.SQLException;
+import javax.sql.DataSource;
+import org.springframework.jdbc.datasource.ConnectionHolder;
+import org.springframework.transaction.PlatformTransactionManager;
+import org.springframework.transaction.TransactionDefinition;
+import org.springframework.transaction.TransactionStatus;
+import org.springframework.transaction.UnexpectedRollbackException;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+import org.springframework.util.Assert;
+
+/** The application's transaction, which the work and the record of its success share. */
+public final class WorkTransaction {
+    private final Database database;
+    private final PlatformTransactionManager manager;
+    private final TransactionDefinition definition;
+
+    public interface Body<T> {
+        T run(Tables tables) throws Throwable;
+    }
+
+    public WorkTransaction(Database database, PlatformTransactionManager manager, TransactionDefinition definition) {
+        this.database = database;
+        this.manager = manager;
+        this.definition = definition;
+    }
+
+    /** Tells by trying whether the manager's transactions cover the data source. */
+    public static boolean covers(PlatformTransactionManager manager, DataSource dataSource) {
+        TransactionStatus status = manager.getTransaction(TransactionDefinition.withDefaults());
+        try {
+            return TransactionSynchronizationManager.hasResource(dataSource);
+        } finally {
+            manager.rollback(status);
+        }
+    }
+
+    /** Inside somebody else's transaction, neither a commit nor a rollback would be ours to report. */
+    public void requireNoneOpen() {
+        Assert.state(
+                !TransactionSynchronizationManager.isActualTransactionActive()
+                        || !TransactionSynchronizationManager.hasResource(database.dataSource()),
+                "Deduplicated work opens its own transaction, so it cannot be called inside one."
+                        + " Move @Transactional from the caller to the work");
+    }
+
+    public <T> T run(Body<T> body) throws Throwable {
+        TransactionStatus status = manager.getTransaction(definition);
+        T result;
+        try {
+            ConnectionHolder holder = (ConnectionHolder)
+                    requireNonNull(TransactionSynchronizationManager.getResource(database.dataSource()));
+            result = body.run(new Tables(new Session(holder.getConnection(), database)));
+            if (status.isRollbackOnly()) {
+                throw new UnexpectedRollbackException("The transaction was marked rollback-only");
+            }
+        } catch (Throwable failure) {
+            try {
+                manager.rollback(status);
+            } catch (RuntimeException connectionLost) {
+                InboxException lost = new InboxException(connectionLost);
+                lost.addSuppressed(failure);
+                throw lost;
+            }
+            throw failure;
+        }
+        try {
+            manager.commit(status);
+        } catch (RuntimeException e) {
+            // Spring answers a failed commit with a rollback, and reports only that the pool has closed the connection
+            // meanwhile. Whatever a server refuses has an SQL state.
+            SQLException cause = Failures.find(e, SQLException.class);
+            throw cause != null && cause.getSQLState() == null ? new InboxException(e) : e;
+        }
+        return result;
+    }
+}

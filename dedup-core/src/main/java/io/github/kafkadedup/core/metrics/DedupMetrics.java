@@ -1,0 +1,108 @@
+package io.github.kafkadedup.core.metrics;
+
+import io.github.kafkadedup.core.Backlog;
+import io.github.kafkadedup.core.Deduplicator;
+import io.github.kafkadedup.core.InboxException;
+import io.github.kafkadedup.core.Reason;
+import io.github.kafkadedup.core.internal.engine.ScopeContext;
+import io.github.kafkadedup.core.internal.engine.ScopeStats;
+import io.github.kafkadedup.core.internal.lock.RedisClient;
+import io.github.kafkadedup.core.internal.runtime.Engines;
+import io.github.kafkadedup.core.key.KeySource;
+import io.micrometer.core.instrument.FunctionCounter;
+import io.micrometer.core.instrument.FunctionTimer;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tags;
+import io.micrometer.core.instrument.binder.MeterBinder;
+import java.time.Duration;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Supplier;
+
+/** The library's Micrometer meters. Deliveries only add to plain counters, which the meters read. */
+public final class DedupMetrics implements MeterBinder {
+    private static final long BACKLOG_REFRESH_NANOS = Duration.ofSeconds(2).toNanos();
+
+    private final Engines engines;
+
+    public DedupMetrics(Deduplicator deduplicator) {
+        engines = Engines.of(deduplicator);
+    }
+
+    @Override
+    public void bindTo(MeterRegistry registry) {
+        engines.redis()
+                .ifPresent(lock -> FunctionCounter.builder("dedup.lock.outages", lock, RedisClient::outages)
+                        .description("How often Redis has stopped answering")
+                        .register(registry));
+        engines.forEachScope(scope -> bind(scope, registry));
+    }
+
+    private static void bind(ScopeContext scope, MeterRegistry registry) {
+        Tags tags = Tags.of("scope", scope.name());
+        ScopeStats stats = scope.stats();
+        for (String outcome : ScopeStats.OUTCOMES) {
+            FunctionCounter.builder("dedup.deliveries", stats.counter(outcome), LongAdder::sum)
+                    .tags(tags.and("outcome", outcome))
+                    .register(registry);
+        }
+        for (KeySource source : KeySource.values()) {
+            FunctionCounter.builder("dedup.keys", stats.counter(source), LongAdder::sum)
+                    .tags(tags.and("source", source.name().toLowerCase(Locale.ROOT)))
+                    .register(registry);
+        }
+        FunctionTimer.builder("dedup.delivery", stats, ScopeStats::deliveries, ScopeStats::nanos, TimeUnit.NANOSECONDS)
+                .tags(tags)
+                .register(registry);
+        seconds("dedup.deferral.longest", tags, registry, () -> Optional.of(stats.longestDeferral()));
+
+        RecentBacklog backlog = new RecentBacklog(scope);
+        for (Reason reason : Reason.values()) {
+            Gauge.builder(
+                            "dedup.cases.open",
+                            () -> backlog.get()
+                                    .map(b -> (double) b.count(reason))
+                                    .orElse(Double.NaN))
+                    .tags(tags.and("reason", reason.name()))
+                    .register(registry);
+        }
+        seconds("dedup.cases.oldest", tags, registry, () -> backlog.get().map(Backlog::oldest));
+        seconds("dedup.relay.lag", tags, registry, () -> backlog.get().map(Backlog::relayLag));
+    }
+
+    private static void seconds(String name, Tags tags, MeterRegistry registry, Supplier<Optional<Duration>> time) {
+        Gauge.builder(
+                        name,
+                        () -> time.get().map(value -> value.toMillis() / 1000.0).orElse(Double.NaN))
+                .baseUnit("seconds")
+                .tags(tags)
+                .register(registry);
+    }
+
+    /** One query serves all the gauges of a scrape. Empty while the database is away. */
+    private static final class RecentBacklog {
+        private final ScopeContext scope;
+        private Optional<Backlog> backlog = Optional.empty();
+        private long staleAt = System.nanoTime();
+
+        RecentBacklog(ScopeContext scope) {
+            this.scope = scope;
+        }
+
+        synchronized Optional<Backlog> get() {
+            if (System.nanoTime() - staleAt >= 0) {
+                try {
+                    backlog = Optional.of(
+                            scope.store().run(tables -> tables.caseQueries().backlog(scope.name())));
+                } catch (InboxException e) {
+                    backlog = Optional.empty();
+                }
+                staleAt = System.nanoTime() + BACKLOG_REFRESH_NANOS;
+            }
+            return backlog;
+        }
+    }
+}

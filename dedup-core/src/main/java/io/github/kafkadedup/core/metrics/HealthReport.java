@@ -1,0 +1,45 @@
+package io.github.kafkadedup.core.metrics;
+
+import io.github.kafkadedup.core.Backlog;
+import io.github.kafkadedup.core.Deduplicator;
+import io.github.kafkadedup.core.InboxException;
+import io.github.kafkadedup.core.internal.engine.ScopeContext;
+import io.github.kafkadedup.core.internal.runtime.Engines;
+import java.util.LinkedHashMap;
+import java.util.Map;
+
+/**
+ * How the library is doing. Nothing here is cured by a restart, so the status is never DOWN.
+ *
+ * @param status UP, or DEGRADED while Redis, the database or a compensation topic is away. Open cases are only details
+ */
+public record HealthReport(String status, Map<String, Object> details) {
+    public static HealthReport of(Deduplicator deduplicator) {
+        Map<String, Object> details = new LinkedHashMap<>();
+        Engines engines = Engines.of(deduplicator);
+        boolean degraded = engines.redis().map(lock -> lock.isUnavailable()).orElse(false);
+        details.put("lock", engines.redis().isEmpty() ? "none" : degraded ? "redis, not answering" : "redis");
+        Map<String, Object> scopes = new LinkedHashMap<>();
+        details.put("scopes", scopes);
+        try {
+            for (ScopeContext scope : engines.scopes().values()) {
+                Backlog backlog =
+                        scope.store().run(tables -> tables.caseQueries().backlog(scope.name()));
+                Map<String, Object> facts = new LinkedHashMap<>();
+                facts.put("openCases", backlog.total());
+                facts.put("oldestCaseSeconds", backlog.oldest().toSeconds());
+                facts.put("unpublishedCases", backlog.unpublished());
+                String problem = scope.stats().relayProblem();
+                if (problem != null && backlog.unpublished() > 0) {
+                    facts.put("relay", problem);
+                    degraded = true;
+                }
+                scopes.put(scope.name(), facts);
+            }
+        } catch (InboxException e) {
+            details.put("database", "not answering");
+            degraded = true;
+        }
+        return new HealthReport(degraded ? "DEGRADED" : "UP", details);
+    }
+}

@@ -1,0 +1,48 @@
+package io.github.kafkadedup.core.spi;
+
+import io.github.kafkadedup.core.KeyStatus;
+import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.key.Position;
+import java.util.List;
+import java.util.Optional;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** Takes one scope's deliveries through the inbox. A record, a group, a batch, a replay and a request all come this way. */
+public interface Engine {
+    Action action();
+
+    RetryPolicy retryPolicy();
+
+    /**
+     * Delivers operations in order, with as few transactions as it can, and returns their outcomes. The first that is
+     * not {@linkplain #isSettled settled} must come again, and so must all behind it.
+     */
+    List<Outcome<Object>> deliver(List<Operation> operations, Work work);
+
+    default Outcome<Object> deliver(Operation operation, Work work) {
+        return deliver(List.of(operation), work).get(0);
+    }
+
+    /** Delivers a call whose result Redis may keep for a while, so that a burst of retries need not reach the database. */
+    Outcome<Object> deliverCached(Operation operation, Work work);
+
+    /** Reads and locks, at once, records that will be delivered one by one. Their fingerprints are not needed yet. */
+    LookAhead lookAhead(List<Operation> operations);
+
+    /** Parks a record as FAILED, unless the rules dispose of it in another way: a copy may have succeeded. */
+    Outcome<Object> park(Operation operation, Throwable failure);
+
+    /** Stores which topic of its name is delivering this position, so that one made anew is noticed. */
+    void noteTopic(Position position);
+
+    /** Answers "what became of this key?". */
+    Optional<KeyStatus> status(UUID key);
+
+    /** Tells whether the sender may forget a delivery: it succeeded, now or earlier, or is stored in a case. */
+    static boolean isSettled(@Nullable Outcome<?> outcome) {
+        return outcome instanceof Outcome.Ran
+                || outcome instanceof Outcome.Duplicate
+                || outcome instanceof Outcome.Parked;
+    }
+}

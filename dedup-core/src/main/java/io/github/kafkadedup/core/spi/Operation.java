@@ -1,0 +1,74 @@
+package io.github.kafkadedup.core.spi;
+
+import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.key.Fingerprint;
+import io.github.kafkadedup.core.key.Key;
+import java.util.UUID;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One delivery, as the engine takes it. For adapters.
+ *
+ * @param position where the record first stood in its source; null for a call, which its caller retries
+ * @param order shared by the records that must not overtake each other, or null
+ * @param messageId a readable message id, for operators
+ * @param original fetches the record's bytes, only if it has to be parked or compared; throws while the source is away
+ *
+ */
+public record Operation(
+        Key key,
+        Fingerprint fingerprint,
+        @Nullable String position,
+        @Nullable UUID order,
+        @Nullable String messageId,
+        Supplier<Original> original,
+        Traits traits,
+        Origin origin) {
+
+    /**
+     * What makes a record's key less than the whole truth.
+     *
+     * @param subject its topic and Kafka key, in a scope whose keys come from the payload, which a tombstone lacks
+     * @param tombstone whether it deletes that subject
+     * @param weakId whether its id is from a header that some producers use for an entity instead of a message
+     * @param onceKeyedByPosition whether stored format 1 could not read its id, and so keyed it by its position
+     */
+    public record Traits(@Nullable UUID subject, boolean tombstone, boolean weakId, boolean onceKeyedByPosition) {
+        public static final Traits NONE = new Traits(null, false, false, false);
+    }
+
+    public static Operation ofCall(Key key, Fingerprint fingerprint) {
+        return new Operation(key, fingerprint, null, null, null, () -> Original.NONE, Traits.NONE, new Origin.Call());
+    }
+
+    public static Operation ofRecord(
+            Key key,
+            Fingerprint fingerprint,
+            String position,
+            @Nullable UUID order,
+            @Nullable String messageId,
+            Supplier<Original> original) {
+        return new Operation(key, fingerprint, position, order, messageId, original, Traits.NONE, new Origin.Live());
+    }
+
+    public Operation with(Traits traits) {
+        return new Operation(key, fingerprint, position, order, messageId, original, traits, origin);
+    }
+
+    public Operation with(Key key, @Nullable String position) {
+        return new Operation(key, fingerprint, position, order, messageId, original, traits, origin);
+    }
+
+    public boolean isCall() {
+        return origin instanceof Origin.Call;
+    }
+
+    public boolean isReplay() {
+        return origin instanceof Origin.Replayed;
+    }
+
+    public UUID hash() {
+        return key.hash();
+    }
+}

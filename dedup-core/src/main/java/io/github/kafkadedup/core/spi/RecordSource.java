@@ -1,0 +1,58 @@
+package io.github.kafkadedup.core.spi;
+
+import io.github.kafkadedup.core.Case;
+import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.key.Position;
+import java.util.UUID;
+import java.util.concurrent.Future;
+import org.jspecify.annotations.Nullable;
+
+/** What the engine needs in order to store, replay and publish records. For adapters. */
+public interface RecordSource {
+    /** Returns the topic that cases are published to. */
+    String compensationTopic();
+
+    /** Tells whether the application is taking records just now, so that cases may run. */
+    boolean isReady();
+
+    /** Returns the broker's id of the position's topic, or null if that is gone. Throws while the source is away. */
+    @Nullable
+    String topicId(Position position);
+
+    /** Returns the first offset that the position's partition still has. Throws while the source is away. */
+    long firstOffset(Position position);
+
+    /**
+     * Returns the bytes at a position, or {@link Original#NONE} if they are gone or reading has failed too often.
+     * Throws after a failure that is worth another try.
+     */
+    Original read(Position position);
+
+    /**
+     * Tells whether a producer sent the same content twice.
+     *
+     * @param source where the key of both came from
+     * @param everyHeader whether all headers count but those of ids and traces, instead of those of the type alone
+     */
+    boolean haveSameContent(Sent first, Sent second, KeySource source, boolean everyHeader);
+
+    /** A record as its producer sent it. */
+    record Sent(String topic, Original bytes) {}
+
+    /** Fetches the record at a position, for a claim whose owner died. Throws while the source is away. */
+    Fetched fetch(String position);
+
+    /** Decodes the case's bytes, hands the operation and its work to {@link Replay#run}, and returns what came of it. */
+    Outcome<Object> replay(Replay replay);
+
+    /** Starts to publish a case. The future fails with a message that says what to do. */
+    Future<?> publish(Case published, Original original);
+
+    /** A record read back from its source, or {@link Original#NONE}. */
+    record Fetched(
+            Original original,
+            @Nullable UUID order,
+            @Nullable String messageId) {}
+}

@@ -1,0 +1,46 @@
+package io.github.kafkadedup.core.spi;
+
+import io.github.kafkadedup.core.Verdict;
+import java.lang.reflect.Type;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What the engine runs, inside its transaction, for the operations that it has claimed. For adapters. */
+@FunctionalInterface
+public interface Work {
+    /**
+     * Runs the operations at these indexes: exactly one, unless this work {@link #takesBatches}.
+     *
+     * @return the result to store, if there is a {@link #resultType}
+     */
+    @Nullable
+    Object run(List<Integer> indexes) throws Throwable;
+
+    default boolean takesBatches() {
+        return false;
+    }
+
+    /** Returns the type that results are stored and read as, or null where there are none. */
+    default @Nullable Type resultType() {
+        return null;
+    }
+
+    /** Returns which of a batch's operations a failure names, counted within {@code indexes}, or -1. */
+    default int blame(List<Integer> indexes, Throwable failure) {
+        return -1;
+    }
+
+    /** Tells whether the operation's input is still as it arrived, after a run that has rolled back. */
+    default boolean canRunAgain(int index) {
+        return true;
+    }
+
+    default boolean hasReconciler() {
+        return false;
+    }
+
+    /** Finds out what became of the doubtful attempt at the operation with this index. */
+    default @Nullable Verdict reconcile(int index) throws Throwable {
+        return Verdict.cannotTell();
+    }
+}

@@ -1,0 +1,107 @@
+package io.github.kafkadedup.kafka.internal.plain;
+
+import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.spi.Work;
+import io.github.kafkadedup.kafka.internal.source.Call;
+import io.github.kafkadedup.kafka.internal.source.ClientSettings;
+import io.github.kafkadedup.kafka.internal.source.Subscription;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Function;
+import org.apache.kafka.clients.consumer.Consumer;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.serialization.Deserializer;
+import org.springframework.core.ResolvableType;
+
+/** A plain consumer as a scope's subscription. Its records, live or replayed, go to one handler. */
+public final class ConsumerSubscription<K, V> extends Subscription {
+    private final Consumer<K, V> consumer;
+    private final ClientSettings client;
+    private final List<Deserializer<?>> deserializers;
+    private final Function<ConsumerRecord<K, V>, Work> work;
+    private volatile Set<String> topics;
+    private volatile boolean polling;
+
+    /** Takes the deserializers of keys and of values, in that order. */
+    public ConsumerSubscription(
+            Consumer<K, V> consumer,
+            ClientSettings client,
+            List<Deserializer<?>> deserializers,
+            Function<ConsumerRecord<K, V>, Work> work) {
+        this.consumer = consumer;
+        this.client = client;
+        this.deserializers = deserializers;
+        this.work = work;
+        topics = Set.copyOf(consumer.subscription());
+    }
+
+    /** The deserializer stands for the payload's type: with another, fingerprints are made in another way. */
+    public Class<?> payloadType() {
+        return ResolvableType.forInstance(deserializer(false))
+                .as(Deserializer.class)
+                .getGeneric(0)
+                .toClass();
+    }
+
+    void noteTopics() {
+        Set<String> known = new HashSet<>(consumer.subscription());
+        consumer.assignment().forEach(partition -> known.add(partition.topic()));
+        topics = known;
+        polling = true;
+    }
+
+    Call call(ConsumerRecord<K, V> record) {
+        return new Call(firstScope(), record, record.value(), work.apply(record), 0);
+    }
+
+    @Override
+    @SuppressWarnings("unchecked")
+    public void replay(ConsumerRecord<Object, Object> record, Function<Call, Outcome<Object>> engine) {
+        var unused = engine.apply(call((ConsumerRecord<K, V>) record));
+    }
+
+    @Override
+    public ClientSettings client() {
+        return client;
+    }
+
+    @Override
+    public Collection<String> topics() {
+        return topics;
+    }
+
+    @Override
+    public boolean isReady() {
+        return polling;
+    }
+
+    @Override
+    public Deserializer<?> deserializer(boolean forKeys) {
+        return deserializers.get(forKeys ? 0 : 1);
+    }
+
+    @Override
+    public boolean isPaused(TopicPartition partition) {
+        return consumer.paused().contains(partition);
+    }
+
+    @Override
+    public void pause(TopicPartition partition, Duration time) {
+        consumer.pause(List.of(partition));
+    }
+
+    @Override
+    public void resume(TopicPartition partition) {
+        consumer.resume(consumer.assignment().contains(partition) ? List.of(partition) : List.of());
+    }
+
+    @Override
+    public void close() {
+        polling = false;
+        super.close();
+    }
+}

@@ -1,0 +1,28 @@
+package io.github.kafkadedup.kafka.internal.record;
+
+import io.github.kafkadedup.core.key.Position;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.TopicPartition;
+
+/** Positions in the Kafka client's terms. */
+public final class Positions {
+    private Positions() {}
+
+    public static Position of(ConsumerRecord<?, ?> record) {
+        return new Position(record.topic(), record.partition(), record.offset(), record.timestamp());
+    }
+
+    public static boolean same(ConsumerRecord<?, ?> one, ConsumerRecord<?, ?> other) {
+        return one.offset() == other.offset()
+                && one.partition() == other.partition()
+                && one.topic().equals(other.topic());
+    }
+
+    public static TopicPartition partitionOf(ConsumerRecord<?, ?> record) {
+        return new TopicPartition(record.topic(), record.partition());
+    }
+
+    public static TopicPartition partitionOf(Position position) {
+        return new TopicPartition(position.topic(), position.partition());
+    }
+}

@@ -1,0 +1,270 @@
+package io.github.kafkadedup.kafka.internal.record;
+
+import io.github.kafkadedup.core.DedupSettings;
+import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.key.BinaryPayloads;
+import io.github.kafkadedup.core.key.Content;
+import io.github.kafkadedup.core.key.Fingerprint;
+import io.github.kafkadedup.core.key.Fingerprinter;
+import io.github.kafkadedup.core.key.Hasher;
+import io.github.kafkadedup.core.key.Key;
+import io.github.kafkadedup.core.key.KeyExpression;
+import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.key.Position;
+import io.github.kafkadedup.core.key.Text;
+import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.RecordSource;
+import io.github.kafkadedup.kafka.Deduplicated;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.UUID;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
+import org.springframework.util.CollectionUtils;
+
+/** Derives the key, the fingerprint and the order of one scope's records. */
+public final class RecordKeys {
+    private static final List<String> ID_VARIABLES = List.of("#key", "#record", "#header");
+    private static final List<String> KEY_VARIABLES =
+            List.of("#key", "#record", "#header", "#messageId", "#fingerprint");
+
+    private final String scope;
+    private final @Nullable KeyExpression messageId;
+    private final List<KeyExpression> businessKey;
+    private final Set<String> ignore;
+    private final Fingerprinter fingerprinter;
+    private final ContentHeaders headers;
+    private final @Nullable Class<?> onlyPayloadType;
+    private final boolean ordered;
+    private final boolean acrossTopics;
+    private final boolean requireId;
+
+    /** What the user asked for, as in {@link Deduplicated}. */
+    public record Spec(String messageId, List<String> businessKey, List<String> ignore, boolean ordered) {}
+
+    public RecordKeys(String scope, Spec spec, List<Class<?>> payloadTypes, DedupSettings.PerScope settings) {
+        this.scope = scope;
+        messageId = spec.messageId().isEmpty() ? null : new KeyExpression(spec.messageId(), ID_VARIABLES);
+        businessKey = spec.businessKey().stream()
+                .map(part -> new KeyExpression(part, KEY_VARIABLES))
+                .toList();
+        Stream.concat(Stream.ofNullable(messageId), businessKey.stream())
+                .forEach(expression -> payloadTypes.forEach(expression::checkAgainst));
+        ignore = new TreeSet<>(spec.ignore());
+        Assert.isTrue(
+                !ignore.contains("*") || !keyUses("#fingerprint"),
+                "ignore = \"*\" leaves nothing for #fingerprint to tell records apart by. Name the fields to leave out");
+        if (messageId != null && payloadTypes.stream().noneMatch(BinaryPayloads::isBinary)) {
+            messageId.path().ifPresent(ignore::add);
+        }
+        headers = new ContentHeaders(ignore);
+        onlyPayloadType = payloadTypes.size() == 1 ? payloadTypes.get(0) : null;
+        ordered = spec.ordered();
+        acrossTopics = settings.isAcrossTopics();
+        requireId = settings.isRequireId();
+        fingerprinter = new Fingerprinter(ignore, payloadTypes, acrossTopics ? "any topic" : "one topic");
+    }
+
+    private boolean keyUses(String variable) {
+        return businessKey.stream().anyMatch(part -> part.uses(variable));
+    }
+
+    private boolean keysComeFromPayload() {
+        return hasBusinessKey() || (messageId != null && messageId.uses("#root"));
+    }
+
+    public int businessKeyParts() {
+        return businessKey.size();
+    }
+
+    public boolean hasBusinessKey() {
+        return !businessKey.isEmpty();
+    }
+
+    /** Returns everything that decides a key, in words. It is stored, and must not change between releases. */
+    public String definition() {
+        String id = "messageId " + (messageId == null ? "from headers" : messageId);
+        if (businessKey.isEmpty()) {
+            return id;
+        }
+        return "businessKey " + businessKey
+                + (keyUses("#messageId") ? " with " + id : "")
+                + (keyUses("#fingerprint") ? " ignoring " + ignore + (acrossTopics ? " across topics" : "") : "");
+    }
+
+    /** Derives all that the engine needs. The position is the record's first, which a retry topic has moved it from. */
+    public Operation operation(
+            ConsumerRecord<?, ?> record, Position first, @Nullable Object payload, Supplier<Original> original) {
+        Derivation derivation = new Derivation(record, first, payload);
+        Key key = derivation.key();
+        Hasher context = derivation.context();
+        if (key.source() == KeySource.MESSAGE_ID) {
+            context.part(record.key());
+        }
+        Fingerprint fingerprint = fingerprinter
+                .fingerprint(derivation.content, context)
+                .withType(headers.type(
+                        derivation.content.typeName(onlyPayloadType)
+                                + (key.source() == KeySource.POSITION ? kafkaKey(record) : ""),
+                        record.headers()));
+        return Operation.ofRecord(
+                        key, fingerprint, derivation.position, order(record, first), derivation.readableId(), original)
+                .with(derivation.traits(key));
+    }
+
+    /** The digest under a position leaves the Kafka key out, so two tombstones of a topic made anew would be equal. */
+    private static String kafkaKey(ConsumerRecord<?, ?> record) {
+        Object key = record.key();
+        return key == null
+                ? ""
+                : key instanceof byte[] bytes
+                        ? Text.of(bytes)
+                        : key instanceof CharSequence || key instanceof Number || key instanceof UUID
+                                ? key.toString()
+                                : String.valueOf(record.serializedKeySize());
+    }
+
+    /** Compares what a fingerprint covers, but as the producer sent it. */
+    public boolean haveSameContent(
+            RecordSource.Sent first, RecordSource.Sent second, KeySource source, boolean everyHeader) {
+        // A deserializer may pick the type by topic as well as by a header.
+        boolean topicsAgree = first.topic().equals(second.topic()) || (acrossTopics && !everyHeader);
+        return topicsAgree
+                && (source != KeySource.MESSAGE_ID
+                        || Arrays.equals(first.bytes().key(), second.bytes().key()))
+                && headers.areAlike(first.bytes(), second.bytes(), everyHeader)
+                && fingerprinter.areAlike(first.bytes().value(), second.bytes().value());
+    }
+
+    /** Tells whether a payload is certain to be as it was when the operation was derived from it. */
+    public boolean isUnchanged(Operation derived, @Nullable Object payload, Supplier<Operation> deriveAgain) {
+        try {
+            return payload == null
+                    || payload instanceof String
+                    || (ignore.isEmpty()
+                            && derived.fingerprint().equals(deriveAgain.get().fingerprint()));
+        } catch (IllegalArgumentException noLongerWritable) {
+            return false;
+        }
+    }
+
+    /** Derives only what a look-ahead needs, from the value as the deserializer left it. */
+    public Operation forecast(ConsumerRecord<?, ?> record, Position first) {
+        Derivation derivation = new Derivation(record, first, record.value());
+        Key key = derivation.key();
+        return Operation.ofRecord(
+                        key, Fingerprint.NONE, derivation.position, order(record, first), null, () -> Original.NONE)
+                .with(derivation.traits(key));
+    }
+
+    /** Content that cannot be read cannot be compared, so its id must not pass it off as a duplicate. */
+    public Operation unreadable(ConsumerRecord<?, ?> record, Position first, Supplier<Original> original) {
+        Key none = Key.none(scope, first.toString(), "Unreadable");
+        try {
+            String id = new Derivation(record, first, null).readableId();
+            return Operation.ofRecord(none, Fingerprint.NONE, first.toString(), order(record, first), id, original)
+                    .with(new Operation.Traits(
+                            keysComeFromPayload() ? subject(record, first) : null, false, false, false));
+        } catch (IllegalArgumentException keyHasNoBytes) {
+            return Operation.ofRecord(none, Fingerprint.NONE, first.toString(), null, null, original);
+        }
+    }
+
+    private @Nullable UUID order(ConsumerRecord<?, ?> record, Position first) {
+        return ordered ? subject(record, first) : null;
+    }
+
+    private @Nullable UUID subject(ConsumerRecord<?, ?> record, Position first) {
+        return record.key() == null
+                ? null
+                : new Hasher()
+                        .text(scope)
+                        .text(first.topic())
+                        .part(record.key())
+                        .uuid();
+    }
+
+    private final class Derivation {
+        private final ConsumerRecord<?, ?> record;
+        private final Position first;
+        private final String position;
+        private final Content content;
+        private final MessageIds.Id found;
+        private final List<Object> id;
+
+        Derivation(ConsumerRecord<?, ?> record, Position first, @Nullable Object payload) {
+            this.record = record;
+            this.first = first;
+            this.position = first.toString();
+            this.content = new Content(payload);
+            this.found = messageId == null
+                    ? MessageIds.of(record.headers(), content)
+                    : new MessageIds.Id(
+                            MessageIds.parts(MessageIds.unwrap(messageId.evaluate(content, this::variable))),
+                            false,
+                            content.hasByteOrderMark() || content.isDynamicMessage());
+            this.id = found.parts();
+        }
+
+        Operation.Traits traits(Key key) {
+            boolean byId = key.source() == KeySource.MESSAGE_ID;
+
+            return new Operation.Traits(
+                    keysComeFromPayload() ? subject(record, first) : null,
+                    content.isAbsent() && (hasBusinessKey() || !byId),
+                    byId && found.weak(),
+                    byId && found.newlyReadable());
+        }
+
+        Key key() {
+            if (hasBusinessKey() && !content.isAbsent()) {
+                return businessKey();
+            }
+            if (!id.isEmpty()) {
+                return Key.of(scope, KeySource.MESSAGE_ID, id);
+            }
+            return requireId ? Key.none(scope, position, "No message id") : Key.ofPosition(scope, position);
+        }
+
+        private Key businessKey() {
+            List<Object> parts = new ArrayList<>(businessKey.size());
+            for (KeyExpression expression : businessKey) {
+                Object part = expression.evaluate(content, this::variable);
+                if (Key.isMissing(part)) {
+                    return Key.none(scope, position, "No value for " + expression);
+                }
+                parts.add(part);
+            }
+            return Key.of(scope, KeySource.BUSINESS_KEY, parts);
+        }
+
+        Hasher context() {
+            return new Hasher().text(acrossTopics ? "" : first.topic());
+        }
+
+        @Nullable
+        String readableId() {
+            return id.isEmpty() ? null : Key.label(id);
+        }
+
+        private @Nullable Object variable(String name) {
+            return switch (name) {
+                case "key" -> record.key();
+                case "record" -> record;
+                case "header" ->
+                    KeyExpression.function(
+                            header -> MessageIds.value(record.headers().lastHeader(header)));
+                case "messageId" -> id.size() < 2 ? CollectionUtils.firstElement(id) : id;
+                case "fingerprint" -> HexFormat.of().formatHex(fingerprinter.digest(content, context()));
+                default -> null;
+            };
+        }
+    }
+}

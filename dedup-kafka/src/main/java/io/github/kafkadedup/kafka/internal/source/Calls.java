@@ -1,0 +1,51 @@
+package io.github.kafkadedup.kafka.internal.source;
+
+import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.Work;
+import java.lang.reflect.Type;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Calls that the engine takes together, as one piece of work. */
+record Calls(Subscription subscription, List<Call> calls, List<Operation> operations) implements Work {
+    private Work first() {
+        return calls.get(0).work();
+    }
+
+    private List<Integer> inTheirWork(List<Integer> indexes) {
+        return indexes.size() == 1
+                ? List.of(calls.get(indexes.get(0)).index())
+                : indexes.stream().map(i -> calls.get(i).index()).toList();
+    }
+
+    @Override
+    public @Nullable Object run(List<Integer> indexes) throws Throwable {
+        return calls.get(indexes.get(0)).work().run(inTheirWork(indexes));
+    }
+
+    @Override
+    public boolean takesBatches() {
+        return first().takesBatches();
+    }
+
+    @Override
+    public @Nullable Type resultType() {
+        return first().resultType();
+    }
+
+    @Override
+    public int blame(List<Integer> indexes, Throwable failure) {
+        return first().blame(inTheirWork(indexes), failure);
+    }
+
+    @Override
+    public boolean canRunAgain(int index) {
+        Call call = calls.get(index);
+        return call.scope()
+                .keys()
+                .isUnchanged(
+                        operations.get(index),
+                        call.payload(),
+                        () -> call.scope().operation(subscription, call.record(), call.payload()));
+    }
+}

@@ -1,0 +1,215 @@
+package io.github.kafkadedup.kafka.internal.source;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.github.kafkadedup.core.Case;
+import io.github.kafkadedup.core.DedupSettings;
+import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.key.Content;
+import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.key.Position;
+import io.github.kafkadedup.core.spi.Action;
+import io.github.kafkadedup.core.spi.Engine;
+import io.github.kafkadedup.core.spi.EngineRegistry;
+import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.RecordSource;
+import io.github.kafkadedup.core.spi.Replay;
+import io.github.kafkadedup.core.spi.ScopeSpec;
+import io.github.kafkadedup.kafka.internal.record.Positions;
+import io.github.kafkadedup.kafka.internal.record.RecordKeys;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Future;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.RecordDeserializationException;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
+
+/** One scope's engine together with its Kafka side: keys, feeds, retention and the compensation topic. */
+public final class KafkaScope implements RecordSource, AutoCloseable {
+    private static final long ASK_AGAIN = Duration.ofMinutes(1).toNanos();
+
+    private final RecordKeys keys;
+    private final Map<String, Long> topicsNotedAt = new ConcurrentHashMap<>();
+    private final TopicIds topicIds;
+
+    private final List<Subscription> subscriptions = new CopyOnWriteArrayList<>();
+    private final ClusterAdmin cluster;
+    private final CompensationPublisher publisher;
+    private final String compensationTopic;
+    private final Engine engine;
+
+    public KafkaScope(
+            EngineRegistry engines,
+            Action action,
+            RecordKeys.Spec spec,
+            List<Class<?>> payloadTypes,
+            Subscription first) {
+        DedupSettings.PerScope settings = engines.settings().scope(action.name());
+        keys = new RecordKeys(action.name(), spec, payloadTypes, settings);
+        compensationTopic = requireNonNullElse(settings.getCompensationTopic(), action.name() + ".compensation");
+        Assert.isTrue(
+                compensationTopic.matches("[A-Za-z0-9._-]{1,249}"),
+                "'" + compensationTopic + "' in dedup.scopes." + action.name()
+                        + ".compensation-topic is no topic name");
+        add(first);
+        cluster = new ClusterAdmin(first::client);
+        topicIds = new TopicIds(cluster);
+        publisher = new CompensationPublisher(cluster, first::client, compensationTopic, settings.isPublishPayload());
+        try {
+            engine = engines.attach(new ScopeSpec(
+                    action,
+                    keys.hasBusinessKey() ? KeySource.BUSINESS_KEY : KeySource.MESSAGE_ID,
+                    keys.definition(),
+                    keys.businessKeyParts(),
+                    () -> keys.hasBusinessKey() ? Optional.empty() : cluster.repeatWindow(this::topics),
+                    this));
+        } catch (RuntimeException e) {
+            cluster.close();
+            throw e;
+        }
+        try {
+            cluster.startCreating(compensationTopic);
+        } catch (KafkaException notConnectedYet) {
+            // The settings may be completed before the listener starts, and the first case asks for the topic again.
+        }
+    }
+
+    public void add(Subscription subscription) {
+        Assert.isTrue(
+                !subscription.reads(compensationTopic),
+                "it would read its own compensation topic, " + compensationTopic
+                        + ". Narrow its topics, or set the scope's compensation-topic to another");
+        subscriptions.add(subscription);
+        subscription.serve(this);
+    }
+
+    private Set<String> topics(Supplier<Set<String>> allOfTheCluster) {
+        return subscriptions.stream()
+                .flatMap(subscription -> (subscription.topics().isEmpty()
+                                ? allOfTheCluster.get()
+                                : subscription.topics())
+                        .stream().filter(subscription::reads))
+                .collect(Collectors.toSet());
+    }
+
+    public Engine engine() {
+        return engine;
+    }
+
+    RecordKeys keys() {
+        return keys;
+    }
+
+    Operation operation(Subscription subscription, ConsumerRecord<?, ?> record, @Nullable Object payload) {
+        Position first = subscription.firstPosition(record);
+        noteTopic(first);
+        return keys.operation(record, first, payload, () -> subscription.original(record));
+    }
+
+    Operation unreadable(ConsumerRecord<?, ?> record, Position first, Supplier<Original> original) {
+        noteTopic(first);
+        return keys.unreadable(record, first, original);
+    }
+
+    /** A topic's id must be stored before its first row, or nobody could tell later that it was made anew. */
+    private void noteTopic(Position position) {
+        Long noted = topicsNotedAt.get(position.topic());
+        // Offset 0 is where a topic begins that was made anew under a running consumer.
+        if (noted == null || position.offset() == 0 || System.nanoTime() - noted > ASK_AGAIN) {
+            topicsNotedAt.put(position.topic(), System.nanoTime());
+            engine.noteTopic(position);
+        }
+    }
+
+    /** Parks the record that a consumer's poll could not deserialise. */
+    Outcome<Object> park(Subscription subscription, RecordDeserializationException failure) {
+        TopicPartition partition = failure.topicPartition();
+        Position position =
+                new Position(partition.topic(), partition.partition(), failure.offset(), failure.timestamp());
+        Original original = new Original(
+                Original.Kept.ORIGINAL,
+                new Content(failure.keyBuffer()).bytes(),
+                new Content(failure.valueBuffer()).bytes(),
+                Subscription.headers(failure.headers()));
+        // The deserializer may have removed headers before it failed, so the topic is asked first.
+        Supplier<Original> bytes = () -> Optional.of(subscription.original(position))
+                .filter(o -> o.kept().hasBytes())
+                .orElse(original);
+        return engine.park(unreadable(subscription.decodeEnvelope(position, original), position, bytes), failure);
+    }
+
+    @Override
+    public String compensationTopic() {
+        return compensationTopic;
+    }
+
+    @Override
+    public boolean isReady() {
+        return subscriptions.stream().anyMatch(Subscription::isReady);
+    }
+
+    @Override
+    public @Nullable String topicId(Position position) {
+        return topicIds.of(position, subscriptionOf(position).reader()::forget);
+    }
+
+    @Override
+    public long firstOffset(Position position) {
+        return cluster.firstOffset(Positions.partitionOf(position));
+    }
+
+    @Override
+    public Original read(Position position) {
+        return subscriptionOf(position).original(position);
+    }
+
+    @Override
+    public boolean haveSameContent(Sent first, Sent second, KeySource source, boolean everyHeader) {
+        return keys.haveSameContent(first, second, source, everyHeader);
+    }
+
+    @Override
+    public Fetched fetch(String text) {
+        Position position = Position.parse(text);
+        Subscription subscription = subscriptionOf(position);
+        Original original = Subscription.asOriginal(subscription.reader().read(position));
+        Operation envelope = keys.unreadable(subscription.decodeEnvelope(position, original), position, () -> original);
+        return new Fetched(original, envelope.order(), envelope.messageId());
+    }
+
+    @Override
+    public Outcome<Object> replay(Replay replay) {
+        Position position = Position.parse(replay.parked().position());
+        return new RecordReplay(subscriptionOf(position), replay).run(position);
+    }
+
+    /** The first feed is the main one. It also stands in for a topic that the listener no longer reads. */
+    private Subscription subscriptionOf(Position position) {
+        return subscriptions.stream()
+                .filter(subscription -> subscription.reads(position.topic()))
+                .findFirst()
+                .orElse(subscriptions.get(0));
+    }
+
+    @Override
+    public Future<?> publish(Case published, Original original) {
+        return publisher.publish(published, original);
+    }
+
+    @Override
+    public void close() {
+        publisher.close();
+        cluster.close();
+    }
+}

@@ -1,0 +1,70 @@
+package io.github.kafkadedup.kafka.internal.source;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.key.Position;
+import io.github.kafkadedup.core.spi.Engine;
+import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.Replay;
+import io.github.kafkadedup.kafka.internal.record.Unreadable;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Takes a case's record into the application, and finds out what came of it, whatever the application swallows. */
+final class RecordReplay {
+    private static final Logger LOG = LoggerFactory.getLogger(RecordReplay.class);
+
+    private final Subscription subscription;
+    private final Replay replay;
+    private @Nullable Outcome<Object> outcome;
+
+    RecordReplay(Subscription subscription, Replay replay) {
+        this.subscription = subscription;
+        this.replay = replay;
+    }
+
+    Outcome<Object> run(Position position) {
+        Throwable notReached = new IllegalStateException(
+                "The record did not reach the listener: a filter, an interceptor or an error handler took it");
+        try {
+            ConsumerRecord<Object, Object> record = subscription.receive(position, replay.original());
+            Unreadable.throwIfMarked(record);
+            subscription.replay(record, this::deliver);
+        } catch (RuntimeException | Error failure) {
+            notReached = failure;
+            if (outcome instanceof Outcome.Ran) {
+                LOG.error(
+                        "Scope {}: case {} has succeeded, but what follows the listener, such as its reply, failed: {}",
+                        replay.parked().scope(),
+                        replay.parked().id(),
+                        Failures.outline(failure));
+            }
+        }
+        return requireNonNullElse(outcome, new Outcome.Failed<>(notReached));
+    }
+
+    private Outcome<Object> deliver(Call call) {
+        Operation derived = call.scope().operation(subscription, call.record(), call.payload());
+        Engine engine = call.scope().engine();
+        if (engine.action().name().equals(replay.parked().scope())) {
+            outcome = replay.run(derived, call.work());
+            return outcome;
+        }
+        // It could not be read when it was parked, and turns out to belong to another method's scope.
+        Outcome<Object> there = engine.deliver(
+                Operation.ofRecord(
+                        derived.key(),
+                        derived.fingerprint(),
+                        replay.parked().position(),
+                        derived.order(),
+                        derived.messageId(),
+                        replay::original),
+                call.work());
+        outcome = Engine.isSettled(there) ? new Outcome.Duplicate<>(null, false) : there;
+        return there;
+    }
+}

@@ -1,0 +1,166 @@
+package io.github.kafkadedup.kafka.internal.source;
+
+import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.key.Position;
+import io.github.kafkadedup.kafka.internal.record.Batches;
+import io.github.kafkadedup.kafka.internal.record.Positions;
+import io.github.kafkadedup.kafka.internal.record.RecordInHand;
+import io.github.kafkadedup.kafka.internal.record.Unreadable;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Function;
+import org.apache.kafka.clients.consumer.ConsumerInterceptor;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.common.header.Headers;
+import org.apache.kafka.common.header.internals.RecordHeaders;
+import org.apache.kafka.common.record.TimestampType;
+import org.apache.kafka.common.serialization.Deserializer;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
+
+/** One subscription that feeds a scope: a listener container, or a plain consumer. */
+public abstract class Subscription implements Pauses.Partitions, AutoCloseable {
+    private final List<KafkaScope> scopes = new CopyOnWriteArrayList<>();
+    private final Pauses pauses = new Pauses(this);
+    private final RetryTracker retries = new RetryTracker(this);
+    private final RecordReader reader = new RecordReader(this::client);
+    // Not closed: a deserializer may be the very instance that the consumer uses.
+    private final RemadeOnChange<ClientSettings, Deserializer<?>> keys =
+            new RemadeOnChange<>(this::client, unused -> deserializer(true), old -> {});
+    private final RemadeOnChange<ClientSettings, Deserializer<?>> values =
+            new RemadeOnChange<>(this::client, unused -> deserializer(false), old -> {});
+    private final RemadeOnChange<ClientSettings, List<ConsumerInterceptor<Object, Object>>> interceptors =
+            new RemadeOnChange<>(
+                    this::client, ClientSettings::interceptors, old -> old.forEach(ConsumerInterceptor::close));
+
+    /** Returns the settings of the consumer that is running now. Each new consumer gives another object. */
+    public abstract ClientSettings client();
+
+    /** Returns the names of its topics, or none where only a pattern is known. */
+    public abstract Collection<String> topics();
+
+    public boolean reads(String topic) {
+        return topics().contains(topic);
+    }
+
+    public abstract boolean isReady();
+
+    /** Turns a stored record into a call, as it would a live one, and hands that to the engine. */
+    public abstract void replay(ConsumerRecord<Object, Object> record, Function<Call, Outcome<Object>> engine);
+
+    /** Returns where the record stood before any retry topic moved it. */
+    public Position firstPosition(ConsumerRecord<?, ?> record) {
+        return Positions.of(record);
+    }
+
+    /** Tells whether no interceptor or filter could change a record between the poll and the application. */
+    public boolean leavesRecordsAlone() {
+        return true;
+    }
+
+    final void serve(KafkaScope scope) {
+        scopes.add(scope);
+    }
+
+    /** Returns the scope that keeps the records which cannot be read, and so belong to no method yet. */
+    public final KafkaScope firstScope() {
+        return scopes.get(0);
+    }
+
+    /** Tells whether a record's scope is known before a method has taken it. */
+    final boolean hasOneScope() {
+        return scopes.size() == 1;
+    }
+
+    public final Pauses pauses() {
+        return pauses;
+    }
+
+    public final RetryTracker retries() {
+        return retries;
+    }
+
+    public abstract Deserializer<?> deserializer(boolean forKeys);
+
+    public final RecordReader reader() {
+        return reader;
+    }
+
+    /** Returns the bytes at a position, or {@link Original#NONE} if they are gone or reading has failed too often. */
+    final Original original(Position position) {
+        return asOriginal(reader.readOrGiveUp(position));
+    }
+
+    static Original asOriginal(@Nullable ConsumerRecord<byte[], byte[]> raw) {
+        return raw == null
+                ? Original.NONE
+                : new Original(Original.Kept.ORIGINAL, raw.key(), raw.value(), headers(raw.headers()));
+    }
+
+    /** Returns the record's original bytes or, if they cannot be had, what can be made of the record in hand. */
+    final Original original(ConsumerRecord<?, ?> record) {
+        Position position = Positions.of(record);
+        Original original = original(position);
+        return original.kept().hasBytes()
+                ? original
+                : RecordInHand.original(record, headers(record.headers()), bytes -> decode(position, bytes, true));
+    }
+
+    static List<Original.Header> headers(Headers headers) {
+        return Arrays.stream(headers.toArray())
+                .filter(header -> !header.key().startsWith(Unreadable.HEADER_PREFIX))
+                .map(header -> new Original.Header(header.key(), header.value()))
+                .toList();
+    }
+
+    /** Gives a stored record to the application as its consumer would: deserialised, and through its interceptors. */
+    final synchronized ConsumerRecord<Object, Object> receive(Position position, Original original) {
+        ConsumerRecords<Object, Object> records = Batches.of(List.of(decode(position, original, true)));
+        for (ConsumerInterceptor<Object, Object> interceptor : interceptors.get()) {
+            records = interceptor.onConsume(records);
+        }
+        Assert.state(records.count() == 1, "A ConsumerInterceptor has dropped or split the record");
+        return records.iterator().next();
+    }
+
+    private synchronized ConsumerRecord<Object, Object> decode(
+            Position position, Original original, boolean withValue) {
+        Headers headers = new RecordHeaders();
+        original.headers().forEach(header -> headers.add(header.name(), header.value()));
+        byte[] key = original.key();
+        byte[] value = withValue ? original.value() : null;
+        return new ConsumerRecord<>(
+                position.topic(),
+                position.partition(),
+                position.offset(),
+                position.timestamp(),
+                TimestampType.CREATE_TIME,
+                key == null ? ConsumerRecord.NULL_SIZE : key.length,
+                value == null ? ConsumerRecord.NULL_SIZE : value.length,
+                key == null ? null : keys.get().deserialize(position.topic(), headers, ByteBuffer.wrap(key)),
+                value == null ? null : values.get().deserialize(position.topic(), headers, ByteBuffer.wrap(value)),
+                headers,
+                Optional.empty());
+    }
+
+    /** Decodes just enough to know the record's id and order, and does without the key if that fails too. */
+    final ConsumerRecord<Object, Object> decodeEnvelope(Position position, Original original) {
+        try {
+            return decode(position, original, false);
+        } catch (RuntimeException unreadableKey) {
+            return decode(position, new Original(original.kept(), null, null, original.headers()), false);
+        }
+    }
+
+    @Override
+    public void close() {
+        reader.close();
+        interceptors.close();
+    }
+}

@@ -1,0 +1,76 @@
+package io.github.kafkadedup.kafka.internal.spring.container;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.kafkadedup.kafka.internal.source.ClientSettings;
+import org.jspecify.annotations.Nullable;
+import org.springframework.kafka.listener.AbstractMessageListenerContainer;
+import org.springframework.kafka.listener.BatchMessageListener;
+import org.springframework.kafka.listener.ContainerProperties;
+import org.springframework.kafka.listener.MessageListenerContainer;
+import org.springframework.kafka.listener.RecordInterceptor;
+import org.springframework.kafka.listener.adapter.KafkaBackoffAwareMessageListenerAdapter;
+import org.springframework.transaction.PlatformTransactionManager;
+import org.springframework.util.Assert;
+
+/** What the library needs to know of a listener container, as it was before the library put anything around it. */
+public final class SpringContainer {
+    private final SpringInternals internals = new SpringInternals();
+    private final AbstractMessageListenerContainer<Object, Object> container;
+    private final Object listener;
+
+    @SuppressWarnings("unchecked")
+    public SpringContainer(MessageListenerContainer given) {
+        Assert.state(
+                given instanceof AbstractMessageListenerContainer,
+                "a share consumer cannot pause, seek or keep order, and drops a record after a number of deliveries."
+                        + " Use a consumer group");
+        container = (AbstractMessageListenerContainer<Object, Object>) given;
+        listener = requireNonNull(properties().getMessageListener());
+    }
+
+    public AbstractMessageListenerContainer<Object, Object> get() {
+        return container;
+    }
+
+    public SpringInternals internals() {
+        return internals;
+    }
+
+    public ContainerProperties properties() {
+        return container.getContainerProperties();
+    }
+
+    /** Returns Spring's own chain of adapters, which ends at the listener method. */
+    public Object listener() {
+        return listener;
+    }
+
+    public boolean takesBatches() {
+        return listener instanceof BatchMessageListener;
+    }
+
+    public boolean hasRetryTopics() {
+        return listener instanceof KafkaBackoffAwareMessageListenerAdapter;
+    }
+
+    public boolean readsRetryTopic() {
+        return hasRetryTopics() && container.getMainListenerId() != null;
+    }
+
+    @SuppressWarnings({"deprecation", "removal"})
+    public @Nullable PlatformTransactionManager transactionManager() {
+        PlatformTransactionManager kafka = properties().getKafkaAwareTransactionManager();
+        return kafka != null ? kafka : properties().getTransactionManager();
+    }
+
+    public @Nullable RecordInterceptor<Object, Object> recordInterceptor() {
+        return internals.recordInterceptor(container);
+    }
+
+    /** Returns the settings that a consumer would be made with now. */
+    public ClientSettings client() {
+        return new ClientSettings(internals.consumerFactory(container).getConfigurationProperties())
+                .overriddenBy(properties().getKafkaConsumerProperties());
+    }
+}

@@ -1,0 +1,269 @@
+package io.github.kafkadedup.kafka.internal.spring.errors;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.kafka.internal.record.Batches;
+import io.github.kafkadedup.kafka.internal.record.Positions;
+import io.github.kafkadedup.kafka.internal.source.RetryTracker;
+import io.github.kafkadedup.kafka.internal.spring.listening.ContainerSubscription;
+import io.github.kafkadedup.kafka.internal.spring.listening.Deferral;
+import io.github.kafkadedup.kafka.internal.spring.listening.RetryOrigin;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiFunction;
+import java.util.function.BiPredicate;
+import org.apache.kafka.clients.consumer.Consumer;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.RecordDeserializationException;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.log.LogAccessor;
+import org.springframework.kafka.listener.BatchListenerFailedException;
+import org.springframework.kafka.listener.CommonErrorHandler;
+import org.springframework.kafka.listener.MessageListenerContainer;
+import org.springframework.kafka.listener.SeekUtils;
+import org.springframework.kafka.support.TopicPartitionOffset;
+
+/**
+ * Handles deferrals, and the records that a poll cannot deserialise. Other failures go to the application's own
+ * handler. Where it has none they are retried and then parked, since Spring's default would log and drop them.
+ */
+public final class GuardErrorHandler implements CommonErrorHandler {
+    private static final LogAccessor LOG = new LogAccessor(GuardErrorHandler.class);
+
+    private final ContainerSubscription subscription;
+    private final RetryTracker retries;
+    private final @Nullable CommonErrorHandler own;
+    private final boolean ownRollbackProcessor;
+
+    /** Gets a deferral out of Spring's loop of batch retries, which counts every {@code Exception} as a try. */
+    private static final class Escape extends Error {
+        private final Deferral deferral;
+
+        Escape(Deferral deferral) {
+            super(null, null, false, false);
+            this.deferral = deferral;
+        }
+    }
+
+    public GuardErrorHandler(
+            ContainerSubscription subscription, @Nullable CommonErrorHandler own, boolean ownRollbackProcessor) {
+        this.subscription = subscription;
+        this.retries = subscription.retries();
+        this.own = own;
+        this.ownRollbackProcessor = ownRollbackProcessor;
+    }
+
+    @Override
+    public boolean seeksAfterHandling() {
+        return own == null || Deferral.isUnderWay() || own.seeksAfterHandling();
+    }
+
+    @Override
+    public boolean handleOne(
+            Exception failure,
+            ConsumerRecord<?, ?> record,
+            Consumer<?, ?> consumer,
+            MessageListenerContainer container) {
+
+        stampOrigin(record);
+        return OwnErrorHandling.call(
+                retries, () -> requireNonNull(own).handleOne(failure, record, consumer, container));
+    }
+
+    @Override
+    public void handleRemaining(
+            Exception failure,
+            List<ConsumerRecord<?, ?>> records,
+            Consumer<?, ?> consumer,
+            MessageListenerContainer container) {
+        ConsumerRecord<?, ?> record = records.get(0);
+        Deferral deferral = Deferral.takeFrom(failure);
+        if (deferral != null) {
+            defer(deferral, records, consumer, container);
+        } else if (own != null) {
+            stampOrigin(record);
+            OwnErrorHandling.run(retries, () -> own.handleRemaining(failure, records, consumer, container));
+        } else if (ownRollbackProcessor) {
+            // The container will show that processor the failed record alone.
+            SeekUtils.doSeeks(records.subList(1, records.size()), consumer, failure, false, (r, e) -> false, LOG);
+            throw (RuntimeException) failure;
+        } else {
+            // What a listener sent before it failed must not commit, so under Kafka transactions it comes once more.
+            boolean comesOnceMore = subscription.isTransactional() && retries.reachedListener(record);
+            boolean passed = retries.retryOrPark(record, OwnErrorHandling.cause(failure)) && !comesOnceMore;
+            seek(new Deferral(record), passed, records, consumer, container);
+        }
+    }
+
+    @Override
+    public void handleBatch(
+            Exception failure,
+            ConsumerRecords<?, ?> batch,
+            Consumer<?, ?> consumer,
+            MessageListenerContainer container,
+            Runnable again) {
+        handleBatch(failure, batch, consumer, container, again, (handler, escaping) -> {
+            handler.handleBatch(failure, batch, consumer, container, escaping);
+            return ConsumerRecords.empty();
+        });
+    }
+
+    @Override
+    public <K, V> ConsumerRecords<K, V> handleBatchAndReturnRemaining(
+            Exception failure,
+            ConsumerRecords<?, ?> batch,
+            Consumer<?, ?> consumer,
+            MessageListenerContainer container,
+            Runnable again) {
+        return handleBatch(
+                failure,
+                batch,
+                consumer,
+                container,
+                again,
+                (handler, escaping) ->
+                        handler.handleBatchAndReturnRemaining(failure, batch, consumer, container, escaping));
+    }
+
+    /** The whole batch comes again. What was settled in it then costs one look-up. */
+    private <K, V> ConsumerRecords<K, V> handleBatch(
+            Exception failure,
+            ConsumerRecords<?, ?> batch,
+            Consumer<?, ?> consumer,
+            MessageListenerContainer container,
+            Runnable again,
+            BiFunction<CommonErrorHandler, Runnable, ConsumerRecords<K, V>> ownHandling) {
+        List<ConsumerRecord<?, ?>> records = Batches.list(batch);
+        Deferral deferral = Deferral.takeFrom(failure);
+        if (deferral == null && own != null) {
+            try {
+                return OwnErrorHandling.call(
+                        retries, () -> ownHandling.apply(requireNonNull(own), () -> runOrEscape(again)));
+            } catch (Escape escape) {
+                deferral = escape.deferral;
+            }
+        }
+        if (deferral != null) {
+            defer(deferral, records, consumer, container);
+            return ConsumerRecords.empty();
+        }
+        BatchListenerFailedException named = Failures.find(failure, BatchListenerFailedException.class);
+        ConsumerRecord<?, ?> record = named == null ? null : named.getRecord();
+        if (record == null) {
+            LOG.warn("A batch failed through no record's fault, and will come again: " + Failures.outline(failure));
+            defer(new Deferral(records.get(0)), records, consumer, container);
+        } else {
+            retries.retryOrPark(record, OwnErrorHandling.cause(failure));
+            seek(new Deferral(record), false, records, consumer, container);
+        }
+        return ConsumerRecords.empty();
+    }
+
+    private static void runOrEscape(Runnable listener) {
+        try {
+            listener.run();
+        } catch (RuntimeException failure) {
+            Deferral deferral = Deferral.takeFrom(failure);
+            if (deferral != null) {
+                throw new Escape(deferral);
+            }
+            throw failure;
+        }
+    }
+
+    @Override
+    public void handleOtherException(
+            Exception failure, Consumer<?, ?> consumer, MessageListenerContainer container, boolean batch) {
+        if (failure instanceof RecordDeserializationException unreadable) {
+            // No error handler gets such a record, so its partition would stall for good.
+            if (retries.parkAndPass(unreadable, consumer) && container.getGroupId() != null) {
+                consumer.commitSync(
+                        Map.of(unreadable.topicPartition(), new OffsetAndMetadata(unreadable.offset() + 1)));
+            }
+        } else if (own != null) {
+            own.handleOtherException(failure, consumer, container, batch);
+        } else {
+            LOG.error(failure, "The consumer failed");
+        }
+    }
+
+    private void defer(
+            Deferral deferral,
+            List<ConsumerRecord<?, ?>> records,
+            Consumer<?, ?> consumer,
+            MessageListenerContainer container) {
+        retries.defer(Positions.partitionOf(deferral.record), deferral.record.offset());
+        seek(deferral, false, records, consumer, container);
+    }
+
+    /** Seeks back to all the records, or all but the first. Unless that is passed, throws so that nothing commits. */
+    private void seek(
+            Deferral why,
+            boolean passFirst,
+            List<ConsumerRecord<?, ?>> records,
+            Consumer<?, ?> consumer,
+            MessageListenerContainer container) {
+        BiPredicate<ConsumerRecord<?, ?>, Exception> passes = (record, failure) -> passFirst;
+        SeekUtils.seekOrRecover(
+                why,
+                records,
+                consumer,
+                container,
+                !subscription.isTransactional(),
+                passes,
+                LOG,
+                org.springframework.kafka.KafkaException.Level.DEBUG);
+    }
+
+    private void stampOrigin(ConsumerRecord<?, ?> record) {
+        if (subscription.container().hasRetryTopics()
+                && !subscription.container().readsRetryTopic()) {
+            RetryOrigin.stamp(record);
+        }
+    }
+
+    @Override
+    public boolean isAckAfterHandle() {
+        return own == null || own.isAckAfterHandle();
+    }
+
+    @Override
+    public boolean deliveryAttemptHeader() {
+        return own == null || own.deliveryAttemptHeader();
+    }
+
+    @Override
+    public int deliveryAttempt(TopicPartitionOffset at) {
+        return own == null
+                ? retries.nextTry(at.getTopicPartition(), requireNonNull(at.getOffset()))
+                : own.deliveryAttempt(at);
+    }
+
+    @Override
+    public void clearThreadState() {
+        if (own != null) {
+            own.clearThreadState();
+        }
+    }
+
+    /** Called by Spring Kafka 4 only, so only there does this call a method that 3.3 lacks. */
+    @Override
+    public void clearThreadStateFor(Collection<TopicPartition> partitions) {
+        if (own != null) {
+            own.clearThreadStateFor(partitions);
+        }
+    }
+
+    @Override
+    public void onPartitionsAssigned(
+            Consumer<?, ?> consumer, Collection<TopicPartition> partitions, Runnable publishPause) {
+        if (own != null) {
+            own.onPartitionsAssigned(consumer, partitions, publishPause);
+        }
+    }
+}

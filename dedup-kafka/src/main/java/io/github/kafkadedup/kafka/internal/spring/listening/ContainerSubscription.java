@@ -1,0 +1,168 @@
+package io.github.kafkadedup.kafka.internal.spring.listening;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.key.Position;
+import io.github.kafkadedup.core.spi.Threads;
+import io.github.kafkadedup.kafka.internal.record.Positions;
+import io.github.kafkadedup.kafka.internal.source.Call;
+import io.github.kafkadedup.kafka.internal.source.ClientSettings;
+import io.github.kafkadedup.kafka.internal.source.Subscription;
+import io.github.kafkadedup.kafka.internal.spring.container.SpringContainer;
+import java.lang.reflect.Method;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.serialization.Deserializer;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.ProxyMethodInvocation;
+import org.springframework.aop.support.AopUtils;
+import org.springframework.kafka.core.ConsumerFactory;
+import org.springframework.kafka.listener.DelegatingMessageListener;
+import org.springframework.kafka.support.TopicPartitionOffset;
+
+/** A listener container as the subscription of its methods' scopes. */
+public final class ContainerSubscription extends Subscription {
+    private static final ThreadFactory RESUMERS = Threads.daemons("dedup-resume-");
+
+    private final SpringContainer container;
+    private final List<GuardedListener> handlers = new CopyOnWriteArrayList<>();
+    private final Map<Method, GuardedListener> byInvokedMethod = new ConcurrentHashMap<>();
+    private final boolean readsRetryTopic;
+    private final boolean transactional;
+    private final boolean leavesRecordsAlone;
+    private volatile @Nullable ClientSettings ofRunningConsumer;
+
+    public ContainerSubscription(SpringContainer container) {
+        this.container = container;
+        readsRetryTopic = container.readsRetryTopic();
+        transactional = container.transactionManager() != null;
+        leavesRecordsAlone =
+                container.recordInterceptor() == null && !(container.listener() instanceof DelegatingMessageListener);
+    }
+
+    public void add(GuardedListener handler) {
+        handlers.add(handler);
+    }
+
+    public SpringContainer container() {
+        return container;
+    }
+
+    public boolean isTransactional() {
+        return transactional;
+    }
+
+    /** Returns an arrival of some records at one of the container's methods, as work. */
+    ListenerCall call(
+            ProxyMethodInvocation invocation, List<? extends ConsumerRecord<?, ?>> records, @Nullable HeldAck ack) {
+        GuardedListener handler = byInvokedMethod.computeIfAbsent(invocation.getMethod(), invoked -> {
+            Method method = AopUtils.getMostSpecificMethod(
+                    invoked, requireNonNull(invocation.getThis()).getClass());
+            return handlers.stream()
+                    .filter(each -> each.method().guarded().method().equals(method))
+                    .findFirst()
+                    .orElseThrow(
+                            () -> new IllegalStateException(invoked + " does not belong to this listener container"));
+        });
+        return new ListenerCall(handler, invocation, records, ack);
+    }
+
+    public void consumerHasStartedWith(ClientSettings settings) {
+        ofRunningConsumer = settings;
+    }
+
+    @Override
+    public ClientSettings client() {
+        return Objects.requireNonNullElseGet(ofRunningConsumer, container::client);
+    }
+
+    @Override
+    public boolean leavesRecordsAlone() {
+        return leavesRecordsAlone;
+    }
+
+    @Override
+    public Position firstPosition(ConsumerRecord<?, ?> record) {
+        return readsRetryTopic ? RetryOrigin.of(record) : Positions.of(record);
+    }
+
+    @Override
+    public Collection<String> topics() {
+        String[] named = container.properties().getTopics();
+        TopicPartitionOffset[] assigned = container.properties().getTopicPartitions();
+        return named != null
+                ? List.of(named)
+                : Stream.ofNullable(assigned)
+                        .flatMap(Stream::of)
+                        .map(TopicPartitionOffset::getTopic)
+                        .toList();
+    }
+
+    @Override
+    public boolean reads(String topic) {
+        Pattern pattern = container.properties().getTopicPattern();
+        return pattern != null ? pattern.matcher(topic).matches() : super.reads(topic);
+    }
+
+    /** An application that has stopped or paused its listener does not want cases run either. */
+    @Override
+    public boolean isReady() {
+        return !readsRetryTopic
+                && container.get().isRunning()
+                && !container.get().isPauseRequested();
+    }
+
+    @Override
+    public Deserializer<?> deserializer(boolean forKeys) {
+        ConsumerFactory<?, ?> factory = container.internals().consumerFactory(container.get());
+        Deserializer<?> given = forKeys ? factory.getKeyDeserializer() : factory.getValueDeserializer();
+        if (given != null && container.internals().configuresDeserializers(factory)) {
+            given.configure(client().resolved(), forKeys);
+        }
+        return given != null ? given : client().deserializer(forKeys);
+    }
+
+    @Override
+    public void replay(ConsumerRecord<Object, Object> record, Function<Call, Outcome<Object>> engine) {
+        new ListenerReplay(this, engine).run(record);
+    }
+
+    /** Spring Kafka 3.3 notes a pause only in the child that has the partition. */
+    @Override
+    public boolean isPaused(TopicPartition partition) {
+        return !container.get().isRunning()
+                || container
+                        .get()
+                        .getContainerFor(partition.topic(), partition.partition())
+                        .isPartitionPauseRequested(partition);
+    }
+
+    @Override
+    public void pause(TopicPartition partition, Duration time) {
+        container.get().pausePartition(partition);
+        CompletableFuture.delayedExecutor(
+                        time.toNanos(),
+                        TimeUnit.NANOSECONDS,
+                        task -> RESUMERS.newThread(task).start())
+                .execute(pauses()::resumeDue);
+    }
+
+    @Override
+    public void resume(TopicPartition partition) {
+        container.get().resumePartition(partition);
+    }
+}

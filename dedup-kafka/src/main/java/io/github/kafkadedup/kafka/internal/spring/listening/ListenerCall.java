@@ -1,0 +1,147 @@
+package io.github.kafkadedup.kafka.internal.spring.listening;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.kafkadedup.core.Effects;
+import io.github.kafkadedup.core.Verdict;
+import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.GuardedMethod;
+import io.github.kafkadedup.core.spi.Work;
+import io.github.kafkadedup.kafka.internal.record.Batches;
+import io.github.kafkadedup.kafka.internal.record.Positions;
+import io.github.kafkadedup.kafka.internal.source.Call;
+import java.lang.reflect.Type;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.ProxyMethodInvocation;
+import org.springframework.kafka.listener.BatchListenerFailedException;
+import org.springframework.kafka.support.KafkaNull;
+import org.springframework.messaging.Message;
+import org.springframework.messaging.MessageHeaders;
+import org.springframework.messaging.support.GenericMessage;
+import org.springframework.messaging.support.MessageHeaderAccessor;
+
+/** One arrival at a listener method, as work that the engine may run, run again for fewer records, or skip. */
+final class ListenerCall implements Work {
+
+    private final GuardedListener handler;
+    private final ProxyMethodInvocation invocation;
+    private final List<? extends ConsumerRecord<?, ?>> records;
+    private final List<@Nullable Object> payloads;
+    private final @Nullable HeldAck ack;
+
+    ListenerCall(
+            GuardedListener handler,
+            ProxyMethodInvocation invocation,
+            List<? extends ConsumerRecord<?, ?>> records,
+            @Nullable HeldAck ack) {
+        this.handler = handler;
+        this.invocation = invocation;
+        this.records = records;
+        this.payloads = handler.method().payloads(invocation.getArguments(), records);
+
+        this.ack = ack;
+    }
+
+    /** Returns one record's part of this call, and throws if the record could not be read. */
+    Call receive(int index) {
+        ConsumerRecord<?, ?> record = records.get(index);
+        Object payload = payloads.get(index);
+        if (payload == null && record.value() != null && takesBatches()) {
+            throw new org.springframework.messaging.converter.MessageConversionException(
+                    "The batch's converter could not read the record");
+        }
+        // A record with a value is no tombstone, even where the converter makes null of it.
+        return new Call(handler.scope(), record, payload != null ? payload : record.value(), this, index);
+    }
+
+    @Override
+    public @Nullable Object run(List<Integer> indexes) throws Throwable {
+        if (ack != null) {
+            ack.hold();
+        }
+        Object result = invocation.invocableClone(arguments(indexes)).proceed();
+        if (ack != null) {
+            ack.throwIfNacked();
+        }
+        return result;
+    }
+
+    @Override
+    public boolean takesBatches() {
+        return handler.method().takesBatches();
+    }
+
+    @Override
+    public @Nullable Type resultType() {
+        return handler.method().resultType();
+    }
+
+    @Override
+    public int blame(List<Integer> indexes, Throwable failure) {
+        BatchListenerFailedException named = Failures.find(failure, BatchListenerFailedException.class);
+        ConsumerRecord<?, ?> record = named == null ? null : named.getRecord();
+        if (record != null) {
+            return IntStream.range(0, indexes.size())
+                    .filter(i -> Positions.same(record, records.get(indexes.get(i))))
+                    .findFirst()
+                    .orElse(-1);
+        }
+        int index = failure instanceof HeldAck.Nacked nacked ? nacked.index : named == null ? -1 : named.getIndex();
+        return index < indexes.size() ? index : -1;
+    }
+
+    @Override
+    public @Nullable Verdict reconcile(int index) throws Throwable {
+        return GuardedMethod.ask(requireNonNull(handler.method().reconciler()), invocation, arguments(List.of(index)));
+    }
+
+    private @Nullable Object[] arguments(List<Integer> indexes) {
+        if (!takesBatches()) {
+            return invocation.getArguments();
+        }
+
+        return Stream.of(invocation.getArguments())
+                .map(argument -> narrow(argument, indexes))
+                .toArray();
+    }
+
+    /** Keeps the chosen records in each list that runs parallel to the batch, wherever in the arguments that is. */
+    private @Nullable Object narrow(@Nullable Object argument, List<Integer> indexes) {
+        if (argument instanceof List<?> list && list.size() == records.size()) {
+            return handOut(indexes.stream().map(list::get).toList());
+        }
+        if (argument instanceof ConsumerRecords) {
+            return Batches.of(indexes.stream().map(records::get).toList(), this::handOut);
+        }
+        if (argument instanceof Message<?> message) {
+            return new GenericMessage<>(
+                    requireNonNull(narrow(message.getPayload(), indexes)),
+                    narrowHeaders(message.getHeaders(), indexes));
+        }
+        if (argument instanceof MessageHeaderAccessor accessor) {
+            return new MessageHeaderAccessor(
+                    new GenericMessage<>(KafkaNull.INSTANCE, narrowHeaders(accessor.toMap(), indexes)));
+        }
+        return argument instanceof Map<?, ?> headers ? narrowHeaders(headers, indexes) : argument;
+    }
+
+    private <T> List<T> handOut(List<T> elements) {
+        return handler.method().annotation().effects() == Effects.EXTERNAL
+                ? new ClaimedList<>(elements)
+                : new ArrayList<>(elements);
+    }
+
+    private MessageHeaders narrowHeaders(Map<?, ?> headers, List<Integer> indexes) {
+        Map<String, Object> narrowed = new HashMap<>();
+        headers.forEach((name, value) -> narrowed.put(name.toString(), narrow(value, indexes)));
+        return new MessageHeaders(narrowed);
+    }
+}

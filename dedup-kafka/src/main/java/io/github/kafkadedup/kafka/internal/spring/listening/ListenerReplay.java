@@ -1,0 +1,115 @@
+package io.github.kafkadedup.kafka.internal.spring.listening;
+
+import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.kafka.internal.record.Batches;
+import io.github.kafkadedup.kafka.internal.source.Call;
+import io.github.kafkadedup.kafka.internal.spring.container.BatchAdapters;
+import io.github.kafkadedup.kafka.internal.spring.container.SpringContainer;
+import java.lang.reflect.Proxy;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.function.Function;
+import org.apache.kafka.clients.consumer.Consumer;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.jspecify.annotations.Nullable;
+import org.springframework.kafka.listener.BatchInterceptor;
+import org.springframework.kafka.listener.MessageListener;
+import org.springframework.kafka.listener.RecordInterceptor;
+import org.springframework.kafka.support.KafkaHeaders;
+import org.springframework.kafka.support.KafkaUtils;
+import org.springframework.transaction.PlatformTransactionManager;
+import org.springframework.transaction.support.TransactionTemplate;
+
+/** Takes a case's record along the way that a live one goes: interceptor, filter, converter, method, reply. */
+final class ListenerReplay {
+    @SuppressWarnings("unchecked")
+    private static final Consumer<Object, Object> NO_CONSUMER = (Consumer<Object, Object>) Proxy.newProxyInstance(
+            ListenerReplay.class.getClassLoader(), new Class<?>[] {Consumer.class}, (self, method, arguments) -> {
+                if (method.getName().equals("toString")) {
+                    return "no consumer";
+                }
+                throw new UnsupportedOperationException("A replayed record comes from no consumer");
+            });
+
+    private final ContainerSubscription subscription;
+    private final SpringContainer container;
+    private final Function<Call, Outcome<Object>> engine;
+    private final HeldAck ack = new HeldAck(null);
+
+    private @Nullable Outcome<Object> outcome;
+
+    ListenerReplay(ContainerSubscription subscription, Function<Call, Outcome<Object>> engine) {
+        this.subscription = subscription;
+        this.container = subscription.container();
+        this.engine = engine;
+    }
+
+    void run(ConsumerRecord<Object, Object> record) {
+
+        if (container.properties().isDeliveryAttemptHeader()) {
+            record.headers()
+                    .add(
+                            KafkaHeaders.DELIVERY_ATTEMPT,
+                            ByteBuffer.allocate(4).putInt(1).array());
+        }
+        if (container.get().getListenerInfo() != null) {
+            record.headers().add(KafkaHeaders.LISTENER_INFO, container.get().getListenerInfo());
+        }
+        KafkaUtils.setConsumerGroupId(container.get().getGroupId());
+        try {
+            PlatformTransactionManager kafka = container.transactionManager();
+            if (kafka == null) {
+                deliver(record);
+            } else {
+                new TransactionTemplate(kafka).executeWithoutResult(status -> {
+                    deliver(record);
+                    if (!(outcome instanceof Outcome.Ran || outcome instanceof Outcome.Duplicate)) {
+                        status.setRollbackOnly();
+                    }
+                });
+            }
+        } finally {
+            KafkaUtils.clearConsumerGroupId();
+        }
+    }
+
+    @SuppressWarnings("unchecked")
+    private void deliver(ConsumerRecord<Object, Object> stored) {
+        if (container.takesBatches()) {
+            BatchAdapters adapters = BatchAdapters.of(container);
+            BatchInterceptor<Object, Object> interceptor = container.internals().batchInterceptor(container.get());
+            ConsumerRecords<Object, Object> batch = Batches.of(List.of(stored));
+            batch = interceptor == null ? batch : interceptor.intercept(batch, NO_CONSUMER);
+            List<ConsumerRecord<Object, Object>> records =
+                    batch == null ? List.of() : adapters.filter(Batches.list(batch));
+            if (records.size() == 1) {
+                dispatch(records.get(0), () -> adapters.convert(records, ack, null));
+            }
+            return;
+        }
+        RecordInterceptor<Object, Object> interceptor = container.recordInterceptor();
+        try {
+            ConsumerRecord<Object, Object> record =
+                    interceptor == null ? stored : interceptor.intercept(stored, NO_CONSUMER);
+            if (record != null) {
+                dispatch(
+                        record,
+                        () -> ((MessageListener<Object, Object>) container.listener()).onMessage(record, ack, null));
+            }
+        } finally {
+            if (interceptor != null) {
+                interceptor.afterRecord(stored, NO_CONSUMER);
+            }
+        }
+    }
+
+    /** A failure stays with the case, so the adapters see none. */
+    private void dispatch(ConsumerRecord<?, ?> record, Runnable adapters) {
+        Dispatch.through(adapters, invocation -> {
+            outcome = engine.apply(
+                    subscription.call(invocation, List.of(record), ack).receive(0));
+            return outcome.result();
+        });
+    }
+}

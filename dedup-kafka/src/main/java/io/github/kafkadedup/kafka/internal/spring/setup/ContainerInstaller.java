@@ -1,0 +1,77 @@
+package io.github.kafkadedup.kafka.internal.spring.setup;
+
+import static java.util.stream.Collectors.joining;
+
+import io.github.kafkadedup.kafka.internal.source.ClientSettings;
+import io.github.kafkadedup.kafka.internal.spring.container.SpringContainer;
+import io.github.kafkadedup.kafka.internal.spring.errors.GuardErrorHandler;
+import io.github.kafkadedup.kafka.internal.spring.errors.GuardRollbackProcessor;
+import io.github.kafkadedup.kafka.internal.spring.listening.BatchGuard;
+import io.github.kafkadedup.kafka.internal.spring.listening.ContainerSubscription;
+import io.github.kafkadedup.kafka.internal.spring.listening.PollWatcher;
+import io.github.kafkadedup.kafka.internal.spring.listening.RecordGuard;
+import java.util.Properties;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.consumer.ConsumerConfig;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.kafka.listener.AbstractMessageListenerContainer;
+import org.springframework.kafka.listener.AfterRollbackProcessor;
+import org.springframework.kafka.listener.CommonErrorHandler;
+
+/** Puts the library's listener, consumer interceptor and error handling into a container that has not started yet. */
+final class ContainerInstaller {
+    private static final Logger LOG = LoggerFactory.getLogger(ContainerInstaller.class);
+
+    private ContainerInstaller() {}
+
+    static void install(ContainerSubscription subscription, boolean groupCommit) {
+        SpringContainer container = subscription.container();
+        AbstractMessageListenerContainer<Object, Object> real = container.get();
+        CommonErrorHandler own = real.getCommonErrorHandler();
+        AfterRollbackProcessor<Object, Object> processor = real.getAfterRollbackProcessor();
+        boolean ownProcessor =
+                subscription.isTransactional() && !container.internals().dropsRecords(processor);
+        real.setupMessageListener(
+                container.takesBatches()
+                        ? new BatchGuard(subscription, own != null)
+                        : new RecordGuard(subscription, groupCommit));
+        real.setCommonErrorHandler(new GuardErrorHandler(subscription, own, ownProcessor));
+        real.setAfterRollbackProcessor(
+                new GuardRollbackProcessor(subscription.retries(), ownProcessor ? processor : null));
+        prepareConsumer(
+                container,
+                new PollWatcher.Target(
+                        settings -> {
+                            // The application may have changed its factory since start-up.
+                            ContainerChecks.requireNoAutoCommit(settings);
+                            subscription.consumerHasStartedWith(settings);
+                        },
+                        !container.takesBatches()));
+        if ((own != null || ownProcessor) && !container.hasRetryTopics()) {
+            LOG.info(
+                    "Scope {}: failed records go to the application's own error handling. To park them as cases"
+                            + " instead, give it the ParkingRecoverer bean",
+                    subscription.firstScope().engine().action().name());
+        }
+    }
+
+    /**
+     * Appends the watcher to the consumer's interceptors, and keeps aborted records from it unless the application has
+     * chosen an isolation level. The overrides are copied, because a factory shares them between containers.
+     */
+    private static void prepareConsumer(SpringContainer container, PollWatcher.Target watcher) {
+        ClientSettings client = container.client();
+        Properties own = new Properties();
+        own.putAll(ClientSettings.flatten(container.properties().getKafkaConsumerProperties()));
+        own.put(PollWatcher.TARGET, watcher);
+        own.put(
+                ConsumerConfig.INTERCEPTOR_CLASSES_CONFIG,
+                Stream.concat(client.interceptorNames().stream(), Stream.of(PollWatcher.class.getName()))
+                        .collect(joining(",")));
+        if (!client.choosesIsolation()) {
+            own.put(ConsumerConfig.ISOLATION_LEVEL_CONFIG, "read_committed");
+        }
+        container.properties().setKafkaConsumerProperties(own);
+    }
+}

@@ -1,0 +1,134 @@
+package io.github.kafkadedup.test.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.sql.Statement;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+import org.springframework.jdbc.datasource.DelegatingDataSource;
+
+/** A data source whose connections a test can cut, or hold up, at a chosen call. */
+public final class FaultyDataSource extends DelegatingDataSource {
+    private volatile Interceptor interceptor = Call::proceed;
+
+    /** Stands in front of every commit and every execution of a prepared statement. */
+    @FunctionalInterface
+    public interface Interceptor {
+        @Nullable
+        Object intercept(Call call) throws SQLException;
+    }
+
+    /** A statement's execution, or a commit, whose SQL is {@code COMMIT}. */
+    public static final class Call {
+        private final String sql;
+        private final Connection connection;
+        private final Object target;
+        private final Method method;
+        private final Object @Nullable [] arguments;
+
+        private Call(String sql, Connection connection, Object target, Method method, Object @Nullable [] arguments) {
+            this.sql = sql;
+            this.connection = connection;
+            this.target = target;
+            this.method = method;
+            this.arguments = arguments;
+        }
+
+        public String sql() {
+            return sql;
+        }
+
+        public boolean isCommit() {
+            return sql.equals("COMMIT");
+        }
+
+        public @Nullable Object proceed() throws SQLException {
+            return invoke(target, method, arguments);
+        }
+
+        /** Drops the connection under its pool, and returns what a driver throws then. */
+        public SQLException cut() throws SQLException {
+            connection.unwrap(Connection.class).close();
+            // Lets the pool notice, so that it does not hand the dead connection out again.
+            try (Statement probe = connection.createStatement()) {
+                probe.execute("SELECT 1");
+            } catch (SQLException expected) {
+                return new SQLException("The connection was cut", "08006", expected);
+            }
+            throw new IllegalStateException("The connection outlived its closing");
+        }
+    }
+
+    public FaultyDataSource(DataSource target) {
+        super(target);
+    }
+
+    public void intercept(Interceptor interceptor) {
+        this.interceptor = interceptor;
+    }
+
+    public void heal() {
+        interceptor = Call::proceed;
+    }
+
+    /** Cuts the connection at this thread's next commit, before the server hears of it or after it has obeyed. */
+    public void cutAtNextCommit(boolean afterIt) {
+        Thread victim = Thread.currentThread();
+        intercept(call -> {
+            if (!call.isCommit() || !Thread.currentThread().equals(victim)) {
+                return call.proceed();
+            }
+            heal();
+            if (afterIt) {
+                call.proceed();
+            }
+            throw call.cut();
+        });
+    }
+
+    @Override
+    public Connection getConnection() throws SQLException {
+        Connection connection = super.getConnection();
+        return proxy(Connection.class, (self, method, arguments) -> switch (method.getName()) {
+            case "equals" -> self == arguments[0];
+            case "commit" -> interceptor.intercept(new Call("COMMIT", connection, connection, method, arguments));
+            case "prepareStatement" ->
+                watch(requireNonNull(invoke(connection, method, arguments)), (String) arguments[0], connection);
+            default -> invoke(connection, method, arguments);
+        });
+    }
+
+    private PreparedStatement watch(Object statement, String sql, Connection connection) {
+        return proxy(PreparedStatement.class, (self, method, arguments) -> {
+            if (method.getName().equals("equals")) {
+                return self == arguments[0];
+            }
+            return method.getName().startsWith("execute")
+                    ? interceptor.intercept(new Call(sql, connection, statement, method, arguments))
+                    : invoke(statement, method, arguments);
+        });
+    }
+
+    private static <T> T proxy(Class<T> type, InvocationHandler handler) {
+        return type.cast(
+                Proxy.newProxyInstance(FaultyDataSource.class.getClassLoader(), new Class<?>[] {type}, handler));
+    }
+
+    private static @Nullable Object invoke(Object target, Method method, Object @Nullable [] arguments)
+            throws SQLException {
+        try {
+            return method.invoke(target, arguments);
+        } catch (ReflectiveOperationException e) {
+            if (e.getCause() instanceof SQLException refused) {
+                throw refused;
+            }
+            throw new IllegalStateException(e);
+        }
+    }
+}
