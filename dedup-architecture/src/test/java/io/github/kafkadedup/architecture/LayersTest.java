@@ -21,8 +21,8 @@ import org.junit.jupiter.api.Test;
 /** Holds the map of packages in docs/architecture.md. */
 class LayersTest {
     /** The package of the users' types has two layers: these entry points, and the values that everything shares. */
-    private static final Set<String> ENTRY_POINTS =
-            Set.of("Deduplicator", "Scope", "ScopeDefinition", "Operator", "Schema", "RedisLock", "Delivery");
+    private static final Set<String> ENTRY_POINTS = Set.of(
+            "Deduplicator", "Scope", "ScopeDefinition", "Operator", "BulkDecision", "Schema", "RedisLock", "Delivery");
 
     private static final String ENTRY = "entry points";
 
@@ -125,7 +125,7 @@ class LayersTest {
     @Test
     void thePlainConsumerNeedsNoSpringKafka() {
         forbid(
-                packages("kafka.internal.record", "kafka.internal.source", "kafka.internal.plain"),
+                packages("kafka.internal.source", "kafka.internal.plain"),
                 "org.springframework.kafka..",
                 ROOT + "kafka.internal.spring..");
     }

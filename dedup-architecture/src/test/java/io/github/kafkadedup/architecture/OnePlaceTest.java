@@ -27,9 +27,10 @@ class OnePlaceTest {
 
     @Test
     void onlyDialectsKnowErrorCodes() {
+        // Failures prints the state, and WorkTransaction asks only whether there is one.
         assertThat(callersOf("java\\.sql\\.\\w+\\.(getErrorCode|getSQLState)\\(\\)"))
-                .isNotEmpty()
-                .allMatch(caller -> caller.matches("core\\.internal\\.jdbc\\.\\w*Dialects?"));
+                .filteredOn(caller -> !caller.matches("core\\.internal\\.jdbc\\.\\w*Dialects?"))
+                .containsExactlyInAnyOrder("core.spi.Failures", "core.internal.store.WorkTransaction");
     }
 
     @Test

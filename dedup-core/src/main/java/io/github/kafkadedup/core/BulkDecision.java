@@ -1,5 +1,6 @@
 package io.github.kafkadedup.core;
 
+import io.github.kafkadedup.core.Decision.Result;
 import io.github.kafkadedup.core.internal.cases.DecisionApplier;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
@@ -14,6 +15,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
 import org.springframework.util.Assert;
 
 /** One decision, submitted for any number of cases in bounded memory. It is for one thread. */
@@ -23,10 +25,10 @@ public final class BulkDecision {
     private final Operator operator;
     private final Store store;
     private final Decision decision;
-    private final HistoryEntry remark;
+    private final HistoryEntry entry;
     private final Map<String, Boolean> reconcilers = new HashMap<>();
-    private final Map<Decision.Result, Long> tally = new EnumMap<>(Decision.Result.class);
-    private java.util.function.Consumer<Map<Decision.Result, Long>> progress = soFar -> {};
+    private final Map<Result, Long> tally = new EnumMap<>(Result.class);
+    private Consumer<Map<Result, Long>> progress = soFar -> {};
     private final List<String> notes = new ArrayList<>();
     private boolean dryRun;
     private long intervalNanos;
@@ -36,7 +38,7 @@ public final class BulkDecision {
         this.operator = operator;
         this.store = store;
         this.decision = decision;
-        this.remark = HistoryEntry.byPerson(who, decision, why);
+        this.entry = HistoryEntry.byPerson(who, decision, why);
     }
 
     /** In a dry run each case is judged as usual, and nothing is written. */
@@ -53,40 +55,40 @@ public final class BulkDecision {
     }
 
     /** Has the tally reported after each case. */
-    public BulkDecision onProgress(java.util.function.Consumer<Map<Decision.Result, Long>> progress) {
+    public BulkDecision onProgress(Consumer<Map<Result, Long>> progress) {
         this.progress = progress;
         return this;
     }
 
-    public Decision.Result submit(Case judged) {
+    public Result submit(Case judged) {
         boolean hasReconciler = reconcilers.computeIfAbsent(
                 judged.scope(), name -> operator.scope(name).hasReconciler());
         while (System.nanoTime() - nextAllowed < 0) {
             LockSupport.parkNanos(nextAllowed - System.nanoTime());
         }
         long start = System.nanoTime();
-        Decision.Result result;
+        Result result;
         try {
             result = Store.retrying(() -> store.transaction(tables -> DecisionApplier.submit(
-                    tables.waitingAtMost(2), judged, decision, hasReconciler, dryRun ? null : remark)));
+                    tables.waitingAtMost(2), judged, decision, hasReconciler, dryRun ? null : entry)));
         } catch (LostRace | InboxException e) {
             if (!Trouble.of(e).isBusy()) {
                 throw e;
             }
-            result = Decision.Result.RUNNING;
+            result = Result.RUNNING;
         }
-        if (result == Decision.Result.APPLIED && !dryRun) {
+        if (result == Result.APPLIED && !dryRun) {
             nextAllowed = start + intervalNanos;
         }
         tally.merge(result, 1L, Long::sum);
         if (notes.size() < MOST_NOTES && followsAnother(judged, result)) {
-            noteWhatCameFirst(judged.id(), result == Decision.Result.CLOSED_OTHERWISE);
+            noteWhatCameFirst(judged.id(), result == Result.CLOSED_OTHERWISE);
         }
         progress.accept(tally());
         return result;
     }
 
-    private boolean followsAnother(Case judged, Decision.Result result) {
+    private boolean followsAnother(Case judged, Result result) {
         return switch (result) {
             case DECIDED_MEANWHILE, CLOSED_OTHERWISE, ALREADY_PENDING -> true;
             case APPLIED -> dryRun && judged.decisions() > 0 && judged.due() != null;
@@ -95,7 +97,7 @@ public final class BulkDecision {
     }
 
     private void noteWhatCameFirst(long id, boolean closed) {
-        List<Case.Event> history = store.run(tables -> tables.caseQueries().history(id));
+        List<Case.Event> history = store.tables().caseQueries().history(id);
         (closed ? history.stream().reduce((earlier, later) -> later) : DecisionRules.lastDecision(history))
                 .ifPresent(event -> notes.add("Case %d already has \"%s\" by %s at %s%s"
                         .formatted(
@@ -112,7 +114,7 @@ public final class BulkDecision {
     }
 
     /** Submits the decision for each case that the filter selects now, and returns the tally. */
-    public Map<Decision.Result, Long> submit(CaseFilter filter) {
+    public Map<Result, Long> submit(CaseFilter filter) {
         return submitEach(visitor -> operator.forEach(filter, visitor));
     }
 
@@ -121,7 +123,7 @@ public final class BulkDecision {
      *
      * @throws InboxException if the database or the source fails on the way; it says how far the decision got
      */
-    public Map<Decision.Result, Long> submitEach(java.util.function.Consumer<java.util.function.Consumer<Case>> cases) {
+    public Map<Result, Long> submitEach(Consumer<Consumer<Case>> cases) {
         try {
             cases.accept(this::submit);
             return tally();
@@ -129,7 +131,7 @@ public final class BulkDecision {
             if (dryRun || (tally.isEmpty() && !(e instanceof InboxException))) {
                 throw e;
             }
-            long applied = tally.getOrDefault(Decision.Result.APPLIED, 0L);
+            long applied = tally.getOrDefault(Result.APPLIED, 0L);
             throw new InboxException(
                     "Stopped after " + applied
                             + " case(s) were decided, and perhaps one more. The rest are unchanged, and it"
@@ -138,7 +140,7 @@ public final class BulkDecision {
         }
     }
 
-    public Map<Decision.Result, Long> tally() {
+    public Map<Result, Long> tally() {
         return Collections.unmodifiableMap(tally);
     }
 }

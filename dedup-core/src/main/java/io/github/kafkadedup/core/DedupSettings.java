@@ -165,10 +165,10 @@ public final class DedupSettings {
         /** How long a lock lasts. */
         private Duration ttl = Duration.ofSeconds(5);
 
-        /** How long Redis gets to answer before it counts as sick. */
+        /** How long Redis gets to answer before it counts as away. */
         private Duration timeout = Duration.ofMillis(250);
 
-        /** How long a sick Redis is left alone. */
+        /** How long Redis is left alone after it has failed. */
         private Duration rest = Duration.ofSeconds(10);
 
         /** Whether deliveries go on without the lock, or wait for it. */

@@ -11,7 +11,6 @@ import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.store.CaseQueries;
 import io.github.kafkadedup.core.internal.store.InboxTable;
 import io.github.kafkadedup.core.internal.store.Store;
-import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
@@ -25,9 +24,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.UUID;
+import java.util.function.Consumer;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
-import org.springframework.dao.support.DataAccessUtils;
 import org.springframework.util.Assert;
 
 /**
@@ -40,6 +39,7 @@ public final class Operator {
     private static final int MOST_FOUND = 100;
 
     private final Store store;
+    private final CaseQueries queries;
 
     /** Everything about one case, with the first records that wait behind it. */
     public record Detail(
@@ -65,10 +65,11 @@ public final class Operator {
 
     Operator(Store store) {
         this.store = store;
+        queries = store.tables().caseQueries();
     }
 
     public List<ScopeInfo> scopes() {
-        return store.run(tables -> tables.scopes().all());
+        return store.tables().scopes().all();
     }
 
     public ScopeInfo scope(String name) {
@@ -86,7 +87,7 @@ public final class Operator {
     /** Counts a scope's open cases by reason. */
     public Backlog backlog(String scope) {
         String name = scope(scope).name();
-        return store.run(tables -> tables.caseQueries().backlog(name));
+        return queries.backlog(name);
     }
 
     /**
@@ -97,46 +98,40 @@ public final class Operator {
     public Found find(String scope, List<String> parts) {
         String name = scope(scope).name();
         String label = Key.label(parts).strip();
-        return store.run(tables -> {
-            List<Set<UUID>> candidates = KeySpellings.candidates(name, parts);
-            tables.caseQueries()
-                    .ofMessageIdOrPosition(name, label, MOST_FOUND)
-                    .forEach(stored -> candidates.get(0).add(stored.view().key().hash()));
-            Found found = found(tables, name, candidates.get(0));
-            return found.isEmpty() ? found(tables, name, candidates.get(1)) : found;
-        });
+        List<Set<UUID>> candidates = KeySpellings.candidates(name, parts);
+        queries.ofMessageIdOrPosition(name, label, MOST_FOUND)
+                .forEach(stored -> candidates.get(0).add(stored.view().key().hash()));
+        Found found = found(name, candidates.get(0));
+        return found.isEmpty() ? found(name, candidates.get(1)) : found;
     }
 
-    private static Found found(Tables tables, String scope, Set<UUID> keys) {
+    private Found found(String scope, Set<UUID> keys) {
+        List<KeyStatus> anywhere = store.tables().inbox().statuses(keys);
         return new Found(
-                tables.inbox().statuses(keys).stream()
-                        .filter(key -> key.scope().equals(scope))
-                        .toList(),
-                views(tables.caseQueries().ofKeys(scope, keys, MOST_FOUND)));
+                anywhere.stream().filter(key -> key.scope().equals(scope)).toList(),
+                views(queries.ofKeys(scope, keys, MOST_FOUND)));
     }
 
     /** Looks for keys whose readable form has each of the words. This reads the whole scope, and gives the first hundred. */
     public Found search(String scope, String words) {
         String name = scope(scope).name();
         List<String> each = KeySpellings.words(words);
-        return store.run(tables -> new Found(
-                tables.waitingAtMost(300).inbox().withWords(name, each, MOST_FOUND),
-                views(tables.caseQueries().withWords(name, each, MOST_FOUND))));
+        return new Found(
+                store.tables().waitingAtMost(300).inbox().withWords(name, each, MOST_FOUND),
+                views(queries.withWords(name, each, MOST_FOUND)));
     }
 
     /** Returns a page of cases, oldest first. Pass the last id of one page to get the next, and 0 for the first. */
     public List<Case> cases(CaseFilter filter, long afterId, int limit) {
         Assert.isTrue(limit >= 1 && limit <= 10_000, "A page has 1 to 10,000 cases");
         requireKnownScope(filter);
-        return views(store.run(tables -> tables.caseQueries().page(filter, afterId, limit)));
+        return views(queries.page(filter, afterId, limit));
     }
 
     /** Counts the selected cases by reason and by their error up to its first colon, which is the exception's class. */
     public List<Group> groups(CaseFilter filter) {
         requireKnownScope(filter);
-        return store.run(tables -> tables.caseQueries().groups(filter)).stream()
-                .map(group -> new Group(group.reason(), group.errorType(), group.cases()))
-                .toList();
+        return queries.groups(filter, Group::new);
     }
 
     private void requireKnownScope(CaseFilter filter) {
@@ -146,29 +141,23 @@ public final class Operator {
     }
 
     public Optional<Case> get(long id) {
-        return store.run(tables -> Optional.ofNullable(tables.caseQueries().byId(id)))
-                .map(StoredCase::view);
+        return Optional.ofNullable(queries.byId(id)).map(StoredCase::view);
     }
 
     public Optional<Case> at(String scope, String position) {
-        return store.run(tables -> Optional.ofNullable(tables.caseQueries().at(scope, position)))
-                .map(StoredCase::view);
+        return Optional.ofNullable(queries.at(scope, position)).map(StoredCase::view);
     }
 
     public Optional<Detail> show(long id) {
-        return store.run(tables -> Optional.ofNullable(tables.caseQueries().byId(id))
-                .map(stored -> {
-                    CaseQueries queries = tables.caseQueries();
-                    List<Case> line =
-                            stored.order() == null ? List.of() : views(queries.inOrder(stored.order(), MOST_FOUND));
-                    return new Detail(
-                            stored.view(),
-                            DataAccessUtils.singleResult(tables.inbox()
-                                    .statuses(List.of(stored.view().key().hash()))),
-                            queries.original(id),
-                            queries.history(id),
-                            line.stream().filter(other -> other.id() > id).toList());
-                }));
+        return Optional.ofNullable(queries.byId(id)).map(stored -> {
+            List<Case> line = stored.order() == null ? List.of() : views(queries.inOrder(stored.order(), MOST_FOUND));
+            return new Detail(
+                    stored.view(),
+                    store.tables().inbox().status(stored.view().key().hash()).orElse(null),
+                    queries.original(id),
+                    queries.history(id),
+                    line.stream().filter(other -> other.id() > id).toList());
+        });
     }
 
     /** Decides a case as the snapshot shows it. It never touches a later attempt, nor overrules a later decision. */
@@ -183,8 +172,8 @@ public final class Operator {
     }
 
     /** Visits the cases that the filter selects now, a page at a time. Those opened meanwhile are left out. */
-    public void forEach(CaseFilter filter, java.util.function.Consumer<Case> visitor) {
-        long last = store.run(tables -> tables.caseQueries().lastId());
+    public void forEach(CaseFilter filter, Consumer<Case> visitor) {
+        long last = queries.lastId();
         for (long after = 0; after < last; ) {
             List<Case> page = cases(filter, after, PAGE);
             page.stream().filter(parked -> parked.id() <= last).forEach(visitor);
@@ -193,7 +182,7 @@ public final class Operator {
     }
 
     /** Deletes what is older than the scope's retention, as the application does by itself. */
-    public Purged purge(String scope, java.util.function.Consumer<Purged> progress) {
+    public Purged purge(String scope, Consumer<Purged> progress) {
         Duration retention = scope(scope).retention();
         if (retention == null) {
             return new Purged(0, 0);

@@ -1,7 +1,6 @@
 /**
- * The engine. Applications use {@link io.github.kafkadedup.core.Deduplicator} and {@link
- * io.github.kafkadedup.core.Operator}; adapters drive an {@link io.github.kafkadedup.core.Engine}. The whole state
- * machine is in {@code DeliveryRules}.
+ * What applications call and hold. Begin with {@link io.github.kafkadedup.core.Deduplicator} to guard work, and with
+ * {@link io.github.kafkadedup.core.Operator} to look at cases and decide them.
  */
 @NullMarked
 package io.github.kafkadedup.core;

@@ -110,7 +110,7 @@ public final class ConsumerBuilder<K, V> {
         Assert.state(!groupCommit || effects == Effects.TRANSACTIONAL, "groupCommit is for TRANSACTIONAL effects");
         EngineRegistry engines = EngineRegistry.of(deduplicator);
         DeduplicatedConsumer.Reconciler<K, V> asked = reconciler;
-        ConsumerSubscription<K, V> feed = new ConsumerSubscription<>(
+        ConsumerSubscription<K, V> subscription = new ConsumerSubscription<>(
                 consumer,
                 client,
                 deserializers.isEmpty()
@@ -126,7 +126,7 @@ public final class ConsumerBuilder<K, V> {
                                 ? null
                                 : () -> asked.reconcile(record, LentConnection.ofTransaction(engines.dataSource()))));
         Action action = new Action(scope, effects, "a consumer", retryOn, asked != null);
-        KafkaScope opened = new KafkaScope(engines, action, keys, List.of(feed.payloadType()), feed);
-        return new DeduplicatedConsumer<>(new ConsumerLoop<>(consumer, feed, groupCommit), opened, owned);
+        KafkaScope opened = new KafkaScope(engines, action, keys, List.of(subscription.payloadType()), subscription);
+        return new DeduplicatedConsumer<>(new ConsumerLoop<>(consumer, subscription, groupCommit), opened, owned);
     }
 }

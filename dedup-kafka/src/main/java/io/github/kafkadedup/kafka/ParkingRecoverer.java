@@ -20,13 +20,13 @@ public final class ParkingRecoverer implements ConsumerRecordRecoverer {
     /** Throws if the record cannot be parked just now, or is not a deduplicated listener's, so that it comes again. */
     @Override
     public void accept(ConsumerRecord<?, ?> record, Exception failure) {
-        RetryTracker setbacks = OwnErrorHandling.current();
+        RetryTracker retries = OwnErrorHandling.current();
         Assert.state(
-                setbacks != null,
+                retries != null,
                 "Only a @Deduplicated listener's records can be parked. For an error handler"
                         + " that other listeners share, use parkingRecoverer.orElse(...)");
         Assert.state(
-                setbacks.park(record, OwnErrorHandling.cause(failure)),
+                retries.park(record, OwnErrorHandling.cause(failure)),
                 () -> Positions.of(record) + " cannot be parked just now");
     }
 

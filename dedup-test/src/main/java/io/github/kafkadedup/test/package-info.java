@@ -1,4 +1,4 @@
-/** Real servers on loopback, ways to break them, and the test kit for listeners. */
+/** Real servers on loopback, and the test kit for listeners. */
 @NullMarked
 package io.github.kafkadedup.test;
 

@@ -14,16 +14,8 @@ import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.util.ClassUtils;
 
 /** Finds the application's data source, transaction manager and Redis, and builds the deduplicator from them. */
-final class DeduplicatorAssembly {
+record DeduplicatorAssembly(ConfigurableListableBeanFactory beans, DedupSettings settings) {
     private static final String BEAN = "deduplicator";
-
-    private final ConfigurableListableBeanFactory beans;
-    private final DedupSettings settings;
-
-    DeduplicatorAssembly(ConfigurableListableBeanFactory beans, DedupSettings settings) {
-        this.beans = beans;
-        this.settings = settings;
-    }
 
     Deduplicator build() {
         Deduplicator.Builder builder = Deduplicator.builder(dataSource())

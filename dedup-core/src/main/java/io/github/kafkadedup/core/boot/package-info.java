@@ -1,4 +1,4 @@
-/** Spring Boot auto-configuration, and what the annotation-driven adapters share. */
+/** Spring Boot auto-configuration. */
 @NullMarked
 package io.github.kafkadedup.core.boot;
 

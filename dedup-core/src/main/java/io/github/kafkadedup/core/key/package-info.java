@@ -1,4 +1,4 @@
-/** How keys and fingerprints are derived. The derivation is a stored format; the types are for adapters. */
+/** How keys and fingerprints are derived. The derivation is a stored format. */
 @NullMarked
 package io.github.kafkadedup.core.key;
 

@@ -44,9 +44,9 @@ public final class DedupMetrics implements MeterBinder {
     private static void bind(ScopeContext scope, MeterRegistry registry) {
         Tags tags = Tags.of("scope", scope.name());
         ScopeStats stats = scope.stats();
-        for (String outcome : ScopeStats.OUTCOMES) {
+        for (Class<?> outcome : ScopeStats.OUTCOMES) {
             FunctionCounter.builder("dedup.deliveries", stats.counter(outcome), LongAdder::sum)
-                    .tags(tags.and("outcome", outcome))
+                    .tags(tags.and("outcome", outcome.getSimpleName().toLowerCase(Locale.ROOT)))
                     .register(registry);
         }
         for (KeySource source : KeySource.values()) {
@@ -61,11 +61,9 @@ public final class DedupMetrics implements MeterBinder {
 
         RecentBacklog backlog = new RecentBacklog(scope);
         for (Reason reason : Reason.values()) {
-            Gauge.builder(
-                            "dedup.cases.open",
-                            () -> backlog.get()
-                                    .map(b -> (double) b.count(reason))
-                                    .orElse(Double.NaN))
+            Supplier<Number> open =
+                    () -> backlog.get().map(b -> (double) b.count(reason)).orElse(Double.NaN);
+            Gauge.builder("dedup.cases.open", open)
                     .tags(tags.and("reason", reason.name()))
                     .register(registry);
         }
@@ -74,12 +72,9 @@ public final class DedupMetrics implements MeterBinder {
     }
 
     private static void seconds(String name, Tags tags, MeterRegistry registry, Supplier<Optional<Duration>> time) {
-        Gauge.builder(
-                        name,
-                        () -> time.get().map(value -> value.toMillis() / 1000.0).orElse(Double.NaN))
-                .baseUnit("seconds")
-                .tags(tags)
-                .register(registry);
+        Supplier<Number> seconds =
+                () -> time.get().map(value -> value.toMillis() / 1000.0).orElse(Double.NaN);
+        Gauge.builder(name, seconds).baseUnit("seconds").tags(tags).register(registry);
     }
 
     /** One query serves all the gauges of a scrape. Empty while the database is away. */
@@ -95,8 +90,7 @@ public final class DedupMetrics implements MeterBinder {
         synchronized Optional<Backlog> get() {
             if (System.nanoTime() - staleAt >= 0) {
                 try {
-                    backlog = Optional.of(
-                            scope.store().run(tables -> tables.caseQueries().backlog(scope.name())));
+                    backlog = Optional.of(scope.tables().caseQueries().backlog(scope.name()));
                 } catch (InboxException e) {
                     backlog = Optional.empty();
                 }

@@ -23,8 +23,7 @@ public record HealthReport(String status, Map<String, Object> details) {
         details.put("scopes", scopes);
         try {
             for (ScopeContext scope : engines.scopes().values()) {
-                Backlog backlog =
-                        scope.store().run(tables -> tables.caseQueries().backlog(scope.name()));
+                Backlog backlog = scope.tables().caseQueries().backlog(scope.name());
                 Map<String, Object> facts = new LinkedHashMap<>();
                 facts.put("openCases", backlog.total());
                 facts.put("oldestCaseSeconds", backlog.oldest().toSeconds());

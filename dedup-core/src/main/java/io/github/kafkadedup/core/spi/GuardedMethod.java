@@ -26,7 +26,7 @@ import org.springframework.util.Assert;
 import org.springframework.util.ReflectionUtils;
 import org.springframework.util.StringUtils;
 
-/** An annotated method, with the checks that every adapter makes of one at start-up. For adapters. */
+/** An annotated method, with the checks that every adapter makes of one at start-up. */
 public final class GuardedMethod {
     private static final Set<String> ASYNCHRONOUS = Set.of(
             "java.util.concurrent.Future",

@@ -8,7 +8,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One delivery, as the engine takes it. For adapters.
+ * One delivery, as the engine takes it.
  *
  * @param position where the record first stood in its source; null for a call, which its caller retries
  * @param order shared by the records that must not overtake each other, or null

@@ -9,7 +9,7 @@ import java.util.UUID;
 import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
-/** What the engine needs in order to store, replay and publish records. For adapters. */
+/** What the engine needs in order to store, replay and publish records. */
 public interface RecordSource {
     /** Returns the topic that cases are published to. */
     String compensationTopic();

@@ -5,7 +5,7 @@ import java.lang.reflect.Type;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** What the engine runs, inside its transaction, for the operations that it has claimed. For adapters. */
+/** What the engine runs, inside its transaction, for the operations that it has claimed. */
 @FunctionalInterface
 public interface Work {
     /**

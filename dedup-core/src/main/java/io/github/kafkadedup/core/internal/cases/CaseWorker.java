@@ -48,7 +48,7 @@ public final class CaseWorker {
         if (!source.isReady()) {
             return false;
         }
-        List<StoredCase> due = scope.store().run(tables -> tables.caseQueries().due(scope.name(), AT_A_TIME));
+        List<StoredCase> due = scope.tables().caseQueries().due(scope.name(), AT_A_TIME);
         boolean any = false;
         for (StoredCase stored : due) {
             try {
@@ -77,7 +77,7 @@ public final class CaseWorker {
     private boolean isBehindAnother(StoredCase stored) {
         UUID order = stored.order();
         return order != null
-                && scope.store().run(tables -> tables.caseQueries().inOrder(order, 1)).stream()
+                && scope.tables().caseQueries().inOrder(order, 1).stream()
                         // A copy of the operation at the head of the line has that place too.
                         .anyMatch(oldest -> oldest.id() < stored.id() && !oldest.isOfSameOperation(stored));
     }
@@ -86,7 +86,7 @@ public final class CaseWorker {
         InboxRow doubtful = null;
         if (taken.reason() == Reason.UNKNOWN) {
             UUID key = taken.view().key().hash();
-            doubtful = scope.store().find(tables -> tables.inbox().read(key));
+            doubtful = scope.tables().inbox().read(key);
             if (doubtful != null && doubtful.isFinal()) {
                 close(taken, "The operation is " + doubtful.state());
                 return;
@@ -108,9 +108,9 @@ public final class CaseWorker {
         Operation readable = replay.nowReadable();
         if (readable != null && outcome instanceof Outcome.Failed) {
             // The failure has left a row under the real key, which a decision on this case must settle.
-            scope.store().inTransaction(tables -> tables.cases().setKey(taken.id(), readable));
+            scope.tables().cases().setKey(taken.id(), readable);
         }
-        StoredCase now = scope.store().find(tables -> tables.caseQueries().byId(taken.id()));
+        StoredCase now = scope.tables().caseQueries().byId(taken.id());
         // A success, a verdict or a new parking has written the case's next step itself.
         if (now != null && now.view().isOpen() && !now.view().contested() && now.reason() == taken.reason()) {
             followUp(now, outcome, doubtful);
@@ -119,7 +119,7 @@ public final class CaseWorker {
 
     /** A record that could not be read again when it was parked may be readable by now. */
     private Original bestBytes(StoredCase taken) {
-        Original kept = scope.store().run(tables -> tables.caseQueries().original(taken.id()));
+        Original kept = scope.tables().caseQueries().original(taken.id());
         Position position = Position.parseOrNull(taken.view().position());
         if (kept.kept() != Original.Kept.IN_HAND || position == null) {
             return kept;

@@ -48,8 +48,7 @@ public final class CompensationRelay {
         String problem = null;
         try {
             for (StoredCase stored : taken) {
-                Original original =
-                        scope.store().run(tables -> tables.caseQueries().original(stored.id()));
+                Original original = scope.tables().caseQueries().original(stored.id());
                 sent.put(stored.id(), source.publish(stored.view(), original));
             }
         } catch (RuntimeException e) {
@@ -74,11 +73,9 @@ public final class CompensationRelay {
     }
 
     private List<StoredCase> take() {
-        List<StoredCase> due = scope.store().run(tables -> tables.caseQueries().unpublished(scope.name(), AT_A_TIME));
-        return scope.store()
-                .run(tables -> due.stream()
-                        .filter(stored -> tables.cases().takeToPublish(stored.id(), TAKEN_FOR))
-                        .toList());
+        return scope.tables().caseQueries().unpublished(scope.name(), AT_A_TIME).stream()
+                .filter(stored -> scope.tables().cases().takeToPublish(stored.id(), TAKEN_FOR))
+                .toList();
     }
 
     private void record(List<StoredCase> taken, List<Long> published, @Nullable String problem) {
@@ -87,14 +84,14 @@ public final class CompensationRelay {
                 .filter(id -> !published.contains(id))
                 .toList();
         if (!published.isEmpty()) {
-            scope.store().inTransaction(tables -> tables.cases().published(published));
+            scope.tables().cases().published(published);
         }
         failures = rest.isEmpty() ? 0 : failures + 1;
         if (!rest.isEmpty()) {
             Duration wait = AFTER_FAILURE.waitAfter(failures);
             // What refuses one case refuses the next, so new cases wait as well.
             restUntil = System.nanoTime() + (published.isEmpty() ? wait.toNanos() : 0);
-            scope.store().inTransaction(tables -> tables.cases().publishAgainIn(rest, wait));
+            scope.tables().cases().publishAgainIn(rest, wait);
         }
         if (scope.stats().relayProblem(problem) && problem != null) {
             LOG.warn(

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.Decision;
+import io.github.kafkadedup.core.Decision.Result;
 import io.github.kafkadedup.core.internal.rules.CaseState;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.rules.DecisionRules;
@@ -22,19 +23,19 @@ import org.jspecify.annotations.Nullable;
 public final class DecisionApplier {
     private DecisionApplier() {}
 
-    /** Without a remark, nothing is written. */
-    public static Decision.Result submit(
+    /** Without an entry for the history, nothing is written. */
+    public static Result submit(
             Tables tables, Case seen, Decision decision, boolean hasReconciler, @Nullable HistoryEntry history) {
         StoredCase stored = tables.caseQueries().byId(seen.id());
         if (stored == null) {
-            return Decision.Result.CLOSED_OTHERWISE;
+            return Result.CLOSED_OTHERWISE;
         }
         // Read after the case, so that a claim made since then fails the case's compare-and-set.
         InboxRow row = tables.inbox().read(stored.replayKey().hash());
         DecisionRules rules = new DecisionRules(
                 decision, stored, row, () -> tables.caseQueries().history(seen.id()));
-        Decision.Result result = rules.judge(seen, hasReconciler);
-        if (result != Decision.Result.APPLIED || history == null) {
+        Result result = rules.judge(seen, hasReconciler);
+        if (result != Result.APPLIED || history == null) {
             return result;
         }
         switch (decision) {

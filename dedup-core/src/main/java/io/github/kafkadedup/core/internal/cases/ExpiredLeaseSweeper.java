@@ -1,6 +1,7 @@
 package io.github.kafkadedup.core.internal.cases;
 
 import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.internal.engine.CaseOpener;
 import io.github.kafkadedup.core.internal.engine.ScopeContext;
 import io.github.kafkadedup.core.internal.engine.ScopeEngine;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
@@ -32,8 +33,7 @@ public final class ExpiredLeaseSweeper {
 
     public boolean round() {
         engine.leases().retryUnrecordedOutcomes(key -> true);
-        List<InboxTable.Expired> expired =
-                scope.store().run(tables -> tables.inbox().expired(scope.name(), AT_A_TIME));
+        List<InboxTable.Expired> expired = scope.tables().inbox().expired(scope.name(), AT_A_TIME);
         // One that cannot be opened holds back the later ones of its own sequence, and no others.
         Map<Object, RuntimeException> stuck = new HashMap<>();
         for (InboxTable.Expired lease : expired) {
@@ -41,7 +41,7 @@ public final class ExpiredLeaseSweeper {
             Object sequence = position == null ? lease.row().hash() : position.sequence();
             try {
                 if (!stuck.containsKey(sequence)) {
-                    engine.caseOpener().expire(operation(lease), lease.row());
+                    new CaseOpener(scope).expire(operation(lease), lease.row());
                 }
             } catch (LostRace e) {
                 LOG.debug("Somebody else has come back to key {}", lease.row().hash());
@@ -64,7 +64,7 @@ public final class ExpiredLeaseSweeper {
             return Operation.ofCall(key, row.fingerprint());
         }
         // The owner may have died in a replay, of a record that its source has long dropped.
-        StoredCase known = scope.store().find(tables -> tables.caseQueries().at(scope.name(), position));
+        StoredCase known = scope.tables().caseQueries().at(scope.name(), position);
         RecordSource.Fetched record = known != null && known.view().kept().hasBytes()
                 ? new RecordSource.Fetched(
                         Original.NONE, known.order(), known.view().messageId())

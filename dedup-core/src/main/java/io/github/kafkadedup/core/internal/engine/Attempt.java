@@ -1,6 +1,6 @@
 package io.github.kafkadedup.core.internal.engine;
 
-import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.Outcome.Obstacle;
 import io.github.kafkadedup.core.State;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.internal.rules.Claim;
@@ -63,11 +63,11 @@ abstract sealed class Attempt permits TransactionalAttempt, ExternalAttempt {
             cursor.lostRace(first);
         } else if (!trouble.isBusy()) {
             scope.stats().databaseAway(failure);
-            cursor.defer(first, Outcome.Obstacle.DATABASE_AWAY);
+            cursor.defer(first, Obstacle.DATABASE_AWAY);
         } else if (claims.size() > 1) {
             cursor.goOneByOne();
         } else {
-            cursor.defer(first, Outcome.Obstacle.BUSY);
+            cursor.defer(first, Obstacle.BUSY);
         }
     }
 

@@ -1,9 +1,11 @@
 package io.github.kafkadedup.core.internal.engine;
 
 import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.Outcome.Obstacle;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.spi.Engine;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -46,7 +48,7 @@ final class BatchCursor {
         }
     }
 
-    void defer(int index, Outcome.Obstacle obstacle) {
+    void defer(int index, Obstacle obstacle) {
         decide(index, new Outcome.Deferred<>(obstacle));
     }
 
@@ -77,15 +79,12 @@ final class BatchCursor {
     /** The loser of a race reads again, a few times. */
     void lostRace(int firstIndex) {
         if (++races == MOST_RACES) {
-            defer(firstIndex, Outcome.Obstacle.BUSY);
+            defer(firstIndex, Obstacle.BUSY);
         }
     }
 
     List<Outcome<Object>> outcomes() {
-        List<Outcome<Object>> all = new ArrayList<>(outcomes.length);
-        for (Outcome<Object> outcome : outcomes) {
-            all.add(outcome != null ? outcome : new Outcome.Deferred<>(Outcome.Obstacle.BEHIND));
-        }
-        return all;
+        Arrays.setAll(outcomes, i -> outcomes[i] != null ? outcomes[i] : new Outcome.Deferred<>(Obstacle.BEHIND));
+        return List.of(outcomes);
     }
 }

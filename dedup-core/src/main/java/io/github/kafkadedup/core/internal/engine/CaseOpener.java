@@ -28,28 +28,19 @@ import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Origin;
 import java.time.Duration;
 import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Opens cases, each in one transaction with the state that it explains. */
-public final class CaseOpener {
+public record CaseOpener(ScopeContext scope) {
     private static final Logger LOG = LoggerFactory.getLogger(CaseOpener.class);
     private static final String LEASE_RAN_OUT = "The lease ran out: the owner died, froze or lost the database";
 
-    private final ScopeContext scope;
-
-    CaseOpener(ScopeContext scope) {
-        this.scope = scope;
-    }
-
     Outcome<Object> withoutKey(Operation operation) {
         return park(
-                operation,
-                0,
-                CaseState.forPerson(Reason.NO_KEY),
-                operation.key().label(),
-                tables -> {});
+                operation, CaseState.forPerson(Reason.NO_KEY), operation.key().label());
     }
 
     Outcome<Object> conflict(Operation operation, InboxRow row) {
@@ -70,10 +61,8 @@ public final class CaseOpener {
 
     /** The case stands under the tombstone's subject, where the record that proves it a copy finds it. */
     Outcome<Object> doubtfulTombstone(Operation operation) {
-        Key subject = new Key(
-                requireNonNull(operation.traits().subject()),
-                operation.key().label(),
-                operation.key().source());
+        Key own = operation.key();
+        Key subject = new Key(requireNonNull(operation.traits().subject()), own.label(), own.source());
         return parkOnce(
                 operation.with(subject, operation.position()),
                 "The tombstone may be a copy that would delete a newer record, or may be new");
@@ -87,14 +76,12 @@ public final class CaseOpener {
     /** Parks a CONFLICT at a position whose case nobody has looked for yet. */
     private Outcome<Object> parkOnce(Operation operation, String error) {
         StoredCase stored = operation.isReplay() ? null : caseAt(operation);
-        return stored != null
-                ? outcomeOf(stored)
-                : park(operation, 0, CaseState.forPerson(Reason.CONFLICT), error, tables -> {});
+        return stored != null ? outcomeOf(stored) : park(operation, CaseState.forPerson(Reason.CONFLICT), error);
     }
 
     private @Nullable StoredCase caseAt(Operation operation) {
         String position = requireNonNull(operation.position());
-        return scope.store().find(tables -> tables.caseQueries().at(scope.name(), position));
+        return scope.tables().caseQueries().at(scope.name(), position);
     }
 
     /** Returns the outcome of a record that has a case already. */
@@ -106,11 +93,7 @@ public final class CaseOpener {
 
     Outcome<Object> hold(Operation operation) {
         return park(
-                operation,
-                0,
-                CaseState.held(scope.retry()),
-                "An earlier record with the same Kafka key has an open case",
-                tables -> {});
+                operation, CaseState.held(scope.retry()), "An earlier record with the same Kafka key has an open case");
     }
 
     /** Writing the row as well makes this and the success of a copy exclude each other. */
@@ -130,12 +113,8 @@ public final class CaseOpener {
     }
 
     public Outcome<Object> expire(Operation operation, InboxRow row) {
-        return park(
-                operation,
-                row.attempt(),
-                stateForDoubt(operation),
-                LEASE_RAN_OUT,
-                tables -> tables.inbox().move(row, InboxTransition.DOUBT, LEASE_RAN_OUT));
+        Consumer<Tables> markUnknown = tables -> tables.inbox().move(row, InboxTransition.DOUBT, LEASE_RAN_OUT);
+        return park(operation, row.attempt(), stateForDoubt(operation), LEASE_RAN_OUT, markUnknown);
     }
 
     /**
@@ -148,13 +127,7 @@ public final class CaseOpener {
             return Store.retrying(() -> recordDoubt(claim, failure, stoppedInTime));
         } catch (LostRace | InboxException | SourceAway e) {
             // Unless somebody has ended the attempt, the row stays PROCESSING and its lease will run out.
-            LOG.warn(
-                    "Scope {}: attempt {} at key {} ended in doubt ({}), which cannot be recorded yet ({})",
-                    scope.name(),
-                    claim.attempt,
-                    claim.hash(),
-                    Failures.outline(failure),
-                    Failures.outline(e));
+            logDoubt(claim, Failures.outline(failure) + ". That cannot be recorded yet: " + Failures.outline(e));
             return new Outcome.Deferred<>(Outcome.Obstacle.IN_DOUBT);
         }
     }
@@ -162,9 +135,9 @@ public final class CaseOpener {
     private Outcome<Object> recordDoubt(Claim claim, Throwable failure, boolean stoppedInTime) {
         Operation operation = claim.operation;
         String error = Failures.describe(failure);
-        InboxRow row = scope.store().find(tables -> tables.inbox().read(claim.hash()));
+        InboxRow row = scope.tables().inbox().read(claim.hash());
         // Also where the row is UNKNOWN already: a request may be in flight right now, so its time to land begins now.
-        java.util.function.Consumer<Tables> markUnknown = tables -> {
+        Consumer<Tables> markUnknown = tables -> {
             tables.inbox().move(requireNonNull(row), InboxTransition.DOUBT, error);
             tables.inbox().forgetSignsOfLife(claim);
         };
@@ -178,18 +151,17 @@ public final class CaseOpener {
                 // A reconciler's verdict waits for reconcile-after, but a person's may have come at once.
                 if (!stoppedInTime
                         || row == null
-                        || scope.store().run(tables -> tables.caseQueries().hasBeenDecided(claim.hash()))) {
+                        || scope.tables().caseQueries().hasBeenDecided(claim.hash())) {
                     contest(claim, row, error);
                 }
             }
         }
-        LOG.warn(
-                "Scope {}: attempt {} at key {} ended in doubt: {}",
-                scope.name(),
-                claim.attempt,
-                claim.hash(),
-                Failures.outline(failure));
+        logDoubt(claim, Failures.outline(failure));
         return new Outcome.Parked<>(Reason.UNKNOWN, failure);
+    }
+
+    private void logDoubt(Claim claim, String why) {
+        LOG.warn("Scope {}: attempt {} at key {} ended in doubt: {}", scope.name(), claim.attempt, claim.hash(), why);
     }
 
     private void contest(Claim claim, @Nullable InboxRow row, String error) {
@@ -227,23 +199,21 @@ public final class CaseOpener {
             CaseState state = stored.reason() == Reason.UNKNOWN
                     ? stateForDoubt(operation)
                     : stored.state().lookAgainIn(Duration.ZERO);
+            var entry = new CaseTable.Entry(scope.name(), operation, view.attempt(), state, view.error());
             scope.store().inTransaction(tables -> {
                 tables.cases().keep(stored.id(), original);
-                tables.cases()
-                        .reopen(
-                                stored,
-                                new CaseTable.Entry(scope.name(), operation, view.attempt(), state, view.error()));
+                tables.cases().reopen(stored, entry);
             });
         }
     }
 
+    private Outcome<Object> park(Operation neverRun, CaseState state, String error) {
+        return park(neverRun, 0, state, error, tables -> {});
+    }
+
     /** Opens the case, in one transaction with the change to the inbox that goes with it. */
     private Outcome<Object> park(
-            Operation operation,
-            int attempt,
-            CaseState state,
-            String error,
-            java.util.function.Consumer<Tables> inbox) {
+            Operation operation, int attempt, CaseState state, String error, Consumer<Tables> inbox) {
         CaseTable.Entry entry = new CaseTable.Entry(scope.name(), operation, attempt, state, error);
         Original original = SourceAway.asking(operation.original());
         Reason reason = state.reason();

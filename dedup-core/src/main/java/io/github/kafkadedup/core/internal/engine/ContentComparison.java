@@ -5,13 +5,13 @@ import static java.util.Objects.requireNonNull;
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.internal.store.CaseQueries;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.Position;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.RecordSource;
 import java.util.Arrays;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -66,18 +66,15 @@ public final class ContentComparison {
 
     private Original bytesAt(RecordSource source, Position position) {
         Original read = SourceAway.asking(() -> source.read(position));
-        return read.kept().hasBytes()
-                ? read
-                : scope.store().run(tables -> {
-                    StoredCase stored = tables.caseQueries().at(scope.name(), position.toString());
-                    return stored == null ? Original.NONE : tables.caseQueries().original(stored.id());
-                });
+        CaseQueries cases = scope.tables().caseQueries();
+        StoredCase stored = read.kept().hasBytes() ? null : cases.at(scope.name(), position.toString());
+        return stored == null ? read : cases.original(stored.id());
     }
 
     private boolean isFromBeforeRemaking(InboxRow row, Position position) {
         long remade = remadeAt(position);
         return remade > 0
-                && scope.store().run(tables -> tables.inbox().statuses(List.of(row.hash()))).stream()
+                && scope.tables().inbox().status(row.hash()).stream()
                         .anyMatch(status -> status.changed().toEpochMilli() < remade);
     }
 
@@ -97,7 +94,7 @@ public final class ContentComparison {
         if (known || position == null || stored.view().opened().toEpochMilli() >= remadeAt(position)) {
             return false;
         }
-        Original kept = scope.store().run(tables -> tables.caseQueries().original(stored.id()));
+        Original kept = scope.tables().caseQueries().original(stored.id());
         Original sent = SourceAway.asking(operation.original());
         return !kept.kept().hasBytes()
                 || !Arrays.equals(kept.key(), sent.key())
@@ -113,9 +110,7 @@ public final class ContentComparison {
         }
         if (known == null || !known.id().equals(id)) {
             known = new Topic(
-                    id,
-                    Store.retrying(() -> scope.store()
-                            .run(tables -> tables.scopes().noteTopic(scope.name(), position.topic(), id))));
+                    id, Store.retrying(() -> scope.tables().scopes().noteTopic(scope.name(), position.topic(), id)));
             topics.put(position.topic(), known);
         }
         return known.remadeAt();

@@ -2,7 +2,7 @@ package io.github.kafkadedup.core.internal.engine;
 
 import com.zaxxer.hikari.HikariDataSource;
 import io.github.kafkadedup.core.InboxException;
-import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.Outcome.Obstacle;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.concurrent.Semaphore;
@@ -19,40 +19,24 @@ import org.springframework.util.ClassUtils;
  * attempts that are running, which would otherwise end in doubt.
  */
 public final class DeliveryGate {
-    private static final Duration LONGEST_WAIT = Duration.ofSeconds(10);
+    private static final int WAIT_SECONDS = 10;
 
     private final AtomicInteger running = new AtomicInteger();
     private volatile @Nullable Semaphore connections;
     private volatile boolean open = true;
 
     /** A delivery's stay, or what keeps it out. */
-    final class Ticket implements AutoCloseable {
-        private final Outcome.@Nullable Obstacle obstacle;
-        private final @Nullable Semaphore permit;
-
-        private Ticket(Outcome.@Nullable Obstacle obstacle, @Nullable Semaphore permit) {
-            this.obstacle = obstacle;
-            this.permit = permit;
-        }
-
-        Outcome.@Nullable Obstacle obstacle() {
-            return obstacle;
-        }
-
+    record Ticket(@Nullable Obstacle obstacle, Runnable leave) implements AutoCloseable {
         @Override
         public void close() {
-            if (permit != null) {
-                permit.release();
-            }
-            running.decrementAndGet();
+            leave.run();
         }
     }
 
     public synchronized void keepOneConnectionFree(DataSource dataSource) {
-        int size = ClassUtils.isPresent(
-                        "com.zaxxer.hikari.HikariDataSource", getClass().getClassLoader())
-                ? Hikari.poolSize(dataSource)
-                : Integer.MAX_VALUE;
+        boolean hasHikari = ClassUtils.isPresent(
+                "com.zaxxer.hikari.HikariDataSource", getClass().getClassLoader());
+        int size = hasHikari ? Hikari.poolSize(dataSource) : Integer.MAX_VALUE;
         Assert.state(
                 size > 1,
                 "EXTERNAL effects need a pool of at least two connections: one for the work and one to keep its lease"
@@ -65,16 +49,21 @@ public final class DeliveryGate {
     Ticket enter() {
         running.incrementAndGet();
         Semaphore limit = connections;
-        try {
-            if (!open) {
-                return new Ticket(Outcome.Obstacle.STOPPING, null);
+        Obstacle obstacle = open ? awaitConnection(limit) : Obstacle.STOPPING;
+        return new Ticket(obstacle, () -> {
+            if (limit != null && obstacle == null) {
+                limit.release();
             }
-            return limit == null || limit.tryAcquire(LONGEST_WAIT.toSeconds(), TimeUnit.SECONDS)
-                    ? new Ticket(null, limit)
-                    : new Ticket(Outcome.Obstacle.DATABASE_AWAY, null);
+            running.decrementAndGet();
+        });
+    }
+
+    private static @Nullable Obstacle awaitConnection(@Nullable Semaphore limit) {
+        try {
+            return limit == null || limit.tryAcquire(WAIT_SECONDS, TimeUnit.SECONDS) ? null : Obstacle.DATABASE_AWAY;
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
-            return new Ticket(Outcome.Obstacle.STOPPING, null);
+            return Obstacle.STOPPING;
         }
     }
 

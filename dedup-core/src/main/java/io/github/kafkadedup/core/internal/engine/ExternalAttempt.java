@@ -8,7 +8,7 @@ import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
-import io.github.kafkadedup.core.internal.store.InboxTable;
+import io.github.kafkadedup.core.internal.store.InboxTable.Terms;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.Failures;
@@ -22,20 +22,13 @@ final class ExternalAttempt extends Attempt {
     private final long owner = ThreadLocalRandom.current().nextLong();
     private final Lease lease;
     private final LeaseKeeper leases;
-    private final CaseOpener caseOpener;
+
     private boolean returned;
 
-    ExternalAttempt(
-            ScopeContext scope,
-            List<Claim> claims,
-            Work work,
-            BatchCursor cursor,
-            LeaseKeeper leases,
-            CaseOpener caseOpener) {
+    ExternalAttempt(ScopeContext scope, List<Claim> claims, Work work, BatchCursor cursor, LeaseKeeper leases) {
         super(scope, claims, work, cursor);
         this.lease = new Lease(claims, scope.lease());
         this.leases = leases;
-        this.caseOpener = caseOpener;
     }
 
     @Override
@@ -65,7 +58,7 @@ final class ExternalAttempt extends Attempt {
     }
 
     private boolean commitClaims() {
-        InboxTable.Terms terms = new InboxTable.Terms(
+        Terms terms = new Terms(
                 scope.name(), InboxTransition.CLAIM, owner, scope.lease().toMillis());
         try {
             scope.store()
@@ -100,7 +93,7 @@ final class ExternalAttempt extends Attempt {
             boolean inTime = succeedFrom(State.PROCESSING, tables, claim);
             if (!inTime && !succeedFrom(State.UNKNOWN, tables, claim)) {
                 throw new IllegalStateException(
-                        "Attempt " + claim.attempt + " ran to its end, but no longer had the" + " claim");
+                        "Attempt " + claim.attempt + " ran to its end, but no longer had the claim");
             }
             if (!inTime || claim.hasHistory()) {
                 closeCases(tables, claim);
@@ -119,6 +112,7 @@ final class ExternalAttempt extends Attempt {
         boolean asked = Failures.find(failure, LeaseExpiredException.class) != null && !returned;
         boolean stoppedInTime = lease.stoppedWithin(asked ? scope.reconcileAfter() : Duration.ZERO);
         boolean recorded = true;
+        CaseOpener caseOpener = new CaseOpener(scope);
         for (Claim claim : claims.subList(0, cleared)) {
             // Cases are replayed in the order of their opening, so none is opened behind one that could not be.
             if (recorded) {

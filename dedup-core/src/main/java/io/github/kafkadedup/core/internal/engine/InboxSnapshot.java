@@ -4,8 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.Outcome.Obstacle;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules;
+import io.github.kafkadedup.core.internal.rules.DeliveryRules.Likeness;
+import io.github.kafkadedup.core.internal.rules.DeliveryRules.Queue;
+import io.github.kafkadedup.core.internal.rules.DeliveryRules.Step;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.spi.Operation;
@@ -32,26 +36,26 @@ final class InboxSnapshot implements AutoCloseable {
     private final Map<String, StoredCase> cases = new HashMap<>();
     private final Set<UUID> ordersWithCases = new HashSet<>();
     private final List<UUID> locked;
-    private final Map<UUID, Outcome.Obstacle> refusedLocks = new HashMap<>();
+    private final Map<UUID, Obstacle> refusedLocks = new HashMap<>();
     private final Set<UUID> notRun = new HashSet<>();
 
-    private final Map<@Nullable String, DeliveryRules.Likeness> compared = new HashMap<>();
+    private final Map<@Nullable String, Likeness> compared = new HashMap<>();
     final Tombstones tombstones;
 
     InboxSnapshot(ScopeContext scope, List<Operation> operations, String lockOwner, Tombstones tombstones) {
         this.scope = scope;
         this.tombstones = tombstones;
         this.lockOwner = lockOwner;
-        rows.putAll(scope.store()
-                .run(tables -> tables.inbox()
-                        .read(operations.stream().map(Operation::hash).toList())));
-        List<Operation> unfinished = where(operations, step -> step != DeliveryRules.Step.SKIP_DONE);
-        locked = where(unfinished, step -> step == DeliveryRules.Step.RUN).stream()
+        rows.putAll(scope.tables()
+                .inbox()
+                .read(operations.stream().map(Operation::hash).toList()));
+        List<Operation> unfinished = where(operations, step -> step != Step.SKIP_DONE);
+        locked = where(unfinished, step -> step == Step.RUN).stream()
                 .map(Operation::hash)
                 .toList();
         notRun.addAll(locked);
         // Redis works on the locks while the database looks for cases.
-        Supplier<Map<UUID, Outcome.Obstacle>> locking = scope.locks().acquire(scope.name(), locked, lockOwner);
+        Supplier<Map<UUID, Obstacle>> locking = scope.locks().acquire(scope.name(), locked, lockOwner);
         try {
             readCases(unfinished);
             tombstones.load(operations);
@@ -63,9 +67,9 @@ final class InboxSnapshot implements AutoCloseable {
         refusedLocks.putAll(locking.get());
     }
 
-    private List<Operation> where(List<Operation> operations, Predicate<DeliveryRules.Step> step) {
+    private List<Operation> where(List<Operation> operations, Predicate<Step> step) {
         return operations.stream()
-                .filter(operation -> step.test(decide(operation, DeliveryRules.Queue.EMPTY)))
+                .filter(operation -> step.test(decide(operation, Queue.EMPTY)))
                 .toList();
     }
 
@@ -82,40 +86,38 @@ final class InboxSnapshot implements AutoCloseable {
             }
         }
         if (!positions.isEmpty()) {
-            cases.putAll(scope.store().run(tables -> tables.caseQueries().at(scope.name(), positions)));
+            cases.putAll(scope.tables().caseQueries().at(scope.name(), positions));
         }
         if (!orders.isEmpty()) {
-            ordersWithCases.addAll(
-                    scope.store().run(tables -> tables.caseQueries().ordersWithCases(orders)));
+            ordersWithCases.addAll(scope.tables().caseQueries().ordersWithCases(orders));
         }
     }
 
     /** Decides as if nothing stood in front of the operation, and has the records compared where that is needed. */
-    DeliveryRules.Step decideAlone(Operation operation, ContentComparison comparison) {
-        DeliveryRules.Step step = decide(operation, DeliveryRules.Queue.EMPTY);
-        if (step != DeliveryRules.Step.COMPARE) {
+    Step decideAlone(Operation operation, ContentComparison comparison) {
+        Step step = decide(operation, Queue.EMPTY);
+        if (step != Step.COMPARE) {
             return step;
         }
         boolean same = comparison.isSame(operation, requireNonNull(row(operation)));
-        compared.put(operation.position(), same ? DeliveryRules.Likeness.SAME : DeliveryRules.Likeness.OTHER);
-        return decide(operation, DeliveryRules.Queue.EMPTY);
+        compared.put(operation.position(), same ? Likeness.SAME : Likeness.OTHER);
+        return decide(operation, Queue.EMPTY);
     }
 
-    DeliveryRules.Step decide(Operation operation, ContentComparison comparison) {
-        DeliveryRules.Step step = decideAlone(operation, comparison);
+    Step decide(Operation operation, ContentComparison comparison) {
+        Step step = decideAlone(operation, comparison);
         UUID order = operation.order();
-        if (step != DeliveryRules.Step.RUN || order == null || !hasCaseInFront(operation)) {
+        if (step != Step.RUN || order == null || !hasCaseInFront(operation)) {
             return step;
         }
-        DeliveryRules.Queue queue =
-                scope.store().run(tables -> tables.caseQueries().queue(order, operation.hash(), scope.maxHeld()));
+        Queue queue = scope.tables().caseQueries().queue(order, operation.hash(), scope.maxHeld());
         return decide(operation, queue);
     }
 
-    private DeliveryRules.Step decide(Operation operation, DeliveryRules.Queue queue) {
+    private Step decide(Operation operation, Queue queue) {
         InboxRow row = row(operation);
-        DeliveryRules.Likeness likeness = DeliveryRules.likeness(operation, row);
-        if (likeness == DeliveryRules.Likeness.UNSURE) {
+        Likeness likeness = DeliveryRules.likeness(operation, row);
+        if (likeness == Likeness.UNSURE) {
             likeness = compared.getOrDefault(operation.position(), likeness);
         }
         return DeliveryRules.decide(operation, row, likeness, caseAt(operation) != null, queue);
@@ -131,7 +133,8 @@ final class InboxSnapshot implements AutoCloseable {
         return cases.isEmpty() ? null : cases.get(operation.position());
     }
 
-    Outcome.@Nullable Obstacle lockRefusal(Operation operation) {
+    @Nullable
+    Obstacle lockRefusal(Operation operation) {
         return refusedLocks.get(operation.hash());
     }
 

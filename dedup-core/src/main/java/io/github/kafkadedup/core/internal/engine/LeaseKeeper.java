@@ -23,7 +23,7 @@ public final class LeaseKeeper {
     private final Set<Lease> held = ConcurrentHashMap.newKeySet();
     private final Queue<UnrecordedOutcome> unrecorded = new ConcurrentLinkedQueue<>();
 
-    /** The end of an attempt that could not be written at once. Paying tells whether it now is. */
+    /** The end of an attempt that could not be written at once. Writing it tells whether it now is. */
     private record UnrecordedOutcome(UUID key, BooleanSupplier write) {}
 
     LeaseKeeper(ScopeContext scope) {
@@ -102,11 +102,7 @@ public final class LeaseKeeper {
     }
 
     public void retryUnrecordedOutcomes(Predicate<UUID> keys) {
-        for (UnrecordedOutcome outcome :
-                unrecorded.isEmpty() ? List.<UnrecordedOutcome>of() : List.copyOf(unrecorded)) {
-            if (keys.test(outcome.key()) && outcome.write().getAsBoolean()) {
-                unrecorded.remove(outcome);
-            }
-        }
+        unrecorded.removeIf(
+                outcome -> keys.test(outcome.key()) && outcome.write().getAsBoolean());
     }
 }

@@ -3,7 +3,7 @@ package io.github.kafkadedup.core.internal.engine;
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.internal.lock.Locks;
-import io.github.kafkadedup.core.internal.rules.DeliveryRules;
+import io.github.kafkadedup.core.internal.rules.DeliveryRules.Step;
 import io.github.kafkadedup.core.spi.LookAhead;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Work;
@@ -28,14 +28,14 @@ final class PollSnapshot implements LookAhead {
     private final Map<@Nullable String, Operation> expected = new HashMap<>();
     private final Set<UUID> delivered = new HashSet<>();
     private final long locksEndAt;
-    private final long parkings;
+    private final long lateCases;
     private @Nullable InboxSnapshot snapshot;
 
     PollSnapshot(ScopeEngine engine, List<Operation> operations) {
         ScopeContext scope = engine.scope();
         this.engine = engine;
         locksEndAt = System.nanoTime() + scope.locks().ttl().toNanos();
-        parkings = scope.stats().parkings();
+        lateCases = scope.stats().lateCases();
         tombstones = new Tombstones(scope);
         operations.forEach(operation -> expected.put(operation.position(), operation));
         try {
@@ -51,7 +51,7 @@ final class PollSnapshot implements LookAhead {
      */
     @Override
     public boolean isStale() {
-        return System.nanoTime() - locksEndAt > 0 || engine.scope().stats().parkings() != parkings;
+        return System.nanoTime() - locksEndAt > 0 || engine.scope().stats().lateCases() != lateCases;
     }
 
     @Override
@@ -72,16 +72,16 @@ final class PollSnapshot implements LookAhead {
         if (snapshot == null) {
             return null;
         }
-        DeliveryRules.Step step = snapshot.decideAlone(operation, engine.comparison());
+        Step step = snapshot.decideAlone(operation, engine.comparison());
         Operation foreseen = expected.get(operation.position());
-        boolean clear = step == DeliveryRules.Step.RUN
+        boolean clear = step == Step.RUN
                 && foreseen != null
                 && foreseen.hash().equals(operation.hash())
                 && Objects.equals(foreseen.order(), operation.order())
                 && !snapshot.hasCaseInFront(operation)
                 && snapshot.lockRefusal(operation) == null
                 && delivered.add(operation.hash());
-        return clear || step == DeliveryRules.Step.SKIP_DONE ? snapshot : null;
+        return clear || step == Step.SKIP_DONE ? snapshot : null;
     }
 
     @Override

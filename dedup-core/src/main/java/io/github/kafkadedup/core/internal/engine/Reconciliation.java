@@ -2,6 +2,7 @@ package io.github.kafkadedup.core.internal.engine;
 
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.Outcome.Obstacle;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.State;
 import io.github.kafkadedup.core.Verdict;
@@ -22,10 +23,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Asks a reconciler about one doubtful attempt, and applies its verdict to that attempt and no other. */
-final class Reconciliation {
+record Reconciliation(ScopeContext scope) {
     private static final Logger LOG = LoggerFactory.getLogger(Reconciliation.class);
-
-    private final ScopeContext scope;
 
     /** Rolls back what the reconciler wrote. */
     private static final class NotConfirmed extends RuntimeException {
@@ -35,10 +34,6 @@ final class Reconciliation {
             super(null, null, false, false);
             this.kind = kind;
         }
-    }
-
-    Reconciliation(ScopeContext scope) {
-        this.scope = scope;
     }
 
     /** Returns a settled outcome if the doubt is gone, Failed if it stays, and Deferred if the asking does not count. */
@@ -51,7 +46,7 @@ final class Reconciliation {
                     : new Outcome.Failed<>(new IllegalStateException("The reconciler cannot tell"));
         } catch (Throwable failure) {
             if (Trouble.of(failure) != Trouble.NONE) {
-                return new Outcome.Deferred<>(Outcome.Obstacle.BUSY);
+                return new Outcome.Deferred<>(Obstacle.BUSY);
             }
             LOG.warn(
                     "Scope {}: the reconciler failed at key {}: {}",
@@ -84,7 +79,7 @@ final class Reconciliation {
 
     private Outcome<Object> clear(InboxRow row) {
         if (!DeliveryRules.hasLanded(row, scope.reconcileAfter())) {
-            return new Outcome.Deferred<>(Outcome.Obstacle.BUSY);
+            return new Outcome.Deferred<>(Obstacle.BUSY);
         }
 
         HistoryEntry history = new HistoryEntry(HistoryEntry.RECONCILER, "did not happen", "attempt " + row.attempt());
@@ -106,7 +101,7 @@ final class Reconciliation {
             return new Outcome.Failed<>(
                     new IllegalStateException("Only a person may let a contested operation run again"));
         } catch (LostRace | InboxException e) {
-            return new Outcome.Deferred<>(Outcome.Obstacle.BUSY);
+            return new Outcome.Deferred<>(Obstacle.BUSY);
         }
         return new Outcome.Parked<>(Reason.FAILED, null);
     }

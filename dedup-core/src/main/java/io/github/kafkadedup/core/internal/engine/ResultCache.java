@@ -12,7 +12,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 
-/** Committed results in Redis, so that a burst of retries need not reach the database. For adapters. */
+/** Committed results in Redis, so that a burst of retries need not reach the database. */
 final class ResultCache {
     private static final Duration LONGEST = Duration.ofMinutes(5);
     private static final int LARGEST = 64 * 1024;
@@ -25,10 +25,10 @@ final class ResultCache {
     ResultCache(ScopeContext scope, RedisClient redis) {
         this.scope = scope;
         this.redis = redis;
-        this.prefix =
-                "dedup:result:" + scope.store().run(tables -> tables.scopes().cacheId(scope.name()));
-        this.ttl = scope.store()
-                .run(tables -> tables.scopes().find(scope.name()))
+        this.prefix = "dedup:result:" + scope.tables().scopes().cacheId(scope.name());
+        this.ttl = scope.tables()
+                .scopes()
+                .find(scope.name())
                 .map(ScopeInfo::retention)
                 .filter(retention -> retention.compareTo(LONGEST) < 0)
                 .orElse(LONGEST);

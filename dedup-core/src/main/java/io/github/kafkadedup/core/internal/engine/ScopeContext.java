@@ -2,6 +2,7 @@ package io.github.kafkadedup.core.internal.engine;
 
 import io.github.kafkadedup.core.internal.lock.Locks;
 import io.github.kafkadedup.core.internal.store.Store;
+import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.internal.store.WorkTransaction;
 import io.github.kafkadedup.core.spi.Action;
 import io.github.kafkadedup.core.spi.RecordSource;
@@ -39,5 +40,9 @@ public record ScopeContext(
 
     public @Nullable RecordSource source() {
         return spec.source();
+    }
+
+    public Tables tables() {
+        return store.tables();
     }
 }

@@ -6,6 +6,7 @@ import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.KeyStatus;
 import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.Outcome.Obstacle;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.State;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
@@ -14,6 +15,7 @@ import io.github.kafkadedup.core.internal.lock.Locks;
 import io.github.kafkadedup.core.internal.lock.RedisClient;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules;
+import io.github.kafkadedup.core.internal.rules.DeliveryRules.Step;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
@@ -169,9 +171,9 @@ public final class ScopeEngine implements Engine {
         if (byPosition.isEmpty()) {
             return operations;
         }
-        Map<UUID, InboxRow> rows = scope.store()
-                .run(tables -> tables.inbox()
-                        .read(byPosition.values().stream().map(Key::hash).toList()));
+        Map<UUID, InboxRow> rows = scope.tables()
+                .inbox()
+                .read(byPosition.values().stream().map(Key::hash).toList());
         return operations.stream()
                 .map(operation -> {
                     Key stored = byPosition.get(operation.position());
@@ -199,7 +201,7 @@ public final class ScopeEngine implements Engine {
             if (subject != null && waitingSubjects.contains(subject)) {
                 break;
             }
-            DeliveryRules.Step step = snapshot.decide(operation, comparison);
+            Step step = snapshot.decide(operation, comparison);
             Tombstones.Kind kind = snapshot.tombstones.observe(operation, snapshot.row(operation), step);
             if (kind != Tombstones.Kind.NEW) {
                 cursor.decide(
@@ -209,10 +211,10 @@ public final class ScopeEngine implements Engine {
                                 : caseOpener.doubtfulTombstone(operation));
                 continue;
             }
-            if (step == DeliveryRules.Step.RUN || step == DeliveryRules.Step.PARK_UNKNOWN) {
+            if (step == Step.RUN || step == Step.PARK_UNKNOWN) {
                 changing.add(operation.hash());
             }
-            if (step == DeliveryRules.Step.RUN && snapshot.lockRefusal(operation) == null) {
+            if (step == Step.RUN && snapshot.lockRefusal(operation) == null) {
                 claims.add(new Claim(index, operation, snapshot.row(operation)));
             } else if (!settleDoubtOfCall(step, operation, snapshot, work, index)) {
                 cursor.decide(index, withoutRunning(step, operation, snapshot, work.resultType()));
@@ -224,7 +226,7 @@ public final class ScopeEngine implements Engine {
         if (scope.action().effects() == Effects.TRANSACTIONAL) {
             new TransactionalAttempt(scope, claims, work, cursor).run();
         } else {
-            new ExternalAttempt(scope, claims, work, cursor, leases, caseOpener).run();
+            new ExternalAttempt(scope, claims, work, cursor, leases).run();
         }
         for (Claim claim : claims) {
             if (cursor.hasRun(claim.index)) {
@@ -235,48 +237,43 @@ public final class ScopeEngine implements Engine {
 
     /** The row is what keeps a redelivery from running it, by when the key may have a record again. */
     private Outcome<Object> skipTombstone(Operation operation, @Nullable InboxRow row) {
-        scope.store()
-                .inTransaction(tables -> tables.waitingAtMost(2)
-                        .inbox()
-                        .claim(
-                                List.of(new Claim(0, operation, row)),
-                                new InboxTable.Terms(scope.name(), InboxTransition.COUNT_AS_DONE)));
+        var done = new InboxTable.Terms(scope.name(), InboxTransition.COUNT_AS_DONE);
+        scope.tables().waitingAtMost(2).inbox().claim(List.of(new Claim(0, operation, row)), done);
         return new Outcome.Duplicate<>(null, false);
     }
 
     /** A call has no stored record for the worker to ask with, so its retry asks. True means: decide again. */
-    private boolean settleDoubtOfCall(
-            DeliveryRules.Step step, Operation operation, InboxSnapshot snapshot, Work work, int index) {
+    private boolean settleDoubtOfCall(Step step, Operation operation, InboxSnapshot snapshot, Work work, int index) {
         InboxRow row = snapshot.row(operation);
         if (row == null || !operation.isCall() || !work.hasReconciler()) {
             return false;
         }
-        if (step == DeliveryRules.Step.PARK_UNKNOWN) {
+        if (step == Step.PARK_UNKNOWN) {
             caseOpener.expire(operation, row);
             return true;
         }
-        return step == DeliveryRules.Step.SKIP_UNKNOWN
+        return step == Step.SKIP_UNKNOWN
                 && DeliveryRules.hasLanded(row, scope.reconcileAfter())
                 && Engine.isSettled(reconciliation.ask(operation, row, work, index));
     }
 
     private Outcome<Object> withoutRunning(
-            DeliveryRules.Step step, Operation operation, InboxSnapshot snapshot, @Nullable Type resultType) {
+            Step step, Operation operation, InboxSnapshot snapshot, @Nullable Type resultType) {
         InboxRow row = snapshot.row(operation);
         Outcome<Object> outcome = switch (step) {
             case SKIP_PARKED -> skipParked(operation, requireNonNull(snapshot.caseAt(operation)));
             case PARK_NO_KEY -> caseOpener.withoutKey(operation);
-            case COMPARE -> throw new IllegalStateException("The survey compares before it decides");
+            case COMPARE -> throw new IllegalStateException("The snapshot compares before it decides");
             case PARK_CONFLICT ->
                 requireNonNull(row).isAt(operation.position())
                         ? caseOpener.inRemadeTopic(comparison.apart(operation))
                         : caseOpener.conflict(operation, row);
             case SKIP_DONE -> duplicate(requireNonNull(row), resultType);
-            case DEFER_BUSY -> new Outcome.Deferred<>(Outcome.Obstacle.BUSY);
+            case DEFER_BUSY -> new Outcome.Deferred<>(Obstacle.BUSY);
             case PARK_UNKNOWN -> caseOpener.expire(operation, requireNonNull(row));
             case SKIP_UNKNOWN -> new Outcome.Parked<>(Reason.UNKNOWN, null);
             case PARK_HELD -> caseOpener.hold(operation);
-            case DEFER_TOO_MANY_HELD -> new Outcome.Deferred<>(Outcome.Obstacle.TOO_MANY_HELD);
+            case DEFER_TOO_MANY_HELD -> new Outcome.Deferred<>(Obstacle.TOO_MANY_HELD);
             case RUN -> new Outcome.Deferred<>(requireNonNull(snapshot.lockRefusal(operation)));
         };
         if (outcome instanceof Outcome.Parked) {
@@ -304,16 +301,16 @@ public final class ScopeEngine implements Engine {
 
     @Override
     public Outcome<Object> park(Operation given, Throwable failure) {
-        scope.stats().noteParking();
+        scope.stats().noteLateCase();
         try {
             Operation operation = withStoredKeys(List.of(given)).get(0);
             Outcome<Object> outcome = Store.retrying(() -> {
                 try (InboxSnapshot snapshot = snapshot(List.of(operation))) {
-                    DeliveryRules.Step step = snapshot.decideAlone(operation, comparison);
-                    if (step == DeliveryRules.Step.PARK_NO_KEY) {
+                    Step step = snapshot.decideAlone(operation, comparison);
+                    if (step == Step.PARK_NO_KEY) {
                         snapshot.tombstones.observe(operation, null, step);
                     }
-                    return step == DeliveryRules.Step.RUN || step == DeliveryRules.Step.PARK_NO_KEY
+                    return step == Step.RUN || step == Step.PARK_NO_KEY
                             ? caseOpener.failed(operation, snapshot.row(operation), failure)
                             : withoutRunning(step, operation, snapshot, null);
                 }
@@ -325,25 +322,24 @@ public final class ScopeEngine implements Engine {
         }
     }
 
-    private Outcome.Obstacle obstacle(RuntimeException trouble) {
+    private Obstacle obstacle(RuntimeException trouble) {
         if (trouble instanceof SourceAway) {
             LOG.warn(
                     "Scope {}: a record must be parked or compared, but cannot be read again just now: {}",
                     scope.name(),
                     Failures.outline(trouble));
-            return Outcome.Obstacle.SOURCE_AWAY;
+            return Obstacle.SOURCE_AWAY;
         }
         if (Trouble.of(trouble).isBusy()) {
-            return Outcome.Obstacle.BUSY;
+            return Obstacle.BUSY;
         }
         scope.stats().databaseAway(trouble);
-        return Outcome.Obstacle.DATABASE_AWAY;
+        return Obstacle.DATABASE_AWAY;
     }
 
     @Override
     public Optional<KeyStatus> status(UUID key) {
-        return scope.store().run(tables -> tables.inbox().statuses(List.of(key))).stream()
-                .findFirst();
+        return scope.tables().inbox().status(key);
     }
 
     public ScopeContext scope() {
@@ -356,10 +352,6 @@ public final class ScopeEngine implements Engine {
 
     public LeaseKeeper leases() {
         return leases;
-    }
-
-    public CaseOpener caseOpener() {
-        return caseOpener;
     }
 
     /** Asks the reconciler about a replayed record. */

@@ -24,14 +24,14 @@ import org.slf4j.LoggerFactory;
 
 /** What one scope has seen in this instance, for meters, health, and log lines that must not repeat. */
 public final class ScopeStats {
-    public static final List<String> OUTCOMES = List.of("ran", "duplicate", "parked", "deferred", "failed");
+    public static final List<Class<?>> OUTCOMES = List.of(Outcome.class.getPermittedSubclasses());
 
     private static final Logger LOG = LoggerFactory.getLogger(ScopeStats.class);
     // A record that has not come back for this long has gone to another consumer.
     private static final long DEFERRAL_FORGOTTEN = Duration.ofSeconds(60).toNanos();
 
     private final String scope;
-    // By the name of an outcome, or by a key's source.
+    // By the class of an outcome, or by a key's source.
     private final Map<Object, LongAdder> counts = Stream.concat(OUTCOMES.stream(), Stream.of(KeySource.values()))
             .collect(Collectors.toUnmodifiableMap(what -> what, what -> new LongAdder()));
     private final Set<KeySource> seenSources = ConcurrentHashMap.newKeySet();
@@ -40,7 +40,7 @@ public final class ScopeStats {
     private final AtomicBoolean databaseAway = new AtomicBoolean();
     private final AtomicReference<@Nullable String> relayProblem = new AtomicReference<>();
 
-    private final AtomicLong parkings = new AtomicLong();
+    private final AtomicLong lateCases = new AtomicLong();
 
     private record Deferral(long first, long last) {}
 
@@ -59,7 +59,7 @@ public final class ScopeStats {
     }
 
     private void count(Operation operation, Outcome<Object> outcome) {
-        counter(nameOf(outcome)).increment();
+        counter(outcome.getClass()).increment();
         String position = operation.isReplay() ? null : operation.position();
         if (outcome instanceof Outcome.Deferred) {
             if (position != null) {
@@ -91,19 +91,6 @@ public final class ScopeStats {
         }
     }
 
-    private static String nameOf(Outcome<Object> outcome) {
-        if (outcome instanceof Outcome.Ran) {
-            return "ran";
-        }
-        if (outcome instanceof Outcome.Duplicate) {
-            return "duplicate";
-        }
-        if (outcome instanceof Outcome.Parked) {
-            return "parked";
-        }
-        return outcome instanceof Outcome.Deferred ? "deferred" : "failed";
-    }
-
     void databaseAway(Throwable trouble) {
         if (!databaseAway.getAndSet(true)) {
             LOG.warn(
@@ -123,12 +110,12 @@ public final class ScopeStats {
     }
 
     /** Counts the records that are parked after their delivery, by an error handler. */
-    void noteParking() {
-        parkings.incrementAndGet();
+    void noteLateCase() {
+        lateCases.incrementAndGet();
     }
 
-    long parkings() {
-        return parkings.get();
+    long lateCases() {
+        return lateCases.get();
     }
 
     public LongAdder counter(Object outcomeOrKeySource) {

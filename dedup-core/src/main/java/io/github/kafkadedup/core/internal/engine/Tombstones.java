@@ -2,7 +2,7 @@ package io.github.kafkadedup.core.internal.engine;
 
 import static java.util.Objects.requireNonNull;
 
-import io.github.kafkadedup.core.internal.rules.DeliveryRules;
+import io.github.kafkadedup.core.internal.rules.DeliveryRules.Step;
 import io.github.kafkadedup.core.internal.rules.HistoryEntry;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.store.TombstoneTable.Deletion;
@@ -51,15 +51,14 @@ final class Tombstones {
             }
         }
         if (!unread.isEmpty()) {
-            List<Map.Entry<UUID, Deletion>> found =
-                    scope.store().run(tables -> tables.tombstones().read(unread));
+            List<Map.Entry<UUID, Deletion>> found = scope.tables().tombstones().read(unread);
             unread.forEach(subject -> known.put(subject, Optional.empty()));
             found.forEach(each -> known.put(each.getKey(), Optional.of(each.getValue())));
         }
     }
 
     /** Takes note of a record, given what is about to be done with it. Any but a tombstone is NEW. */
-    Kind observe(Operation operation, @Nullable InboxRow row, DeliveryRules.Step step) {
+    Kind observe(Operation operation, @Nullable InboxRow row, Step step) {
         UUID subject = operation.traits().subject();
         if (subject == null || !step.takesItsPlace()) {
             return Kind.NEW;
@@ -72,12 +71,11 @@ final class Tombstones {
             }
             return Kind.NEW;
         }
-        if (step == DeliveryRules.Step.RUN || step == DeliveryRules.Step.PARK_HELD) {
+        if (step == Step.RUN || step == Step.PARK_HELD) {
             return judge(subject, last, position(operation));
         }
         // If the id names the entity, then all its tombstones are equal, and this one may still be new.
-        boolean sameByWeakId =
-                step == DeliveryRules.Step.SKIP_DONE && operation.traits().weakId();
+        boolean sameByWeakId = step == Step.SKIP_DONE && operation.traits().weakId();
         return sameByWeakId
                         && last != null
                         && last.refilled()
@@ -97,16 +95,15 @@ final class Tombstones {
         return Kind.NEW;
     }
 
-    private void follow(
-            UUID subject, Deletion last, Operation operation, @Nullable InboxRow row, DeliveryRules.Step step) {
+    private void follow(UUID subject, Deletion last, Operation operation, @Nullable InboxRow row, Step step) {
         Position here = position(operation);
-        boolean skipped = step == DeliveryRules.Step.SKIP_DONE || step == DeliveryRules.Step.SKIP_UNKNOWN;
+        boolean skipped = step == Step.SKIP_DONE || step == Step.SKIP_UNKNOWN;
         boolean resent = row != null && !row.isAt(operation.position());
         Position first = row == null ? null : Position.parseOrNull(row.position());
         boolean stale = resent && (first == null || !last.tombstone().precedes(first));
         // A record that is held comes by again in its turn, and replays in front of it may need what is noted.
         Position noted = last.staleCopy();
-        boolean keepsNoted = noted != null && (step == DeliveryRules.Step.PARK_HELD || here.precedes(noted));
+        boolean keepsNoted = noted != null && (step == Step.PARK_HELD || here.precedes(noted));
         write(
                 subject,
                 last,

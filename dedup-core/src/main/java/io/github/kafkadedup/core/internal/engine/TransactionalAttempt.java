@@ -9,6 +9,7 @@ import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
 import io.github.kafkadedup.core.internal.store.InboxTable;
+import io.github.kafkadedup.core.internal.store.InboxTable.Terms;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Work;
@@ -52,7 +53,7 @@ final class TransactionalAttempt extends Attempt {
                 ? null
                 : ThreadLocalRandom.current().nextLong();
         InboxTransition transition = hasResults ? InboxTransition.CLAIM : InboxTransition.CLAIM_AS_SUCCEEDED;
-        InboxTable.Terms terms = new InboxTable.Terms(scope.name(), transition, owner, null);
+        Terms terms = new Terms(scope.name(), transition, owner, null);
         claim(tables, terms);
         List<Claim> done = perform();
         // A listener may swallow the SQL error that ended the transaction, and with it the claim.
@@ -78,23 +79,17 @@ final class TransactionalAttempt extends Attempt {
         if (culprit == null) {
             cursor.halve(claims);
         } else {
-            recordFailure(culprit, failure);
+            recordFailure(culprit, Failures.describe(failure));
             cursor.decide(culprit.index, new Outcome.Failed<>(failure));
         }
     }
 
-    private void recordFailure(Claim claim, Throwable failure) {
+    private void recordFailure(Claim claim, String error) {
         try {
             scope.store().inTransaction(tables -> {
                 InboxTable inbox = tables.waitingAtMost(1).inbox();
-                inbox.claim(List.of(claim), new InboxTable.Terms(scope.name(), InboxTransition.FAIL));
-                inbox.move(
-                        claim.hash(),
-                        claim.attempt,
-                        State.FAILED,
-                        InboxTransition.FAIL,
-                        null,
-                        Failures.describe(failure));
+                inbox.claim(List.of(claim), new Terms(scope.name(), InboxTransition.FAIL));
+                inbox.move(claim.hash(), claim.attempt, State.FAILED, InboxTransition.FAIL, null, error);
             });
         } catch (LostRace | InboxException e) {
             // Another attempt's state stands. And no row at all lets the next attempt run, just as FAILED does.

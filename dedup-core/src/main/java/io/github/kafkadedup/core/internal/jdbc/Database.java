@@ -68,8 +68,7 @@ public final class Database {
 
     /** Runs a query that gives one piece of text. */
     public String text(String sql) {
-        return borrow(false, session -> session.query(sql, (row, n) -> row.getString(1)))
-                .get(0);
+        return new Session(null, this).one(sql, (row, n) -> row.getString(1));
     }
 
     public <T> T borrow(boolean atomic, Function<Session, T> work) {

@@ -20,19 +20,13 @@ import org.springframework.core.io.ClassPathResource;
  * Runs the scripts that a database lacks. Every statement may run twice, so instances that start together need no
  * lock, and one that dies half way leaves nothing to repair.
  */
-public final class Migration {
+public record Migration(Database database) {
     public static final int LATEST = 2;
 
     private static final Logger LOG = LoggerFactory.getLogger(Migration.class);
     private static final List<String> FIRST_TABLES =
             List.of("dedup_scope", "dedup_inbox", "dedup_lease", "dedup_case", "dedup_case_event");
     private static final int TRIES = 12;
-
-    private final Database database;
-
-    public Migration(Database database) {
-        this.database = database;
-    }
 
     static String path(Dialect dialect, int version) {
         return "io/github/kafkadedup/schema/" + dialect.name() + "/V" + version + "__dedup.sql";

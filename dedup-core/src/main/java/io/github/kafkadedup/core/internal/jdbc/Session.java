@@ -15,11 +15,11 @@ import org.springframework.jdbc.core.RowMapper;
 import org.springframework.jdbc.core.RowMapperResultSetExtractor;
 import org.springframework.transaction.UnexpectedRollbackException;
 
-/** Runs the library's {@link Statements} on one connection, within a time limit, and says what their errors mean. */
+/** Runs the library's {@link Statements} within a time limit, and says what their errors mean. */
 public final class Session {
     private static final int USUAL_SECONDS = 20;
 
-    private final Connection connection;
+    private final @Nullable Connection connection;
     private final Database database;
     private final int timeoutSeconds;
 
@@ -28,11 +28,12 @@ public final class Session {
         T of(PreparedStatement statement, boolean executed) throws SQLException;
     }
 
-    public Session(Connection connection, Database database) {
+    /** Without a connection, each statement borrows one and commits by itself. */
+    public Session(@Nullable Connection connection, Database database) {
         this(connection, database, USUAL_SECONDS);
     }
 
-    private Session(Connection connection, Database database, int timeoutSeconds) {
+    private Session(@Nullable Connection connection, Database database, int timeoutSeconds) {
         this.connection = connection;
         this.database = database;
         this.timeoutSeconds = timeoutSeconds;
@@ -62,8 +63,12 @@ public final class Session {
         });
     }
 
+    public <T> T one(String sql, RowMapper<T> mapper, @Nullable Object... arguments) {
+        return query(sql, mapper, arguments).get(0);
+    }
+
     public long number(String sql, @Nullable Object... arguments) {
-        return query(sql, (row, n) -> row.getLong(1), arguments).get(0);
+        return one(sql, (row, n) -> row.getLong(1), arguments);
     }
 
     public static UUID hash(@Nullable Object column) {
@@ -75,6 +80,10 @@ public final class Session {
     }
 
     private <T> T execute(String sql, @Nullable Object[] arguments, Execution<T> execution) {
+        if (connection == null) {
+            return database.borrow(
+                    false, own -> own.waitingAtMost(timeoutSeconds).execute(sql, arguments, execution));
+        }
         boolean serverLimits = timeoutSeconds < USUAL_SECONDS && database.dropsCancelRequests();
         String text = serverLimits ? dialect().withLockTimeout(sql, timeoutSeconds) : sql;
         try (PreparedStatement statement = database.statements().prepare(connection, text, arguments);
@@ -93,7 +102,7 @@ public final class Session {
     /** Tells whether an SQL error has ended the transaction, or returns null if only a statement can tell. */
     public @Nullable Boolean hasAborted() {
         try {
-            return dialect().hasAborted(connection);
+            return dialect().hasAborted(requireNonNull(connection));
         } catch (SQLException e) {
             throw translate(e);
         }

@@ -1,6 +1,6 @@
 package io.github.kafkadedup.core.internal.lock;
 
-import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.Outcome.Obstacle;
 import io.github.kafkadedup.core.spi.SharedLock;
 import java.time.Duration;
 import java.util.HashMap;
@@ -22,18 +22,18 @@ public record Locks(@Nullable RedisClient redis, Duration ttl, boolean deferOnOu
     }
 
     /** Asks for the locks now. The supplier waits, and says what keeps the owner from each key that it did not get. */
-    public Supplier<Map<UUID, Outcome.Obstacle>> acquire(String scope, List<UUID> keys, String owner) {
+    public Supplier<Map<UUID, Obstacle>> acquire(String scope, List<UUID> keys, String owner) {
         if (redis == null || keys.isEmpty()) {
             return Map::of;
         }
         Supplier<Set<UUID>> taken = redis.startAcquiring(scope, keys, owner, ttl);
         return () -> {
-            Map<UUID, Outcome.Obstacle> refused = new HashMap<>();
+            Map<UUID, Obstacle> refused = new HashMap<>();
             try {
-                taken.get().forEach(key -> refused.put(key, Outcome.Obstacle.BUSY));
+                taken.get().forEach(key -> refused.put(key, Obstacle.BUSY));
             } catch (RedisClient.Away away) {
                 if (deferOnOutage) {
-                    keys.forEach(key -> refused.put(key, Outcome.Obstacle.LOCK_AWAY));
+                    keys.forEach(key -> refused.put(key, Obstacle.LOCK_AWAY));
                 }
             }
             return refused;
@@ -41,7 +41,7 @@ public record Locks(@Nullable RedisClient redis, Duration ttl, boolean deferOnOu
     }
 
     @Override
-    public Outcome.@Nullable Obstacle tryLock(String scope, UUID key, Duration time) {
+    public @Nullable Obstacle tryLock(String scope, UUID key, Duration time) {
         return new Locks(redis, time, deferOnOutage)
                 .acquire(scope, List.of(key), newOwner())
                 .get()

@@ -90,11 +90,7 @@ public final class RedisClient implements AutoCloseable {
 
     /** Opens the first connection, which takes longer than any delivery should wait. */
     public void connect() {
-        try {
-            call(FIRST_CONNECT, connection -> connection.ping());
-        } catch (Away logged) {
-            LOG.debug("Starting without Redis");
-        }
+        call(FIRST_CONNECT, connection -> connection.ping());
     }
 
     /**
@@ -111,37 +107,23 @@ public final class RedisClient implements AutoCloseable {
 
     /** Unlocks those of the keys that are still the owner's. Never fails: a lock left behind runs out. */
     public void release(String scope, List<UUID> keys, String owner, boolean wait) {
-        try {
-            if (wait) {
-                call(timeout, script(RELEASE, scope, keys, owner));
-            } else if (!unavailable) {
-                var unused = start(timeout, script(RELEASE, scope, keys, owner));
-            }
-        } catch (Away logged) {
-            LOG.debug("Locks of scope {} are left to run out", scope);
+        if (wait) {
+            call(timeout, script(RELEASE, scope, keys, owner));
+        } else if (!unavailable) {
+            var unused = start(timeout, script(RELEASE, scope, keys, owner));
         }
     }
 
     /** Returns what is cached under the key, or null if there is nothing or Redis is away. */
     public byte @Nullable [] recall(String key) {
-        try {
-            return call(timeout, connection -> connection.stringCommands().get(key.getBytes(UTF_8)));
-        } catch (Away logged) {
-            return null;
-        }
+        return call(timeout, connection -> connection.stringCommands().get(key.getBytes(UTF_8)));
     }
 
     public void remember(String key, byte[] value, Duration ttl) {
-        byte[] millis = Long.toString(ttl.toMillis()).getBytes(UTF_8);
-        try {
-            call(
-                    timeout,
-                    connection -> connection
-                            .scriptingCommands()
-                            .eval(REMEMBER, ReturnType.MULTI, 1, key.getBytes(UTF_8), value, millis));
-        } catch (Away logged) {
-            LOG.debug("A result was not cached");
-        }
+        byte[][] parameters = {
+            key.getBytes(UTF_8), value, Long.toString(ttl.toMillis()).getBytes(UTF_8)
+        };
+        call(timeout, connection -> connection.scriptingCommands().eval(REMEMBER, ReturnType.MULTI, 1, parameters));
     }
 
     public boolean isUnavailable() {
@@ -164,11 +146,16 @@ public final class RedisClient implements AutoCloseable {
         };
     }
 
+    /** Returns null while Redis is away, which has been logged. */
     private <T> @Nullable T call(Duration limit, Function<RedisConnection, @Nullable T> command) {
-        return start(limit, command).get();
+        try {
+            return start(limit, command).get();
+        } catch (Away away) {
+            return null;
+        }
     }
 
-    /** The supplier throws {@link Away}. Only a caller that waits can find Redis sick, or well again. */
+    /** The supplier throws {@link Away}. Only a caller that waits can notice that Redis has gone or come back. */
     private <T> Supplier<@Nullable T> start(Duration limit, Function<RedisConnection, @Nullable T> command) {
         FutureTask<@Nullable T> answer = new FutureTask<>(() -> {
             try (RedisConnection connection = connections.getConnection()) {

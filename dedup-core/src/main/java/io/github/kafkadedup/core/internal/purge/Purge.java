@@ -38,14 +38,13 @@ public final class Purge {
         this.store = store;
         this.scope = scope;
         this.stillInSource = stillInSource;
-        this.before = store.run(tables -> tables.expired().now()) - retention.toMillis();
+        this.before = store.tables().expired().now() - retention.toMillis();
     }
 
     /** Deletes one batch, and tells whether there may be more. */
     public boolean step() {
         if (states.isEmpty()) {
-            return deleteClosedCases()
-                    || store.run(tables -> tables.expired().deleteTombstones(scope, before, BATCH)) == BATCH;
+            return deleteClosedCases() || store.tables().expired().deleteTombstones(scope, before, BATCH) == BATCH;
         }
         if (!deleteRows(states.element())) {
             states.remove();
@@ -78,7 +77,7 @@ public final class Purge {
 
     private boolean deleteRows(State state) {
         List<ExpiredRows.OldRow> expired =
-                store.run(tables -> tables.expired().rows(scope, state, from, sparedAtFrom, before, BATCH));
+                store.tables().expired().rows(scope, state, from, sparedAtFrom, before, BATCH);
         List<UUID> keys = new ArrayList<>();
         for (ExpiredRows.OldRow row : expired) {
             // A whole batch of records can share one millisecond.
@@ -91,15 +90,14 @@ public final class Purge {
             }
         }
         if (!keys.isEmpty()) {
-            rows += store.run(tables -> tables.expired().deleteRows(keys, before));
+            rows += store.tables().expired().deleteRows(keys, before);
         }
 
         return expired.size() == BATCH;
     }
 
     private boolean deleteClosedCases() {
-        List<Map.Entry<Long, String>> closed =
-                store.run(tables -> tables.expired().cases(scope, afterCase, before, BATCH));
+        List<Map.Entry<Long, String>> closed = store.tables().expired().cases(scope, afterCase, before, BATCH);
         List<Long> expired = closed.stream()
                 .filter(each -> canGo(each.getValue()))
                 .map(Map.Entry::getKey)

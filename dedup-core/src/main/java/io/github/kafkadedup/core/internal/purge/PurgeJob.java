@@ -1,6 +1,7 @@
 package io.github.kafkadedup.core.internal.purge;
 
 import io.github.kafkadedup.core.internal.engine.ScopeContext;
+import io.github.kafkadedup.core.internal.store.ScopeTable;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.key.Position;
 import io.github.kafkadedup.core.spi.RecordSource;
@@ -35,24 +36,24 @@ public final class PurgeJob {
 
     public boolean round() {
         Store store = scope.store();
+        ScopeTable scopes = store.tables().scopes();
         if (running != null) {
             Purge pass = running;
             // A pass that fails is given up, so that the next begins with a new look at the source.
             running = null;
             boolean more = pass.step();
             // Renewed with each batch, so that the turn lapses soon after this instance dies.
-            store.inTransaction(tables ->
-                    tables.scopes().nextPurgeIn(scope.name(), !more && pass.sparedMany() ? AFTER_MANY_SPARED : pause));
+            scopes.nextPurgeIn(scope.name(), !more && pass.sparedMany() ? AFTER_MANY_SPARED : pause);
             running = more ? pass : null;
-        } else if (store.run(tables -> tables.scopes().takePurgeTurn(scope.name(), LONGEST_PAUSE))) {
+        } else if (scopes.takePurgeTurn(scope.name(), LONGEST_PAUSE)) {
             Optional<Duration> window = retention.current();
             if (!window.equals(known)) {
                 LOG.info("Scope {}: retention is now {}", scope.name(), Retention.describe(window));
                 known = window;
             }
             pause = window.filter(time -> time.compareTo(LONGEST_PAUSE) < 0).orElse(LONGEST_PAUSE);
-            store.inTransaction(tables -> tables.scopes().setRetention(scope.name(), window.orElse(null)));
-            store.run(tables -> tables.expired().deleteSignsOfLife());
+            scopes.setRetention(scope.name(), window.orElse(null));
+            store.tables().expired().deleteSignsOfLife();
             running = window.map(time -> new Purge(store, scope.name(), time, stillInSource()))
                     .orElse(null);
         }

@@ -2,6 +2,7 @@ package io.github.kafkadedup.core.internal.rules;
 
 import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.Decision;
+import io.github.kafkadedup.core.Decision.Result;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.State;
 import io.github.kafkadedup.core.key.KeySource;
@@ -19,55 +20,53 @@ public record DecisionRules(
         Decision decision, StoredCase stored, @Nullable InboxRow row, Supplier<List<Case.Event>> history) {
 
     /** Takes the case as the person saw it. */
-    public Decision.Result judge(Case seen, boolean hasReconciler) {
+    public Result judge(Case seen, boolean hasReconciler) {
         Case now = stored.view();
         if (!now.isOpen()) {
-            return isHowItClosed() ? Decision.Result.ALREADY_CLOSED : Decision.Result.CLOSED_OTHERWISE;
+            return isHowItClosed() ? Result.ALREADY_CLOSED : Result.CLOSED_OTHERWISE;
         }
         if (now.attempt() != seen.attempt() || now.contested() != seen.contested()) {
-            return Decision.Result.OUTDATED;
+            return Result.OUTDATED;
         }
         boolean comesSecond = now.decisions() != seen.decisions();
         if (comesSecond && stored.state().hasWork() && isTheLastDecision()) {
-            return Decision.Result.ALREADY_PENDING;
+            return Result.ALREADY_PENDING;
         }
         // Having the worker look again overrules nobody, unless the record would now run beside its key.
         boolean onlyAsks = (decision == Decision.REPLAY || decision == Decision.RECONCILE) && stored.standsForItsKey();
         if (!onlyAsks && (comesSecond || now.reason() != seen.reason())) {
-            return comesSecond ? Decision.Result.DECIDED_MEANWHILE : Decision.Result.OUTDATED;
+            return comesSecond ? Result.DECIDED_MEANWHILE : Result.OUTDATED;
         }
         return judge(hasReconciler);
     }
 
-    private Decision.Result judge(boolean hasReconciler) {
+    private Result judge(boolean hasReconciler) {
         if (row != null && (row.state() == State.PROCESSING || row.alive())) {
-            return Decision.Result.RUNNING;
+            return Result.RUNNING;
         }
         boolean settles = decision == Decision.SUCCEEDED || decision == Decision.DISCARD;
         boolean needsItsRow = stored.reason() == Reason.FAILED || (settles && stored.reason() == Reason.HELD);
         if (needsItsRow && row != null && row.state() == State.UNKNOWN) {
-            return Decision.Result.COPY_IN_DOUBT;
+            return Result.COPY_IN_DOUBT;
         }
         if (settles) {
-            return Decision.Result.APPLIED;
+            return Result.APPLIED;
         }
         boolean hasBytes = stored.view().kept().hasBytes();
         if (stored.reason() == Reason.UNKNOWN) {
             boolean canAsk = hasReconciler && hasBytes && !stored.state().contested();
-            return decision == Decision.DID_NOT_HAPPEN || canAsk
-                    ? Decision.Result.APPLIED
-                    : Decision.Result.NEEDS_VERDICT;
+            return decision == Decision.DID_NOT_HAPPEN || canAsk ? Result.APPLIED : Result.NEEDS_VERDICT;
         }
         if (stored.reason() == Reason.HELD) {
-            return Decision.Result.WAITS_ITS_TURN;
+            return Result.WAITS_ITS_TURN;
         }
         if (stored.state().hasWork()) {
-            return Decision.Result.ALREADY_PENDING;
+            return Result.ALREADY_PENDING;
         }
         if (decision != Decision.REPLAY) {
-            return Decision.Result.NOT_IN_DOUBT;
+            return Result.NOT_IN_DOUBT;
         }
-        return hasBytes ? Decision.Result.APPLIED : Decision.Result.NO_BYTES;
+        return hasBytes ? Result.APPLIED : Result.NO_BYTES;
     }
 
     /** Returns the last thing that a person decided. */

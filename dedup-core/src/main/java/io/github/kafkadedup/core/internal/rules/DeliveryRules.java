@@ -39,7 +39,11 @@ public final class DeliveryRules {
     public enum Queue {
         EMPTY,
         WAITING,
-        FULL
+        FULL;
+
+        public static Queue of(long open, long held, int maxHeld) {
+            return open == 0 ? EMPTY : held < maxHeld ? WAITING : FULL;
+        }
     }
 
     /** Whether a delivery is the operation that its key's row stands for. */

@@ -31,6 +31,7 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.BinaryOperator;
+import java.util.function.Consumer;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -50,7 +51,7 @@ public final class Engines implements EngineRegistry {
     private final DeliveryGate gate = new DeliveryGate();
     private final BackgroundJobs background = new BackgroundJobs();
     private final Map<String, ScopeContext> scopes = new ConcurrentSkipListMap<>();
-    private final List<java.util.function.Consumer<ScopeContext>> scopeListeners = new ArrayList<>();
+    private final List<Consumer<ScopeContext>> scopeListeners = new ArrayList<>();
 
     public Engines(
             DataSource dataSource,
@@ -168,7 +169,7 @@ public final class Engines implements EngineRegistry {
     }
 
     /** Calls the listener for each scope, now and as more are attached. */
-    public synchronized void forEachScope(java.util.function.Consumer<ScopeContext> listener) {
+    public synchronized void forEachScope(Consumer<ScopeContext> listener) {
         scopeListeners.add(listener);
         scopes.values().forEach(listener);
     }

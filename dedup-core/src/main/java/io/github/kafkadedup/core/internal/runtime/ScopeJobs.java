@@ -8,6 +8,7 @@ import io.github.kafkadedup.core.internal.engine.DeliveryGate;
 import io.github.kafkadedup.core.internal.engine.LeaseKeeper;
 import io.github.kafkadedup.core.internal.engine.ScopeEngine;
 import io.github.kafkadedup.core.internal.purge.PurgeJob;
+import io.github.kafkadedup.core.internal.runtime.BackgroundJobs.Lane;
 import io.github.kafkadedup.core.spi.RecordSource;
 import java.time.Duration;
 import java.util.function.BiConsumer;
@@ -24,17 +25,17 @@ final class ScopeJobs {
         // These two go on during a shutdown, which waits for the work whose leases they keep.
         if (engine.action().effects() == Effects.EXTERNAL) {
             LeaseKeeper leases = engine.leases();
-            background.every(BackgroundJobs.Lane.LEASES, name, leases.signOfLifeInterval(), leases::sendSignsOfLife);
-            background.every(BackgroundJobs.Lane.INTERRUPTS, name, leases.checkInterval(), leases::interruptExpired);
+            background.every(Lane.LEASES, name, leases.signOfLifeInterval(), leases::sendSignsOfLife);
+            background.every(Lane.INTERRUPTS, name, leases.checkInterval(), leases::interruptExpired);
         }
-        BiConsumer<BackgroundJobs.Lane, BooleanSupplier> whileOpen =
+        BiConsumer<Lane, BooleanSupplier> whileOpen =
                 (lane, round) -> background.repeat(lane, name, SCAN, () -> gate.isOpen() && round.getAsBoolean());
-        whileOpen.accept(BackgroundJobs.Lane.CASES, new ExpiredLeaseSweeper(engine)::round);
-        whileOpen.accept(BackgroundJobs.Lane.PURGE, purge::round);
+        whileOpen.accept(Lane.CASES, new ExpiredLeaseSweeper(engine)::round);
+        whileOpen.accept(Lane.PURGE, purge::round);
         RecordSource source = engine.scope().source();
         if (source != null) {
-            whileOpen.accept(BackgroundJobs.Lane.CASES, new CaseWorker(engine, source)::round);
-            whileOpen.accept(BackgroundJobs.Lane.RELAY, new CompensationRelay(engine.scope(), source)::round);
+            whileOpen.accept(Lane.CASES, new CaseWorker(engine, source)::round);
+            whileOpen.accept(Lane.RELAY, new CompensationRelay(engine.scope(), source)::round);
         }
     }
 }

@@ -6,10 +6,11 @@ import io.github.kafkadedup.core.Backlog;
 import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.CaseFilter;
 import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.Original.Kept;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.internal.rules.CaseState;
-import io.github.kafkadedup.core.internal.rules.DeliveryRules;
+import io.github.kafkadedup.core.internal.rules.DeliveryRules.Queue;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.Key;
@@ -22,12 +23,12 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.UUID;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.dao.support.DataAccessUtils;
@@ -40,8 +41,10 @@ public record CaseQueries(Session session) {
                    fingerprint, fingerprint_method, decisions
             FROM dedup_case WHERE\s""";
 
-    /** The selected cases that have one reason and one type of error. */
-    public record Group(Reason reason, String errorType, long cases) {}
+    /** Makes one line of a count by reason and type of error. */
+    public interface Group<T> {
+        T of(Reason reason, String errorType, long cases);
+    }
 
     private List<StoredCase> where(String condition, @Nullable Object... arguments) {
         return session.query(SELECT + condition, CaseQueries::stored, arguments);
@@ -56,10 +59,8 @@ public record CaseQueries(Session session) {
     }
 
     public Map<String, StoredCase> at(String scope, Collection<String> positions) {
-        Map<String, StoredCase> cases = new HashMap<>();
-        where("scope = ? AND first_position IN (?)", scope, positions)
-                .forEach(found -> cases.put(found.view().position(), found));
-        return cases;
+        return where("scope = ? AND first_position IN (?)", scope, positions).stream()
+                .collect(Collectors.toMap(found -> found.view().position(), found -> found));
     }
 
     /** A locking read, since under REPEATABLE READ a plain one would miss a case opened while the work ran. */
@@ -92,7 +93,7 @@ public record CaseQueries(Session session) {
         return where(condition, arguments.toArray());
     }
 
-    public List<Group> groups(CaseFilter filter) {
+    public <T> List<T> groups(CaseFilter filter, Group<T> group) {
         List<Object> arguments = new ArrayList<>();
         String sql = """
                 SELECT reason, kind, COUNT(*) FROM (SELECT reason, %s AS kind FROM dedup_case WHERE %s) c
@@ -100,7 +101,7 @@ public record CaseQueries(Session session) {
                 """.formatted(CaseTable.WITHOUT_MESSAGE.formatted("error"), condition(filter, arguments));
         return session.query(
                 sql,
-                (row, n) -> new Group(Reason.valueOf(row.getString(1)), row.getString(2), row.getLong(3)),
+                (row, n) -> group.of(Reason.valueOf(row.getString(1)), row.getString(2), row.getLong(3)),
                 arguments.toArray());
     }
 
@@ -144,24 +145,16 @@ public record CaseQueries(Session session) {
 
     /** Returns those of the orders that have an open case. */
     public List<UUID> ordersWithCases(Collection<UUID> orders) {
-        return session.query(
-                "SELECT DISTINCT order_hash FROM dedup_case WHERE order_hash IN (?) AND closed_ms IS NULL",
-                (row, n) -> Session.hash(row.getObject(1)),
-                orders);
+        String sql = "SELECT DISTINCT order_hash FROM dedup_case WHERE order_hash IN (?) AND closed_ms IS NULL";
+        return session.query(sql, (row, n) -> Session.hash(row.getObject(1)), orders);
     }
 
-    public DeliveryRules.Queue queue(UUID order, UUID ownKey, int maxHeld) {
-        return session.query(
-                        """
+    public Queue queue(UUID order, UUID ownKey, int maxHeld) {
+        String sql = """
                 SELECT COUNT(*), COUNT(CASE WHEN reason = 'HELD' THEN 1 END) FROM dedup_case
                 WHERE order_hash = ? AND closed_ms IS NULL AND key_hash <> ?
-                """,
-                        (row, n) -> row.getLong(1) == 0
-                                ? DeliveryRules.Queue.EMPTY
-                                : row.getLong(2) < maxHeld ? DeliveryRules.Queue.WAITING : DeliveryRules.Queue.FULL,
-                        order,
-                        ownKey)
-                .get(0);
+                """;
+        return session.one(sql, (row, n) -> Queue.of(row.getLong(1), row.getLong(2), maxHeld), order, ownKey);
     }
 
     /** Returns the open cases of one order, oldest first. */
@@ -170,19 +163,14 @@ public record CaseQueries(Session session) {
     }
 
     public Original original(long id) {
-        List<Original> found = session.query(
-                "SELECT kept, record_key, record_value, record_headers FROM dedup_case WHERE id = ?",
-                (row, n) -> {
-                    Original.Header[] headers =
-                            (Original.Header[]) Json.read(row.getBytes("record_headers"), Original.Header[].class);
-                    return new Original(
-                            Original.Kept.valueOf(row.getString("kept")),
-                            row.getBytes("record_key"),
-                            row.getBytes("record_value"),
-                            headers == null ? List.of() : List.of(headers));
-                },
-                id);
-        return found.isEmpty() ? Original.NONE : found.get(0);
+        String sql = "SELECT kept, record_key, record_value, record_headers FROM dedup_case WHERE id = ?";
+        return session.query(sql, CaseQueries::bytes, id).stream().findFirst().orElse(Original.NONE);
+    }
+
+    private static Original bytes(ResultSet row, int number) throws SQLException {
+        var headers = (Original.Header[]) Json.read(row.getBytes(4), Original.Header[].class);
+        Original.Kept kept = Original.Kept.valueOf(row.getString(1));
+        return new Original(kept, row.getBytes(2), row.getBytes(3), headers == null ? List.of() : List.of(headers));
     }
 
     public List<Case.Event> history(long id) {
@@ -202,11 +190,10 @@ public record CaseQueries(Session session) {
                 (row, n) -> new Backlog.Count(
                         Reason.valueOf(row.getString(1)), row.getLong(2), Duration.ofMillis(row.getLong(3))),
                 scope);
-        return session.query(
-                        "SELECT COUNT(*), {now} - MIN(opened_ms) FROM dedup_case WHERE scope = ? AND publish_ms IS NOT NULL",
-                        (row, n) -> new Backlog(scope, open, row.getLong(1), Duration.ofMillis(row.getLong(2))),
-                        scope)
-                .get(0);
+        String sql =
+                "SELECT COUNT(*), {now} - MIN(opened_ms) FROM dedup_case WHERE scope = ? AND publish_ms IS NOT NULL";
+        return session.one(
+                sql, (row, n) -> new Backlog(scope, open, row.getLong(1), Duration.ofMillis(row.getLong(2))), scope);
     }
 
     private static StoredCase stored(ResultSet row, int number) throws SQLException {
@@ -224,20 +211,15 @@ public record CaseQueries(Session session) {
                 row.getString("error"),
                 row.getBoolean("contested"),
                 row.getInt("decisions"),
-                Original.Kept.valueOf(row.getString("kept")),
+                Kept.valueOf(row.getString("kept")),
                 Instant.ofEpochMilli(row.getLong("opened_ms")),
                 instant(row, "due_ms"),
                 instant(row, "closed_ms"));
         Object order = row.getObject("order_hash");
+        int asksLeft = row.getInt("asks_left");
         return new StoredCase(
                 view,
-                new CaseState(
-                        view.reason(),
-                        view.isOpen(),
-                        view.contested(),
-                        row.getInt("asks_left"),
-                        row.getInt("tries_left"),
-                        null),
+                new CaseState(view.reason(), view.isOpen(), view.contested(), asksLeft, row.getInt("tries_left"), null),
                 row.getInt("version"),
                 order == null ? null : Session.hash(order),
                 new Fingerprint(row.getLong("fingerprint"), row.getInt("fingerprint_method")));

@@ -3,6 +3,7 @@ package io.github.kafkadedup.core.internal.store;
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.Original.Kept;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Session;
@@ -69,7 +70,7 @@ public record CaseTable(Session session) {
         return columns.set("kept", original.kept())
                 .set("record_key", original.key())
                 .set("record_value", original.value())
-                .set("record_headers", original.kept() == Original.Kept.ERASED ? null : Json.write(original.headers()));
+                .set("record_headers", original.kept() == Kept.ERASED ? null : Json.write(original.headers()));
     }
 
     public void open(Entry entry, Original original) {
@@ -115,7 +116,7 @@ public record CaseTable(Session session) {
 
     /** Closes a case, and erases its bytes and its exceptions' messages, which quote them. */
     public void close(StoredCase stored, HistoryEntry history) {
-        Columns erased = withBytes(new Columns(), new Original(Original.Kept.ERASED, null, null, List.of()));
+        Columns erased = withBytes(new Columns(), new Original(Kept.ERASED, null, null, List.of()));
         write(
                 stored,
                 stored.state().closed(stored.order() != null),

@@ -22,6 +22,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -145,11 +146,12 @@ public record InboxTable(Session session) {
         }
         List<@Nullable Object> values = new ArrayList<>();
         for (Operation o : operations) {
+            Fingerprint print = o.fingerprint();
             Collections.addAll(
                     values,
                     o.hash(),
-                    o.fingerprint().digest(),
-                    o.fingerprint().method(),
+                    print.digest(),
+                    print.method(),
                     type(o),
                     o.key().label());
             Collections.addAll(values, o.position(), terms.scope(), state, terms.owner(), terms.leaseMillis());
@@ -160,9 +162,8 @@ public record InboxTable(Session session) {
     }
 
     private static @Nullable Integer type(Operation operation) {
-        return operation.fingerprint().type() == 0
-                ? null
-                : operation.fingerprint().type();
+        int type = operation.fingerprint().type();
+        return type == 0 ? null : type;
     }
 
     private void reclaim(Claim claim, Terms terms) {
@@ -189,13 +190,13 @@ public record InboxTable(Session session) {
             if (claim.previous == null) {
                 fresh.add(claim.hash());
             } else {
-                State state =
-                        InboxTransition.GIVE_BACK.from(claimed.transition().from(State.FAILED));
-                session.update(
-                        "UPDATE dedup_inbox SET state = ?, attempt = ? WHERE key_hash = ?",
-                        state,
-                        claim.attempt - 1,
-                        claim.hash());
+                new Columns()
+                        .set("attempt", claim.attempt - 1)
+                        .set(
+                                "state",
+                                InboxTransition.GIVE_BACK.from(
+                                        claimed.transition().from(State.FAILED)))
+                        .update(session, "dedup_inbox", "key_hash = ?", claim.hash());
             }
         }
         if (!fresh.isEmpty()) {
@@ -233,27 +234,26 @@ public record InboxTable(Session session) {
 
     /** Ends a committed claim that is known to have had no effect, if it is still this owner's. */
     public boolean withdraw(Claim claim, long owner, String error) {
-        return 1
-                == session.update(
-                        """
+        String sql = """
                 UPDATE dedup_inbox SET state = ?, error = ?, lease_ms = NULL, owner = NULL, changed_ms = {now}
                 WHERE key_hash = ? AND attempt = ? AND state = 'PROCESSING' AND owner = ?
-                """, InboxTransition.FAIL.from(State.PROCESSING), error, claim.hash(), claim.attempt, owner);
+                """;
+        State failed = InboxTransition.FAIL.from(State.PROCESSING);
+        return 1 == session.update(sql, failed, error, claim.hash(), claim.attempt, owner);
     }
 
     public void signsOfLife(List<Claim> claims, Duration lease) {
         long until = session.number("SELECT {now}") + lease.toMillis();
-        for (Claim claim : claims) {
-            session.update(
-                    "INSERT INTO dedup_lease (key_hash, attempt, lease_ms) VALUES (?, ?, ?)",
-                    claim.hash(),
-                    claim.attempt,
-                    until);
-        }
+        String sql = "INSERT INTO dedup_lease (key_hash, attempt, lease_ms) VALUES (?, ?, ?)";
+        claims.forEach(claim -> session.update(sql, claim.hash(), claim.attempt, until));
     }
 
     public void forgetSignsOfLife(Claim claim) {
         session.update("DELETE FROM dedup_lease WHERE key_hash = ? AND attempt = ?", claim.hash(), claim.attempt);
+    }
+
+    public Optional<KeyStatus> status(UUID hash) {
+        return statuses(List.of(hash)).stream().findFirst();
     }
 
     public List<KeyStatus> statuses(Collection<UUID> hashes) {

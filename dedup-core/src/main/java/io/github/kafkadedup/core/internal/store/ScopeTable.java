@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.CollectionUtils;
 
 /** The statements on the table of scopes. */
 public record ScopeTable(Session session) {
@@ -33,52 +34,43 @@ public record ScopeTable(Session session) {
     }
 
     public void insert(ScopeInfo scope) {
-        session.update(
-                """
-                INSERT INTO dedup_scope (scope, key_source, key_definition, key_parts, has_reconciler, cache_id, purge_due_ms)
-                VALUES (?, ?, ?, ?, ?, ?, 0)
-                """,
-                scope.name(),
-                scope.keySource(),
-                scope.keyDefinition(),
-                scope.keyParts(),
-                scope.hasReconciler(),
-                ThreadLocalRandom.current().nextLong());
+        columns(scope)
+                .set("cache_id", ThreadLocalRandom.current().nextLong())
+                .set("purge_due_ms", 0)
+                .insert(session, "dedup_scope");
+    }
+
+    private static Columns columns(ScopeInfo scope) {
+        return new Columns()
+                .set("scope", scope.name())
+                .set("key_source", scope.keySource())
+                .set("key_definition", scope.keyDefinition())
+                .set("key_parts", scope.keyParts())
+                .set("has_reconciler", scope.hasReconciler())
+                .set("compensation_topic", scope.compensationTopic());
     }
 
     /** Gives a scope that belongs to nobody to this application, and returns whose it is. */
     public @Nullable String claim(String scope, @Nullable String application) {
         session.update(
                 "UPDATE dedup_scope SET application = ? WHERE scope = ? AND application IS NULL", application, scope);
-        return session.query(
-                        "SELECT application FROM dedup_scope WHERE scope = ? FOR UPDATE",
-                        (row, n) -> Optional.ofNullable(row.getString(1)),
-                        scope)
-                .get(0)
-                .orElse(null);
+        String sql = "SELECT application FROM dedup_scope WHERE scope = ? FOR UPDATE";
+        return CollectionUtils.firstElement(session.query(sql, (row, n) -> row.getString(1), scope));
     }
 
     /** Records the id that a topic has now, and returns when it was last found to have another, or 0. */
     public long noteTopic(String scope, String topic, String id) {
-        session.update(
-                "UPDATE dedup_topic SET topic_id = ?, remade_ms = {now} WHERE scope = ? AND topic = ? AND topic_id <> ?",
-                id,
-                scope,
-                topic,
-                id);
-        List<Long> remade = session.query(
-                "SELECT remade_ms FROM dedup_topic WHERE scope = ? AND topic = ?",
-                (row, n) -> row.getLong(1),
-                scope,
-                topic);
-        if (remade.isEmpty()) {
-            session.update(
-                    "INSERT INTO dedup_topic (scope, topic, topic_id, remade_ms) VALUES (?, ?, ?, 0)",
-                    scope,
-                    topic,
-                    id);
+        String ofTopic = " WHERE scope = ? AND topic = ?";
+        String other = "UPDATE dedup_topic SET topic_id = ?, remade_ms = {now}" + ofTopic + " AND topic_id <> ?";
+        session.update(other, id, scope, topic, id);
+        List<Long> remade =
+                session.query("SELECT remade_ms FROM dedup_topic" + ofTopic, (row, n) -> row.getLong(1), scope, topic);
+        if (!remade.isEmpty()) {
+            return remade.get(0);
         }
-        return remade.isEmpty() ? 0 : remade.get(0);
+        String first = "INSERT INTO dedup_topic (scope, topic, topic_id, remade_ms) VALUES (?, ?, ?, 0)";
+        session.update(first, scope, topic, id);
+        return 0;
     }
 
     public long cacheId(String scope) {
@@ -86,34 +78,18 @@ public record ScopeTable(Session session) {
     }
 
     public void update(ScopeInfo scope) {
-        session.update(
-                """
-                UPDATE dedup_scope
-                SET key_source = ?, key_definition = ?, key_parts = ?, has_reconciler = ?, compensation_topic = ?
-                WHERE scope = ?
-                """,
-                scope.keySource(),
-                scope.keyDefinition(),
-                scope.keyParts(),
-                scope.hasReconciler(),
-                scope.compensationTopic(),
-                scope.name());
+        columns(scope).update(session, "dedup_scope", "scope = ?", scope.name());
     }
 
     public void setRetention(String scope, @Nullable Duration retention) {
-        session.update(
-                "UPDATE dedup_scope SET retention = ? WHERE scope = ?",
-                retention == null ? null : retention.toMillis(),
-                scope);
+        Long millis = retention == null ? null : retention.toMillis();
+        session.update("UPDATE dedup_scope SET retention = ? WHERE scope = ?", millis, scope);
     }
 
     /** Takes the scope's turn to purge, if it has come, so that instances do not go through the same rows. */
     public boolean takePurgeTurn(String scope, Duration length) {
-        return 1
-                == session.update(
-                        "UPDATE dedup_scope SET purge_due_ms = {now} + ? WHERE scope = ? AND purge_due_ms <= {now}",
-                        length.toMillis(),
-                        scope);
+        String sql = "UPDATE dedup_scope SET purge_due_ms = {now} + ? WHERE scope = ? AND purge_due_ms <= {now}";
+        return 1 == session.update(sql, length.toMillis(), scope);
     }
 
     public void nextPurgeIn(String scope, Duration delay) {

@@ -3,11 +3,12 @@ package io.github.kafkadedup.core.internal.store;
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 import org.springframework.util.function.SingletonSupplier;
 
 /** Runs work on the library's tables, in short transactions of its own. */
@@ -27,21 +28,16 @@ public final class Store {
         return database;
     }
 
-    /** Reads one thing that may not be there. */
-    public <T> @Nullable T find(Function<Tables, @Nullable T> query) {
-        return run(tables -> Optional.ofNullable(query.apply(tables))).orElse(null);
-    }
-
-    /** Runs statements that need not be atomic together. */
-    public <T> T run(Function<Tables, T> work) {
-        return database.borrow(false, session -> work.apply(new Tables(session)));
+    /** For statements that need not be atomic together. */
+    public Tables tables() {
+        return new Tables(new Session(null, database));
     }
 
     public <T> T transaction(Function<Tables, T> work) {
         return database.borrow(true, session -> work.apply(new Tables(session)));
     }
 
-    public void inTransaction(java.util.function.Consumer<Tables> work) {
+    public void inTransaction(Consumer<Tables> work) {
         transaction(tables -> {
             work.accept(tables);
             return true;
@@ -49,7 +45,7 @@ public final class Store {
     }
 
     /** Returns once the work is on disk, whatever the application's own commits do. A single statement saves a round trip. */
-    public void commitDurably(boolean singleStatement, java.util.function.Consumer<Tables> work) {
+    public void commitDurably(boolean singleStatement, Consumer<Tables> work) {
         Optional<String> setting = durableCommit.get();
         database.borrow(!singleStatement || setting.isPresent(), session -> {
             setting.ifPresent(session::update);

@@ -2,7 +2,7 @@ package io.github.kafkadedup.core.internal.store;
 
 import io.github.kafkadedup.core.internal.jdbc.Session;
 
-/** The library's tables, on one connection. */
+/** The library's tables. */
 public record Tables(Session session) {
     public Tables waitingAtMost(int seconds) {
         return new Tables(session.waitingAtMost(seconds));

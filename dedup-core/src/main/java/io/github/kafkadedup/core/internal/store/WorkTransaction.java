@@ -17,19 +17,10 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
 import org.springframework.util.Assert;
 
 /** The application's transaction, which the work and the record of its success share. */
-public final class WorkTransaction {
-    private final Database database;
-    private final PlatformTransactionManager manager;
-    private final TransactionDefinition definition;
+public record WorkTransaction(Database database, PlatformTransactionManager manager, TransactionDefinition definition) {
 
     public interface Body<T> {
         T run(Tables tables) throws Throwable;
-    }
-
-    public WorkTransaction(Database database, PlatformTransactionManager manager, TransactionDefinition definition) {
-        this.database = database;
-        this.manager = manager;
-        this.definition = definition;
     }
 
     /** Tells by trying whether the manager's transactions cover the data source. */

@@ -3,6 +3,7 @@ package io.github.kafkadedup.kafka.internal.record;
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.Original.Kept;
 import io.github.kafkadedup.core.key.Content;
 import java.util.Arrays;
 import java.util.List;
@@ -42,17 +43,14 @@ public final class RecordInHand {
             return whole
                     ? inHand(key, value, headers)
                     : new Original(
-                            Original.Kept.NONE,
-                            new Content(record.key()).bytes(),
-                            new Content(record.value()).bytes(),
-                            headers);
+                            Kept.NONE, new Content(record.key()).bytes(), new Content(record.value()).bytes(), headers);
         } catch (IllegalArgumentException cannotBeWritten) {
             return Original.NONE;
         }
     }
 
     private static Original inHand(byte @Nullable [] key, byte @Nullable [] value, List<Original.Header> headers) {
-        return new Original(Original.Kept.IN_HAND, key, value, headers);
+        return new Original(Kept.IN_HAND, key, value, headers);
     }
 
     /** Reading back matters: a LongDeserializer takes the text 12345678 for another number without complaint. */

@@ -13,6 +13,7 @@ import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.key.Position;
 import io.github.kafkadedup.core.key.Text;
 import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.Operation.Traits;
 import io.github.kafkadedup.core.spi.RecordSource;
 import io.github.kafkadedup.kafka.Deduplicated;
 import java.util.ArrayList;
@@ -170,8 +171,7 @@ public final class RecordKeys {
         try {
             String id = new Derivation(record, first, null).readableId();
             return Operation.ofRecord(none, Fingerprint.NONE, first.toString(), order(record, first), id, original)
-                    .with(new Operation.Traits(
-                            keysComeFromPayload() ? subject(record, first) : null, false, false, false));
+                    .with(new Traits(keysComeFromPayload() ? subject(record, first) : null, false, false, false));
         } catch (IllegalArgumentException keyHasNoBytes) {
             return Operation.ofRecord(none, Fingerprint.NONE, first.toString(), null, null, original);
         }
@@ -213,10 +213,10 @@ public final class RecordKeys {
             this.id = found.parts();
         }
 
-        Operation.Traits traits(Key key) {
+        Traits traits(Key key) {
             boolean byId = key.source() == KeySource.MESSAGE_ID;
 
-            return new Operation.Traits(
+            return new Traits(
                     keysComeFromPayload() ? subject(record, first) : null,
                     content.isAbsent() && (hasBusinessKey() || !byId),
                     byId && found.weak(),

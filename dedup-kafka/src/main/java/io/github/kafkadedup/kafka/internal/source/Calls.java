@@ -4,6 +4,7 @@ import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Work;
 import java.lang.reflect.Type;
 import java.util.List;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Calls that the engine takes together, as one piece of work. */
@@ -41,11 +42,7 @@ record Calls(Subscription subscription, List<Call> calls, List<Operation> operat
     @Override
     public boolean canRunAgain(int index) {
         Call call = calls.get(index);
-        return call.scope()
-                .keys()
-                .isUnchanged(
-                        operations.get(index),
-                        call.payload(),
-                        () -> call.scope().operation(subscription, call.record(), call.payload()));
+        Supplier<Operation> again = () -> call.scope().operation(subscription, call.record(), call.payload());
+        return call.scope().keys().isUnchanged(operations.get(index), call.payload(), again);
     }
 }

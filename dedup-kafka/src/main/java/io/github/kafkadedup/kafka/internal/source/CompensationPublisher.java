@@ -88,13 +88,8 @@ final class CompensationPublisher implements AutoCloseable {
 
     private @Nullable Void explain(Throwable failure) {
         topicInDoubt = true;
-        throw new KafkaException(
-                "Cannot write to " + topic
-                        + (notCreated == null
-                                ? ""
-                                : ", nor create it (" + notCreated
-                                        + "). If it is missing, run: kafka-topics.sh --create --topic " + topic),
-                failure);
+        String hint = ", nor create it (" + notCreated + "). If it is missing, run: kafka-topics.sh --create --topic ";
+        throw new KafkaException("Cannot write to " + topic + (notCreated == null ? "" : hint + topic), failure);
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // The callback has the answer.

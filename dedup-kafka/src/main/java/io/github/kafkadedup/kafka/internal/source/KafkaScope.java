@@ -35,7 +35,7 @@ import org.apache.kafka.common.errors.RecordDeserializationException;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 
-/** One scope's engine together with its Kafka side: keys, feeds, retention and the compensation topic. */
+/** One scope's engine together with its Kafka side: keys, subscriptions, retention and the compensation topic. */
 public final class KafkaScope implements RecordSource, AutoCloseable {
     private static final long ASK_AGAIN = Duration.ofMinutes(1).toNanos();
 
@@ -194,7 +194,7 @@ public final class KafkaScope implements RecordSource, AutoCloseable {
         return new RecordReplay(subscriptionOf(position), replay).run(position);
     }
 
-    /** The first feed is the main one. It also stands in for a topic that the listener no longer reads. */
+    /** The first subscription is the main one. It also stands in for a topic that the listener no longer reads. */
     private Subscription subscriptionOf(Position position) {
         return subscriptions.stream()
                 .filter(subscription -> subscription.reads(position.topic()))

@@ -55,15 +55,14 @@ final class RecordReplay {
             return outcome;
         }
         // It could not be read when it was parked, and turns out to belong to another method's scope.
-        Outcome<Object> there = engine.deliver(
-                Operation.ofRecord(
-                        derived.key(),
-                        derived.fingerprint(),
-                        replay.parked().position(),
-                        derived.order(),
-                        derived.messageId(),
-                        replay::original),
-                call.work());
+        Operation asLive = Operation.ofRecord(
+                derived.key(),
+                derived.fingerprint(),
+                replay.parked().position(),
+                derived.order(),
+                derived.messageId(),
+                replay::original);
+        Outcome<Object> there = engine.deliver(asLive, call.work());
         outcome = Engine.isSettled(there) ? new Outcome.Duplicate<>(null, false) : there;
         return there;
     }

@@ -1,5 +1,6 @@
 package io.github.kafkadedup.kafka.internal.source;
 
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -8,11 +9,11 @@ import org.jspecify.annotations.Nullable;
 public final class RemadeOnChange<S, T> implements AutoCloseable {
     private final Supplier<S> settings;
     private final Function<S, T> maker;
-    private final java.util.function.Consumer<T> closer;
+    private final Consumer<T> closer;
     private @Nullable S madeFrom;
     private @Nullable T made;
 
-    public RemadeOnChange(Supplier<S> settings, Function<S, T> maker, java.util.function.Consumer<T> closer) {
+    public RemadeOnChange(Supplier<S> settings, Function<S, T> maker, Consumer<T> closer) {
         this.settings = settings;
         this.maker = maker;
         this.closer = closer;

@@ -1,5 +1,7 @@
 package io.github.kafkadedup.kafka.internal.source;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.kafkadedup.core.key.Position;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.Failures;
@@ -108,15 +110,13 @@ public final class RetryTracker {
     }
 
     private Failed recall(ConsumerRecord<?, ?> record) {
-        Failed last = lastFailed.remove(Positions.partitionOf(record));
+        if (reachedListener(record)) {
+            return requireNonNull(lastFailed.remove(Positions.partitionOf(record)));
+        }
         KafkaScope scope = subscription.firstScope();
-        return last != null && last.position().equals(Positions.of(record))
-                ? last
-                : new Failed(
-                        Positions.of(record),
-                        scope,
-                        scope.unreadable(
-                                record, subscription.firstPosition(record), () -> subscription.original(record)));
+        Position first = subscription.firstPosition(record);
+        return new Failed(
+                Positions.of(record), scope, scope.unreadable(record, first, () -> subscription.original(record)));
     }
 
     public int nextTry(TopicPartition partition, long offset) {

@@ -13,37 +13,30 @@ import org.springframework.kafka.listener.adapter.KafkaBackoffAwareMessageListen
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.util.Assert;
 
-/** What the library needs to know of a listener container, as it was before the library put anything around it. */
-public final class SpringContainer {
-    private final SpringInternals internals = new SpringInternals();
-    private final AbstractMessageListenerContainer<Object, Object> container;
-    private final Object listener;
-
+/**
+ * What the library needs to know of a listener container, as it was before the library put anything around it.
+ *
+ * @param listener Spring's own chain of adapters, which ends at the listener method
+ */
+public record SpringContainer(
+        AbstractMessageListenerContainer<Object, Object> container, Object listener, SpringInternals internals) {
     @SuppressWarnings("unchecked")
-    public SpringContainer(MessageListenerContainer given) {
+    public static SpringContainer of(MessageListenerContainer given) {
         Assert.state(
                 given instanceof AbstractMessageListenerContainer,
                 "a share consumer cannot pause, seek or keep order, and drops a record after a number of deliveries."
                         + " Use a consumer group");
-        container = (AbstractMessageListenerContainer<Object, Object>) given;
-        listener = requireNonNull(properties().getMessageListener());
-    }
-
-    public AbstractMessageListenerContainer<Object, Object> get() {
-        return container;
-    }
-
-    public SpringInternals internals() {
-        return internals;
+        Object listener = requireNonNull(given.getContainerProperties().getMessageListener());
+        return new SpringContainer(
+                (AbstractMessageListenerContainer<Object, Object>) given, listener, new SpringInternals());
     }
 
     public ContainerProperties properties() {
         return container.getContainerProperties();
     }
 
-    /** Returns Spring's own chain of adapters, which ends at the listener method. */
-    public Object listener() {
-        return listener;
+    public AbstractMessageListenerContainer<Object, Object> get() {
+        return container;
     }
 
     public boolean takesBatches() {

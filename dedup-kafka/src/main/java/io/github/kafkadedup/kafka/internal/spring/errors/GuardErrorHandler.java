@@ -22,6 +22,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.RecordDeserializationException;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.log.LogAccessor;
+import org.springframework.kafka.KafkaException.Level;
 import org.springframework.kafka.listener.BatchListenerFailedException;
 import org.springframework.kafka.listener.CommonErrorHandler;
 import org.springframework.kafka.listener.MessageListenerContainer;
@@ -120,14 +121,9 @@ public final class GuardErrorHandler implements CommonErrorHandler {
             Consumer<?, ?> consumer,
             MessageListenerContainer container,
             Runnable again) {
-        return handleBatch(
-                failure,
-                batch,
-                consumer,
-                container,
-                again,
-                (handler, escaping) ->
-                        handler.handleBatchAndReturnRemaining(failure, batch, consumer, container, escaping));
+        BiFunction<CommonErrorHandler, Runnable, ConsumerRecords<K, V>> ownHandling = (handler, escaping) ->
+                handler.handleBatchAndReturnRemaining(failure, batch, consumer, container, escaping);
+        return handleBatch(failure, batch, consumer, container, again, ownHandling);
     }
 
     /** The whole batch comes again. What was settled in it then costs one look-up. */
@@ -209,15 +205,8 @@ public final class GuardErrorHandler implements CommonErrorHandler {
             Consumer<?, ?> consumer,
             MessageListenerContainer container) {
         BiPredicate<ConsumerRecord<?, ?>, Exception> passes = (record, failure) -> passFirst;
-        SeekUtils.seekOrRecover(
-                why,
-                records,
-                consumer,
-                container,
-                !subscription.isTransactional(),
-                passes,
-                LOG,
-                org.springframework.kafka.KafkaException.Level.DEBUG);
+        boolean commits = !subscription.isTransactional();
+        SeekUtils.seekOrRecover(why, records, consumer, container, commits, passes, LOG, Level.DEBUG);
     }
 
     private void stampOrigin(ConsumerRecord<?, ?> record) {

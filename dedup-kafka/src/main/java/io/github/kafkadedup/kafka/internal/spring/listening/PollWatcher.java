@@ -3,6 +3,7 @@ package io.github.kafkadedup.kafka.internal.spring.listening;
 import io.github.kafkadedup.kafka.internal.record.Batches;
 import io.github.kafkadedup.kafka.internal.source.ClientSettings;
 import java.util.Map;
+import java.util.function.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerInterceptor;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
@@ -18,7 +19,7 @@ public final class PollWatcher implements ConsumerInterceptor<Object, Object> {
 
     private boolean showsPolls;
 
-    public record Target(java.util.function.Consumer<ClientSettings> settings, boolean wantsPolls) {}
+    public record Target(Consumer<ClientSettings> settings, boolean wantsPolls) {}
 
     /** Called by the Kafka client. */
     public PollWatcher() {}

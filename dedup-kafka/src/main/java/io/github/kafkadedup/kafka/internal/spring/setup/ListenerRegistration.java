@@ -35,7 +35,7 @@ public final class ListenerRegistration implements KafkaListenerConfigurer, Smar
     private final ConfigurableListableBeanFactory beans;
     private final ListenerAdvisor advisor;
     private final ListenerScopes scopes;
-    private final List<ContainerSubscription> guards = new CopyOnWriteArrayList<>();
+    private final List<ContainerSubscription> subscriptions = new CopyOnWriteArrayList<>();
 
     private volatile boolean running;
 
@@ -78,13 +78,14 @@ public final class ListenerRegistration implements KafkaListenerConfigurer, Smar
                     "other @KafkaHandler methods of its class are not, so their records could be neither parked nor"
                             + " kept in order. Annotate each of them, or the class");
         }));
-        ContainerSubscription guard =
-                methods.get(0).checking(() -> new ContainerSubscription(new SpringContainer(container)));
-        guards.add(guard);
+        ContainerSubscription subscription =
+                methods.get(0).checking(() -> new ContainerSubscription(SpringContainer.of(container)));
+        subscriptions.add(subscription);
         boolean classLevel = endpoint instanceof MultiMethodKafkaListenerEndpoint;
-        List<GuardedListener> handlers = scopes.handlers(bean, type, methods, guard, classLevel);
-        handlers.forEach(guard::add);
-        ContainerInstaller.install(guard, handlers.get(0).method().annotation().groupCommit());
+        List<GuardedListener> handlers = scopes.handlers(bean, type, methods, subscription, classLevel);
+        handlers.forEach(subscription::add);
+        ContainerInstaller.install(
+                subscription, handlers.get(0).method().annotation().groupCommit());
     }
 
     @Override
@@ -112,7 +113,7 @@ public final class ListenerRegistration implements KafkaListenerConfigurer, Smar
     public void destroy() {
 
         scopes.close();
-        guards.forEach(ContainerSubscription::close);
+        subscriptions.forEach(ContainerSubscription::close);
     }
 
     /** Only the registrar sees this one. The containers live in the application's own registry. */
