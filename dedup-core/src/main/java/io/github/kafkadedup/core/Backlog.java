@@ -5,20 +5,36 @@ import java.util.Comparator;
 import java.util.List;
 
 /**
- * The open cases of one scope.
+ * The open cases of one scope. Each waits for a person, is recovering, or is held behind one of those.
  *
+ * @param waiting the cases that only a person can move on
+ * @param recovering the cases that the worker will run or ask about; the age is that of those with a due time
  * @param unpublished how many cases have yet to reach the compensation topic
  * @param relayLag the age of the oldest of those
  */
-public record Backlog(String scope, List<Count> open, long unpublished, Duration relayLag) {
+public record Backlog(
+        String scope, List<Count> open, Share waiting, Share recovering, long unpublished, Duration relayLag) {
     /** The open cases with one reason. */
     public record Count(Reason reason, long cases, Duration oldest) {}
 
+    /** Some of the open cases, and the age of the oldest. */
+    public record Share(long cases, Duration oldest) {}
+
     public long count(Reason reason) {
+        return of(reason).cases();
+    }
+
+    /** Returns the held records. Their offsets are committed, so Kafka's own lag leaves them out. */
+    public Share lag() {
+        return of(Reason.HELD);
+    }
+
+    private Share of(Reason reason) {
         return open.stream()
                 .filter(count -> count.reason() == reason)
-                .mapToLong(Count::cases)
-                .sum();
+                .map(count -> new Share(count.cases(), count.oldest()))
+                .findFirst()
+                .orElse(new Share(0, Duration.ZERO));
     }
 
     public long total() {

@@ -5,13 +5,14 @@ import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A stored record that needs a decision, as it was when it was read.
+ * A stored record that could not be settled at once, as it was when it was read.
  *
  * @param position where the record first stood; {@code call:} and more for a call, which has no record
  * @param attempt the attempt that a decision on this snapshot judges; 0 if the record never ran
  * @param contested an owner finished after its attempt had been ended, so the effect may have happened twice
  * @param decisions how many decisions people had made about it; a decision on this snapshot yields to a later one
  * @param due when the worker next looks at it; null while it waits for a person or behind another case
+ * @param waitsForPerson whether the worker has nothing left to try
  * @param closed null while the case is open
  */
 public record Case(
@@ -28,12 +29,26 @@ public record Case(
         Original.Kept kept,
         Instant opened,
         @Nullable Instant due,
+        boolean waitsForPerson,
         @Nullable Instant closed) {
 
     /** Returns the snapshot that somebody had who saw these values, for a decision that was made on a page. */
     public Case asSeen(Reason reason, int attempt, boolean contested, int decisions) {
         return new Case(
-                id, scope, position, reason, key, messageId, attempt, error, contested, decisions, kept, opened, due,
+                id,
+                scope,
+                position,
+                reason,
+                key,
+                messageId,
+                attempt,
+                error,
+                contested,
+                decisions,
+                kept,
+                opened,
+                due,
+                waitsForPerson,
                 closed);
     }
 

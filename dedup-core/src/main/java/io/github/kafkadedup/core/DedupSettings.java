@@ -26,7 +26,7 @@ public final class DedupSettings {
 
     private final Lock lock = new Lock();
 
-    private final Retry retry = new Retry();
+    private final Retry retry = new Retry(5, Duration.ofSeconds(1), Duration.ofHours(24));
 
     private final Web web = new Web();
 
@@ -215,28 +215,45 @@ public final class DedupSettings {
         }
     }
 
-    /** Retries of a failed record, where the application has no error handler and in the case worker. */
+    /** Retries of a failed record. What one scope's settings leave null comes from the general ones. */
     public static final class Retry {
-        /** How often a failing record is run before it is parked. */
-        private int tries = 5;
+        /** How often a failing record is run before it is parked, where the application has no error handler. */
+        private @Nullable Integer tries;
 
-        /** The wait after the first failure. It doubles each time, up to five minutes. */
-        private Duration backOff = Duration.ofSeconds(1);
+        /** The wait after the first failure. It doubles each time. */
+        private @Nullable Duration backOff;
 
-        public int getTries() {
+        private @Nullable Duration retryFor;
+
+        Retry(@Nullable Integer tries, @Nullable Duration backOff, @Nullable Duration retryFor) {
+            this.tries = tries;
+            this.backOff = backOff;
+            this.retryFor = retryFor;
+        }
+
+        public @Nullable Integer getTries() {
             return tries;
         }
 
-        public void setTries(int tries) {
+        public void setTries(@Nullable Integer tries) {
             this.tries = tries;
         }
 
-        public Duration getBackOff() {
+        public @Nullable Duration getBackOff() {
             return backOff;
         }
 
-        public void setBackOff(Duration backOff) {
+        public void setBackOff(@Nullable Duration backOff) {
             this.backOff = backOff;
+        }
+
+        /** Returns how long a FAILED case is tried again before it waits for a person. */
+        public @Nullable Duration getFor() {
+            return retryFor;
+        }
+
+        public void setFor(@Nullable Duration retryFor) {
+            this.retryFor = retryFor;
         }
     }
 
@@ -315,6 +332,12 @@ public final class DedupSettings {
 
         /** Lets this application use a scope that belongs to another. What either has handled, the other skips. */
         private boolean shared;
+
+        private final Retry retry = new Retry(null, null, null);
+
+        public Retry getRetry() {
+            return retry;
+        }
 
         public boolean isShared() {
             return shared;

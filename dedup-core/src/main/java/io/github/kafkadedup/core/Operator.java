@@ -87,7 +87,7 @@ public final class Operator {
     /** Counts a scope's open cases by reason. */
     public Backlog backlog(String scope) {
         String name = scope(scope).name();
-        return queries.backlog(name);
+        return store.tables().overview().backlog(name);
     }
 
     /**

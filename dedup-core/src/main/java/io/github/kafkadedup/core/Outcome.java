@@ -44,6 +44,10 @@ public sealed interface Outcome<T> {
         SOURCE_AWAY,
         /** Its Kafka key already has as many held records as are allowed. */
         TOO_MANY_HELD,
+        /** The held records of its Kafka key are running, and it waits for them in its topic. */
+        HELD_RUN_FIRST,
+        /** Record after record has failed, and the next probe is not due yet. */
+        OUTAGE,
         /** Its group has rolled back after the work had changed the payload objects. */
         INPUT_CHANGED,
         /** The work has run and may have taken effect, but not even that could be recorded. Its lease will run out. */

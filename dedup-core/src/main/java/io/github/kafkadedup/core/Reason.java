@@ -4,7 +4,7 @@ package io.github.kafkadedup.core;
 public enum Reason {
     /** Its effect may or may not have happened. */
     UNKNOWN,
-    /** It has had no effect, and its tries are used up or it cannot be read. */
+    /** It has had no effect: it keeps failing, or cannot be read. */
     FAILED,
     /** It waits behind an earlier case with the same topic and Kafka key. */
     HELD,

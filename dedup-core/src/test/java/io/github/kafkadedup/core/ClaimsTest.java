@@ -105,6 +105,9 @@ class ClaimsTest extends StoreContract {
     @Test
     void whenTheFirstOfThreeRollsBackOneOfTheOthersRuns() throws Exception {
         Scope.Call call = rig.scope(TRANSACTIONAL).key("k");
+        // One instance lets only one copy wait in the database.
+        List<Scope.Call> elsewhere = List.of(
+                rig.scope(TRANSACTIONAL).key("k"), rig.scope(TRANSACTIONAL).key("k"));
         CountDownLatch claiming = new CountDownLatch(3);
         rig.dataSource.intercept(statement -> {
             if (statement.sql().contains("INSERT INTO dedup_inbox")) {
@@ -117,7 +120,8 @@ class ClaimsTest extends StoreContract {
         assertThatThrownBy(() -> call.run(() -> {
                     rig.book("rolled back");
                     for (int i = 0; i < 2; i++) {
-                        others.add(Rig.async(() -> Rig.untilSettled(() -> call.run(() -> rig.book("once")))));
+                        Scope.Call copy = elsewhere.get(i);
+                        others.add(Rig.async(() -> Rig.untilSettled(() -> copy.run(() -> rig.book("once")))));
                     }
                     claiming.await();
                     throw new IOException("checked");

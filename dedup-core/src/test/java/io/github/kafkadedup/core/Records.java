@@ -16,6 +16,7 @@ import io.github.kafkadedup.core.spi.Replay;
 import io.github.kafkadedup.core.spi.ScopeSpec;
 import io.github.kafkadedup.core.spi.Work;
 import java.net.ConnectException;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -135,6 +136,26 @@ final class Records implements RecordSource {
     @Override
     public boolean isReady() {
         return ready;
+    }
+
+    @Override
+    public int concurrency() {
+        return 1;
+    }
+
+    @Override
+    public boolean hasOwnErrorHandling() {
+        return false;
+    }
+
+    @Override
+    public Duration longestOwnRetry() {
+        return Duration.ZERO;
+    }
+
+    @Override
+    public boolean isUnreadable(Throwable failure) {
+        return failure instanceof java.text.ParseException;
     }
 
     @Override

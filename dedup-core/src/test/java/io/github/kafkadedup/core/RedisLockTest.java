@@ -9,10 +9,13 @@ import io.github.kafkadedup.core.internal.lock.RedisClient;
 import io.github.kafkadedup.core.internal.runtime.Engines;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.metrics.DedupMetrics;
 import io.github.kafkadedup.core.metrics.HealthReport;
 import io.github.kafkadedup.test.DatabaseKind;
 import io.github.kafkadedup.test.Loopback;
 import io.github.kafkadedup.test.internal.RedisServer;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
@@ -141,5 +144,21 @@ class RedisLockTest {
 
         Rig.untilSettled(() -> scope.key("new").run(() -> rig.book("new")));
         assertThat(rig.ledger()).containsExactly("done", "new");
+    }
+
+    @Test
+    void anInstanceThatStartsWithoutRedisSaysSoUntilItIsBackEvenWhileIdle() {
+        settings.setRest(Duration.ofMillis(100));
+        redis.process().freeze();
+        Deduplicator instance = instance();
+        instance.scope(Rig.SCOPE, EXTERNAL).open();
+        MeterRegistry meters = new SimpleMeterRegistry();
+        new DedupMetrics(instance).bindTo(meters);
+        assertThat(meters.get("dedup.lock.available").gauge().value()).isZero();
+
+        redis.process().thaw();
+
+        eventually(() ->
+                assertThat(meters.get("dedup.lock.available").gauge().value()).isOne());
     }
 }

@@ -44,6 +44,8 @@ final class Rig implements AutoCloseable {
         settings.getJdbc().setInitializeSchema(DedupSettings.InitializeSchema.ALWAYS);
         settings.setReconcileAfter(Duration.ZERO);
         settings.getRetry().setBackOff(Duration.ofMillis(10));
+        // Most tests look at a FAILED case, or decide it. RecoveryTest has them retry by themselves.
+        settings.getRetry().setFor(Duration.ZERO);
     }
 
     /** Starts one more instance of the application. */
@@ -89,7 +91,7 @@ final class Rig implements AutoCloseable {
     /** Makes owners look frozen: for everybody else their claims run out after 200 ms, and they do not notice. */
     void silenceOwners() {
         dataSource.intercept(call -> {
-            if (call.sql().contains("FROM dedup_inbox i")) {
+            if (call.sql().matches("(?s).*(FROM dedup_inbox i|EXPIRED_LEASES).*")) {
                 long old = System.currentTimeMillis() - 200;
                 db.jdbc()
                         .queryForList(

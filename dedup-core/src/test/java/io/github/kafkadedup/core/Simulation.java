@@ -4,9 +4,13 @@ import static io.github.kafkadedup.core.Effects.EXTERNAL;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.kafkadedup.core.internal.cases.CaseWaker;
 import io.github.kafkadedup.core.internal.cases.CaseWorker;
 import io.github.kafkadedup.core.internal.cases.ExpiredLeaseSweeper;
+import io.github.kafkadedup.core.internal.engine.CrashMarks;
 import io.github.kafkadedup.core.internal.engine.DeliveryGate;
+import io.github.kafkadedup.core.internal.engine.OutageTracker;
+import io.github.kafkadedup.core.internal.engine.Rollbacks;
 import io.github.kafkadedup.core.internal.engine.ScopeContext;
 import io.github.kafkadedup.core.internal.engine.ScopeEngine;
 import io.github.kafkadedup.core.internal.engine.ScopeStats;
@@ -14,6 +18,7 @@ import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.Dialects;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.lock.Locks;
+import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.WorkTransaction;
 import io.github.kafkadedup.core.key.KeySource;
@@ -32,6 +37,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Semaphore;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.aopalliance.intercept.MethodInterceptor;
@@ -62,6 +68,10 @@ final class Simulation implements AutoCloseable {
     private Schedule schedule = new Schedule(0);
     private Effects effects;
     private int committed;
+    private RetryPolicy retry;
+    private int refusals;
+    private boolean ordered;
+
     private long lastClaim;
 
     Simulation(boolean unfenced) throws SQLException {
@@ -78,10 +88,16 @@ final class Simulation implements AutoCloseable {
 
     /** Returns the steps that were taken. */
     List<String> run(long seed) throws Exception {
-        Stream.of("dedup_inbox", "dedup_case", "dedup_case_event", "ledger")
+        Stream.of("dedup_inbox", "dedup_case", "dedup_case_event", "dedup_run", "ledger")
                 .forEach(table -> inspector.update("DELETE FROM " + table));
         schedule = new Schedule(seed);
         effects = seed % 4 == 3 ? TRANSACTIONAL : EXTERNAL;
+        // FAILED cases are left to a person, retried for a while, or retried for longer than the schedule lasts.
+        retry = RetryPolicy.of(
+                2, Duration.ZERO, Duration.ofMinutes(List.of(0, 1, 10_000).get((int) (seed % 3))));
+        // In one schedule of five the gateway begins by refusing records of different Kafka keys, which is an outage.
+        ordered = seed % 5 != 4;
+        refusals = ordered ? 0 : 7;
         charges.clear();
         settledByHand.clear();
         committed = 0;
@@ -89,7 +105,8 @@ final class Simulation implements AutoCloseable {
         actors.forEach(Actor::restart);
         try {
             schedule.interleave(List.of(
-                    actors.get(0).repeat(6, Actor::consume), actors.get(1).repeat(6, Actor::consume),
+                    actors.get(0).repeat(6, ordered ? Actor::consume : Actor::consumeAndWork),
+                            actors.get(1).repeat(6, Actor::consume),
                     actors.get(2).repeat(6, Actor::work), actors.get(3).repeat(4, Actor::decide)));
             heal();
             check();
@@ -113,6 +130,14 @@ final class Simulation implements AutoCloseable {
         }
     }
 
+    /** Returns what has happened to cases in the last schedule, and whether an instance has had an outage. */
+    Set<String> events() {
+        Set<String> events = new HashSet<>(inspector.queryForList("SELECT action FROM dedup_case_event", String.class));
+        events.addAll(inspector.queryForList("SELECT error FROM dedup_case", String.class));
+        schedule.trace.stream().filter(step -> step.startsWith("an outage")).forEach(events::add);
+        return events;
+    }
+
     private long openCases() {
         return inspector.queryForObject("SELECT COUNT(*) FROM dedup_case WHERE closed_ms IS NULL", Long.class);
     }
@@ -121,7 +146,10 @@ final class Simulation implements AutoCloseable {
         List<String> ledger = inspector.queryForList("SELECT entry FROM ledger ORDER BY seq", String.class);
         List<String> owed =
                 LOG.stream().filter(record -> !settledByHand.contains(record)).toList();
-        assertThat(ledger).as("the ledger").doesNotHaveDuplicates().isSorted();
+        assertThat(ledger).as("the ledger").doesNotHaveDuplicates();
+        if (ordered) {
+            assertThat(ledger).as("the ledger").isSorted();
+        }
         assertThat(charges).as("the charges").doesNotHaveDuplicates();
         assertThat(ledger.containsAll(owed) && (effects == TRANSACTIONAL || charges.containsAll(owed)))
                 .as("every effect, of " + ledger + charges)
@@ -137,6 +165,7 @@ final class Simulation implements AutoCloseable {
         private final JdbcTemplate jdbc = new JdbcTemplate(dataSource);
         private final Store store = new Store(new Database(dataSource));
         private ScopeEngine engine;
+        private CaseWaker waker;
         private Records records;
         private boolean dead;
         private int offset;
@@ -191,24 +220,27 @@ final class Simulation implements AutoCloseable {
             dead = false;
             offset = committed;
             records = new Records(
-                    source -> engine = new ScopeEngine(
-                            new ScopeContext(
-                                    Records.spec(effects, effects == EXTERNAL, "calls", source),
-                                    store,
-                                    new WorkTransaction(
-                                            store.database(),
-                                            new JdbcTransactionManager(dataSource),
-                                            TransactionDefinition.withDefaults()),
-                                    new Locks(null, LEASE, false),
-                                    LEASE,
-                                    RECONCILE_AFTER,
-                                    1000,
-                                    new RetryPolicy(2, Duration.ZERO),
-                                    new ScopeStats(Rig.SCOPE),
-                                    new HashSet<>()),
-                            new DeliveryGate()),
+                    source -> engine = new ScopeEngine(new ScopeContext(
+                            Records.spec(effects, effects == EXTERNAL, "calls", source),
+                            store,
+                            new WorkTransaction(
+                                    store.database(),
+                                    new JdbcTransactionManager(dataSource),
+                                    TransactionDefinition.withDefaults()),
+                            new Locks(null, LEASE, false),
+                            new DeliveryGate(),
+                            LEASE,
+                            RECONCILE_AFTER,
+                            1000,
+                            retry,
+                            new ScopeStats(Rig.SCOPE),
+                            new OutageTracker(Rig.SCOPE, retry),
+                            new CrashMarks(store, Rig.SCOPE, retry, new Semaphore(1)),
+                            new Rollbacks())),
                     this::listen);
+            waker = new CaseWaker(engine.scope(), records, Long.MAX_VALUE);
             LOG.forEach(records::append);
+            records.ordered = ordered;
             records.reconciler = record -> {
                 step("asks about " + record);
                 return !charges.contains(record)
@@ -222,7 +254,7 @@ final class Simulation implements AutoCloseable {
         }
 
         private Object listen(String record) throws Exception {
-            if (schedule.oneIn(5)) {
+            if (schedule.oneIn(5) || (!schedule.healed && refusals-- > 0)) {
                 throw new ConnectException();
             }
             if (effects == EXTERNAL) {
@@ -248,6 +280,9 @@ final class Simulation implements AutoCloseable {
                     } catch (InboxException | LostRace backgroundJobsTryAgain) {
                         schedule.trace.add(name + " gives up its round");
                     }
+                    if (engine.scope().outage().ends() > 0) {
+                        schedule.trace.add("an outage has ended");
+                    }
                     if (dead) {
                         restart();
                     }
@@ -263,7 +298,7 @@ final class Simulation implements AutoCloseable {
             List<Outcome<Object>> outcomes = records.deliver(positions);
             for (int i = 0; i < outcomes.size() && !dead; i++) {
                 Outcome<Object> outcome = outcomes.get(i);
-                if (outcome instanceof Outcome.Failed<Object> failed && schedule.oneIn(2)) {
+                if (outcome instanceof Outcome.Failed<Object> failed && (refusals > 0 || schedule.oneIn(2))) {
                     outcome = records.engine.park(records.operation(positions.get(i)), failed.cause());
                 }
                 if (!Engine.isSettled(outcome)) {
@@ -273,13 +308,33 @@ final class Simulation implements AutoCloseable {
             }
         }
 
+        /** An outage is one instance's view, which its live records and its cases share. */
+        void consumeAndWork() {
+            consume();
+            work();
+        }
+
         void work() {
             new ExpiredLeaseSweeper(engine).round();
-            new CaseWorker(engine, records).round();
+            if (waker.isDue()) {
+                waker.wakeAll();
+            }
+            if (schedule.healed || schedule.oneIn(4)) {
+                CaseWaker.sweep(store, List.of(Rig.SCOPE));
+            }
+            for (StoredCase due : store.tables().caseQueries().due(Rig.SCOPE, 50)) {
+                try {
+                    new CaseWorker(engine, records).handle(due);
+                } catch (LostRace changedMeanwhile) {
+                    schedule.trace.add(
+                            name + " leaves the case at " + due.view().position());
+                }
+            }
         }
 
         /** Says only what is true when it looks, but may be slow to say it. */
         void decide() {
+
             Operator operator = new Operator(store);
             for (Case parked : operator.cases(CaseFilter.open(Rig.SCOPE), 0, 10)) {
                 String record = parked.key().label();
@@ -296,7 +351,7 @@ final class Simulation implements AutoCloseable {
                 if (decision == Decision.DISCARD || decision == Decision.SUCCEEDED) {
                     settledByHand.add(record);
                 }
-                if (!schedule.healed || parked.due() == null) {
+                if (!schedule.healed || parked.waitsForPerson()) {
                     schedule.trace.add(name + " decides " + decision + " for " + parked.position());
                     operator.decide(parked, decision, name, "");
                 }

@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.sql.SQLException;
+import java.util.HashSet;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -28,6 +30,18 @@ class SimulationTest {
             }
             return null;
         });
+    }
+
+    @Test
+    void theSchedulesReachRetriesAndOutages() throws Exception {
+        Set<String> seen = new HashSet<>();
+        try (Simulation simulation = new Simulation(false)) {
+            for (long seed = 0; seed < 300; seed++) {
+                simulation.run(seed);
+                seen.addAll(simulation.events());
+            }
+        }
+        assertThat(seen).contains("parked as HELD", "parked as FAILED", "failed", "cannot tell", "an outage has ended");
     }
 
     @Test

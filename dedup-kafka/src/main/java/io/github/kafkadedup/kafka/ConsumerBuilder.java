@@ -10,6 +10,7 @@ import io.github.kafkadedup.kafka.internal.plain.ConsumerSubscription;
 import io.github.kafkadedup.kafka.internal.plain.LentConnection;
 import io.github.kafkadedup.kafka.internal.record.RecordKeys;
 import io.github.kafkadedup.kafka.internal.source.ClientSettings;
+import io.github.kafkadedup.kafka.internal.source.KafkaClients;
 import io.github.kafkadedup.kafka.internal.source.KafkaScope;
 import java.util.ArrayList;
 import java.util.List;
@@ -126,7 +127,13 @@ public final class ConsumerBuilder<K, V> {
                                 ? null
                                 : () -> asked.reconcile(record, LentConnection.ofTransaction(engines.dataSource()))));
         Action action = new Action(scope, effects, "a consumer", retryOn, asked != null);
-        KafkaScope opened = new KafkaScope(engines, action, keys, List.of(subscription.payloadType()), subscription);
-        return new DeduplicatedConsumer<>(new ConsumerLoop<>(consumer, subscription, groupCommit), opened, owned);
+        KafkaClients clients = new KafkaClients();
+        try {
+            new KafkaScope(engines, clients, action, keys, List.of(subscription.payloadType()), subscription);
+        } catch (RuntimeException e) {
+            clients.close();
+            throw e;
+        }
+        return new DeduplicatedConsumer<>(new ConsumerLoop<>(consumer, subscription, groupCommit), clients, owned);
     }
 }

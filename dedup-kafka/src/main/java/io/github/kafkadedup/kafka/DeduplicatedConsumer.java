@@ -3,7 +3,7 @@ package io.github.kafkadedup.kafka;
 import io.github.kafkadedup.core.Deduplicator;
 import io.github.kafkadedup.core.Verdict;
 import io.github.kafkadedup.kafka.internal.plain.ConsumerLoop;
-import io.github.kafkadedup.kafka.internal.source.KafkaScope;
+import io.github.kafkadedup.kafka.internal.source.KafkaClients;
 import java.sql.Connection;
 import java.time.Duration;
 import java.util.Map;
@@ -16,11 +16,11 @@ import org.jspecify.annotations.Nullable;
  * Deduplication around a plain {@link Consumer}, with no Spring context. It seeks, pauses, parks and commits offsets;
  * the application subscribes, loops and closes its consumer.
  *
- * <p>Use it on the consumer's thread. The handler is also called on a background thread, to replay cases.
+ * <p>Use it on the consumer's thread. The handler is also called on background threads, several at once, to replay cases.
  */
 public final class DeduplicatedConsumer<K, V> implements AutoCloseable {
     private final ConsumerLoop<K, V> loop;
-    private final KafkaScope scope;
+    private final KafkaClients clients;
     private final @Nullable Deduplicator owned;
 
     /** The application's work. Its writes on the connection commit together with the record of its success. */
@@ -35,9 +35,9 @@ public final class DeduplicatedConsumer<K, V> implements AutoCloseable {
         Verdict reconcile(ConsumerRecord<K, V> record, Connection connection) throws Exception;
     }
 
-    DeduplicatedConsumer(ConsumerLoop<K, V> loop, KafkaScope scope, @Nullable Deduplicator owned) {
+    DeduplicatedConsumer(ConsumerLoop<K, V> loop, KafkaClients clients, @Nullable Deduplicator owned) {
         this.loop = loop;
-        this.scope = scope;
+        this.clients = clients;
         this.owned = owned;
     }
 
@@ -67,6 +67,6 @@ public final class DeduplicatedConsumer<K, V> implements AutoCloseable {
         if (owned != null) {
             owned.close();
         }
-        scope.close();
+        clients.close();
     }
 }

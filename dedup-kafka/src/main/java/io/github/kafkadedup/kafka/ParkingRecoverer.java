@@ -3,6 +3,7 @@ package io.github.kafkadedup.kafka;
 import io.github.kafkadedup.kafka.internal.record.Positions;
 import io.github.kafkadedup.kafka.internal.source.RetryTracker;
 import io.github.kafkadedup.kafka.internal.spring.errors.OwnErrorHandling;
+import io.github.kafkadedup.kafka.internal.spring.listening.Wrappers;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.springframework.kafka.listener.ConsumerRecordRecoverer;
 import org.springframework.util.Assert;
@@ -26,7 +27,7 @@ public final class ParkingRecoverer implements ConsumerRecordRecoverer {
                 "Only a @Deduplicated listener's records can be parked. For an error handler"
                         + " that other listeners share, use parkingRecoverer.orElse(...)");
         Assert.state(
-                retries.park(record, OwnErrorHandling.cause(failure)),
+                retries.park(record, Wrappers.cause(failure)),
                 () -> Positions.of(record) + " cannot be parked just now");
     }
 

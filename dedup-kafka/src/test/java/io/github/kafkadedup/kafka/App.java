@@ -81,7 +81,15 @@ final class App implements AutoCloseable {
                 "spring.kafka.consumer.fetch-max-wait", "50ms",
                 "dedup.jdbc.initialize-schema", "always",
                 "dedup.reconcile-after", "0s",
-                "dedup.retry.back-off", "10ms"));
+                "dedup.retry.back-off", "10ms",
+                // Most tests look at a FAILED case, or decide it.
+                "dedup.retry.for", "0s"));
+    }
+
+    /** Takes back the short waits that make other tests quick. */
+    App withDefaults() {
+        properties.keySet().removeIf(name -> name.matches("dedup\\.(retry|reconcile).*|.*fetch-max-wait"));
+        return this;
     }
 
     App with(String property, Object value) {

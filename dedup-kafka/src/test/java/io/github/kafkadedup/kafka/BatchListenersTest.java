@@ -2,6 +2,7 @@ package io.github.kafkadedup.kafka;
 
 import static io.github.kafkadedup.core.Effects.EXTERNAL;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
+import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.kafkadedup.core.Delivery;
@@ -31,7 +32,9 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.context.annotation.Bean;
 import org.springframework.kafka.annotation.KafkaListener;
+import org.springframework.kafka.config.KafkaListenerEndpointRegistry;
 import org.springframework.kafka.listener.BatchListenerFailedException;
+import org.springframework.kafka.listener.MessageListenerContainer;
 import org.springframework.kafka.listener.adapter.RecordFilterStrategy;
 import org.springframework.kafka.support.KafkaHeaders;
 import org.springframework.messaging.Message;
@@ -129,20 +132,28 @@ class BatchListenersTest {
     @ParameterizedTest
     @ValueSource(classes = {Batch.class, Grouped.class})
     void aPollCostsOneClaimAndOneCommit(Class<?> listener) {
+        // The first poll of a partition also stores its topic's id, and looks for an earlier crash.
+        app.send("first").start(listener).drained();
         List<String> statements = new CopyOnWriteArrayList<>();
         app.dataSource.intercept(statement -> {
             if (Thread.currentThread().getName().contains("-C-")
-                    && !statement.sql().contains("ledger")
-                    // A topic's id is stored once, not for each poll.
-                    && !statement.sql().contains("dedup_topic")) {
+                    && !statement.sql().contains("ledger")) {
                 statements.add(statement.sql().strip().split("\\s", 2)[0]);
             }
             return statement.proceed();
         });
 
-        app.send("a", "b", "c").start(listener);
+        MessageListenerContainer container = app.context
+                .getBean(KafkaListenerEndpointRegistry.class)
+                .getListenerContainers()
+                .iterator()
+                .next();
+        container.pause();
+        eventually(() -> assertThat(container.isContainerPaused()).isTrue());
+        app.send("a", "b", "c");
+        container.resume();
 
-        assertThat(app.drained()).containsExactly("a", "b", "c");
+        assertThat(app.drained()).containsExactly("first", "a", "b", "c");
         assertThat(statements).containsExactly("SELECT", "SELECT", "INSERT", "COMMIT");
     }
 

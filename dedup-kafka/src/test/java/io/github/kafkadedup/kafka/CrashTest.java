@@ -5,7 +5,10 @@ import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.zaxxer.hikari.HikariDataSource;
+import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.Delivery;
+import io.github.kafkadedup.core.Reason;
+import io.github.kafkadedup.core.Schema;
 import io.github.kafkadedup.core.Verdict;
 import io.github.kafkadedup.kafka.Listeners.Batch;
 import io.github.kafkadedup.kafka.Listeners.Grouped;
@@ -19,7 +22,9 @@ import java.net.SocketTimeoutException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -90,23 +95,85 @@ class CrashTest {
                 System.out.println("in the middle");
                 Thread.currentThread().join();
             });
+            script.on("halts", call -> Runtime.getRuntime().halt(1));
             App.start(properties, pool, script, Class.forName((String) properties.get("listener")));
         }
     }
 
-    private static void killInTheMiddleAndTakeOver(App app, Class<?> listener) {
+    private static ServerProcess startVictim(App app, Class<?> listener, Workspace workspace) {
         app.with("url", app.db.url())
                 .with("user", app.db.server().user())
                 .with("password", app.db.server().password())
                 .with("listener", listener.getName())
                 .with("dedup.lease", "2s")
                 .with("spring.kafka.consumer.properties[group.instance.id]", "only");
+        return workspace.own(ServerProcess.java(
+                Victim.class,
+                List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"),
+                app.properties.entrySet().stream().map(Object::toString).toList(),
+                workspace.resolve("log")));
+    }
+
+    /** Starts the consumer again after each death, as a supervisor does, and returns how often it died. */
+    private static int deathsUntil(App app, Class<?> listener, BooleanSupplier done) {
         try (Workspace workspace = new Workspace("victim")) {
-            ServerProcess victim = workspace.own(ServerProcess.java(
-                    Victim.class,
-                    List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"),
-                    app.properties.entrySet().stream().map(Object::toString).toList(),
-                    workspace.resolve("log")));
+            ServerProcess victim = startVictim(app, listener, workspace);
+            for (int deaths = 0; ; deaths++) {
+                eventually(() ->
+                        assertThat(!victim.isAlive() || done.getAsBoolean()).isTrue());
+                if (victim.isAlive() || deaths == 7) {
+                    return deaths;
+                }
+                victim.restart();
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(classes = {Plain.class, Batch.class})
+    void aRecordThatHaltsTheProcessWaitsForAPersonWithinItsTries(Class<?> listener) {
+        try (App app = new App().with("dedup.retry.for", "24h").send("a", "halts", "b")) {
+            assertThat(deathsUntil(app, listener, () -> app.committed() == 3)).isBetween(2, 5);
+
+            assertThat(app.ledger()).containsExactly("a", "b");
+            assertThat(app.openCases())
+                    .singleElement()
+                    .matches(parked -> parked.waitsForPerson() && parked.error().contains("process died"));
+        }
+    }
+
+    static class Halting extends Scripted {
+        @KafkaListener(topics = "${topic}")
+        @Deduplicated(scope = "${topic}", effects = EXTERNAL, reconciler = "ask")
+        public void on(String value) throws Exception {
+            script.book(value);
+        }
+
+        Verdict ask(String value) {
+            return Verdict.didNotHappen();
+        }
+    }
+
+    @Test
+    void soDoesOneThatHaltsItInEachReplay() {
+        try (App app = new App().with("dedup.retry.for", "24h").send("halts", "b")) {
+            Schema.create(app.dataSource);
+
+            assertThat(deathsUntil(
+                            app,
+                            Halting.class,
+                            () -> app.committed() == 2
+                                    && app.openCases().stream().anyMatch(Case::waitsForPerson)))
+                    .isBetween(2, 5);
+
+            assertThat(app.ledger()).containsExactly("b");
+            assertThat(app.reasons()).containsExactly(Reason.FAILED);
+        }
+    }
+
+    private static void killInTheMiddleAndTakeOver(App app, Class<?> listener) {
+        try (Workspace workspace = new Workspace("victim")) {
+            ServerProcess victim = startVictim(app, listener, workspace);
             eventually(() -> assertThat(victim.output()).contains("in the middle"));
             victim.kill();
         }

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import com.zaxxer.hikari.HikariDataSource;
+import io.github.kafkadedup.core.Decision;
 import io.github.kafkadedup.core.Deduplicator;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
@@ -32,6 +33,7 @@ import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.common.TopicPartition;
@@ -220,5 +222,59 @@ class DeferralTest {
         assertThat(app.db.jdbc().queryForList("SELECT state FROM dedup_inbox", String.class))
                 .containsExactly("SUCCEEDED");
         assertThat(app.ledger()).containsExactly("slow");
+    }
+
+    @ParameterizedTest
+    @ValueSource(classes = {Plain.class, Grouped.class, External.class})
+    void aShutdownStartsNothingOfTheBacklog(Class<?> listener) throws InterruptedException {
+        CountDownLatch calling = new CountDownLatch(1);
+        CountDownLatch closing = new CountDownLatch(1);
+        app.script.on("first", call -> {
+            calling.countDown();
+            closing.await();
+        });
+        app.send("first", "second", "third").start(listener);
+        app.context.addApplicationListener(event -> {
+            if (event instanceof org.springframework.context.event.ContextClosedEvent) {
+                closing.countDown();
+            }
+        });
+        calling.await();
+
+        app.stop();
+
+        assertThat(app.script.calls).containsExactly("first");
+        assertThat(app.start(listener).drained()).containsExactly("first", "second", "third");
+    }
+
+    @Test
+    void aBusyKeyCatchesUpUnderItsTrafficOnceItsCaseIsReplayed() {
+        app.script.fail("bad", 5);
+        app.sendWithKey("busy", "bad").start(Plain.class).drained();
+        AtomicInteger sent = new AtomicInteger();
+        Runnable more = () -> app.send(IntStream.generate(sent::getAndIncrement)
+                .limit(60)
+                .mapToObj(n -> app.record(n % 3 == 0 ? "busy" : "k" + n, "" + n, "messageId", "" + n))
+                .toList());
+        IntStream.range(0, 15).forEach(i -> more.run());
+        app.drained();
+
+        app.operator().decide(app.openCases().get(0), Decision.REPLAY, "tester", "");
+        eventually(() -> {
+            more.run();
+            assertThat(app.db.number("SELECT COUNT(*) FROM dedup_case WHERE closed_ms IS NULL"))
+                    .isZero();
+        });
+
+        assertThat(app.settled().stream()
+                        .filter(entry -> !entry.equals("bad"))
+                        .map(Integer::valueOf)
+                        .filter(n -> n % 3 == 0)
+                        .toList())
+                .hasSize(sent.get() / 3)
+                .isSorted();
+        assertThat(app.db.number("SELECT COUNT(*) FROM dedup_case"))
+                .as("cases ever opened")
+                .isEqualTo(301);
     }
 }

@@ -206,6 +206,7 @@ class ShapesTest {
                     if (call.getMethod().getName().equals("commitTransaction")
                             && sent.get()
                             && first.getAndSet(false)) {
+                        producer.flush();
                         producer.abortTransaction();
                         throw new KafkaException("The transaction was aborted");
                     }

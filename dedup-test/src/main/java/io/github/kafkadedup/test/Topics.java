@@ -83,6 +83,12 @@ public final class Topics implements AutoCloseable {
         send(List.of(record));
     }
 
+    /** Sends without waiting for the broker, for traffic at a steady rate. */
+    @SuppressWarnings("FutureReturnValueIgnored")
+    public void sendLater(ProducerRecord<byte[], byte[]> record) {
+        producer.send(record);
+    }
+
     /** Sends the records in order, and returns when the broker has them all. */
     public void send(List<ProducerRecord<byte[], byte[]>> records) {
         List<Future<RecordMetadata>> sent = records.stream().map(producer::send).toList();

@@ -152,6 +152,8 @@ final class DemoRun implements AutoCloseable {
                 "dedup.lease", "3s",
                 "dedup.reconcile-after", "1s",
                 "dedup.retry.back-off", "100ms"));
+        // The refused order would run by itself once the gateway takes it, and leave the command line nothing to show.
+        settings.put("dedup.retry.for", "0s");
         if (!guarded) {
             settings.put(
                     "spring.autoconfigure.exclude",

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-@Command(name = "status", description = "Counts the open cases of each scope.")
+@Command(name = "status", description = "Counts the open cases of each scope, and how many of them need a person.")
 public final class StatusCommand extends InboxCommand {
     @Option(names = "--scope", description = "Only this scope.")
     private @Nullable String scope;
@@ -25,6 +25,8 @@ public final class StatusCommand extends InboxCommand {
                                 rows,
                                 "scope",
                                 "open",
+                                "forAPerson",
+                                "recovering",
                                 "unknown",
                                 "failed",
                                 "held",

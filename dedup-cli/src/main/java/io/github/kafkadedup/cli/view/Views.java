@@ -41,6 +41,9 @@ public final class Views {
         Stream.of(Reason.values())
                 .forEach(reason -> view.put(reason == Reason.NO_KEY ? "noKey" : lower(reason), backlog.count(reason)));
         view.putAll(fields(
+                "forAPerson", backlog.waiting().cases(),
+                "recovering", backlog.recovering().cases(),
+                "lagSeconds", backlog.lag().oldest().toSeconds(),
                 "oldest", backlog.total() == 0 ? null : brief(backlog.oldest()),
                 "oldestSeconds", backlog.oldest().toSeconds(),
                 "unpublished", backlog.unpublished(),
@@ -51,8 +54,7 @@ public final class Views {
     }
 
     public static Map<String, @Nullable Object> parked(Case parked) {
-        String waiting =
-                parked.reason() == Reason.HELD ? "its turn" : parked.contested() ? "a person: CONTESTED" : "a person";
+
         return fields(
                 "id", parked.id(),
                 "scope", parked.scope(),
@@ -65,11 +67,25 @@ public final class Views {
                 "contested", parked.contested(),
                 "decisions", parked.decisions(),
                 "opened", parked.opened(),
-                "next", !parked.isOpen() ? "closed" : parked.due() != null ? "the worker" : waiting,
+                "next", next(parked),
                 "due", parked.isOpen() ? parked.due() : null,
                 "closed", parked.closed(),
                 "payload", lower(parked.kept()),
                 "error", parked.error());
+    }
+
+    private static String next(Case parked) {
+        if (!parked.isOpen()) {
+            return "closed";
+        }
+        if (parked.waitsForPerson()) {
+            return parked.contested() ? "a person: CONTESTED" : "a person";
+        }
+        if (parked.due() == null) {
+            return "its turn";
+        }
+        Duration wait = Duration.between(Instant.now(), parked.due());
+        return wait.toSeconds() < 1 ? "the worker" : "the worker, in " + brief(wait);
     }
 
     public static List<Map<String, @Nullable Object>> cases(List<Case> cases) {

@@ -83,7 +83,7 @@ async function refresh() {
   byId('scopes').replaceChildren(...scopes.map(scope => button([
     el('span', { className: 'name' }, scope.scope),
     el('span', { className: scope.open ? 'count some' : 'count' }, scope.open.toLocaleString()),
-    el('small', {}, scope.open ? 'oldest ' + scope.oldest : 'nothing open'),
+    el('small', {}, scope.open ? `${scope.forAPerson.toLocaleString()} for a person, oldest ${scope.oldest}` : 'nothing open'),
   ], () => go({ scope: scope.scope, reason: null, error: null, text: '', open: null }), scope.scope === view.scope ? 'chosen' : '')));
   const scope = scopes.find(each => each.scope === view.scope);
   byId('title').textContent = scope ? scope.scope : 'No scopes yet';

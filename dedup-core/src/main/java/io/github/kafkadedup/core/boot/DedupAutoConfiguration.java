@@ -18,6 +18,7 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingClass;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.boot.sql.init.dependency.DependsOnDatabaseInitialization;
+import org.springframework.context.ApplicationContext;
 import org.springframework.context.SmartLifecycle;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
@@ -51,6 +52,12 @@ public final class DedupAutoConfiguration {
     @ConditionalOnBean(Deduplicator.class)
     static SmartLifecycle dedupLifecycle(Deduplicator deduplicator) {
         return new DedupLifecycle(deduplicator);
+    }
+
+    @Bean
+    @ConditionalOnBean(Deduplicator.class)
+    static ShutdownSignal dedupShutdownSignal(Deduplicator deduplicator, ApplicationContext context) {
+        return new ShutdownSignal(deduplicator, context);
     }
 
     @Configuration(proxyBeanMethods = false)

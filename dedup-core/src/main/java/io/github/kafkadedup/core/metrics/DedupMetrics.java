@@ -9,6 +9,7 @@ import io.github.kafkadedup.core.internal.engine.ScopeStats;
 import io.github.kafkadedup.core.internal.lock.RedisClient;
 import io.github.kafkadedup.core.internal.runtime.Engines;
 import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.spi.RecordSource;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.FunctionTimer;
 import io.micrometer.core.instrument.Gauge;
@@ -16,6 +17,8 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
@@ -34,10 +37,13 @@ public final class DedupMetrics implements MeterBinder {
 
     @Override
     public void bindTo(MeterRegistry registry) {
-        engines.redis()
-                .ifPresent(lock -> FunctionCounter.builder("dedup.lock.outages", lock, RedisClient::outages)
-                        .description("How often Redis has stopped answering")
-                        .register(registry));
+        engines.redis().ifPresent(lock -> {
+            FunctionCounter.builder("dedup.lock.outages", lock, RedisClient::outages)
+                    .description("How often Redis has stopped answering")
+                    .register(registry);
+            Gauge.builder("dedup.lock.available", () -> lock.isUnavailable() ? 0 : 1)
+                    .register(registry);
+        });
         engines.forEachScope(scope -> bind(scope, registry));
     }
 
@@ -57,7 +63,8 @@ public final class DedupMetrics implements MeterBinder {
         FunctionTimer.builder("dedup.delivery", stats, ScopeStats::deliveries, ScopeStats::nanos, TimeUnit.NANOSECONDS)
                 .tags(tags)
                 .register(registry);
-        seconds("dedup.deferral.longest", tags, registry, () -> Optional.of(stats.longestDeferral()));
+        seconds("dedup.deferral.longest", tags, registry, () -> Optional.of(longestWait(scope)));
+        seconds("dedup.outage", tags, registry, () -> Optional.of(scope.outage().length()));
 
         RecentBacklog backlog = new RecentBacklog(scope);
         for (Reason reason : Reason.values()) {
@@ -69,6 +76,22 @@ public final class DedupMetrics implements MeterBinder {
         }
         seconds("dedup.cases.oldest", tags, registry, () -> backlog.get().map(Backlog::oldest));
         seconds("dedup.relay.lag", tags, registry, () -> backlog.get().map(Backlog::relayLag));
+        share("dedup.cases.waiting", tags, registry, () -> backlog.get().map(Backlog::waiting));
+        share("dedup.cases.recovering", tags, registry, () -> backlog.get().map(Backlog::recovering));
+        share("dedup.lag", tags, registry, () -> backlog.get().map(Backlog::lag));
+    }
+
+    private static Duration longestWait(ScopeContext scope) {
+        RecordSource source = scope.source();
+        return Collections.max(
+                List.of(scope.stats().longestDeferral(), source == null ? Duration.ZERO : source.longestOwnRetry()));
+    }
+
+    private static void share(String name, Tags tags, MeterRegistry registry, Supplier<Optional<Backlog.Share>> share) {
+        Supplier<Number> cases =
+                () -> share.get().map(some -> (double) some.cases()).orElse(Double.NaN);
+        Gauge.builder(name, cases).tags(tags).register(registry);
+        seconds(name + ".oldest", tags, registry, () -> share.get().map(Backlog.Share::oldest));
     }
 
     private static void seconds(String name, Tags tags, MeterRegistry registry, Supplier<Optional<Duration>> time) {
@@ -90,7 +113,7 @@ public final class DedupMetrics implements MeterBinder {
         synchronized Optional<Backlog> get() {
             if (System.nanoTime() - staleAt >= 0) {
                 try {
-                    backlog = Optional.of(scope.tables().caseQueries().backlog(scope.name()));
+                    backlog = Optional.of(scope.tables().overview().backlog(scope.name()));
                 } catch (InboxException e) {
                     backlog = Optional.empty();
                 }

@@ -11,7 +11,8 @@ import java.util.Map;
 /**
  * How the library is doing. Nothing here is cured by a restart, so the status is never DOWN.
  *
- * @param status UP, or DEGRADED while Redis, the database or a compensation topic is away. Open cases are only details
+ * @param status UP, or DEGRADED during a scope's outage, and while Redis, the database or a compensation topic is away.
+ *     Open cases are only details
  */
 public record HealthReport(String status, Map<String, Object> details) {
     public static HealthReport of(Deduplicator deduplicator) {
@@ -23,14 +24,21 @@ public record HealthReport(String status, Map<String, Object> details) {
         details.put("scopes", scopes);
         try {
             for (ScopeContext scope : engines.scopes().values()) {
-                Backlog backlog = scope.tables().caseQueries().backlog(scope.name());
+                Backlog backlog = scope.tables().overview().backlog(scope.name());
                 Map<String, Object> facts = new LinkedHashMap<>();
                 facts.put("openCases", backlog.total());
+                facts.put("waitingForAPerson", backlog.waiting().cases());
+                facts.put("recovering", backlog.recovering().cases());
+                facts.put("held", backlog.lag().cases());
                 facts.put("oldestCaseSeconds", backlog.oldest().toSeconds());
                 facts.put("unpublishedCases", backlog.unpublished());
                 String problem = scope.stats().relayProblem();
                 if (problem != null && backlog.unpublished() > 0) {
                     facts.put("relay", problem);
+                    degraded = true;
+                }
+                if (scope.outage().isOn()) {
+                    facts.put("outageSeconds", scope.outage().length().toSeconds());
                     degraded = true;
                 }
                 scopes.put(scope.name(), facts);

@@ -14,15 +14,15 @@ public interface Engine {
 
     RetryPolicy retryPolicy();
 
+    Outage outage();
+
     /**
      * Delivers operations in order, with as few transactions as it can, and returns their outcomes. The first that is
      * not {@linkplain #isSettled settled} must come again, and so must all behind it.
      */
     List<Outcome<Object>> deliver(List<Operation> operations, Work work);
 
-    default Outcome<Object> deliver(Operation operation, Work work) {
-        return deliver(List.of(operation), work).get(0);
-    }
+    Outcome<Object> deliver(Operation operation, Work work);
 
     /** Delivers a call whose result Redis may keep for a while, so that a burst of retries need not reach the database. */
     Outcome<Object> deliverCached(Operation operation, Work work);

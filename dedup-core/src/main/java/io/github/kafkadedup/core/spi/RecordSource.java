@@ -5,6 +5,7 @@ import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.key.Position;
+import java.time.Duration;
 import java.util.UUID;
 import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
@@ -16,6 +17,18 @@ public interface RecordSource {
 
     /** Tells whether the application is taking records just now, so that cases may run. */
     boolean isReady();
+
+    /** Returns how many records the application takes at once. */
+    int concurrency();
+
+    /** Tells whether the application's own error handling decides when a failed record comes again. */
+    boolean hasOwnErrorHandling();
+
+    /** Returns how long that handling has been retrying one record. */
+    Duration longestOwnRetry();
+
+    /** Tells whether the failure is one of reading the record, which only another release of the application can mend. */
+    boolean isUnreadable(Throwable failure);
 
     /** Returns the broker's id of the position's topic, or null if that is gone. Throws while the source is away. */
     @Nullable

@@ -35,6 +35,11 @@ public interface Work {
         return true;
     }
 
+    /** Tells whether nothing of its partition has run here yet, so that a record may have killed the last owner. */
+    default boolean mayHaveKilledAProcess() {
+        return false;
+    }
+
     default boolean hasReconciler() {
         return false;
     }

@@ -9,6 +9,10 @@ ALTER TABLE dedup_inbox ADD COLUMN /*M! IF NOT EXISTS */ content_type INT, ALGOR
 ALTER TABLE dedup_inbox ADD COLUMN /*M! IF NOT EXISTS */ conflicted BOOLEAN, ALGORITHM = INSTANT;
 -- how many decisions people have made about the case
 ALTER TABLE dedup_case ADD COLUMN /*M! IF NOT EXISTS */ decisions INT NOT NULL DEFAULT 0, ALGORITHM = INSTANT;
+-- how many runs in a row have failed, which sets the wait for the next
+ALTER TABLE dedup_case ADD COLUMN /*M! IF NOT EXISTS */ failures INT NOT NULL DEFAULT 0, ALGORITHM = INSTANT;
+-- until when a FAILED case is tried again without a person
+ALTER TABLE dedup_case ADD COLUMN /*M! IF NOT EXISTS */ retry_until_ms BIGINT, ALGORITHM = INSTANT;
 -- the application that the scope belongs to
 ALTER TABLE dedup_scope ADD COLUMN /*M! IF NOT EXISTS */ application VARCHAR(200), ALGORITHM = INSTANT;
 
@@ -36,6 +40,15 @@ CREATE TABLE IF NOT EXISTS dedup_tombstone (
     PRIMARY KEY (subject_hash),
     INDEX dedup_tombstone_age (scope, changed_ms)
 ) ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;
+
+-- Runs that have begun and not ended, to find a record that kills its process. Most runs have no row.
+CREATE TABLE IF NOT EXISTS dedup_run (
+    -- covers the scope and the record's position
+    run_hash   BINARY(16) NOT NULL,
+    starts     INT NOT NULL,
+    started_ms BIGINT NOT NULL,
+    PRIMARY KEY (run_hash)
+) ENGINE = InnoDB;
 
 -- One row for each script from the second on that has run to its end.
 CREATE TABLE IF NOT EXISTS dedup_schema (

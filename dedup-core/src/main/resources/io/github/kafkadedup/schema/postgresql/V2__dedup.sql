@@ -9,6 +9,10 @@ ALTER TABLE dedup_inbox ADD COLUMN IF NOT EXISTS content_type INT;
 ALTER TABLE dedup_inbox ADD COLUMN IF NOT EXISTS conflicted BOOLEAN;
 -- how many decisions people have made about the case
 ALTER TABLE dedup_case ADD COLUMN IF NOT EXISTS decisions INT NOT NULL DEFAULT 0;
+-- how many runs in a row have failed, which sets the wait for the next
+ALTER TABLE dedup_case ADD COLUMN IF NOT EXISTS failures INT NOT NULL DEFAULT 0;
+-- until when a FAILED case is tried again without a person
+ALTER TABLE dedup_case ADD COLUMN IF NOT EXISTS retry_until_ms BIGINT;
 -- the application that the scope belongs to
 ALTER TABLE dedup_scope ADD COLUMN IF NOT EXISTS application VARCHAR(200);
 
@@ -36,6 +40,15 @@ CREATE TABLE IF NOT EXISTS dedup_tombstone (
     PRIMARY KEY (subject_hash)
 );
 CREATE INDEX IF NOT EXISTS dedup_tombstone_age ON dedup_tombstone (scope, changed_ms);
+
+-- Runs that have begun and not ended, to find a record that kills its process. Most runs have no row.
+CREATE TABLE IF NOT EXISTS dedup_run (
+    -- covers the scope and the record's position
+    run_hash   UUID NOT NULL,
+    starts     INT NOT NULL,
+    started_ms BIGINT NOT NULL,
+    PRIMARY KEY (run_hash)
+);
 
 -- One row for each script from the second on that has run to its end.
 CREATE TABLE IF NOT EXISTS dedup_schema (

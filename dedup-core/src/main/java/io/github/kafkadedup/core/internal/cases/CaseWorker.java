@@ -4,117 +4,143 @@ import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.State;
+import io.github.kafkadedup.core.internal.engine.CrashMarks;
 import io.github.kafkadedup.core.internal.engine.ScopeContext;
 import io.github.kafkadedup.core.internal.engine.ScopeEngine;
 import io.github.kafkadedup.core.internal.engine.SourceAway;
+import io.github.kafkadedup.core.internal.engine.TimeLimit;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
-import io.github.kafkadedup.core.internal.rules.CaseState;
-import io.github.kafkadedup.core.internal.rules.HistoryEntry;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.key.Position;
-import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.RecordSource;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.UUID;
+import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
- * Works through a scope's due cases. Taking a case only moves its due time, so a worker that dies costs a delay, and
- * what keeps a slow one from running a case twice is the claim in the inbox.
+ * Does what is due for one case. Taking it only moves its due time, so a worker that dies costs a delay, and what keeps
+ * a slow one from running a case twice is the claim in the inbox.
  */
 public final class CaseWorker {
-    private static final Logger LOG = LoggerFactory.getLogger(CaseWorker.class);
-    private static final int AT_A_TIME = 50;
-    private static final Duration AFTER_DEFERRAL = Duration.ofSeconds(1);
+    private static final Duration SHORTEST_LIMIT = Duration.ofSeconds(10);
 
     private final ScopeEngine engine;
     private final ScopeContext scope;
     private final RecordSource source;
+    private final CaseFollowUp followUp;
 
     public CaseWorker(ScopeEngine engine, RecordSource source) {
         this.engine = engine;
         this.scope = engine.scope();
         this.source = source;
+        this.followUp = new CaseFollowUp(scope, source);
     }
 
-    /** Handles some due cases, and tells whether there were any. */
-    public boolean round() {
-        if (!source.isReady()) {
+    /** Returns how long the application gets to answer about a case, or to run it. */
+    Duration timeFor(StoredCase stored) {
+        return Collections.max(
+                List.of(SHORTEST_LIMIT, scope.lease().multipliedBy(stored.reason() == Reason.UNKNOWN ? 2 : 10)));
+    }
+
+    /** Returns false if the case is left as it is, to wait for a probe. Throws {@link LostRace} if it has changed. */
+    public boolean handle(StoredCase stored) {
+        if (!stored.state().open()) {
+            scope.store().inTransaction(tables -> tables.cases().leaveOrder(stored));
+            return true;
+        }
+        boolean isAsk = stored.reason() == Reason.UNKNOWN;
+        StoredCase front = inFrontOf(stored);
+        if (!stored.state().hasWork() || (front != null && !front.isOfSameOperation(stored))) {
+            followUp.lookAgainIn(stored, null);
+        } else if (front != null
+                && stored.reason() == Reason.HELD
+                && front.state().isPending()) {
+            // A copy may take the place of a first that cannot run. If the first can, the copy keeps its own place,
+            // which tells whether a tombstone behind it was sent again too.
+            followUp.lookAgainIn(stored, CaseFollowUp.AFTER_DEFERRAL);
+        } else if (scope.outage().admitsCase(isAsk)) {
+            // A slow replay holds its claim, which keeps others away. A slow reconciler holds nothing.
+            followUp.lookAgainIn(stored, isAsk ? timeFor(stored) : scope.lease());
+            work(stored.taken());
+        } else {
             return false;
         }
-        List<StoredCase> due = scope.tables().caseQueries().due(scope.name(), AT_A_TIME);
-        boolean any = false;
-        for (StoredCase stored : due) {
-            try {
-                if (source.isReady()) {
-                    handle(stored);
-                    any = true;
-                }
-            } catch (LostRace e) {
-                LOG.debug("Somebody else has changed case {}", stored.id());
-            }
-        }
-        return any;
+        return true;
     }
 
-    private void handle(StoredCase stored) {
-        if (!stored.view().isOpen()) {
-            scope.store().inTransaction(tables -> tables.cases().leaveOrder(stored));
-        } else if (!stored.state().hasWork() || isBehindAnother(stored)) {
-            move(stored, stored.state().lookAgainIn(null), null);
-        } else {
-            move(stored, stored.state().lookAgainIn(scope.lease()), null);
-            work(stored.taken());
-        }
-    }
-
-    private boolean isBehindAnother(StoredCase stored) {
+    /** Returns the oldest open case of its Kafka key, unless that is the case itself. */
+    private @Nullable StoredCase inFrontOf(StoredCase stored) {
         UUID order = stored.order();
-        return order != null
-                && scope.tables().caseQueries().inOrder(order, 1).stream()
-                        // A copy of the operation at the head of the line has that place too.
-                        .anyMatch(oldest -> oldest.id() < stored.id() && !oldest.isOfSameOperation(stored));
+        List<StoredCase> oldest =
+                order == null ? List.of() : scope.tables().caseQueries().inOrder(order, 1);
+        return oldest.isEmpty() || oldest.get(0).id() >= stored.id() ? null : oldest.get(0);
     }
 
     private void work(StoredCase taken) {
         InboxRow doubtful = null;
         if (taken.reason() == Reason.UNKNOWN) {
-            UUID key = taken.view().key().hash();
-            doubtful = scope.tables().inbox().read(key);
+            doubtful = scope.tables().inbox().read(taken.view().key().hash());
             if (doubtful != null && doubtful.isFinal()) {
-                close(taken, "The operation is " + doubtful.state());
+                followUp.close(taken, "The operation is " + doubtful.state());
                 return;
             }
             if (doubtful == null
                     || doubtful.state() != State.UNKNOWN
                     || !scope.action().hasReconciler()) {
-                leaveToPerson(taken, "There is no reconciler, or the inbox no longer has the doubtful attempt");
+                followUp.leaveToPerson(
+                        taken, "There is no reconciler, or the inbox no longer has the doubtful attempt");
                 return;
             }
         }
         Original original = bestBytes(taken);
         if (!original.kept().hasBytes()) {
-            leaveToPerson(taken, "The record's bytes are gone");
+            followUp.leaveToPerson(taken, "The record's bytes are gone");
             return;
         }
+        // An ask that the process survives says nothing about the runs, so it has a mark of its own.
+        String mark = taken.view().position() + (doubtful == null ? "" : "?");
+        try (CrashMarks.Run run = scope.crashMarks().read(List.of(mark));
+                TimeLimit.Held marked = TimeLimit.hold(run::close)) {
+            if (run.hasDiedTooOften()) {
+                followUp.leaveToPerson(taken, run.error());
+                run.allowOneMore();
+            } else if (run.begin()) {
+                replay(taken, original, doubtful, run);
+            } else {
+                followUp.after(taken, new Outcome.Deferred<>(Outcome.Obstacle.BUSY), doubtful, false);
+            }
+        }
+    }
+
+    private void replay(StoredCase taken, Original original, @Nullable InboxRow doubtful, CrashMarks.Run run) {
+        boolean beganInOutage = scope.outage().isOn();
         CaseReplay replay = new CaseReplay(engine, taken, original, doubtful);
         Outcome<Object> outcome = source.replay(replay);
+        if (TimeLimit.isExceededHere()) {
+            return;
+        }
+        // A case that is due again after a crash may find its dead attempt's claim, and only wait or become a doubt.
+        if (outcome instanceof Outcome.Deferred || outcome.equals(new Outcome.Parked<>(Reason.UNKNOWN, null))) {
+            run.noteNotReached();
+        }
         Operation readable = replay.nowReadable();
         if (readable != null && outcome instanceof Outcome.Failed) {
             // The failure has left a row under the real key, which a decision on this case must settle.
             scope.tables().cases().setKey(taken.id(), readable);
         }
-        StoredCase now = scope.tables().caseQueries().byId(taken.id());
-        // A success, a verdict or a new parking has written the case's next step itself.
-        if (now != null && now.view().isOpen() && !now.view().contested() && now.reason() == taken.reason()) {
-            followUp(now, outcome, doubtful);
-        }
+        followUp.after(taken, outcome, doubtful, beganInOutage);
+    }
+
+    /** Counts it as a failure that the application has not come back in time. */
+    void afterTimeOut(StoredCase stored) {
+        TimeoutException late =
+                new TimeoutException("It was stopped after " + timeFor(stored).toSeconds() + " s");
+        followUp.after(stored, new Outcome.Failed<>(late), null, false);
     }
 
     /** A record that could not be read again when it was parked may be readable by now. */
@@ -133,70 +159,5 @@ public final class CaseWorker {
         } catch (SourceAway stillAway) {
             return kept;
         }
-    }
-
-    private void followUp(StoredCase stored, Outcome<Object> outcome, @Nullable InboxRow doubtful) {
-        if (outcome instanceof Outcome.Failed<Object> failed) {
-            if (doubtful != null) {
-                askAgainLater(stored, failed.cause());
-            } else {
-                tryAgainLater(stored, failed.cause());
-            }
-        } else if (outcome instanceof Outcome.Deferred) {
-            Duration untilLanded =
-                    doubtful == null ? Duration.ZERO : scope.reconcileAfter().minus(doubtful.age());
-            move(stored, stored.state().lookAgainIn(Collections.max(List.of(untilLanded, AFTER_DEFERRAL))), null);
-        } else if (outcome instanceof Outcome.Duplicate) {
-            close(stored, "A copy has settled the operation");
-        } else if (doubtful == null
-                && outcome instanceof Outcome.Parked<Object> parked
-                && parked.reason() == Reason.UNKNOWN) {
-            leaveToPerson(stored, "A copy is in doubt, and settling its case settles this one");
-        }
-    }
-
-    private void askAgainLater(StoredCase stored, Throwable cause) {
-        Duration firstWait =
-                Collections.max(List.of(scope.reconcileAfter(), scope.retry().backOff()));
-        move(
-                stored,
-                stored.state().afterCannotTell(firstWait),
-                new HistoryEntry(HistoryEntry.RECONCILER, "cannot tell", Failures.describe(cause)));
-    }
-
-    private void tryAgainLater(StoredCase stored, Throwable cause) {
-        CaseState next = stored.state().afterFailure(scope.retry());
-        String error = Failures.describe(cause);
-        if (next.hasWork()) {
-            move(stored, next, HistoryEntry.byEngine("failed", error));
-            return;
-        }
-        LOG.warn(
-                "Scope {}: case {} failed again and waits for a person: {}",
-                scope.name(),
-                stored.id(),
-                Failures.outline(cause));
-        scope.store().inTransaction(tables -> {
-            InboxRow row = tables.inbox().read(stored.replayKey().hash());
-            tables.cases().giveUp(stored, row == null ? stored.view().attempt() : row.attempt(), error);
-        });
-    }
-
-    private void leaveToPerson(StoredCase stored, String why) {
-        if (stored.reason() == Reason.HELD) {
-            scope.store()
-                    .inTransaction(tables ->
-                            tables.cases().giveUp(stored, stored.view().attempt(), why));
-        } else {
-            move(stored, stored.state().leftToPerson(), HistoryEntry.byEngine("waits for a person", why));
-        }
-    }
-
-    private void close(StoredCase stored, String why) {
-        scope.store().inTransaction(tables -> tables.cases().close(stored, HistoryEntry.byEngine("closed", why)));
-    }
-
-    private void move(StoredCase stored, CaseState next, @Nullable HistoryEntry history) {
-        scope.store().inTransaction(tables -> tables.waitingAtMost(2).cases().move(stored, next, history));
     }
 }

@@ -26,7 +26,7 @@ public final class CompensationRelay {
     private static final Logger LOG = LoggerFactory.getLogger(CompensationRelay.class);
     private static final int AT_A_TIME = 50;
     private static final Duration TAKEN_FOR = Duration.ofSeconds(20);
-    private static final RetryPolicy AFTER_FAILURE = new RetryPolicy(1, Duration.ofSeconds(2), Duration.ofSeconds(30));
+    private static final RetryPolicy AFTER_FAILURE = RetryPolicy.waits(Duration.ofSeconds(2), Duration.ofSeconds(30));
 
     private final ScopeContext scope;
     private final RecordSource source;

@@ -33,6 +33,10 @@ abstract sealed class Attempt permits TransactionalAttempt, ExternalAttempt {
     @Nullable
     Claim blamed;
 
+    /** What the work threw. A rollback that fails too would hide it. */
+    @Nullable
+    Throwable thrown;
+
     Attempt(ScopeContext scope, List<Claim> claims, Work work, BatchCursor cursor) {
         this.scope = scope;
         this.claims = claims;
@@ -72,8 +76,14 @@ abstract sealed class Attempt permits TransactionalAttempt, ExternalAttempt {
     }
 
     /** Runs the work, and returns the claims that it got to: a group of single records is bounded in time. */
-    final List<Claim> perform() throws Throwable {
-        started = true;
+    final List<Claim> perform(Tables tables) throws Throwable {
+        try (TimeLimit.Held transaction = TimeLimit.hold(tables.session()::abort)) {
+            started = true;
+            return callWork();
+        }
+    }
+
+    private List<Claim> callWork() throws Throwable {
         if (work.takesBatches()) {
             call(claims);
             return claims;
@@ -84,7 +94,7 @@ abstract sealed class Attempt permits TransactionalAttempt, ExternalAttempt {
             Claim claim = claims.get(done);
             claim.result = call(List.of(claim));
             claim.storedResult = work.resultType() == null ? null : Json.write(claim.result);
-        } while (++done < claims.size() && System.nanoTime() - end < 0);
+        } while (++done < claims.size() && System.nanoTime() - end < 0 && scope.takesWork());
         return claims.subList(0, done);
     }
 
@@ -98,6 +108,7 @@ abstract sealed class Attempt permits TransactionalAttempt, ExternalAttempt {
         try {
             return RunningAttempt.during(scope.name(), attempts, () -> work.run(indexes));
         } catch (Throwable failure) {
+            thrown = failure;
             int culprit = together.size() == 1 ? 0 : work.blame(indexes, failure);
             blamed = culprit < 0 ? null : together.get(culprit);
             throw failure;

@@ -52,8 +52,9 @@ final class BatchCursor {
         decide(index, new Outcome.Deferred<>(obstacle));
     }
 
-    boolean hasRun(int index) {
-        return outcomes[index] instanceof Outcome.Ran;
+    @Nullable
+    Outcome<Object> outcome(int index) {
+        return outcomes[index];
     }
 
     boolean isStoppedAt(int index) {

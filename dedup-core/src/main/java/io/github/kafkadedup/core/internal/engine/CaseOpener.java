@@ -92,18 +92,39 @@ public record CaseOpener(ScopeContext scope) {
     }
 
     Outcome<Object> hold(Operation operation) {
-        return park(
+        Outcome<Object> held = park(
                 operation, CaseState.held(scope.retry()), "An earlier record with the same Kafka key has an open case");
+        // The case in front may have closed, and looked for the next, before this one had committed.
+        scope.tables().cases().wakeIfFirst(requireNonNull(operation.order()));
+        return held;
+    }
+
+    Outcome<Object> failed(Operation operation, @Nullable InboxRow read, Throwable failure) {
+        CaseState state = CaseState.failed(scope.retry());
+        if (requireNonNull(scope.source()).isUnreadable(failure)) {
+            state = state.untilStartUp(scope.retry());
+        } else if (scope.outage().isOn()) {
+            state = state.afterFailureInOutage(scope.retry());
+        }
+        Outcome<Object> parked = failed(operation, read, state, Failures.describe(failure));
+        LOG.warn("Scope {}: {} has failed with {}", scope.name(), operation.position(), Failures.outline(failure));
+        return parked;
+    }
+
+    /** Trying it again by itself would keep the service crashing. */
+    Outcome<Object> killer(Claim claim, String error) {
+        scope.stats().noteLateCase();
+        LOG.error("Scope {}: {} waits for a person. {}", scope.name(), claim.operation.position(), error);
+        return failed(claim.operation, claim.previous, CaseState.forPerson(Reason.FAILED), error);
     }
 
     /** Writing the row as well makes this and the success of a copy exclude each other. */
-    Outcome<Object> failed(Operation operation, @Nullable InboxRow read, Throwable failure) {
-        String error = Failures.describe(failure);
+    private Outcome<Object> failed(Operation operation, @Nullable InboxRow read, CaseState state, String error) {
         boolean keyed = operation.key().source() != KeySource.NONE;
         // An unreadable record says nothing about the row that its position may have from a day when it was readable.
         InboxRow row = keyed ? read : null;
         int attempt = row != null ? row.attempt() : keyed ? 1 : 0;
-        return park(operation, attempt, CaseState.forPerson(Reason.FAILED), error, tables -> {
+        return park(operation, attempt, state, error, tables -> {
             if (row != null) {
                 tables.inbox().move(row, InboxTransition.FAIL, error);
             } else if (keyed) {

@@ -7,6 +7,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import javax.sql.DataSource;
@@ -24,6 +25,7 @@ public final class DeliveryGate {
     private final AtomicInteger running = new AtomicInteger();
     private volatile @Nullable Semaphore connections;
     private volatile boolean open = true;
+    private volatile boolean takesRecords = true;
 
     /** A delivery's stay, or what keeps it out. */
     record Ticket(@Nullable Obstacle obstacle, Runnable leave) implements AutoCloseable {
@@ -34,9 +36,7 @@ public final class DeliveryGate {
     }
 
     public synchronized void keepOneConnectionFree(DataSource dataSource) {
-        boolean hasHikari = ClassUtils.isPresent(
-                "com.zaxxer.hikari.HikariDataSource", getClass().getClassLoader());
-        int size = hasHikari ? Hikari.poolSize(dataSource) : Integer.MAX_VALUE;
+        int size = poolSize(dataSource);
         Assert.state(
                 size > 1,
                 "EXTERNAL effects need a pool of at least two connections: one for the work and one to keep its lease"
@@ -46,11 +46,23 @@ public final class DeliveryGate {
         }
     }
 
+    /** Returns {@link Integer#MAX_VALUE} for a pool that does not say. */
+    public static int poolSize(DataSource dataSource) {
+        boolean hasHikari =
+                ClassUtils.isPresent("com.zaxxer.hikari.HikariDataSource", DeliveryGate.class.getClassLoader());
+        return hasHikari ? Hikari.poolSize(dataSource) : Integer.MAX_VALUE;
+    }
+
     Ticket enter() {
         running.incrementAndGet();
         Semaphore limit = connections;
         Obstacle obstacle = open ? awaitConnection(limit) : Obstacle.STOPPING;
+        AtomicBoolean left = new AtomicBoolean();
         return new Ticket(obstacle, () -> {
+            // A time limit may have closed it for a thread that hung.
+            if (left.getAndSet(true)) {
+                return;
+            }
             if (limit != null && obstacle == null) {
                 limit.release();
             }
@@ -71,8 +83,17 @@ public final class DeliveryGate {
         return open;
     }
 
+    public boolean takesRecords() {
+        return open && takesRecords;
+    }
+
+    public void stopRecords() {
+        takesRecords = false;
+    }
+
     public void open() {
         open = true;
+        takesRecords = true;
     }
 
     public void drain(Duration patience) {

@@ -80,7 +80,7 @@ final class ExternalAttempt extends Attempt {
         boolean stopped;
         lease.beginWork();
         try {
-            perform();
+            perform(tables);
             returned = true;
         } finally {
             stopped = lease.endWork();

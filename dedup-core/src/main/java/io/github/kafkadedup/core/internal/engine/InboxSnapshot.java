@@ -14,6 +14,7 @@ import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Origin;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -30,6 +31,8 @@ import org.jspecify.annotations.Nullable;
  * done costs one statement and no lock.
  */
 final class InboxSnapshot implements AutoCloseable {
+    private static final Duration SEEMS_TO_HANG = Duration.ofSeconds(10);
+
     private final ScopeContext scope;
     private final String lockOwner;
     private final Map<UUID, InboxRow> rows = new HashMap<>();
@@ -111,7 +114,18 @@ final class InboxSnapshot implements AutoCloseable {
             return step;
         }
         Queue queue = scope.tables().caseQueries().queue(order, operation.hash(), scope.maxHeld());
-        return decide(operation, queue);
+        return decide(operation, queue == Queue.WAITING && isDraining(order) ? Queue.DRAINING : queue);
+    }
+
+    /** A replay that seems to hang drains nothing, and must not keep the partition's other keys waiting. */
+    private boolean isDraining(UUID order) {
+        return !scope.outage().isOn()
+                && requireNonNull(scope.source()).isReady()
+                && scope.tables().caseQueries().inOrder(order, 1).stream()
+                        .anyMatch(front -> front.reason() != Reason.UNKNOWN
+                                && front.state().isPending()
+                                && !scope.crashMarks()
+                                        .hasRunLongerThan(front.view().position(), SEEMS_TO_HANG));
     }
 
     private Step decide(Operation operation, Queue queue) {

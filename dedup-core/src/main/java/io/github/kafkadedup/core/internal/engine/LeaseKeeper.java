@@ -101,6 +101,10 @@ public final class LeaseKeeper {
         unrecorded.add(new UnrecordedOutcome(claim.hash(), write));
     }
 
+    public boolean hasUnrecordedOutcomes() {
+        return !unrecorded.isEmpty();
+    }
+
     public void retryUnrecordedOutcomes(Predicate<UUID> keys) {
         unrecorded.removeIf(
                 outcome -> keys.test(outcome.key()) && outcome.write().getAsBoolean());

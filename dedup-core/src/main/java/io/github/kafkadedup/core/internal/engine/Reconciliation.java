@@ -45,7 +45,11 @@ record Reconciliation(ScopeContext scope) {
                     ? clear(row)
                     : new Outcome.Failed<>(new IllegalStateException("The reconciler cannot tell"));
         } catch (Throwable failure) {
-            if (Trouble.of(failure) != Trouble.NONE) {
+            boolean isFree = Trouble.of(failure) != Trouble.NONE
+                    && (failure instanceof LostRace
+                            || operation.isCall()
+                            || scope.rollbacks().isFree(row.hash()));
+            if (isFree) {
                 return new Outcome.Deferred<>(Obstacle.BUSY);
             }
             LOG.warn(
@@ -60,10 +64,13 @@ record Reconciliation(ScopeContext scope) {
     private Outcome<Object> confirm(Tables tables, Operation operation, InboxRow row, Work work, int index)
             throws Throwable {
         tables.session().markStart();
-        Verdict verdict = RunningAttempt.during(
-                scope.name(),
-                List.of(new RunningAttempt(operation, row.attempt(), () -> true)),
-                () -> work.reconcile(index));
+        Verdict verdict;
+        try (TimeLimit.Held transaction = TimeLimit.hold(tables.session()::abort)) {
+            verdict = RunningAttempt.during(
+                    scope.name(),
+                    List.of(new RunningAttempt(operation, row.attempt(), () -> true)),
+                    () -> work.reconcile(index));
+        }
         if (verdict == null || verdict.kind() != Verdict.Kind.HAPPENED) {
             throw new NotConfirmed(verdict == null ? Verdict.Kind.CANNOT_TELL : verdict.kind());
         }
@@ -91,7 +98,8 @@ record Reconciliation(ScopeContext scope) {
                         throw new NotConfirmed(Verdict.Kind.CANNOT_TELL);
                     }
                     if (stored.reason() == Reason.UNKNOWN) {
-                        int asksLeft = Math.max(0, stored.state().asksLeft() - 1);
+                        int asksLeft = Math.max(
+                                0, stored.state().asksLeft() - (scope.outage().isOn() ? 0 : 1));
                         tables.cases()
                                 .clearOfDoubt(stored, asksLeft, scope.retry().tries(), history);
                     }

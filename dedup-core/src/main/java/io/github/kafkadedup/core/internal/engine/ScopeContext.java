@@ -9,26 +9,27 @@ import io.github.kafkadedup.core.spi.RecordSource;
 import io.github.kafkadedup.core.spi.RetryPolicy;
 import io.github.kafkadedup.core.spi.ScopeSpec;
 import java.time.Duration;
-import java.util.Set;
-import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
-/**
- * One scope's checked settings and shared parts, which every piece of the engine works with.
- *
- * @param groupsToSplit the first keys of groups that must come again, and then go record by record
- */
+/** One scope's checked settings and shared parts, which every piece of the engine works with. */
 public record ScopeContext(
         ScopeSpec spec,
         Store store,
         WorkTransaction transaction,
         Locks locks,
+        DeliveryGate gate,
         Duration lease,
         Duration reconcileAfter,
         int maxHeld,
         RetryPolicy retry,
         ScopeStats stats,
-        Set<UUID> groupsToSplit) {
+        OutageTracker outage,
+        CrashMarks crashMarks,
+        Rollbacks rollbacks) {
+    /** Tells whether more of its work may begin. A shutdown stops records first, and calls once the web server has stopped. */
+    public boolean takesWork() {
+        return source() == null ? gate.isOpen() : gate.takesRecords();
+    }
 
     public String name() {
         return spec.action().name();

@@ -29,6 +29,7 @@ import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.LookAhead;
 import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.Outage;
 import io.github.kafkadedup.core.spi.RetryPolicy;
 import io.github.kafkadedup.core.spi.Work;
 import java.lang.reflect.Type;
@@ -40,6 +41,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -51,16 +53,15 @@ public final class ScopeEngine implements Engine {
     private static final Logger LOG = LoggerFactory.getLogger(ScopeEngine.class);
 
     private final ScopeContext scope;
-    private final DeliveryGate gate;
+    private final CallQueue calls = new CallQueue();
     private final LeaseKeeper leases;
     private final CaseOpener caseOpener;
     private final Reconciliation reconciliation;
     private final ContentComparison comparison;
     private final @Nullable ResultCache results;
 
-    public ScopeEngine(ScopeContext scope, DeliveryGate gate) {
+    public ScopeEngine(ScopeContext scope) {
         this.scope = scope;
-        this.gate = gate;
         this.leases = new LeaseKeeper(scope);
         this.caseOpener = new CaseOpener(scope);
         this.comparison = new ContentComparison(scope);
@@ -80,6 +81,11 @@ public final class ScopeEngine implements Engine {
     }
 
     @Override
+    public Outage outage() {
+        return scope.outage();
+    }
+
+    @Override
     public void noteTopic(Position position) {
         try {
             comparison.remadeAt(position);
@@ -92,6 +98,16 @@ public final class ScopeEngine implements Engine {
     @Override
     public LookAhead lookAhead(List<Operation> operations) {
         return new PollSnapshot(this, operations);
+    }
+
+    @Override
+    public Outcome<Object> deliver(Operation operation, Work work) {
+        Function<Work, Outcome<Object>> delivery =
+                own -> deliver(List.of(operation), own).get(0);
+        boolean mayWaitInDatabase = operation.isCall()
+                && action().effects() == Effects.TRANSACTIONAL
+                && !scope.locks().isAvailable();
+        return mayWaitInDatabase ? calls.inTurn(operation.hash(), work, delivery) : delivery.apply(work);
     }
 
     @Override
@@ -113,14 +129,15 @@ public final class ScopeEngine implements Engine {
                 "EXTERNAL records cannot share a commit");
         long start = System.nanoTime();
         BatchCursor cursor = new BatchCursor(operations.size());
-        if (!scope.groupsToSplit().isEmpty()
-                && operations.stream().anyMatch(each -> scope.groupsToSplit().remove(each.hash()))) {
+        if (scope.rollbacks().takeSplit(operations)) {
             cursor.goOneByOne();
         }
-        try (DeliveryGate.Ticket ticket = gate.enter()) {
+        try (DeliveryGate.Ticket ticket = scope.gate().enter();
+                TimeLimit.Held place = TimeLimit.hold(ticket.leave())) {
             for (List<Integer> next = cursor.next(); !next.isEmpty(); next = cursor.next()) {
-                if (ticket.obstacle() != null) {
-                    cursor.defer(next.get(0), ticket.obstacle());
+                Obstacle obstacle = scope.takesWork() ? ticket.obstacle() : Obstacle.STOPPING;
+                if (obstacle != null) {
+                    cursor.defer(next.get(0), obstacle);
                 } else {
                     round(operations, next, work, cursor, lookAhead);
                 }
@@ -223,13 +240,9 @@ public final class ScopeEngine implements Engine {
         if (claims.isEmpty()) {
             return;
         }
-        if (scope.action().effects() == Effects.TRANSACTIONAL) {
-            new TransactionalAttempt(scope, claims, work, cursor).run();
-        } else {
-            new ExternalAttempt(scope, claims, work, cursor, leases).run();
-        }
+        new AttemptRunner(scope, leases).run(claims, work, cursor);
         for (Claim claim : claims) {
-            if (cursor.hasRun(claim.index)) {
+            if (cursor.outcome(claim.index) instanceof Outcome.Ran) {
                 snapshot.ran(claim.operation);
             }
         }
@@ -274,6 +287,7 @@ public final class ScopeEngine implements Engine {
             case SKIP_UNKNOWN -> new Outcome.Parked<>(Reason.UNKNOWN, null);
             case PARK_HELD -> caseOpener.hold(operation);
             case DEFER_TOO_MANY_HELD -> new Outcome.Deferred<>(Obstacle.TOO_MANY_HELD);
+            case DEFER_UNTIL_DRAINED -> new Outcome.Deferred<>(Obstacle.HELD_RUN_FIRST);
             case RUN -> new Outcome.Deferred<>(requireNonNull(snapshot.lockRefusal(operation)));
         };
         if (outcome instanceof Outcome.Parked) {
@@ -356,7 +370,8 @@ public final class ScopeEngine implements Engine {
 
     /** Asks the reconciler about a replayed record. */
     public Outcome<Object> reconcile(Operation operation, InboxRow row, Work work) {
-        try (DeliveryGate.Ticket ticket = gate.enter()) {
+        try (DeliveryGate.Ticket ticket = scope.gate().enter();
+                TimeLimit.Held place = TimeLimit.hold(ticket.leave())) {
             return ticket.obstacle() != null
                     ? new Outcome.Deferred<>(ticket.obstacle())
                     : reconciliation.ask(operation, row, work, 0);

@@ -1,5 +1,7 @@
 package io.github.kafkadedup.core.internal.engine;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.State;
@@ -7,6 +9,7 @@ import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.internal.rules.Claim;
+import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
 import io.github.kafkadedup.core.internal.store.InboxTable;
 import io.github.kafkadedup.core.internal.store.InboxTable.Terms;
@@ -15,9 +18,13 @@ import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Work;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Claim, work and success share one transaction, so a crash at any point leaves either all or nothing. */
 final class TransactionalAttempt extends Attempt {
+    private static final Logger LOG = LoggerFactory.getLogger(TransactionalAttempt.class);
+
     TransactionalAttempt(ScopeContext scope, List<Claim> claims, Work work, BatchCursor cursor) {
         super(scope, claims, work, cursor);
     }
@@ -27,15 +34,47 @@ final class TransactionalAttempt extends Attempt {
         try {
             cursor.committed(scope.transaction().run(this::claimAndPerform));
         } catch (Throwable failure) {
-            boolean trouble = Trouble.of(failure) != Trouble.NONE;
-            if (started && !canRunAgain(trouble)) {
-                scope.groupsToSplit().add(claims.get(0).hash());
-                cursor.defer(claims.get(0).index, Outcome.Obstacle.INPUT_CHANGED);
-            } else if (!started || trouble) {
-                deferAfterDatabaseError(failure);
-            } else {
-                blame(failure);
+            end(failure, Trouble.of(failure));
+        }
+    }
+
+    private void end(Throwable failure, Trouble trouble) {
+        Claim first = claims.get(0);
+        boolean ofRecordsWork = started && trouble != Trouble.NONE && !first.operation.isCall();
+        if (ofRecordsWork && claims.size() == 1 && isAtFault(first)) {
+            blame(requireNonNullElse(thrown, failure));
+        } else if (started && !canRunAgain(trouble != Trouble.NONE)) {
+            scope.rollbacks().splitGroup(first.hash());
+            cursor.defer(first.index, Outcome.Obstacle.INPUT_CHANGED);
+        } else if (ofRecordsWork && trouble == Trouble.OUTAGE) {
+            // If it is the inbox's database that has gone, the next delivery finds that out, and says so.
+            LOG.warn(
+                    "Scope {}: {} will come again, because its work lost a database connection: {}",
+                    scope.name(),
+                    first.operation.position(),
+                    Failures.outline(requireNonNullElse(thrown, failure)));
+            if (claims.size() > 1) {
+                scope.rollbacks().splitGroup(first.hash());
             }
+            cursor.defer(first.index, Outcome.Obstacle.DATABASE_AWAY);
+        } else if (!started || trouble != Trouble.NONE) {
+            deferAfterDatabaseError(failure);
+        } else {
+            blame(failure);
+        }
+    }
+
+    /** A record whose SQL fails again and again while the inbox answers would otherwise be deferred for ever. */
+    private boolean isAtFault(Claim claim) {
+        if (scope.rollbacks().isFree(claim.hash()) && !scope.outage().isOn()) {
+            return false;
+        }
+        try {
+            // A commit whose answer was lost may have gone through.
+            InboxRow row = scope.tables().inbox().read(claim.hash());
+            return row == null || !row.isFinal();
+        } catch (InboxException away) {
+            return false;
         }
     }
 
@@ -55,7 +94,7 @@ final class TransactionalAttempt extends Attempt {
         InboxTransition transition = hasResults ? InboxTransition.CLAIM : InboxTransition.CLAIM_AS_SUCCEEDED;
         Terms terms = new Terms(scope.name(), transition, owner, null);
         claim(tables, terms);
-        List<Claim> done = perform();
+        List<Claim> done = perform(tables);
         // A listener may swallow the SQL error that ended the transaction, and with it the claim.
         boolean claimStands = hasResults
                 ? done.stream().allMatch(claim -> succeedFrom(State.PROCESSING, tables, claim))

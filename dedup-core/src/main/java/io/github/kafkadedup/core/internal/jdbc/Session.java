@@ -108,6 +108,15 @@ public final class Session {
         }
     }
 
+    /** Ends the transaction from another thread, and takes the connection away from its owner. */
+    public void abort() {
+        try (Connection owned = requireNonNull(connection)) {
+            owned.abort(Runnable::run);
+        } catch (SQLException alreadyBroken) {
+            // A pool that fails to reset the connection drops it.
+        }
+    }
+
     /** Where a transaction begins anew after a deadlock, work that swallowed the error would seem whole. A savepoint is gone by then. */
     public void markStart() {
         if (dialect().restartsAfterDeadlock()) {

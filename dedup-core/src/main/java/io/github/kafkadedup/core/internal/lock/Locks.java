@@ -21,6 +21,10 @@ public record Locks(@Nullable RedisClient redis, Duration ttl, boolean deferOnOu
         return INSTANCE + OWNERS.incrementAndGet();
     }
 
+    public boolean isAvailable() {
+        return redis != null && !redis.isUnavailable();
+    }
+
     /** Asks for the locks now. The supplier waits, and says what keeps the owner from each key that it did not get. */
     public Supplier<Map<UUID, Obstacle>> acquire(String scope, List<UUID> keys, String owner) {
         if (redis == null || keys.isEmpty()) {

@@ -126,6 +126,13 @@ public final class RedisClient implements AutoCloseable {
         call(timeout, connection -> connection.scriptingCommands().eval(REMEMBER, ReturnType.MULTI, 1, parameters));
     }
 
+    /** Finds out whether Redis is back, which in an idle application no delivery would. */
+    public void probe() {
+        if (unavailable) {
+            call(timeout, connection -> connection.ping());
+        }
+    }
+
     public boolean isUnavailable() {
         return unavailable;
     }

@@ -19,12 +19,12 @@ public final class PurgeJob {
     private static final Logger LOG = LoggerFactory.getLogger(PurgeJob.class);
     private static final Duration LONGEST_PAUSE = Duration.ofMinutes(1);
 
+    private static final Duration WHILE_IDLE = Duration.ofMinutes(10);
     private static final Duration AFTER_MANY_SPARED = Duration.ofHours(1);
 
     private final ScopeContext scope;
     private final Retention retention;
     private @Nullable Purge running;
-    private Duration pause = LONGEST_PAUSE;
 
     private Optional<Duration> known;
 
@@ -43,7 +43,7 @@ public final class PurgeJob {
             running = null;
             boolean more = pass.step();
             // Renewed with each batch, so that the turn lapses soon after this instance dies.
-            scopes.nextPurgeIn(scope.name(), !more && pass.sparedMany() ? AFTER_MANY_SPARED : pause);
+            scopes.nextPurgeIn(scope.name(), more ? pause(LONGEST_PAUSE) : pauseAfter(pass));
             running = more ? pass : null;
         } else if (scopes.takePurgeTurn(scope.name(), LONGEST_PAUSE)) {
             Optional<Duration> window = retention.current();
@@ -51,13 +51,26 @@ public final class PurgeJob {
                 LOG.info("Scope {}: retention is now {}", scope.name(), Retention.describe(window));
                 known = window;
             }
-            pause = window.filter(time -> time.compareTo(LONGEST_PAUSE) < 0).orElse(LONGEST_PAUSE);
+
             scopes.setRetention(scope.name(), window.orElse(null));
-            store.tables().expired().deleteSignsOfLife();
+
             running = window.map(time -> new Purge(store, scope.name(), time, stillInSource()))
                     .orElse(null);
+            if (running == null) {
+                scopes.nextPurgeIn(scope.name(), WHILE_IDLE);
+            }
         }
         return running != null;
+    }
+
+    private Duration pauseAfter(Purge pass) {
+        return pass.sparedMany()
+                ? AFTER_MANY_SPARED
+                : pause(pass.rows() + pass.cases() == 0 ? WHILE_IDLE : LONGEST_PAUSE);
+    }
+
+    private Duration pause(Duration longest) {
+        return known.filter(time -> time.compareTo(longest) < 0).orElse(longest);
     }
 
     /** One record with a timestamp in the future keeps its segment, and all later ones, on the broker. */

@@ -1,5 +1,7 @@
 package io.github.kafkadedup.core.internal.rules;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.spi.RetryPolicy;
 import java.time.Duration;
@@ -11,7 +13,6 @@ import org.springframework.util.Assert;
  *
  * @param contested the effect may have happened twice, so only a person closes the case
  * @param asksLeft how often the worker may still ask the reconciler
- * @param triesLeft how often the worker may still run the record
  * @param dueIn how long until the worker looks at it, or null for not until something changes; null when just read
  */
 public record CaseState(
@@ -19,27 +20,47 @@ public record CaseState(
         boolean open,
         boolean contested,
         int asksLeft,
-        int triesLeft,
+        Tries tries,
         @Nullable Duration dueIn) {
     public static final int MOST_ASKS = 10;
 
-    /** A new case that only a person can decide. */
-    public static CaseState forPerson(Reason reason) {
-        return new CaseState(reason, true, false, 0, 0, null);
+    /**
+     * The worker's runs of the record.
+     *
+     * @param left how many quick ones it may still make; it stays 1 during the later ones
+     * @param failures how many have failed since a person, a start-up or the end of an outage gave reason to hope
+     * @param timeLeft how much of {@code retry.for} remains, or null before that has begun
+     */
+    public record Tries(int left, int failures, @Nullable Duration timeLeft) {
+        static final Tries NONE = new Tries(0, 0, null);
+
+        boolean hasTime() {
+            return timeLeft == null || timeLeft.toMillis() > 0;
+        }
     }
 
-    /** Due at once, because the case in front may be closing at this very moment. */
+    /** A new case that only a person can decide. */
+    public static CaseState forPerson(Reason reason) {
+        return new CaseState(reason, true, false, 0, Tries.NONE, null);
+    }
+
+    /** It sleeps until the case in front has closed. */
     public static CaseState held(RetryPolicy retry) {
-        return new CaseState(Reason.HELD, true, false, MOST_ASKS, retry.tries(), Duration.ZERO);
+        return new CaseState(Reason.HELD, true, false, MOST_ASKS, new Tries(retry.tries(), 0, null), null);
+    }
+
+    /** A live record whose tries are used up. */
+    public static CaseState failed(RetryPolicy retry) {
+        return held(retry).laterAgain(retry);
     }
 
     /** A doubt that the reconciler is asked about, once a request in flight has had time to land. */
     public static CaseState inDoubt(int asksLeft, Duration reconcileAfter) {
-        return new CaseState(Reason.UNKNOWN, true, false, asksLeft, 0, asksLeft == 0 ? null : reconcileAfter);
+        return new CaseState(Reason.UNKNOWN, true, false, asksLeft, Tries.NONE, asksLeft == 0 ? null : reconcileAfter);
     }
 
     public static CaseState contestedDoubt() {
-        return new CaseState(Reason.UNKNOWN, true, true, 0, 0, null);
+        return new CaseState(Reason.UNKNOWN, true, true, 0, Tries.NONE, null);
     }
 
     /** A case of the other two reasons does not stand for its key: it holds nothing back, and settles no key. */
@@ -48,44 +69,85 @@ public record CaseState(
     }
 
     public boolean hasWork() {
-        return open && !contested && (reason == Reason.UNKNOWN ? asksLeft : triesLeft) > 0;
+        return open && !contested && (reason == Reason.UNKNOWN ? asksLeft : tries.left) > 0;
+    }
+
+    /** Tells whether it waits only for its turn, and not for time to pass after a failure. */
+    public boolean isPending() {
+        return hasWork() && tries.failures == 0;
     }
 
     /** Its record is parked again, even if the case was closed. Only a person ends a contest. */
     public CaseState parkedAs(CaseState fresh) {
         return new CaseState(
-                fresh.reason, true, contested || fresh.contested, fresh.asksLeft, fresh.triesLeft, fresh.dueIn);
+                fresh.reason, true, contested || fresh.contested, fresh.asksLeft, fresh.tries, fresh.dueIn);
     }
 
     /** The worker takes it, puts it off, or with null lets it sleep behind another. */
     public CaseState lookAgainIn(@Nullable Duration delay) {
-        return next(reason, contested, asksLeft, triesLeft, delay);
+        return next(reason, asksLeft, tries, delay);
     }
 
     /** The reconciler could not tell. The waits double. */
     public CaseState afterCannotTell(Duration firstWait) {
-        Duration wait = new RetryPolicy(MOST_ASKS, firstWait).after(MOST_ASKS - asksLeft + 1);
-        return fromDoubt().next(reason, contested, asksLeft - 1, 0, wait);
+        Duration wait = RetryPolicy.of(MOST_ASKS, firstWait, Duration.ZERO).after(MOST_ASKS - asksLeft + 1);
+        return fromDoubt().next(reason, asksLeft - 1, Tries.NONE, wait);
     }
 
     /** A replay has failed for certain. */
     public CaseState afterFailure(RetryPolicy retry) {
-        Duration wait = retry.after(retry.tries() - triesLeft + 1);
-        return wait == null ? leftToPerson() : next(reason, contested, asksLeft, triesLeft - 1, wait);
+        Tries spent = new Tries(tries.left - 1, tries.failures + 1, tries.timeLeft);
+        return tries.left > 1 ? next(reason, asksLeft, spent, retry.waitAfter(spent.failures)) : laterAgain(retry);
+    }
+
+    private CaseState laterAgain(RetryPolicy retry) {
+        if (!retriesByItself(retry) || !tries.hasTime()) {
+            return leftToPerson();
+        }
+        Duration time = requireNonNullElse(tries.timeLeft, retry.retryFor());
+        int failures = Math.max(tries.failures + 1, retry.tries());
+        return next(Reason.FAILED, asksLeft, new Tries(1, failures, time), retry.laterWait(failures, time));
+    }
+
+    private boolean retriesByItself(RetryPolicy retry) {
+        return standsForItsKey(reason) && !retry.retryFor().isZero();
+    }
+
+    /** An outage spends no try, and the case stays due to serve as a probe. A run that a person asked for is spent. */
+    public CaseState afterFailureInOutage(RetryPolicy retry) {
+        boolean onlyOnce = isPending() && !tries.hasTime();
+        Tries same = new Tries(tries.left, Math.max(1, tries.failures), tries.timeLeft);
+        return retriesByItself(retry) && hasWork() && !onlyOnce
+                ? next(reason, asksLeft, same, Duration.ZERO)
+                : leftToPerson();
+    }
+
+    /** The record cannot be read, which only another release of the application can change. */
+    public CaseState untilStartUp(RetryPolicy retry) {
+        CaseState later = laterAgain(retry);
+        return later.next(later.reason, later.asksLeft, new Tries(0, 0, later.tries.timeLeft), null);
+    }
+
+    /** A start-up or the end of an outage gives reason to try at once. */
+    public CaseState woken() {
+        Assert.state(hasWork() || tries.timeLeft != null, "The case is a person's");
+        return next(reason, asksLeft, new Tries(Math.max(1, tries.left), 0, tries.timeLeft), Duration.ZERO);
     }
 
     public CaseState leftToPerson() {
-        return next(reason == Reason.HELD ? Reason.FAILED : reason, contested, 0, 0, null);
+        return next(reason == Reason.HELD ? Reason.FAILED : reason, 0, Tries.NONE, null);
     }
 
-    /** A person has the worker run the record once, or ask the reconciler anew. */
+    /** A person has the worker ask the reconciler anew, or run the record: once, if the worker had given it up. */
     public CaseState retried() {
-        return next(reason, contested, MOST_ASKS, 1, Duration.ZERO);
+        Duration time = tries.timeLeft == null && !hasWork() ? Duration.ZERO : tries.timeLeft;
+        return next(reason, MOST_ASKS, new Tries(Math.max(1, tries.left), 0, time), Duration.ZERO);
     }
 
     /** The doubtful attempt had no effect, so the record may run again. */
-    public CaseState cleared(int asks, int tries) {
-        return fromDoubt().next(Reason.FAILED, false, asks, tries, Duration.ZERO);
+    public CaseState cleared(int asks, int quickTries) {
+        fromDoubt().requireOpen();
+        return new CaseState(Reason.FAILED, true, false, asks, new Tries(quickTries, 0, null), Duration.ZERO);
     }
 
     /**
@@ -93,8 +155,8 @@ public record CaseState(
      * is being held at this moment saw the case open, and would be missed by a wake-up in the same transaction.
      */
     public CaseState closed(boolean othersMayWait) {
-        Assert.state(open, "The case is closed already");
-        return new CaseState(reason, false, false, 0, 0, othersMayWait ? Duration.ZERO : null);
+        requireOpen();
+        return new CaseState(reason, false, false, 0, Tries.NONE, othersMayWait ? Duration.ZERO : null);
     }
 
     private CaseState fromDoubt() {
@@ -102,8 +164,12 @@ public record CaseState(
         return this;
     }
 
-    private CaseState next(Reason why, boolean stillContested, int asks, int tries, @Nullable Duration delay) {
+    private CaseState next(Reason why, int asks, Tries runs, @Nullable Duration delay) {
+        requireOpen();
+        return new CaseState(why, true, contested, asks, runs, delay);
+    }
+
+    private void requireOpen() {
         Assert.state(open, "A closed case changes only by being parked again");
-        return new CaseState(why, true, stillContested, asks, tries, delay);
     }
 }

@@ -29,7 +29,7 @@ public record DecisionRules(
             return Result.OUTDATED;
         }
         boolean comesSecond = now.decisions() != seen.decisions();
-        if (comesSecond && stored.state().hasWork() && isTheLastDecision()) {
+        if (comesSecond && stored.state().isPending() && isTheLastDecision()) {
             return Result.ALREADY_PENDING;
         }
         // Having the worker look again overrules nobody, unless the record would now run beside its key.
@@ -60,7 +60,7 @@ public record DecisionRules(
         if (stored.reason() == Reason.HELD) {
             return Result.WAITS_ITS_TURN;
         }
-        if (stored.state().hasWork()) {
+        if (stored.state().isPending()) {
             return Result.ALREADY_PENDING;
         }
         if (decision != Decision.REPLAY) {

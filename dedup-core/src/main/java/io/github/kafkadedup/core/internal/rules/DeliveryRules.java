@@ -27,11 +27,16 @@ public final class DeliveryRules {
         SKIP_UNKNOWN,
         PARK_HELD,
         DEFER_TOO_MANY_HELD,
+        /** Holding more could fill the queue as fast as the worker empties it. */
+        DEFER_UNTIL_DRAINED,
         RUN;
 
         /** Tells whether this step gives the record its place among those of its Kafka key: not later, and not earlier. */
         public boolean takesItsPlace() {
-            return this != DEFER_BUSY && this != DEFER_TOO_MANY_HELD && this != SKIP_PARKED && this != PARK_UNKNOWN;
+            return switch (this) {
+                case DEFER_BUSY, DEFER_TOO_MANY_HELD, DEFER_UNTIL_DRAINED, SKIP_PARKED, PARK_UNKNOWN -> false;
+                default -> true;
+            };
         }
     }
 
@@ -39,6 +44,8 @@ public final class DeliveryRules {
     public enum Queue {
         EMPTY,
         WAITING,
+        /** The worker is running them. */
+        DRAINING,
         FULL;
 
         public static Queue of(long open, long held, int maxHeld) {
@@ -96,6 +103,7 @@ public final class DeliveryRules {
             return switch (queue) {
                 case EMPTY -> Step.RUN;
                 case WAITING -> Step.PARK_HELD;
+                case DRAINING -> Step.DEFER_UNTIL_DRAINED;
                 case FULL -> Step.DEFER_TOO_MANY_HELD;
             };
         }

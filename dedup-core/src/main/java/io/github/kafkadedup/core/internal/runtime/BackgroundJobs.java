@@ -8,11 +8,14 @@ import java.time.Duration;
 import java.util.EnumMap;
 import java.util.Locale;
 import java.util.Map;
-import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -21,68 +24,101 @@ import org.slf4j.LoggerFactory;
 final class BackgroundJobs implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(BackgroundJobs.class);
 
-    enum Lane {
+    enum Pool {
         LEASES(1),
         INTERRUPTS(1),
-        CASES(4),
+        SCAN(1),
+        SWEEPS(3),
         RELAY(1),
         PURGE(1);
 
         private final int threads;
 
-        Lane(int threads) {
+        Pool(int threads) {
             this.threads = threads;
         }
     }
 
-    private final Map<Lane, ScheduledThreadPoolExecutor> lanes = new EnumMap<>(Lane.class);
+    private final Map<Pool, ScheduledThreadPoolExecutor> pools = new EnumMap<>(Pool.class);
+    private final ExecutorService lanes = new ThreadPoolExecutor(
+            0,
+            Integer.MAX_VALUE,
+            1,
+            TimeUnit.MINUTES,
+            new SynchronousQueue<>(),
+            Threads.daemons("dedup-cases-"),
+            new ThreadPoolExecutor.DiscardPolicy());
 
     BackgroundJobs() {
-        for (Lane lane : Lane.values()) {
-            ThreadFactory threads = Threads.daemons("dedup-" + lane.name().toLowerCase(Locale.ROOT) + "-");
-            lanes.put(
-                    lane,
-                    new ScheduledThreadPoolExecutor(lane.threads, threads, new ThreadPoolExecutor.DiscardPolicy()));
+        for (Pool pool : Pool.values()) {
+            ThreadFactory threads = Threads.daemons("dedup-" + pool.name().toLowerCase(Locale.ROOT) + "-");
+            pools.put(
+                    pool,
+                    new ScheduledThreadPoolExecutor(pool.threads, threads, new ThreadPoolExecutor.DiscardPolicy()));
         }
     }
 
-    /** Runs the round again and again: at once while it finds work, and otherwise after the pause. */
-    void repeat(Lane lane, String scope, Duration pause, BooleanSupplier round) {
-        new Job(requireNonNull(lanes.get(lane)), scope, pause, round).runIn(pause, false);
+    /** Returns the threads that run the application's code. */
+    Executor lanes() {
+        return lanes;
     }
 
-    void every(Lane lane, String scope, Duration pause, Runnable task) {
-        repeat(lane, scope, pause, () -> {
+    /** Returns what starts the job, unless that is running. It then runs round after round while it finds work. */
+    Runnable onDemand(Pool pool, String name, BooleanSupplier round) {
+        return new Job(requireNonNull(pools.get(pool)), name, round)::start;
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // A job lets nothing escape.
+    void every(Pool pool, String name, Duration pause, Runnable task) {
+        ScheduledThreadPoolExecutor threads = requireNonNull(pools.get(pool));
+        Job job = new Job(threads, name, () -> {
             task.run();
             return false;
         });
+        threads.scheduleWithFixedDelay(job::run, pause.toNanos(), pause.toNanos(), TimeUnit.NANOSECONDS);
     }
 
     @Override
     public void close() {
-        lanes.values().forEach(ScheduledThreadPoolExecutor::shutdownNow);
+        pools.values().forEach(ScheduledThreadPoolExecutor::shutdownNow);
+        lanes.shutdownNow();
     }
 
-    private record Job(ScheduledExecutorService threads, String scope, Duration pause, BooleanSupplier round) {
+    private static final class Job {
+        private final ExecutorService threads;
+        private final String name;
+        private final BooleanSupplier round;
+        private final AtomicBoolean started = new AtomicBoolean();
+        private volatile boolean failedBefore;
+
+        Job(ExecutorService threads, String name, BooleanSupplier round) {
+            this.threads = threads;
+            this.name = name;
+            this.round = round;
+        }
+
+        void start() {
+            if (!started.getAndSet(true)) {
+                threads.execute(this::run);
+            }
+        }
+
         /** Of the failures in a row, only the first is logged. */
-        private void run(boolean failedBefore) {
-            boolean failed = false;
+        void run() {
             boolean more = false;
             try {
                 more = round.getAsBoolean();
+                failedBefore = false;
             } catch (RuntimeException | Error e) {
                 if (!failedBefore && !threads.isShutdown()) {
-                    LOG.warn(
-                            "Scope {}: background work failed and will be tried again: {}", scope, Failures.outline(e));
+                    LOG.warn("Background work for {} failed and will be tried again: {}", name, Failures.outline(e));
                 }
-                failed = true;
+                failedBefore = true;
             }
-            runIn(more ? Duration.ZERO : pause, failed);
-        }
-
-        @SuppressWarnings("FutureReturnValueIgnored") // run() lets nothing escape.
-        void runIn(Duration delay, boolean failedBefore) {
-            threads.schedule(() -> run(failedBefore), delay.toNanos(), TimeUnit.NANOSECONDS);
+            started.set(false);
+            if (more) {
+                start();
+            }
         }
     }
 }

@@ -1,10 +1,14 @@
 package io.github.kafkadedup.core.internal.runtime;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.DedupSettings;
 import io.github.kafkadedup.core.Effects;
+import io.github.kafkadedup.core.internal.engine.CrashMarks;
 import io.github.kafkadedup.core.internal.engine.DeliveryGate;
+import io.github.kafkadedup.core.internal.engine.OutageTracker;
+import io.github.kafkadedup.core.internal.engine.Rollbacks;
 import io.github.kafkadedup.core.internal.engine.ScopeContext;
 import io.github.kafkadedup.core.internal.engine.ScopeEngine;
 import io.github.kafkadedup.core.internal.engine.ScopeStats;
@@ -28,10 +32,11 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.Semaphore;
 import java.util.function.BinaryOperator;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -49,7 +54,8 @@ public final class Engines implements EngineRegistry {
     private final PlatformTransactionManager transactionManager;
     private final Locks locks;
     private final DeliveryGate gate = new DeliveryGate();
-    private final BackgroundJobs background = new BackgroundJobs();
+    private final Semaphore oneSuspect = new Semaphore(1);
+    private final ScopeJobs jobs;
     private final Map<String, ScopeContext> scopes = new ConcurrentSkipListMap<>();
     private final List<Consumer<ScopeContext>> scopeListeners = new ArrayList<>();
 
@@ -74,6 +80,7 @@ public final class Engines implements EngineRegistry {
         RedisClient redis = lock.getType() == DedupSettings.LockType.NONE ? null : given;
         locks = new Locks(redis, lock.getTtl(), lock.getOnOutage() == DedupSettings.OnOutage.DEFER);
         redis().ifPresent(client -> client.connect());
+        jobs = new ScopeJobs(store, gate, redis);
     }
 
     public static Engines of(Owner deduplicator) {
@@ -96,9 +103,9 @@ public final class Engines implements EngineRegistry {
         }
         Optional<Duration> window = retention.current();
         ScopeRegistration.store(store, spec, application, own, window.orElse(null));
-        ScopeEngine engine = new ScopeEngine(scope, gate);
+        ScopeEngine engine = new ScopeEngine(scope);
         scopes.put(action.name(), scope);
-        ScopeJobs.start(background, gate, engine, new PurgeJob(scope, retention, window));
+        jobs.add(engine, new PurgeJob(scope, retention, window));
         scopeListeners.forEach(listener -> listener.accept(scope));
         LOG.info(
                 "Scope {} guards {}: effects {}, key {}, database {}, lock {}, retention {}",
@@ -121,19 +128,32 @@ public final class Engines implements EngineRegistry {
                 "the lease of scope " + name + " is " + lease.toMillis()
                         + " ms. It must be at least 100 ms, and needs a unit, as in 30s");
         Assert.isTrue(!reconcileAfter.isNegative(), "reconcile-after cannot be negative");
-        DedupSettings.Retry retry = settings.getRetry();
+        RetryPolicy retry = RetryPolicy.of(
+                retry(own, DedupSettings.Retry::getTries),
+                retry(own, DedupSettings.Retry::getBackOff),
+                retry(own, DedupSettings.Retry::getFor));
         return new ScopeContext(
                 spec,
                 store,
                 new WorkTransaction(
                         store.database(), transactionManager, spec.action().transaction()),
                 locks,
+                gate,
                 lease,
                 reconcileAfter,
                 settings.getMaxHeld(),
-                new RetryPolicy(retry.getTries(), retry.getBackOff()),
+                retry,
                 new ScopeStats(name),
-                ConcurrentHashMap.newKeySet());
+                new OutageTracker(name, retry),
+                new CrashMarks(store, name, retry, oneSuspect),
+                new Rollbacks());
+    }
+
+    private <T> T retry(DedupSettings.PerScope own, Function<DedupSettings.Retry, @Nullable T> setting) {
+        T value = setting.apply(own.getRetry());
+        return value != null
+                ? value
+                : requireNonNull(setting.apply(settings.getRetry()), "A setting under dedup.retry is empty");
     }
 
     @Override
@@ -174,6 +194,11 @@ public final class Engines implements EngineRegistry {
         scopes.values().forEach(listener);
     }
 
+    /** Starts no more records or cases, and waits for nothing. */
+    public void stopRecords() {
+        gate.stopRecords();
+    }
+
     public void pause() {
         gate.drain(scopes.values().stream()
                 .map(ScopeContext::lease)
@@ -188,7 +213,7 @@ public final class Engines implements EngineRegistry {
         if (gate.isOpen()) {
             pause();
         }
-        background.close();
+        jobs.close();
         redis().ifPresent(client -> client.close());
     }
 }

@@ -1,41 +1,136 @@
 package io.github.kafkadedup.core.internal.runtime;
 
 import io.github.kafkadedup.core.Effects;
-import io.github.kafkadedup.core.internal.cases.CaseWorker;
+import io.github.kafkadedup.core.internal.cases.CaseLanes;
+import io.github.kafkadedup.core.internal.cases.CaseWaker;
 import io.github.kafkadedup.core.internal.cases.CompensationRelay;
 import io.github.kafkadedup.core.internal.cases.ExpiredLeaseSweeper;
 import io.github.kafkadedup.core.internal.engine.DeliveryGate;
 import io.github.kafkadedup.core.internal.engine.LeaseKeeper;
+import io.github.kafkadedup.core.internal.engine.ScopeContext;
 import io.github.kafkadedup.core.internal.engine.ScopeEngine;
+import io.github.kafkadedup.core.internal.lock.RedisClient;
 import io.github.kafkadedup.core.internal.purge.PurgeJob;
-import io.github.kafkadedup.core.internal.runtime.BackgroundJobs.Lane;
+import io.github.kafkadedup.core.internal.runtime.BackgroundJobs.Pool;
+import io.github.kafkadedup.core.internal.store.Overview.Due;
+import io.github.kafkadedup.core.internal.store.Overview.Job;
+import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.spi.RecordSource;
 import java.time.Duration;
-import java.util.function.BiConsumer;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Semaphore;
 import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
-/** The background work of one scope. A new kind of job is added here. */
-final class ScopeJobs {
+/** The background work of all scopes. One statement a second finds what is due, and only that is started. */
+final class ScopeJobs implements AutoCloseable {
+    private static final String ALL = "all scopes";
     private static final Duration SCAN = Duration.ofSeconds(1);
+    private static final Duration SWEEP = Duration.ofSeconds(15);
+    private static final Duration TIDY = Duration.ofMinutes(1);
+    private static final Duration CRASH_MARKS_KEPT = Duration.ofDays(30);
 
-    private ScopeJobs() {}
+    private final BackgroundJobs background = new BackgroundJobs();
+    private final Store store;
+    private final DeliveryGate gate;
+    private final Semaphore spareConnections;
+    private final Set<String> scopes = ConcurrentHashMap.newKeySet();
+    private final Map<Due, Runnable> whenDue = new ConcurrentHashMap<>();
+    // These look only at this instance's memory.
+    private final List<Runnable> checks = new CopyOnWriteArrayList<>();
 
-    static void start(BackgroundJobs background, DeliveryGate gate, ScopeEngine engine, PurgeJob purge) {
-        String name = engine.action().name();
-        // These two go on during a shutdown, which waits for the work whose leases they keep.
-        if (engine.action().effects() == Effects.EXTERNAL) {
-            LeaseKeeper leases = engine.leases();
-            background.every(Lane.LEASES, name, leases.signOfLifeInterval(), leases::sendSignsOfLife);
-            background.every(Lane.INTERRUPTS, name, leases.checkInterval(), leases::interruptExpired);
+    ScopeJobs(Store store, DeliveryGate gate, @Nullable RedisClient redis) {
+        this.store = store;
+        this.gate = gate;
+        // Half of the pool stays for live records and the application's other work.
+        spareConnections = new Semaphore(
+                Math.min(64, DeliveryGate.poolSize(store.database().dataSource()) / 2));
+        every(Pool.SCAN, SCAN, this::scan);
+        every(Pool.SWEEPS, SWEEP, () -> CaseWaker.sweep(store, List.copyOf(scopes)));
+        every(Pool.PURGE, TIDY, () -> {
+            store.tables().expired().deleteSignsOfLife();
+            store.tables().runs().deleteOlderThan(CRASH_MARKS_KEPT);
+        });
+        if (redis != null) {
+            every(Pool.SWEEPS, SCAN, redis::probe);
         }
-        BiConsumer<Lane, BooleanSupplier> whileOpen =
-                (lane, round) -> background.repeat(lane, name, SCAN, () -> gate.isOpen() && round.getAsBoolean());
-        whileOpen.accept(Lane.CASES, new ExpiredLeaseSweeper(engine)::round);
-        whileOpen.accept(Lane.PURGE, purge::round);
-        RecordSource source = engine.scope().source();
+    }
+
+    private void every(Pool pool, Duration pause, Runnable task) {
+        background.every(pool, ALL, pause, () -> {
+            if (gate.isOpen() && !scopes.isEmpty()) {
+                task.run();
+            }
+        });
+    }
+
+    private void scan() {
+        checks.forEach(Runnable::run);
+        store.tables()
+                .overview()
+                .due(List.copyOf(scopes))
+                .forEach(due -> whenDue.getOrDefault(due, () -> {}).run());
+    }
+
+    /** A new kind of job is added here. */
+    void add(ScopeEngine engine, PurgeJob purge) {
+        ScopeContext scope = engine.scope();
+        String name = scope.name();
+        LeaseKeeper leases = engine.leases();
+        Runnable sweeper = onDemand(Pool.SWEEPS, name, new ExpiredLeaseSweeper(engine)::round);
+        whenDue.put(new Due(name, Job.EXPIRED_LEASES), sweeper);
+        whenDue.put(new Due(name, Job.PURGE), onDemand(Pool.PURGE, name, purge::round));
+        if (scope.action().effects() == Effects.EXTERNAL) {
+            // These two go on during a shutdown, which waits for the work whose leases they keep.
+            background.every(Pool.LEASES, name, leases.signOfLifeInterval(), leases::sendSignsOfLife);
+            background.every(Pool.INTERRUPTS, name, leases.checkInterval(), leases::interruptExpired);
+            when(leases::hasUnrecordedOutcomes, sweeper);
+        }
+        RecordSource source = scope.source();
         if (source != null) {
-            whileOpen.accept(Lane.CASES, new CaseWorker(engine, source)::round);
-            whileOpen.accept(Lane.RELAY, new CompensationRelay(engine.scope(), source)::round);
+            addCases(engine, source);
         }
+        scopes.add(name);
+    }
+
+    private void addCases(ScopeEngine engine, RecordSource source) {
+        String name = engine.scope().name();
+        CaseLanes lanes = new CaseLanes(engine, source, background.lanes(), spareConnections);
+        CaseWaker waker = new CaseWaker(
+                engine.scope(), source, store.tables().caseQueries().lastId());
+        whenDue.put(new Due(name, Job.CASES), onDemand(Pool.SWEEPS, name, once(lanes::start)));
+        whenDue.put(
+                new Due(name, Job.PUBLISHING),
+                onDemand(Pool.RELAY, name, new CompensationRelay(engine.scope(), source)::round));
+        when(waker::isDue, onDemand(Pool.SWEEPS, name, once(waker::wakeAll)));
+        background.every(Pool.INTERRUPTS, name, SCAN, lanes::enforceTimeLimits);
+    }
+
+    private Runnable onDemand(Pool pool, String scope, BooleanSupplier round) {
+        return background.onDemand(pool, scope, () -> gate.isOpen() && round.getAsBoolean());
+    }
+
+    private static BooleanSupplier once(Runnable task) {
+        return () -> {
+            task.run();
+            return false;
+        };
+    }
+
+    private void when(BooleanSupplier condition, Runnable start) {
+        checks.add(() -> {
+            if (condition.getAsBoolean()) {
+                start.run();
+            }
+        });
+    }
+
+    @Override
+    public void close() {
+        background.close();
     }
 }

@@ -2,7 +2,6 @@ package io.github.kafkadedup.core.internal.store;
 
 import static java.util.stream.Collectors.joining;
 
-import io.github.kafkadedup.core.Backlog;
 import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.CaseFilter;
 import io.github.kafkadedup.core.Original;
@@ -38,8 +37,12 @@ public record CaseQueries(Session session) {
     private static final String SELECT = """
             SELECT id, scope, first_position, reason, key_hash, key_label, key_source, message_id, attempt, error,
                    contested, kept, opened_ms, due_ms, closed_ms, version, asks_left, tries_left, order_hash,
-                   fingerprint, fingerprint_method, decisions
+                   fingerprint, fingerprint_method, decisions, failures, retry_until_ms - {now} AS retry_left
             FROM dedup_case WHERE\s""";
+
+    /** What {@link CaseState#hasWork} says of an open case. */
+    static final String HAS_WORK =
+            "(NOT contested AND CASE WHEN reason = 'UNKNOWN' THEN asks_left ELSE tries_left END > 0)";
 
     /** Makes one line of a count by reason and type of error. */
     public interface Group<T> {
@@ -135,6 +138,25 @@ public record CaseQueries(Session session) {
         return first.isEmpty() ? first : where(copies, first.get(0).view().key().hash(), order);
     }
 
+    /** Returns cases that wait out a failure or a "cannot tell" and, if asked, those that could not be read. */
+    public List<StoredCase> backingOff(String scope, boolean alsoUnreadable, long afterId, int limit) {
+        String which = "(%s AND (failures > 0 OR (reason = 'UNKNOWN' AND due_ms > {now})))".formatted(HAS_WORK)
+                + (alsoUnreadable ? " OR (reason = 'FAILED' AND tries_left = 0 AND retry_until_ms > {now})" : "");
+        return where(
+                "scope = ? AND closed_ms IS NULL AND (" + which + ") AND id > ? ORDER BY id LIMIT ?",
+                scope,
+                afterId,
+                limit);
+    }
+
+    /** Returns cases that sleep although nothing stands in front of them. */
+    public List<StoredCase> overslept(Collection<String> scopes, int limit) {
+        return where("scope IN (?) AND closed_ms IS NULL AND due_ms IS NULL AND " + HAS_WORK + """
+                 AND NOT EXISTS (SELECT 1 FROM dedup_case f
+                                 WHERE f.order_hash = dedup_case.order_hash AND f.id < dedup_case.id AND f.closed_ms IS NULL)
+                LIMIT ?""", scopes, limit);
+    }
+
     public List<StoredCase> due(String scope, int limit) {
         return where("scope = ? AND due_ms <= {now} ORDER BY due_ms LIMIT ?", scope, limit);
     }
@@ -181,27 +203,20 @@ public record CaseQueries(Session session) {
                 id);
     }
 
-    public Backlog backlog(String scope) {
-        List<Backlog.Count> open = session.query(
-                """
-                SELECT reason, COUNT(*), {now} - MIN(opened_ms) FROM dedup_case
-                WHERE scope = ? AND closed_ms IS NULL GROUP BY reason ORDER BY reason
-                """,
-                (row, n) -> new Backlog.Count(
-                        Reason.valueOf(row.getString(1)), row.getLong(2), Duration.ofMillis(row.getLong(3))),
-                scope);
-        String sql =
-                "SELECT COUNT(*), {now} - MIN(opened_ms) FROM dedup_case WHERE scope = ? AND publish_ms IS NOT NULL";
-        return session.one(
-                sql, (row, n) -> new Backlog(scope, open, row.getLong(1), Duration.ofMillis(row.getLong(2))), scope);
-    }
-
     private static StoredCase stored(ResultSet row, int number) throws SQLException {
+        Duration timeLeft = row.getObject("retry_left") == null ? null : Duration.ofMillis(row.getLong("retry_left"));
+        CaseState state = new CaseState(
+                Reason.valueOf(row.getString("reason")),
+                row.getObject("closed_ms") == null,
+                row.getBoolean("contested"),
+                row.getInt("asks_left"),
+                new CaseState.Tries(row.getInt("tries_left"), row.getInt("failures"), timeLeft),
+                null);
         Case view = new Case(
                 row.getLong("id"),
                 row.getString("scope"),
                 row.getString("first_position"),
-                Reason.valueOf(row.getString("reason")),
+                state.reason(),
                 new Key(
                         Session.hash(row.getObject("key_hash")),
                         row.getString("key_label"),
@@ -209,17 +224,17 @@ public record CaseQueries(Session session) {
                 row.getString("message_id"),
                 row.getInt("attempt"),
                 row.getString("error"),
-                row.getBoolean("contested"),
+                state.contested(),
                 row.getInt("decisions"),
                 Kept.valueOf(row.getString("kept")),
                 Instant.ofEpochMilli(row.getLong("opened_ms")),
                 instant(row, "due_ms"),
+                state.open() && !state.hasWork(),
                 instant(row, "closed_ms"));
         Object order = row.getObject("order_hash");
-        int asksLeft = row.getInt("asks_left");
         return new StoredCase(
                 view,
-                new CaseState(view.reason(), view.isOpen(), view.contested(), asksLeft, row.getInt("tries_left"), null),
+                state,
                 row.getInt("version"),
                 order == null ? null : Session.hash(order),
                 new Fingerprint(row.getLong("fingerprint"), row.getInt("fingerprint_method")));

@@ -61,7 +61,9 @@ public record CaseTable(Session session) {
         return columns.set("reason", state.reason())
                 .set("contested", state.contested())
                 .set("asks_left", state.asksLeft())
-                .set("tries_left", state.triesLeft())
+                .set("tries_left", state.tries().left())
+                .set("failures", state.tries().failures())
+                .setTime("retry_until_ms", state.tries().timeLeft())
                 .setTime("due_ms", state.dueIn())
                 .setTime("closed_ms", state.open() ? null : Duration.ZERO);
     }
@@ -97,12 +99,16 @@ public record CaseTable(Session session) {
         write(stored, next, new Columns(), history);
     }
 
-    /** Leaves a record that has failed its last try to a person, and publishes it again. */
-    public void giveUp(StoredCase stored, int attempt, String error) {
-        CaseState next = stored.state().leftToPerson();
+    /** Records a failure that the case is published for: the last of its quick tries, or the last of all. */
+    public void parkAsFailed(StoredCase stored, CaseState next, int attempt, String error) {
         Columns columns =
                 new Columns().set("attempt", attempt).set("error", error).setTime("publish_ms", Duration.ZERO);
         write(stored, next, columns, HistoryEntry.byEngine("parked as " + next.reason(), error));
+    }
+
+    public void noteFailure(StoredCase stored, CaseState next, String error) {
+        Columns columns = stored.reason() == Reason.HELD ? new Columns() : new Columns().set("error", error);
+        write(stored, next, columns, HistoryEntry.byEngine("failed", error));
     }
 
     /** Turns an UNKNOWN case into one that may run. A call has nothing to run: its caller's next retry does that. */
@@ -167,6 +173,15 @@ public record CaseTable(Session session) {
         change(closed.id(), closed.version(), new Columns().set("due_ms", null).set("order_hash", null));
         if (closed.order() != null) {
             wakeOldest(closed.order());
+        }
+    }
+
+    /** Wakes a record that has just been held, if all in front of it closed before anybody could see it. */
+    public void wakeIfFirst(UUID order) {
+        for (StoredCase first : new CaseQueries(session).inOrder(order, 1)) {
+            if (first.view().due() == null && first.state().hasWork()) {
+                wakeOldest(order);
+            }
         }
     }
 

@@ -31,4 +31,12 @@ public record Tables(Session session) {
     public ExpiredRows expired() {
         return new ExpiredRows(session);
     }
+
+    public RunTable runs() {
+        return new RunTable(session);
+    }
+
+    public Overview overview() {
+        return new Overview(session);
+    }
 }

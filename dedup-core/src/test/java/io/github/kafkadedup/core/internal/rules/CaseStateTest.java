@@ -13,7 +13,8 @@ import org.junit.jupiter.api.Test;
 
 class CaseStateTest {
     private static final Duration SECOND = Duration.ofSeconds(1);
-    private static final RetryPolicy RETRY = new RetryPolicy(3, SECOND);
+    private static final RetryPolicy RETRY = RetryPolicy.of(3, SECOND, Duration.ZERO);
+    private static final RetryPolicy PATIENT = RetryPolicy.of(3, SECOND, Duration.ofHours(1));
 
     @Test
     void aReconcilerThatCannotTellIsAskedTenTimesAndEachWaitDoubles() {
@@ -41,7 +42,9 @@ class CaseStateTest {
 
         assertThat(contested.retried().hasWork()).isFalse();
         assertThat(contested.parkedAs(CaseState.inDoubt(5, SECOND)).hasWork()).isFalse();
-        assertThat(contested.cleared(0, 1)).isEqualTo(new CaseState(Reason.FAILED, true, false, 0, 1, Duration.ZERO));
+        assertThat(contested.cleared(0, 1))
+                .isEqualTo(
+                        new CaseState(Reason.FAILED, true, false, 0, new CaseState.Tries(1, 0, null), Duration.ZERO));
     }
 
     @Test
@@ -69,5 +72,53 @@ class CaseStateTest {
                         change -> assertThatThrownBy(() -> change.apply(closed)).hasMessageContaining("closed"));
         assertThat(closed.hasWork()).isFalse();
         assertThat(closed.parkedAs(CaseState.contestedDoubt())).isEqualTo(CaseState.contestedDoubt());
+    }
+
+    @Test
+    void aFailedCaseIsTriedWithGrowingWaitsUpTo15MinutesAndThenWaitsForAPerson() {
+        List<Long> waits = Stream.iterate(
+                        CaseState.failed(PATIENT),
+                        CaseState::hasWork,
+                        state -> whenDue(state).afterFailure(PATIENT))
+                .map(state -> state.dueIn().toSeconds())
+                .toList();
+
+        assertThat(waits).containsExactly(4L, 8L, 16L, 32L, 64L, 128L, 256L, 512L, 900L, 900L, 780L);
+    }
+
+    private static CaseState whenDue(CaseState state) {
+        CaseState.Tries tries = state.tries();
+        CaseState.Tries later = new CaseState.Tries(
+                tries.left(), tries.failures(), tries.timeLeft().minus(state.dueIn()));
+        return new CaseState(state.reason(), true, false, state.asksLeft(), later, null);
+    }
+
+    @Test
+    void anOutageSpendsNoTry() {
+        CaseState held = CaseState.held(PATIENT);
+
+        assertThat(held.afterFailureInOutage(PATIENT)
+                        .afterFailureInOutage(PATIENT)
+                        .woken())
+                .isEqualTo(held.lookAgainIn(Duration.ZERO));
+    }
+
+    @Test
+    void aPersonsReplayRunsOnceUnlessTheWorkerHadNotGivenUp() {
+        CaseState given = CaseState.forPerson(Reason.FAILED);
+
+        assertThat(given.retried().afterFailure(PATIENT)).isEqualTo(given);
+        assertThat(given.retried().afterFailureInOutage(PATIENT)).isEqualTo(given);
+        assertThat(CaseState.failed(PATIENT).retried().afterFailure(PATIENT).hasWork())
+                .isTrue();
+        assertThatThrownBy(given::woken).hasMessageContaining("a person's");
+    }
+
+    @Test
+    void anUnreadableRecordHasNoWorkUntilItIsWoken() {
+        CaseState unread = CaseState.failed(PATIENT).untilStartUp(PATIENT);
+
+        assertThat(unread.hasWork()).isFalse();
+        assertThat(unread.woken().isPending()).isTrue();
     }
 }

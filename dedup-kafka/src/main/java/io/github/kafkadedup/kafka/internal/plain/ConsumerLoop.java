@@ -42,7 +42,7 @@ public final class ConsumerLoop<K, V> implements AutoCloseable {
         try {
             return consumer.poll(subscription.pauses().untilNextResume(timeout));
         } catch (RecordDeserializationException unreadable) {
-            if (subscription.retries().parkAndPass(unreadable, consumer)) {
+            if (subscription.retries().retryOrPass(unreadable, consumer)) {
                 commit(Map.of(unreadable.topicPartition(), new OffsetAndMetadata(unreadable.offset() + 1)));
             }
             return ConsumerRecords.empty();

@@ -25,6 +25,7 @@ public final class ConsumerSubscription<K, V> extends Subscription {
     private final Function<ConsumerRecord<K, V>, Work> work;
     private volatile Set<String> topics;
     private volatile boolean polling;
+    private Set<TopicPartition> assignment = Set.of();
 
     /** Takes the deserializers of keys and of values, in that order. */
     public ConsumerSubscription(
@@ -49,7 +50,12 @@ public final class ConsumerSubscription<K, V> extends Subscription {
 
     void noteTopics() {
         Set<String> known = new HashSet<>(consumer.subscription());
-        consumer.assignment().forEach(partition -> known.add(partition.topic()));
+        Set<TopicPartition> now = consumer.assignment();
+        now.forEach(partition -> known.add(partition.topic()));
+        if (!now.equals(assignment)) {
+            assigned(now);
+            assignment = Set.copyOf(now);
+        }
         topics = known;
         polling = true;
     }

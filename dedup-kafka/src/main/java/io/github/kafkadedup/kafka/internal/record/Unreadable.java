@@ -1,7 +1,14 @@
 package io.github.kafkadedup.kafka.internal.record;
 
 import io.github.kafkadedup.core.spi.Failures;
+import java.io.IOException;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.errors.RecordDeserializationException;
+import org.apache.kafka.common.errors.RetriableException;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.log.LogAccessor;
 import org.springframework.kafka.support.serializer.DeserializationException;
@@ -9,23 +16,66 @@ import org.springframework.kafka.support.serializer.SerializationUtils;
 import org.springframework.messaging.converter.MessageConversionException;
 import org.springframework.messaging.handler.invocation.MethodArgumentResolutionException;
 
-/** Recognises records that cannot be deserialised or converted. Trying those again would change nothing. */
+/** Recognises records that cannot be deserialised or converted, and whether another try could change that. */
 public final class Unreadable {
     public static final String HEADER_PREFIX = "springDeserializerException";
 
     private static final LogAccessor LOG = new LogAccessor(Unreadable.class);
+    private static final List<Class<?>> OF_READING = List.of(
+            RecordDeserializationException.class,
+            DeserializationException.class,
+            org.springframework.kafka.support.converter.ConversionException.class,
+            MessageConversionException.class,
+            MethodArgumentResolutionException.class);
+    private static final List<Class<?>> PASSING =
+            List.of(RetriableException.class, IOException.class, java.util.concurrent.TimeoutException.class);
+    // Parsers report bad bytes as I/O errors. By name, since the application need not have any of these libraries.
+    private static final Set<String> BAD_BYTES = Set.of(
+            "JacksonException",
+            "JsonProcessingException",
+            "MalformedJsonException",
+            "JsonDataException",
+            "JsonEncodingException",
+            "InvalidProtocolBufferException",
+            "InvalidNumberEncodingException",
+            "EOFException",
+            "CharConversionException",
+            "CharacterCodingException",
+            "UTFDataFormatException",
+            "ObjectStreamException",
+            "ZipException");
 
     private Unreadable() {}
 
     /** Returns what an {@code ErrorHandlingDeserializer} left in place of a key or value, which only looks null. */
     static @Nullable DeserializationException inHeaders(ConsumerRecord<?, ?> record) {
         DeserializationException value = record.value() == null ? inHeader(record, HEADER_PREFIX + "Value") : null;
-        return value == null && record.key() == null ? inHeader(record, HEADER_PREFIX + "Key") : value;
+        return value == null ? ofKey(record) : value;
+    }
+
+    private static @Nullable DeserializationException ofKey(ConsumerRecord<?, ?> record) {
+        return record.key() == null ? inHeader(record, HEADER_PREFIX + "Key") : null;
+    }
+
+    /** Tells whether some of the records are marked as unreadable, and all of those for good. */
+    public static boolean areMarkedForGood(List<ConsumerRecord<?, ?>> records) {
+        List<DeserializationException> marks = records.stream()
+                .flatMap(record -> Stream.ofNullable(inHeaders(record)))
+                .toList();
+        return !marks.isEmpty() && marks.stream().allMatch(Unreadable::forGood);
     }
 
     public static void throwIfMarked(ConsumerRecord<?, ?> record) {
         DeserializationException unread = inHeaders(record);
         if (unread != null) {
+            throw unread;
+        }
+    }
+
+    /** A case without its Kafka key holds nothing back, so later records of that key would overtake it. */
+    public static void throwIfKeyMayBeReadLater(ConsumerRecord<?, ?> record) {
+        DeserializationException unread = ofKey(record);
+        if (unread != null && mayPass(unread)) {
             throw unread;
         }
     }
@@ -36,11 +86,22 @@ public final class Unreadable {
                 : SerializationUtils.getExceptionFromHeader(record, name, LOG);
     }
 
-    public static boolean caused(Throwable failure) {
+    /** Tells whether a deserializer or converter has refused the record itself. */
+    public static boolean forGood(Throwable failure) {
+        return hasCause(failure, OF_READING) && !mayPass(failure);
+    }
+
+    /** Tells whether a failure to read comes from something else being away, such as a schema registry. */
+    public static boolean mayPass(Throwable failure) {
+        return hasCause(failure, PASSING)
+                && Failures.chain(failure).stream()
+                        .flatMap(cause ->
+                                Stream.<Class<?>>iterate(cause.getClass(), Objects::nonNull, Class::getSuperclass))
+                        .noneMatch(type -> BAD_BYTES.contains(type.getSimpleName()));
+    }
+
+    private static boolean hasCause(Throwable failure, List<Class<?>> types) {
         return Failures.chain(failure).stream()
-                .anyMatch(cause -> cause instanceof DeserializationException
-                        || cause instanceof org.springframework.kafka.support.converter.ConversionException
-                        || cause instanceof MessageConversionException
-                        || cause instanceof MethodArgumentResolutionException);
+                .anyMatch(cause -> types.stream().anyMatch(type -> type.isInstance(cause)));
     }
 }

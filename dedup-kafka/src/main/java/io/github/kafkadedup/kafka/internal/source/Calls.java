@@ -2,6 +2,7 @@ package io.github.kafkadedup.kafka.internal.source;
 
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Work;
+import io.github.kafkadedup.kafka.internal.record.Positions;
 import java.lang.reflect.Type;
 import java.util.List;
 import java.util.function.Supplier;
@@ -37,6 +38,16 @@ record Calls(Subscription subscription, List<Call> calls, List<Operation> operat
     @Override
     public int blame(List<Integer> indexes, Throwable failure) {
         return first().blame(inTheirWork(indexes), failure);
+    }
+
+    @Override
+    public boolean mayHaveKilledAProcess() {
+        for (Call call : calls) {
+            if (!subscription.survived().contains(Positions.partitionOf(call.record()))) {
+                return true;
+            }
+        }
+        return false;
     }
 
     @Override

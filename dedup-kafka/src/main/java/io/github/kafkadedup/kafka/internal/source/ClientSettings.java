@@ -86,6 +86,8 @@ public final class ClientSettings {
         shared.keySet().removeAll(consumerOnly);
         shared.keySet()
                 .removeAll(Set.of(ConsumerConfig.CLIENT_ID_CONFIG, "request.timeout.ms", "default.api.timeout.ms"));
+        // These are for deserializers and for the library, and would keep listeners from sharing a client.
+        shared.keySet().removeIf(name -> name.matches("(spring\\.(json|deserializer)|dedup)\\..*"));
         return shared;
     }
 

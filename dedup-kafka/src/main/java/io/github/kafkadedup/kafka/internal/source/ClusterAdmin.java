@@ -33,19 +33,19 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** What a scope asks of the cluster: how long its topics keep records, and a compensation topic. */
-final class ClusterAdmin implements AutoCloseable {
+final class ClusterAdmin {
     private static final Logger LOG = LoggerFactory.getLogger(ClusterAdmin.class);
     private static final int PATIENCE_MS = 4000;
     private static final Duration SHORTEST = Duration.ofDays(7);
     private static final long CENTURY_MS = Duration.ofDays(36_500).toMillis();
 
-    private final RemadeOnChange<Map<String, Object>, Admin> admin;
+    private final Supplier<Admin> admin;
 
-    ClusterAdmin(Supplier<ClientSettings> client) {
-        admin = new RemadeOnChange<>(() -> client.get().shared(), ClusterAdmin::admin, old -> old.close(Duration.ZERO));
+    ClusterAdmin(SharedClients<Admin> admins, Supplier<ClientSettings> client) {
+        admin = () -> admins.get(this, client.get().shared());
     }
 
-    private static Admin admin(Map<String, Object> shared) {
+    static Admin admin(Map<String, Object> shared) {
         Map<String, Object> settings = new HashMap<>(shared);
         settings.putAll(Map.of("request.timeout.ms", PATIENCE_MS, "default.api.timeout.ms", PATIENCE_MS));
         return Admin.create(settings);
@@ -160,10 +160,5 @@ final class ClusterAdmin implements AutoCloseable {
         } catch (InterruptedException e) {
             throw new InterruptException(e);
         }
-    }
-
-    @Override
-    public void close() {
-        admin.close();
     }
 }

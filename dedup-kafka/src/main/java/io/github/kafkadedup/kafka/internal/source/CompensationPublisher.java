@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.kafka.CompensationHeaders;
-import java.time.Duration;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
@@ -23,24 +22,30 @@ import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.jspecify.annotations.Nullable;
 
 /** Writes cases to a compensation topic, with a producer that exists only once there has been a case. */
-final class CompensationPublisher implements AutoCloseable {
+final class CompensationPublisher {
     private final ClusterAdmin cluster;
 
     private final String topic;
     private final boolean withPayload;
-    private final RemadeOnChange<Map<String, Object>, Producer<byte[], byte[]>> producer;
+    private final SharedClients<Producer<byte[], byte[]>> producers;
+    private final Supplier<ClientSettings> client;
     private volatile boolean topicInDoubt = true;
     private volatile @Nullable String notCreated;
 
-    CompensationPublisher(ClusterAdmin cluster, Supplier<ClientSettings> client, String topic, boolean withPayload) {
+    CompensationPublisher(
+            ClusterAdmin cluster,
+            SharedClients<Producer<byte[], byte[]>> producers,
+            Supplier<ClientSettings> client,
+            String topic,
+            boolean withPayload) {
         this.cluster = cluster;
         this.topic = topic;
         this.withPayload = withPayload;
-        producer = new RemadeOnChange<>(
-                () -> client.get().shared(), CompensationPublisher::producer, old -> old.close(Duration.ZERO));
+        this.producers = producers;
+        this.client = client;
     }
 
-    private static Producer<byte[], byte[]> producer(Map<String, Object> shared) {
+    static Producer<byte[], byte[]> producer(Map<String, Object> shared) {
         Map<String, Object> settings = new HashMap<>(shared);
         settings.putAll(Map.of(
                 ProducerConfig.MAX_BLOCK_MS_CONFIG, 3000,
@@ -57,17 +62,18 @@ final class CompensationPublisher implements AutoCloseable {
     }
 
     synchronized Future<?> publish(Case published, Original original) {
+        Map<String, Object> settings = client.get().shared();
         if (topicInDoubt) {
             notCreated = cluster.create(topic);
             if (cluster.refusesWrites(topic)) {
-                producer.close();
+                producers.discard(settings);
                 throw new KafkaException("Cannot write to " + topic
                         + ": the listener's principal lacks the permission. Grant it Write on that topic"
                         + (notCreated == null ? "" : ", and create the topic if it is missing"));
             }
             topicInDoubt = false;
         }
-        Producer<byte[], byte[]> sender = producer.get();
+        Producer<byte[], byte[]> sender = producers.get(this, settings);
         String kept = original.kept().name().toLowerCase(Locale.ROOT).replace('_', '-');
         CompletableFuture<@Nullable Void> sent = withPayload
                 ? send(sender, record(published, original.kept().hasBytes() ? original : Original.NONE, kept))
@@ -79,8 +85,9 @@ final class CompensationPublisher implements AutoCloseable {
                 .exceptionally(this::explain);
         // Without metadata each send blocks before it fails, so the rest of the round is not even tried.
         if (done.isCompletedExceptionally()) {
-            // It would go on asking for the topic, and log each answer.
-            producer.close();
+            // It would go on asking for the topic, and log each answer. Scopes publish in turn, so no other is using
+            // it.
+            producers.discard(settings);
             done.join();
         }
         return done;
@@ -124,10 +131,5 @@ final class CompensationPublisher implements AutoCloseable {
         add.accept(CompensationHeaders.ERROR, withPayload ? published.error() : published.errorType());
         add.accept(CompensationHeaders.PAYLOAD, payload);
         return record;
-    }
-
-    @Override
-    public synchronized void close() {
-        producer.close();
     }
 }

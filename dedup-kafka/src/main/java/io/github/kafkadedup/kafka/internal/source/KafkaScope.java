@@ -18,6 +18,7 @@ import io.github.kafkadedup.core.spi.Replay;
 import io.github.kafkadedup.core.spi.ScopeSpec;
 import io.github.kafkadedup.kafka.internal.record.Positions;
 import io.github.kafkadedup.kafka.internal.record.RecordKeys;
+import io.github.kafkadedup.kafka.internal.record.Unreadable;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -30,13 +31,12 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.KafkaException;
-import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.RecordDeserializationException;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 
 /** One scope's engine together with its Kafka side: keys, subscriptions, retention and the compensation topic. */
-public final class KafkaScope implements RecordSource, AutoCloseable {
+public final class KafkaScope implements RecordSource {
     private static final long ASK_AGAIN = Duration.ofMinutes(1).toNanos();
 
     private final RecordKeys keys;
@@ -51,6 +51,7 @@ public final class KafkaScope implements RecordSource, AutoCloseable {
 
     public KafkaScope(
             EngineRegistry engines,
+            KafkaClients clients,
             Action action,
             RecordKeys.Spec spec,
             List<Class<?>> payloadTypes,
@@ -63,21 +64,18 @@ public final class KafkaScope implements RecordSource, AutoCloseable {
                 "'" + compensationTopic + "' in dedup.scopes." + action.name()
                         + ".compensation-topic is no topic name");
         add(first);
-        cluster = new ClusterAdmin(first::client);
+        cluster = new ClusterAdmin(clients.admins, first::client);
         topicIds = new TopicIds(cluster);
-        publisher = new CompensationPublisher(cluster, first::client, compensationTopic, settings.isPublishPayload());
-        try {
-            engine = engines.attach(new ScopeSpec(
-                    action,
-                    keys.hasBusinessKey() ? KeySource.BUSINESS_KEY : KeySource.MESSAGE_ID,
-                    keys.definition(),
-                    keys.businessKeyParts(),
-                    () -> keys.hasBusinessKey() ? Optional.empty() : cluster.repeatWindow(this::topics),
-                    this));
-        } catch (RuntimeException e) {
-            cluster.close();
-            throw e;
-        }
+        publisher = new CompensationPublisher(
+                cluster, clients.producers, first::client, compensationTopic, settings.isPublishPayload());
+        engine = engines.attach(new ScopeSpec(
+                action,
+                keys.hasBusinessKey() ? KeySource.BUSINESS_KEY : KeySource.MESSAGE_ID,
+                keys.definition(),
+                keys.businessKeyParts(),
+                () -> keys.hasBusinessKey() ? Optional.empty() : cluster.repeatWindow(this::topics),
+                this));
+
         try {
             cluster.startCreating(compensationTopic);
         } catch (KafkaException notConnectedYet) {
@@ -118,6 +116,7 @@ public final class KafkaScope implements RecordSource, AutoCloseable {
     }
 
     Operation unreadable(ConsumerRecord<?, ?> record, Position first, Supplier<Original> original) {
+        Unreadable.throwIfKeyMayBeReadLater(record);
         noteTopic(first);
         return keys.unreadable(record, first, original);
     }
@@ -132,11 +131,8 @@ public final class KafkaScope implements RecordSource, AutoCloseable {
         }
     }
 
-    /** Parks the record that a consumer's poll could not deserialise. */
-    Outcome<Object> park(Subscription subscription, RecordDeserializationException failure) {
-        TopicPartition partition = failure.topicPartition();
-        Position position =
-                new Position(partition.topic(), partition.partition(), failure.offset(), failure.timestamp());
+    /** Describes the record that a consumer's poll could not deserialise. */
+    Operation unreadable(Subscription subscription, Position position, RecordDeserializationException failure) {
         Original original = new Original(
                 Original.Kept.ORIGINAL,
                 new Content(failure.keyBuffer()).bytes(),
@@ -146,7 +142,7 @@ public final class KafkaScope implements RecordSource, AutoCloseable {
         Supplier<Original> bytes = () -> Optional.of(subscription.original(position))
                 .filter(o -> o.kept().hasBytes())
                 .orElse(original);
-        return engine.park(unreadable(subscription.decodeEnvelope(position, original), position, bytes), failure);
+        return unreadable(subscription.decodeEnvelope(position, original), position, bytes);
     }
 
     @Override
@@ -157,6 +153,32 @@ public final class KafkaScope implements RecordSource, AutoCloseable {
     @Override
     public boolean isReady() {
         return subscriptions.stream().anyMatch(Subscription::isReady);
+    }
+
+    @Override
+    public int concurrency() {
+        return subscriptions.stream()
+                .filter(Subscription::isReady)
+                .mapToInt(Subscription::concurrency)
+                .sum();
+    }
+
+    @Override
+    public boolean hasOwnErrorHandling() {
+        return subscriptions.get(0).hasOwnErrorHandling();
+    }
+
+    @Override
+    public Duration longestOwnRetry() {
+        return subscriptions.stream()
+                .map(each -> each.ownRetries().longest())
+                .max(Duration::compareTo)
+                .orElseThrow();
+    }
+
+    @Override
+    public boolean isUnreadable(Throwable failure) {
+        return Unreadable.forGood(failure);
     }
 
     @Override
@@ -184,7 +206,9 @@ public final class KafkaScope implements RecordSource, AutoCloseable {
         Position position = Position.parse(text);
         Subscription subscription = subscriptionOf(position);
         Original original = Subscription.asOriginal(subscription.reader().read(position));
-        Operation envelope = keys.unreadable(subscription.decodeEnvelope(position, original), position, () -> original);
+        ConsumerRecord<?, ?> record = subscription.decodeEnvelope(position, original);
+        Unreadable.throwIfKeyMayBeReadLater(record);
+        Operation envelope = keys.unreadable(record, position, () -> original);
         return new Fetched(original, envelope.order(), envelope.messageId());
     }
 
@@ -205,11 +229,5 @@ public final class KafkaScope implements RecordSource, AutoCloseable {
     @Override
     public Future<?> publish(Case published, Original original) {
         return publisher.publish(published, original);
-    }
-
-    @Override
-    public void close() {
-        publisher.close();
-        cluster.close();
     }
 }

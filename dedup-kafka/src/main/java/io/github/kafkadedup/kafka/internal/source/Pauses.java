@@ -31,7 +31,8 @@ public final class Pauses {
     synchronized void pause(TopicPartition partition, Duration time) {
         // A pause that the application has asked for is not ours to end.
         if (resumeAt.containsKey(partition) || !partitions.isPaused(partition)) {
-            resumeAt.put(partition, System.nanoTime() + time.toNanos());
+            resumeAt.merge(
+                    partition, System.nanoTime() + time.toNanos(), (one, other) -> one - other > 0 ? one : other);
             partitions.pause(partition, time);
         }
     }

@@ -7,6 +7,7 @@ import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.LookAhead;
 import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.kafka.internal.record.Positions;
 import io.github.kafkadedup.kafka.internal.record.Unreadable;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -88,7 +89,13 @@ public final class PollProcessor {
         }
         Result result = requireNonNull(results[index]);
         results[index] = null;
-        anyRan |= result.outcome() instanceof Outcome.Ran;
+        if (result.outcome() instanceof Outcome.Ran) {
+            anyRan = true;
+            subscription.survived().add(Positions.partitionOf(result.record()));
+        }
+        if (result.isSettled()) {
+            subscription.ownRetries().settled(result.record());
+        }
         if (result.failure() != null && result.call() != null && result.operation() != null) {
             subscription.retries().remember(result.record(), result.call().scope(), result.operation());
         }
@@ -130,10 +137,16 @@ public final class PollProcessor {
                     continue;
                 }
                 ahead = together || !subscription.hasOneScope() ? null : lookAhead(index, call);
-                calls.operations().add(operation(index, call));
+                Operation operation = operation(index, call);
+                Throwable unparked = subscription.retries().unparkedFailure(call.record());
+                if (unparked != null) {
+                    results[index] = new Result(call.record(), call, operation, new Outcome.Failed<>(unparked));
+                    break;
+                }
+                calls.operations().add(operation);
                 calls.calls().add(call);
                 indexes.add(index);
-            } catch (RuntimeException unreadable) {
+            } catch (RuntimeException | Error unreadable) {
                 results[index] = new Result(records.get(index), call, null, new Outcome.Failed<>(unreadable));
                 break;
             }
@@ -182,7 +195,7 @@ public final class PollProcessor {
                     expected.add(requireNonNullElseGet(
                             derivedAhead[index],
                             () -> scope.keys().forecast(record, subscription.firstPosition(record))));
-                } catch (RuntimeException e) {
+                } catch (RuntimeException | Error e) {
                     // The record's own delivery will meet this again, and report it.
                 }
             }

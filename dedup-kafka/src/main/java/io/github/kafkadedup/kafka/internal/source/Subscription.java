@@ -12,11 +12,15 @@ import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
 import org.apache.kafka.clients.consumer.ConsumerInterceptor;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.RecordDeserializationException;
 import org.apache.kafka.common.header.Headers;
 import org.apache.kafka.common.header.internals.RecordHeaders;
 import org.apache.kafka.common.record.TimestampType;
@@ -29,6 +33,8 @@ public abstract class Subscription implements Pauses.Partitions, AutoCloseable {
     private final List<KafkaScope> scopes = new CopyOnWriteArrayList<>();
     private final Pauses pauses = new Pauses(this);
     private final RetryTracker retries = new RetryTracker(this);
+    private final OwnRetries ownRetries = new OwnRetries();
+    private final Set<TopicPartition> survived = ConcurrentHashMap.newKeySet();
     private final RecordReader reader = new RecordReader(this::client);
     // Not closed: a deserializer may be the very instance that the consumer uses.
     private final RemadeOnChange<ClientSettings, Deserializer<?>> keys =
@@ -62,6 +68,29 @@ public abstract class Subscription implements Pauses.Partitions, AutoCloseable {
     /** Tells whether no interceptor or filter could change a record between the poll and the application. */
     public boolean leavesRecordsAlone() {
         return true;
+    }
+
+    public int concurrency() {
+        return 1;
+    }
+
+    /** Tells whether failed records go to the application's own error handling, instead of to {@link #retries}. */
+    public boolean hasOwnErrorHandling() {
+        return false;
+    }
+
+    /** A partition may have come here because a record killed its last owner. */
+    public final void assigned(Collection<TopicPartition> partitions) {
+        partitions.forEach(survived::remove);
+    }
+
+    /** Returns the partitions of which a record has run since they were assigned. */
+    final Set<TopicPartition> survived() {
+        return survived;
+    }
+
+    public final OwnRetries ownRetries() {
+        return ownRetries;
     }
 
     final void serve(KafkaScope scope) {
@@ -121,7 +150,22 @@ public abstract class Subscription implements Pauses.Partitions, AutoCloseable {
 
     /** Gives a stored record to the application as its consumer would: deserialised, and through its interceptors. */
     final synchronized ConsumerRecord<Object, Object> receive(Position position, Original original) {
-        ConsumerRecords<Object, Object> records = Batches.of(List.of(decode(position, original, true)));
+        ConsumerRecords<Object, Object> records;
+        try {
+            records = Batches.of(List.of(decode(position, original, true)));
+        } catch (RuntimeException | Error e) {
+            throw new RecordDeserializationException(
+                    null,
+                    Positions.partitionOf(position),
+                    position.offset(),
+                    position.timestamp(),
+                    TimestampType.CREATE_TIME,
+                    null,
+                    null,
+                    new RecordHeaders(),
+                    "Error deserializing " + position,
+                    e);
+        }
         for (ConsumerInterceptor<Object, Object> interceptor : interceptors.get()) {
             records = interceptor.onConsume(records);
         }
@@ -149,11 +193,14 @@ public abstract class Subscription implements Pauses.Partitions, AutoCloseable {
                 Optional.empty());
     }
 
-    /** Decodes just enough to know the record's id and order, and does without the key if that fails too. */
+    /** Decodes just enough to know the record's id and order, and does without a key that can never be read. */
     final ConsumerRecord<Object, Object> decodeEnvelope(Position position, Original original) {
         try {
             return decode(position, original, false);
-        } catch (RuntimeException unreadableKey) {
+        } catch (RuntimeException | Error unreadableKey) {
+            if (unreadableKey instanceof RuntimeException away && Unreadable.mayPass(away)) {
+                throw away;
+            }
             return decode(position, new Original(original.kept(), null, null, original.headers()), false);
         }
     }

@@ -3,8 +3,10 @@ package io.github.kafkadedup.kafka.internal.spring.container;
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.kafka.internal.source.ClientSettings;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.springframework.kafka.listener.AbstractMessageListenerContainer;
+import org.springframework.kafka.listener.AfterRollbackProcessor;
 import org.springframework.kafka.listener.BatchMessageListener;
 import org.springframework.kafka.listener.ContainerProperties;
 import org.springframework.kafka.listener.MessageListenerContainer;
@@ -57,13 +59,22 @@ public record SpringContainer(
         return kafka != null ? kafka : properties().getTransactionManager();
     }
 
+    /** Returns the application's own way with an aborted Kafka transaction. Spring's default would drop the record. */
+    public @Nullable AfterRollbackProcessor<Object, Object> ownRollbackProcessor() {
+        AfterRollbackProcessor<Object, Object> processor = container.getAfterRollbackProcessor();
+        return transactionManager() != null && !internals.dropsRecords(processor) ? processor : null;
+    }
+
     public @Nullable RecordInterceptor<Object, Object> recordInterceptor() {
         return internals.recordInterceptor(container);
     }
 
     /** Returns the settings that a consumer would be made with now. */
     public ClientSettings client() {
-        return new ClientSettings(internals.consumerFactory(container).getConfigurationProperties())
-                .overriddenBy(properties().getKafkaConsumerProperties());
+        return new ClientSettings(factorySettings()).overriddenBy(properties().getKafkaConsumerProperties());
+    }
+
+    public Map<String, Object> factorySettings() {
+        return internals.consumerFactory(container).getConfigurationProperties();
     }
 }

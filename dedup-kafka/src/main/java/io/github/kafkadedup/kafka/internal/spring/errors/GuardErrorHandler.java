@@ -1,6 +1,7 @@
 package io.github.kafkadedup.kafka.internal.spring.errors;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.kafka.internal.record.Batches;
@@ -9,6 +10,8 @@ import io.github.kafkadedup.kafka.internal.source.RetryTracker;
 import io.github.kafkadedup.kafka.internal.spring.listening.ContainerSubscription;
 import io.github.kafkadedup.kafka.internal.spring.listening.Deferral;
 import io.github.kafkadedup.kafka.internal.spring.listening.RetryOrigin;
+import io.github.kafkadedup.kafka.internal.spring.listening.WatchedPoll;
+import io.github.kafkadedup.kafka.internal.spring.listening.Wrappers;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -25,6 +28,7 @@ import org.springframework.core.log.LogAccessor;
 import org.springframework.kafka.KafkaException.Level;
 import org.springframework.kafka.listener.BatchListenerFailedException;
 import org.springframework.kafka.listener.CommonErrorHandler;
+import org.springframework.kafka.listener.ContainerProperties;
 import org.springframework.kafka.listener.MessageListenerContainer;
 import org.springframework.kafka.listener.SeekUtils;
 import org.springframework.kafka.support.TopicPartitionOffset;
@@ -61,7 +65,10 @@ public final class GuardErrorHandler implements CommonErrorHandler {
 
     @Override
     public boolean seeksAfterHandling() {
-        return own == null || Deferral.isUnderWay() || own.seeksAfterHandling();
+        if (own == null) {
+            return subscription.isTransactional() || !WatchedPoll.hasFailedInContainer();
+        }
+        return Deferral.isUnderWay() || own.seeksAfterHandling();
     }
 
     @Override
@@ -71,9 +78,19 @@ public final class GuardErrorHandler implements CommonErrorHandler {
             Consumer<?, ?> consumer,
             MessageListenerContainer container) {
 
+        if (own == null) {
+            // The container keeps a record that is not parked, and tries it again when its partition's pause is over.
+            boolean parked = retries.retryOrPark(record, Wrappers.cause(failure));
+            if (parked
+                    && container.getContainerProperties().getAckMode()
+                            == ContainerProperties.AckMode.MANUAL_IMMEDIATE) {
+                commitPast(Positions.partitionOf(record), record.offset(), consumer, container);
+            }
+            return parked;
+        }
         stampOrigin(record);
         return OwnErrorHandling.call(
-                retries, () -> requireNonNull(own).handleOne(failure, record, consumer, container));
+                subscription, record, () -> requireNonNull(own).handleOne(failure, record, consumer, container));
     }
 
     @Override
@@ -88,7 +105,8 @@ public final class GuardErrorHandler implements CommonErrorHandler {
             defer(deferral, records, consumer, container);
         } else if (own != null) {
             stampOrigin(record);
-            OwnErrorHandling.run(retries, () -> own.handleRemaining(failure, records, consumer, container));
+            OwnErrorHandling.run(
+                    subscription, record, () -> own.handleRemaining(failure, records, consumer, container));
         } else if (ownRollbackProcessor) {
             // The container will show that processor the failed record alone.
             SeekUtils.doSeeks(records.subList(1, records.size()), consumer, failure, false, (r, e) -> false, LOG);
@@ -96,7 +114,7 @@ public final class GuardErrorHandler implements CommonErrorHandler {
         } else {
             // What a listener sent before it failed must not commit, so under Kafka transactions it comes once more.
             boolean comesOnceMore = subscription.isTransactional() && retries.reachedListener(record);
-            boolean passed = retries.retryOrPark(record, OwnErrorHandling.cause(failure)) && !comesOnceMore;
+            boolean passed = retries.retryOrPark(record, Wrappers.cause(failure)) && !comesOnceMore;
             seek(new Deferral(record), passed, records, consumer, container);
         }
     }
@@ -139,7 +157,9 @@ public final class GuardErrorHandler implements CommonErrorHandler {
         if (deferral == null && own != null) {
             try {
                 return OwnErrorHandling.call(
-                        retries, () -> ownHandling.apply(requireNonNull(own), () -> runOrEscape(again)));
+                        subscription,
+                        requireNonNullElse(named(failure), records.get(0)),
+                        () -> ownHandling.apply(requireNonNull(own), () -> runOrEscape(again)));
             } catch (Escape escape) {
                 deferral = escape.deferral;
             }
@@ -148,16 +168,20 @@ public final class GuardErrorHandler implements CommonErrorHandler {
             defer(deferral, records, consumer, container);
             return ConsumerRecords.empty();
         }
-        BatchListenerFailedException named = Failures.find(failure, BatchListenerFailedException.class);
-        ConsumerRecord<?, ?> record = named == null ? null : named.getRecord();
+        ConsumerRecord<?, ?> record = named(failure);
         if (record == null) {
             LOG.warn("A batch failed through no record's fault, and will come again: " + Failures.outline(failure));
             defer(new Deferral(records.get(0)), records, consumer, container);
         } else {
-            retries.retryOrPark(record, OwnErrorHandling.cause(failure));
+            retries.retryOrPark(record, Wrappers.cause(failure));
             seek(new Deferral(record), false, records, consumer, container);
         }
         return ConsumerRecords.empty();
+    }
+
+    private static @Nullable ConsumerRecord<?, ?> named(Exception failure) {
+        BatchListenerFailedException named = Failures.find(failure, BatchListenerFailedException.class);
+        return named == null ? null : named.getRecord();
     }
 
     private static void runOrEscape(Runnable listener) {
@@ -177,14 +201,20 @@ public final class GuardErrorHandler implements CommonErrorHandler {
             Exception failure, Consumer<?, ?> consumer, MessageListenerContainer container, boolean batch) {
         if (failure instanceof RecordDeserializationException unreadable) {
             // No error handler gets such a record, so its partition would stall for good.
-            if (retries.parkAndPass(unreadable, consumer) && container.getGroupId() != null) {
-                consumer.commitSync(
-                        Map.of(unreadable.topicPartition(), new OffsetAndMetadata(unreadable.offset() + 1)));
+            if (retries.retryOrPass(unreadable, consumer)) {
+                commitPast(unreadable.topicPartition(), unreadable.offset(), consumer, container);
             }
         } else if (own != null) {
             own.handleOtherException(failure, consumer, container, batch);
         } else {
             LOG.error(failure, "The consumer failed");
+        }
+    }
+
+    private static void commitPast(
+            TopicPartition partition, long offset, Consumer<?, ?> consumer, MessageListenerContainer container) {
+        if (container.getGroupId() != null) {
+            consumer.commitSync(Map.of(partition, new OffsetAndMetadata(offset + 1)));
         }
     }
 

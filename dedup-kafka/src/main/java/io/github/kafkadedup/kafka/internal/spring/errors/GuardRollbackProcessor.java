@@ -2,7 +2,7 @@ package io.github.kafkadedup.kafka.internal.spring.errors;
 
 import static java.util.Objects.requireNonNull;
 
-import io.github.kafkadedup.kafka.internal.source.RetryTracker;
+import io.github.kafkadedup.kafka.internal.spring.listening.ContainerSubscription;
 import io.github.kafkadedup.kafka.internal.spring.listening.Deferral;
 import java.util.ArrayList;
 import java.util.List;
@@ -17,7 +17,7 @@ import org.springframework.kafka.listener.SeekUtils;
 
 /** After a Kafka transaction has aborted, seeks back without counting a try, unless the application counts them itself. */
 public record GuardRollbackProcessor(
-        RetryTracker retries, @Nullable AfterRollbackProcessor<Object, Object> own)
+        ContainerSubscription subscription, @Nullable AfterRollbackProcessor<Object, Object> own)
         implements AfterRollbackProcessor<Object, Object> {
     private static final LogAccessor LOG = new LogAccessor(GuardRollbackProcessor.class);
 
@@ -31,7 +31,8 @@ public record GuardRollbackProcessor(
             ContainerProperties.EOSMode mode) {
         if (!soughtBack(records, consumer, failure)) {
             OwnErrorHandling.run(
-                    retries,
+                    subscription,
+                    records.get(0),
                     () -> requireNonNull(own).process(records, consumer, container, failure, recoverable, mode));
         }
     }

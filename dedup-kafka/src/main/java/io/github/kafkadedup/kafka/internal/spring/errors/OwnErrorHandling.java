@@ -1,12 +1,10 @@
 package io.github.kafkadedup.kafka.internal.spring.errors;
 
-import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.kafka.internal.source.RetryTracker;
+import io.github.kafkadedup.kafka.internal.source.Subscription;
 import java.util.function.Supplier;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
-import org.springframework.kafka.listener.BatchListenerFailedException;
-import org.springframework.kafka.listener.ListenerExecutionFailedException;
-import org.springframework.kafka.listener.TimestampedException;
 
 /** Lets a recoverer that the application's own error handling calls find the container whose record it is given. */
 public final class OwnErrorHandling {
@@ -14,17 +12,17 @@ public final class OwnErrorHandling {
 
     private OwnErrorHandling() {}
 
-    static <T> T call(RetryTracker retries, Supplier<T> handling) {
-        CURRENT.set(retries);
+    static <T> T call(Subscription subscription, ConsumerRecord<?, ?> record, Supplier<T> handling) {
+        CURRENT.set(subscription.retries());
         try {
-            return handling.get();
+            return subscription.ownRetries().during(record, handling);
         } finally {
             CURRENT.remove();
         }
     }
 
-    static void run(RetryTracker retries, Runnable handling) {
-        call(retries, () -> {
+    static void run(Subscription subscription, ConsumerRecord<?, ?> record, Runnable handling) {
+        call(subscription, record, () -> {
             handling.run();
             return true;
         });
@@ -32,15 +30,5 @@ public final class OwnErrorHandling {
 
     public static @Nullable RetryTracker current() {
         return CURRENT.get();
-    }
-
-    /** Spring's wrappers say only that a listener failed. */
-    public static Throwable cause(Exception failure) {
-        return Failures.chain(failure).stream()
-                .filter(cause -> !(cause instanceof ListenerExecutionFailedException
-                        || cause instanceof BatchListenerFailedException
-                        || cause instanceof TimestampedException))
-                .findFirst()
-                .orElse(failure);
     }
 }

@@ -1,5 +1,6 @@
 package io.github.kafkadedup.kafka.internal.spring.listening;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.kafka.internal.record.Batches;
@@ -22,12 +23,10 @@ import org.springframework.kafka.support.Acknowledgment;
 public final class BatchGuard extends SeekAwareGuard
         implements BatchAcknowledgingConsumerAwareMessageListener<Object, Object> {
     private final BatchAdapters adapters;
-    private final boolean hasOwnErrorHandler;
 
-    public BatchGuard(ContainerSubscription subscription, boolean hasOwnErrorHandler) {
+    public BatchGuard(ContainerSubscription subscription) {
         super(subscription);
         this.adapters = BatchAdapters.of(subscription.container());
-        this.hasOwnErrorHandler = hasOwnErrorHandler;
     }
 
     @Override
@@ -56,11 +55,16 @@ public final class BatchGuard extends SeekAwareGuard
         for (int next = 0; next < all.size(); ) {
             List<ConsumerRecord<?, ?>> records = all.subList(next, singly ? next + 1 : all.size());
             Conversion conversion = new Conversion(ack);
+            // Only then is the listener given one record at a time, so that it cannot have changed those behind it.
+            boolean inOutage = subscription.retries().parksAtOnce();
             try {
                 conversion.run(records, consumer);
-            } catch (RuntimeException failure) {
+            } catch (RuntimeException | Error thrown) {
+                RuntimeException failure = Wrappers.asException(thrown);
                 if (conversion.processor != null) {
-                    throw failure;
+                    parkOrThrow(inOutage ? conversion.stop : null, failure);
+                    next = indexOf(requireNonNull(conversion.stop), all) + 1;
+                    continue;
                 }
                 // The filter or the converter has failed the whole batch, so its records go one by one.
                 if (records.size() > 1) {
@@ -75,10 +79,7 @@ public final class BatchGuard extends SeekAwareGuard
                 next += records.size();
                 continue;
             }
-            int index = IntStream.range(0, all.size())
-                    .filter(i -> Positions.same(all.get(i), stop.record()))
-                    .findFirst()
-                    .orElseThrow();
+            int index = indexOf(stop, all);
             if (stop.failure() == null || stop.operation() == null) {
                 throw Deferral.of(stop.record());
             }
@@ -95,11 +96,27 @@ public final class BatchGuard extends SeekAwareGuard
         }
     }
 
+    private static int indexOf(PollProcessor.Result result, List<ConsumerRecord<?, ?>> all) {
+        return IntStream.range(0, all.size())
+                .filter(i -> Positions.same(all.get(i), result.record()))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    private void parkOrThrow(PollProcessor.@Nullable Result withoutTry, RuntimeException failure) {
+        if (withoutTry == null || !subscription.parksInPassing(withoutTry.record())) {
+            throw failure;
+        }
+        if (!subscription.retries().retryOrPark(withoutTry.record(), Wrappers.cause(failure))) {
+            throw Deferral.of(withoutTry.record());
+        }
+    }
+
     private void handOverOrPark(ConsumerRecord<?, ?> record, RuntimeException failure) {
-        if (hasOwnErrorHandler && !Unreadable.caused(failure)) {
+        if (subscription.hasOwnErrorHandling() && !Unreadable.forGood(failure)) {
             throw new BatchListenerFailedException("The record failed", failure, record);
         }
-        if (!subscription.retries().park(record, failure)) {
+        if (!subscription.retries().retryOrPark(record, Wrappers.cause(failure))) {
             throw Deferral.of(record);
         }
     }
@@ -132,7 +149,7 @@ public final class BatchGuard extends SeekAwareGuard
             stop = processor.processAll(
                     subscription.call(invocation, records, ack)::receive,
                     (failed, cause) ->
-                            failed.operation() == null && subscription.retries().park(failed.record(), cause));
+                            failed.operation() == null && subscription.retries().retryOrPark(failed.record(), cause));
             Throwable cause = stop == null || stop.operation() == null ? null : stop.failure();
             if (stop == null || cause == null || (ack != null && cause instanceof HeldAck.Nacked)) {
                 return null;

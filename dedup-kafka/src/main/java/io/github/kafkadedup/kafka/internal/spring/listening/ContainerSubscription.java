@@ -31,6 +31,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.aop.ProxyMethodInvocation;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.kafka.core.ConsumerFactory;
+import org.springframework.kafka.listener.ConcurrentMessageListenerContainer;
 import org.springframework.kafka.listener.DelegatingMessageListener;
 import org.springframework.kafka.support.TopicPartitionOffset;
 
@@ -44,12 +45,15 @@ public final class ContainerSubscription extends Subscription {
     private final boolean readsRetryTopic;
     private final boolean transactional;
     private final boolean leavesRecordsAlone;
+    private final boolean hasOwnErrorHandling;
     private volatile @Nullable ClientSettings ofRunningConsumer;
 
     public ContainerSubscription(SpringContainer container) {
         this.container = container;
         readsRetryTopic = container.readsRetryTopic();
         transactional = container.transactionManager() != null;
+        hasOwnErrorHandling =
+                container.get().getCommonErrorHandler() != null || container.ownRollbackProcessor() != null;
         leavesRecordsAlone =
                 container.recordInterceptor() == null && !(container.listener() instanceof DelegatingMessageListener);
     }
@@ -88,6 +92,27 @@ public final class ContainerSubscription extends Subscription {
     @Override
     public ClientSettings client() {
         return Objects.requireNonNullElseGet(ofRunningConsumer, container::client);
+    }
+
+    @Override
+    public boolean hasOwnErrorHandling() {
+        return hasOwnErrorHandling;
+    }
+
+    /**
+     * Tells whether a record that has no further try may be parked on its way, without the container's error handling.
+     * That seeks back, and near the end of a partition each seek waits for the fetch that is under way.
+     */
+    public boolean parksInPassing(ConsumerRecord<?, ?> record) {
+        // What a listener has sent before it failed must be aborted.
+        return !hasOwnErrorHandling && !(transactional && retries().reachedListener(record));
+    }
+
+    @Override
+    public int concurrency() {
+        return container.get() instanceof ConcurrentMessageListenerContainer<?, ?> several
+                ? several.getConcurrency()
+                : 1;
     }
 
     @Override

@@ -3,6 +3,7 @@ package io.github.kafkadedup.kafka.internal.spring.listening;
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.kafka.internal.record.Unreadable;
 import io.github.kafkadedup.kafka.internal.source.Call;
 import io.github.kafkadedup.kafka.internal.source.PollProcessor;
 import java.util.List;
@@ -34,6 +35,7 @@ public final class RecordGuard extends SeekAwareGuard
             ConsumerRecord<Object, Object> record, @Nullable Acknowledgment ack, @Nullable Consumer<?, ?> consumer) {
         WatchedPoll poll = WatchedPoll.at(record);
         PollProcessor processor = poll.processor(subscription, groupCommit);
+        poll.listenerFailed = false;
         try {
             // Thrown out here, where no KafkaListenerErrorHandler can swallow it.
             if (groupCommit
@@ -43,11 +45,27 @@ public final class RecordGuard extends SeekAwareGuard
             }
         } catch (RuntimeException | Error e) {
             processor.forget();
-            throw e;
+            poll.listenerFailed = true;
+            parkOrThrow(record, ack, Wrappers.asException(e));
+            poll.listenerFailed = false;
         } finally {
             if (poll.index == poll.records.size() - 1) {
                 WatchedPoll.end();
             }
+        }
+    }
+
+    private void parkOrThrow(ConsumerRecord<?, ?> record, @Nullable Acknowledgment ack, RuntimeException failure) {
+        boolean hasNoTry = !(failure instanceof Deferral)
+                && (Unreadable.forGood(failure) || subscription.retries().parksAtOnce());
+        if (!hasNoTry || !subscription.parksInPassing(record)) {
+            throw failure;
+        }
+        if (!subscription.retries().retryOrPark(record, Wrappers.cause(failure))) {
+            throw Deferral.of(record);
+        }
+        if (ack != null) {
+            ack.acknowledge();
         }
     }
 

@@ -25,6 +25,7 @@ abstract class SeekAwareGuard implements ConsumerSeekAware {
 
     @Override
     public void onPartitionsAssigned(Map<TopicPartition, Long> assignments, ConsumerSeekCallback callback) {
+        subscription.assigned(assignments.keySet());
         listener.onPartitionsAssigned(assignments, callback);
     }
 

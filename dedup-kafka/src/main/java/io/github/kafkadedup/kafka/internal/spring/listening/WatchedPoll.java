@@ -1,8 +1,10 @@
 package io.github.kafkadedup.kafka.internal.spring.listening;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElseGet;
 
 import io.github.kafkadedup.kafka.internal.record.Positions;
+import io.github.kafkadedup.kafka.internal.record.Unreadable;
 import io.github.kafkadedup.kafka.internal.source.PollProcessor;
 import io.github.kafkadedup.kafka.internal.source.Subscription;
 import java.util.HashMap;
@@ -12,7 +14,7 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
 
 /** The poll that this thread's container is handing to a record listener. A container shows its listener one record at a time. */
-final class WatchedPoll {
+public final class WatchedPoll {
     private static final ThreadLocal<@Nullable WatchedPoll> CURRENT = new ThreadLocal<>();
 
     final List<ConsumerRecord<?, ?>> records;
@@ -21,7 +23,11 @@ final class WatchedPoll {
     /** The record whose turn it is. */
     int index;
 
+    /** Whether a failure has come out of the listener, or of the adapters in front of it. */
+    boolean listenerFailed;
+
     private @Nullable PollProcessor processor;
+    private @Nullable Boolean hasMarks;
 
     private WatchedPoll(List<ConsumerRecord<?, ?>> records) {
         this.records = records;
@@ -40,6 +46,19 @@ final class WatchedPoll {
             poll.processor.forget();
         }
         CURRENT.remove();
+    }
+
+    /**
+     * Tells whether the failure in hand is the container's, for a record that an {@code ErrorHandlingDeserializer} has
+     * marked. Such a record never comes to the listener.
+     */
+    public static boolean hasFailedInContainer() {
+        WatchedPoll poll = CURRENT.get();
+        if (poll == null || poll.listenerFailed) {
+            return false;
+        }
+        poll.hasMarks = requireNonNullElseGet(poll.hasMarks, () -> Unreadable.areMarkedForGood(poll.records));
+        return poll.hasMarks;
     }
 
     /** Moves on to the record. One that the poll does not have becomes a poll of its own. */

@@ -29,16 +29,11 @@ final class ContainerInstaller {
         SpringContainer container = subscription.container();
         AbstractMessageListenerContainer<Object, Object> real = container.get();
         CommonErrorHandler own = real.getCommonErrorHandler();
-        AfterRollbackProcessor<Object, Object> processor = real.getAfterRollbackProcessor();
-        boolean ownProcessor =
-                subscription.isTransactional() && !container.internals().dropsRecords(processor);
+        AfterRollbackProcessor<Object, Object> processor = container.ownRollbackProcessor();
         real.setupMessageListener(
-                container.takesBatches()
-                        ? new BatchGuard(subscription, own != null)
-                        : new RecordGuard(subscription, groupCommit));
-        real.setCommonErrorHandler(new GuardErrorHandler(subscription, own, ownProcessor));
-        real.setAfterRollbackProcessor(
-                new GuardRollbackProcessor(subscription.retries(), ownProcessor ? processor : null));
+                container.takesBatches() ? new BatchGuard(subscription) : new RecordGuard(subscription, groupCommit));
+        real.setCommonErrorHandler(new GuardErrorHandler(subscription, own, processor != null));
+        real.setAfterRollbackProcessor(new GuardRollbackProcessor(subscription, processor));
         prepareConsumer(
                 container,
                 new PollWatcher.Target(
@@ -48,7 +43,7 @@ final class ContainerInstaller {
                             subscription.consumerHasStartedWith(settings);
                         },
                         !container.takesBatches()));
-        if ((own != null || ownProcessor) && !container.hasRetryTopics()) {
+        if (subscription.hasOwnErrorHandling() && !container.hasRetryTopics()) {
             LOG.info(
                     "Scope {}: failed records go to the application's own error handling. To park them as cases"
                             + " instead, give it the ParkingRecoverer bean",
@@ -69,6 +64,7 @@ final class ContainerInstaller {
                 ConsumerConfig.INTERCEPTOR_CLASSES_CONFIG,
                 Stream.concat(client.interceptorNames().stream(), Stream.of(PollWatcher.class.getName()))
                         .collect(joining(",")));
+        CatchingDeserializer.install(own, container::factorySettings);
         if (!client.choosesIsolation()) {
             own.put(ConsumerConfig.ISOLATION_LEVEL_CONFIG, "read_committed");
         }

@@ -8,6 +8,7 @@ import io.github.kafkadedup.core.spi.EngineRegistry;
 import io.github.kafkadedup.core.spi.GuardedMethod;
 import io.github.kafkadedup.kafka.Deduplicated;
 import io.github.kafkadedup.kafka.internal.record.RecordKeys;
+import io.github.kafkadedup.kafka.internal.source.KafkaClients;
 import io.github.kafkadedup.kafka.internal.source.KafkaScope;
 import io.github.kafkadedup.kafka.internal.spring.listening.ContainerSubscription;
 import io.github.kafkadedup.kafka.internal.spring.listening.GuardedListener;
@@ -23,6 +24,8 @@ import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 final class ListenerScopes implements AutoCloseable {
     private final ConfigurableListableBeanFactory beans;
     private final Map<Owner, KafkaScope> opened = new LinkedHashMap<>();
+
+    private final KafkaClients clients = new KafkaClients();
 
     private record Owner(Object bean, AnnotatedElement element) {}
 
@@ -86,13 +89,13 @@ final class ListenerScopes implements AutoCloseable {
 
         List<Class<?>> payloadTypes =
                 methods.stream().<Class<?>>map(ListenerMethod::payloadType).toList();
-        scope = new KafkaScope(engines, action, spec, payloadTypes, subscription);
+        scope = new KafkaScope(engines, clients, action, spec, payloadTypes, subscription);
         opened.put(owner, scope);
         return scope;
     }
 
     @Override
     public void close() {
-        opened.values().forEach(KafkaScope::close);
+        clients.close();
     }
 }

@@ -1,0 +1,162 @@
+package io.github.kafkadedup.core.internal.cases;
+
+import io.github.kafkadedup.core.InboxException;
+import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.Reason;
+import io.github.kafkadedup.core.internal.engine.OutageTracker.Failure;
+import io.github.kafkadedup.core.internal.engine.ScopeContext;
+import io.github.kafkadedup.core.internal.jdbc.Trouble;
+import io.github.kafkadedup.core.internal.rules.CaseState;
+import io.github.kafkadedup.core.internal.rules.HistoryEntry;
+import io.github.kafkadedup.core.internal.rules.InboxRow;
+import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.internal.store.Tables;
+import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.RecordSource;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Writes a case's next step after the worker has run its record, or asked about it. */
+record CaseFollowUp(ScopeContext scope, RecordSource source) {
+    private static final Logger LOG = LoggerFactory.getLogger(CaseFollowUp.class);
+    static final Duration AFTER_DEFERRAL = Duration.ofSeconds(1);
+
+    /**
+     * A statement that the driver has given up on goes on in the server, and keeps the case locked. If the failure went
+     * unrecorded for that, the record would run again and again without spending a try.
+     */
+    void after(StoredCase taken, Outcome<Object> outcome, @Nullable InboxRow doubtful, boolean beganInOutage) {
+        if (outcome instanceof Outcome.Failed<Object> failed
+                && taken.reason() != Reason.UNKNOWN
+                && !source.isUnreadable(failed.cause())) {
+            boolean first = taken.reason() == Reason.HELD && hasFailedOnce(taken);
+            scope.outage()
+                    .failed(taken.view().key().hash(), first ? Failure.OF_A_CASE : Failure.REPEATED, failed.cause());
+        }
+        for (long end = System.nanoTime() + scope.lease().multipliedBy(10).toNanos(); ; ) {
+            try {
+                write(taken, outcome, doubtful, beganInOutage || scope.outage().isOn());
+                return;
+            } catch (InboxException e) {
+                if (!Trouble.of(e).isBusy() || System.nanoTime() - end > 0) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    /** By the inbox, since the end of an outage makes a case forget its failures. */
+    private boolean hasFailedOnce(StoredCase held) {
+        InboxRow row = scope.tables().inbox().read(held.view().key().hash());
+        return row != null && row.attempt() == 1;
+    }
+
+    private void write(StoredCase taken, Outcome<Object> outcome, @Nullable InboxRow doubtful, boolean inOutage) {
+        StoredCase now = scope.tables().caseQueries().byId(taken.id());
+        if (now != null && !now.state().open() && now.order() != null) {
+            scope.store().inTransaction(tables -> tables.cases().leaveOrder(now));
+        }
+        // A success, a verdict or a new parking has written the case's next step itself.
+        if (now == null || !now.state().hasWork() || now.reason() != taken.reason()) {
+            return;
+        }
+        boolean wasAsk = now.reason() == Reason.UNKNOWN;
+        if (outcome instanceof Outcome.Failed<Object> failed) {
+            if (wasAsk) {
+                askAgainLater(now, failed.cause(), inOutage);
+            } else {
+                tryAgainLater(now, failed.cause(), inOutage);
+            }
+        } else if (outcome instanceof Outcome.Deferred) {
+            Duration untilLanded =
+                    doubtful == null ? Duration.ZERO : scope.reconcileAfter().minus(doubtful.age());
+            lookAgainIn(now, Collections.max(List.of(untilLanded, AFTER_DEFERRAL)));
+        } else if (outcome instanceof Outcome.Duplicate) {
+            close(now, "A copy has settled the operation");
+        } else if (!wasAsk && outcome instanceof Outcome.Parked<Object> parked && parked.reason() == Reason.UNKNOWN) {
+            leaveToPerson(now, "A copy is in doubt, and settling its case settles this one");
+        }
+    }
+
+    private void askAgainLater(StoredCase stored, Throwable cause, boolean inOutage) {
+        Duration firstWait =
+                Collections.max(List.of(scope.reconcileAfter(), scope.retry().backOff()));
+        if (inOutage) {
+            lookAgainIn(stored, AFTER_DEFERRAL);
+        } else {
+            move(
+                    stored,
+                    stored.state().afterCannotTell(firstWait),
+                    new HistoryEntry(HistoryEntry.RECONCILER, "cannot tell", Failures.describe(cause)));
+        }
+    }
+
+    private void tryAgainLater(StoredCase stored, Throwable cause, boolean inOutage) {
+        CaseState state = stored.state();
+        CaseState next = source.isUnreadable(cause)
+                ? state.untilStartUp(scope.retry())
+                : inOutage ? state.afterFailureInOutage(scope.retry()) : state.afterFailure(scope.retry());
+        if (inOutage && next.hasWork()) {
+            move(stored, next, null);
+            return;
+        }
+        String error = Failures.describe(cause);
+        boolean isNews = (state.tries().timeLeft() == null) != (next.tries().timeLeft() == null)
+                || (!next.hasWork() && next.tries().timeLeft() == null);
+        if (isNews) {
+            parkAsFailed(stored, next, error);
+        } else {
+            briefly(tables -> tables.cases().noteFailure(stored, next, error));
+        }
+        LOG.atLevel(isNews ? org.slf4j.event.Level.WARN : org.slf4j.event.Level.INFO)
+                .log(
+                        "Scope {}: case {} at {} has failed again, and {}: {}",
+                        scope.name(),
+                        stored.id(),
+                        stored.view().position(),
+                        next.hasWork() ? "will be tried again" : "waits for a person",
+                        Failures.outline(cause));
+    }
+
+    private void parkAsFailed(StoredCase stored, CaseState next, String error) {
+        briefly(tables -> {
+            InboxRow row = tables.inbox().read(stored.replayKey().hash());
+            tables.cases()
+                    .parkAsFailed(stored, next, row == null ? stored.view().attempt() : row.attempt(), error);
+        });
+    }
+
+    void leaveToPerson(StoredCase stored, String why) {
+        if (stored.reason() == Reason.HELD) {
+            parkAsFailed(stored, stored.state().leftToPerson(), why);
+        } else {
+            move(stored, stored.state().leftToPerson(), HistoryEntry.byEngine("waits for a person", why));
+        }
+        LOG.warn(
+                "Scope {}: case {} at {} waits for a person. {}",
+                scope.name(),
+                stored.id(),
+                stored.view().position(),
+                why);
+    }
+
+    void close(StoredCase stored, String why) {
+        scope.store().inTransaction(tables -> tables.cases().close(stored, HistoryEntry.byEngine("closed", why)));
+    }
+
+    void lookAgainIn(StoredCase stored, @Nullable Duration delay) {
+        scope.tables().waitingAtMost(2).cases().move(stored, stored.state().lookAgainIn(delay), null);
+    }
+
+    private void move(StoredCase stored, CaseState next, @Nullable HistoryEntry history) {
+        briefly(tables -> tables.cases().move(stored, next, history));
+    }
+
+    private void briefly(java.util.function.Consumer<Tables> change) {
+        scope.store().inTransaction(tables -> change.accept(tables.waitingAtMost(2)));
+    }
+}

@@ -1,0 +1,173 @@
+package io.github.kafkadedup.core.internal.cases;
+
+import io.github.kafkadedup.core.internal.engine.ScopeContext;
+import io.github.kafkadedup.core.internal.engine.ScopeEngine;
+import io.github.kafkadedup.core.internal.engine.TimeLimit;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.RecordSource;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Runs a scope's due cases side by side, each lane on a thread of its own. A key has only one case due at a time, so
+ * its order holds. Lanes end when nothing is due.
+ */
+public final class CaseLanes {
+    private static final Logger LOG = LoggerFactory.getLogger(CaseLanes.class);
+    private static final int AT_A_TIME = 50;
+
+    private final ScopeContext scope;
+    private final RecordSource source;
+    private final CaseWorker worker;
+    private final Executor threads;
+    private final Semaphore spareConnections;
+    private final Deque<StoredCase> due = new ArrayDeque<>();
+    private final Map<Long, Running> running = new ConcurrentHashMap<>();
+    // Cases that could not be handled, and would otherwise be read again at once.
+    private final Set<Long> leftAlone = new HashSet<>();
+    private final AtomicBoolean failing = new AtomicBoolean();
+    private int lanes;
+    private int borrowed;
+
+    private record Running(StoredCase stored, TimeLimit limit) {}
+
+    /** The semaphore bounds, over all scopes, the lanes beyond their listeners' own concurrency. */
+    public CaseLanes(ScopeEngine engine, RecordSource source, Executor threads, Semaphore spareConnections) {
+        this.scope = engine.scope();
+        this.source = source;
+        this.worker = new CaseWorker(engine, source);
+        this.threads = threads;
+        this.spareConnections = spareConnections;
+    }
+
+    /** Called when cases are due. */
+    public synchronized void start() {
+        leftAlone.clear();
+        addLane();
+    }
+
+    /** A replay costs more than a live run, so catching up takes more lanes than the listener has threads. */
+    private void addLane() {
+        int own = source.concurrency();
+        if (lanes < own) {
+            lanes++;
+            threads.execute(this::runLane);
+        } else if (lanes < 2 * own + 2 && spareConnections.tryAcquire()) {
+            lanes++;
+            borrowed++;
+            threads.execute(this::runLane);
+        }
+    }
+
+    private synchronized void endLane() {
+        lanes--;
+        if (borrowed > 0) {
+            borrowed--;
+            spareConnections.release();
+        }
+    }
+
+    private void runLane() {
+        boolean replaced = false;
+        try {
+            for (Running next = take(); next != null; next = take()) {
+                handle(next);
+                replaced = next.limit().isExceeded();
+                if (replaced) {
+                    return;
+                }
+            }
+        } catch (RuntimeException e) {
+            report(e);
+        } finally {
+            if (!replaced) {
+                endLane();
+            }
+        }
+    }
+
+    private synchronized @Nullable Running take() {
+        if (!scope.takesWork() || !source.isReady()) {
+            due.clear();
+            return null;
+        }
+        if (due.isEmpty()) {
+            scope.tables().caseQueries().due(scope.name(), AT_A_TIME + running.size()).stream()
+                    .filter(stored -> !running.containsKey(stored.id()) && !leftAlone.contains(stored.id()))
+                    .forEach(due::add);
+        }
+        StoredCase stored = due.poll();
+        if (stored == null) {
+            return null;
+        }
+        Running taken = new Running(stored, new TimeLimit(worker.timeFor(stored)));
+        running.put(stored.id(), taken);
+        if (!due.isEmpty()) {
+            addLane();
+        }
+        return taken;
+    }
+
+    private void handle(Running taken) {
+        long id = taken.stored().id();
+        boolean handled = false;
+        try (TimeLimit limit = taken.limit()) {
+            handled = worker.handle(taken.stored());
+            failing.set(false);
+        } catch (LostRace e) {
+            LOG.debug("Somebody else has changed case {}", id);
+            handled = true;
+        } catch (RuntimeException | Error e) {
+            report(e);
+        }
+        synchronized (this) {
+            running.remove(id, taken);
+            if (!handled) {
+                leftAlone.add(id);
+            }
+        }
+    }
+
+    /** Of the failures in a row, only the first is logged. */
+    private void report(Throwable failure) {
+        if (!failing.getAndSet(true) && scope.takesWork()) {
+            LOG.warn(
+                    "Scope {}: a case could not be worked on, and will be tried again: {}",
+                    scope.name(),
+                    Failures.outline(failure));
+        }
+    }
+
+    /** Gives up on the lanes that hang, so that others can take their places. It never waits itself. */
+    public void enforceTimeLimits() {
+        for (Running late : List.copyOf(running.values())) {
+            if (late.limit().isDue() && running.remove(late.stored().id(), late)) {
+                threads.execute(() -> giveUpOn(late));
+            }
+        }
+    }
+
+    private void giveUpOn(Running late) {
+        if (late.limit().enforce()) {
+            endLane();
+            try {
+                worker.afterTimeOut(late.stored());
+            } catch (RuntimeException e) {
+                report(e);
+            }
+        }
+    }
+}

@@ -1,0 +1,173 @@
+package io.github.kafkadedup.core.internal.engine;
+
+import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.Outage;
+import io.github.kafkadedup.core.spi.RetryPolicy;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Notices that record after record of a scope fails in this instance, and then lets only probes through.
+ *
+ * <p>A probe that ends in doubt costs a case, so the next waits for seconds. One that fails for certain costs little,
+ * and the records themselves may be at fault, so several may follow each other.
+ */
+public final class OutageTracker implements Outage {
+    private static final Logger LOG = LoggerFactory.getLogger(OutageTracker.class);
+    private static final int KEYS = 3;
+    private static final int IN_A_ROW = 15;
+    private static final long LONGEST_STEP = Duration.ofSeconds(1).toNanos();
+    private static final long FORGOTTEN = Duration.ofMinutes(2).toNanos();
+
+    /** How a run has failed. */
+    public enum Failure {
+        DOUBT,
+        CERTAIN,
+        /** The application's own error handler says when the record comes again. */
+        HANDED_OVER,
+        /** A held record's first. */
+        OF_A_CASE,
+        /** A case has failed once more. That starts no outage, or each that ends would wake the cases for the next. */
+        REPEATED
+    }
+
+    private final String scope;
+    private final long afterDoubt;
+    private final long afterFailures;
+    private final long patience;
+    private final Set<UUID> keys = new HashSet<>();
+    private volatile boolean anyFailed;
+    private volatile boolean on;
+    private volatile long ends;
+    private long firstFailure;
+    private long lastFailure;
+    private long nextProbe;
+    private long nextAsk;
+    private long liveWaitsUntil;
+    private int inARow;
+
+    public OutageTracker(String scope, RetryPolicy retry) {
+        this.scope = scope;
+        long step = Math.min(retry.waitAfter(1).toNanos(), LONGEST_STEP);
+        afterDoubt = 4 * step;
+        afterFailures = 2 * step;
+        patience = retry.timeOfAllTries().toNanos();
+    }
+
+    public boolean isOn() {
+        if (on) {
+            endIfForgotten();
+        }
+        return on;
+    }
+
+    private synchronized void endIfForgotten() {
+        if (System.nanoTime() - lastFailure > FORGOTTEN) {
+            end("nothing has failed for two minutes");
+        }
+    }
+
+    void succeeded() {
+        if (anyFailed) {
+            end("a record has succeeded");
+        }
+    }
+
+    private synchronized void end(String why) {
+        if (on) {
+            ends = ends + 1;
+            LOG.info("Scope {}: the outage is over, since {}", scope, why);
+        }
+        keys.clear();
+        anyFailed = false;
+        on = false;
+    }
+
+    public synchronized void failed(UUID key, Failure how, @Nullable Throwable cause) {
+        if (how == Failure.REPEATED && !on) {
+            return;
+        }
+        long now = System.nanoTime();
+        firstFailure = anyFailed ? firstFailure : now;
+        lastFailure = now;
+        anyFailed = true;
+        if (!on && keys.add(key) && keys.size() == KEYS) {
+            on = true;
+            inARow = 0;
+            nextProbe = now + afterDoubt;
+            nextAsk = now;
+            liveWaitsUntil = now;
+            LOG.warn(
+                    "Scope {}: an outage: record after record fails, so the scope slows down and probes until one succeeds{}",
+                    scope,
+                    cause == null ? "" : ": " + Failures.outline(cause));
+        }
+        // After a doubt, the wait that the probe began with stands.
+        switch (how) {
+            case DOUBT -> {}
+            case CERTAIN -> nextProbe = ++inARow % IN_A_ROW == 0 ? now + afterFailures : now;
+            case HANDED_OVER -> nextProbe = now;
+            case OF_A_CASE, REPEATED -> nextProbe = now + afterFailures;
+        }
+    }
+
+    synchronized boolean admitsLiveRecord() {
+        boolean admitted = admitsRun();
+        if (!admitted) {
+            liveWaitsUntil = nextProbe + afterFailures;
+        }
+        return admitted;
+    }
+
+    /** A live record that waits goes first: the cases may all be at fault, and would then never end the outage. */
+    public synchronized boolean admitsCase(boolean isAsk) {
+        long now = System.nanoTime();
+        if (!on || !isAsk) {
+            return !on || (now - liveWaitsUntil >= 0 && admitsRun());
+        }
+        boolean due = now - nextAsk >= 0;
+        nextAsk = due ? now + afterFailures : nextAsk;
+        return due;
+    }
+
+    private boolean admitsRun() {
+        long now = System.nanoTime();
+        boolean due = !on || now - nextProbe >= 0;
+        nextProbe = due ? now + afterDoubt : nextProbe;
+        return due;
+    }
+
+    @Override
+    public synchronized boolean noteFailureToRead(UUID record) {
+        boolean admitted = admitsRun();
+        if (admitted) {
+            failed(record, Failure.CERTAIN, null);
+        }
+        return admitted;
+    }
+
+    @Override
+    public Phase phase() {
+        return !isOn() ? Phase.NONE : length().toNanos() < patience ? Phase.WAITING : Phase.PARKING;
+    }
+
+    @Override
+    public synchronized Duration untilProbe() {
+        return Duration.ofNanos(on ? Math.max(0, nextProbe - System.nanoTime()) : 0);
+    }
+
+    /** Returns how long it has lasted, or zero. */
+    public synchronized Duration length() {
+        return Duration.ofNanos(isOn() ? System.nanoTime() - firstFailure : 0);
+    }
+
+    /** Returns how many outages have ended. */
+    public long ends() {
+        return ends;
+    }
+}

@@ -1,0 +1,70 @@
+package io.github.kafkadedup.core.internal.store;
+
+import static java.util.stream.Collectors.joining;
+
+import io.github.kafkadedup.core.Backlog;
+import io.github.kafkadedup.core.Reason;
+import io.github.kafkadedup.core.internal.jdbc.Session;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** The statements that sum up scopes: what is due in them, and what is open. */
+public record Overview(Session session) {
+    /** A kind of background work, with the rows that call for it. */
+    public enum Job {
+        CASES("dedup_case", "due_ms"),
+        PUBLISHING("dedup_case", "publish_ms"),
+        EXPIRED_LEASES("dedup_inbox", "state = 'PROCESSING' AND lease_ms"),
+        PURGE("dedup_scope", "purge_due_ms");
+
+        private final String query;
+
+        Job(String table, String due) {
+            query = "SELECT DISTINCT scope, '%s' FROM %s WHERE scope IN (?) AND %s <= {now}"
+                    .formatted(name(), table, due);
+        }
+    }
+
+    public record Due(String scope, Job job) {}
+
+    private static final String DUE =
+            Stream.of(Job.values()).map(job -> job.query).collect(joining(" UNION ALL "));
+
+    /** One statement serves all scopes, so an idle application costs the same however many it has. */
+    public List<Due> due(Collection<String> scopes) {
+
+        Object[] lists = Collections.nCopies(Job.values().length, scopes).toArray();
+        return session.query(DUE, (row, n) -> new Due(row.getString(1), Job.valueOf(row.getString(2))), lists);
+    }
+
+    public Backlog backlog(String scope) {
+        String open = "closed_ms IS NULL";
+        List<Backlog.Count> counts = session.query(
+                "SELECT reason, COUNT(*), {now} - MIN(opened_ms) FROM dedup_case WHERE scope = ? AND closed_ms IS NULL GROUP BY reason ORDER BY reason",
+                (row, n) -> new Backlog.Count(
+                        Reason.valueOf(row.getString(1)), row.getLong(2), Duration.ofMillis(row.getLong(3))),
+                scope);
+        Backlog.Share none = new Backlog.Share(0, Duration.ZERO);
+        Backlog.Share waiting = counts.isEmpty() ? none : share(scope, open + " AND NOT " + CaseQueries.HAS_WORK);
+        Duration oldestDue = counts.isEmpty()
+                ? Duration.ZERO
+                : share(scope, open + " AND due_ms IS NOT NULL").oldest();
+        long notHeld = counts.stream()
+                .filter(count -> count.reason() != Reason.HELD)
+                .mapToLong(Backlog.Count::cases)
+                .sum();
+        Backlog.Share recovering = new Backlog.Share(Math.max(0, notHeld - waiting.cases()), oldestDue);
+        Backlog.Share unpublished = share(scope, "publish_ms IS NOT NULL");
+        return new Backlog(scope, counts, waiting, recovering, unpublished.cases(), unpublished.oldest());
+    }
+
+    private Backlog.Share share(String scope, String condition) {
+        return session.one(
+                "SELECT COUNT(*), {now} - MIN(opened_ms) FROM dedup_case WHERE scope = ? AND " + condition,
+                (row, n) -> new Backlog.Share(row.getLong(1), Duration.ofMillis(row.getLong(2))),
+                scope);
+    }
+}

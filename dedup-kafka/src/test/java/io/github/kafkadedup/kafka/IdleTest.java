@@ -1,0 +1,92 @@
+package io.github.kafkadedup.kafka;
+
+import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
+import static io.github.kafkadedup.test.Conditions.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Isolated;
+import org.springframework.beans.factory.support.BeanDefinitionRegistry;
+import org.springframework.beans.factory.support.BeanDefinitionRegistryPostProcessor;
+import org.springframework.beans.factory.support.RootBeanDefinition;
+import org.springframework.context.EnvironmentAware;
+import org.springframework.core.env.ConfigurableEnvironment;
+import org.springframework.core.env.Environment;
+import org.springframework.core.env.PropertySource;
+import org.springframework.kafka.annotation.KafkaListener;
+import org.springframework.messaging.converter.MessageConversionException;
+
+/** It counts this process's threads, so no other test may run beside it. */
+@Isolated
+class IdleTest {
+    private static final int SCOPES = 50;
+
+    /** Each instance has a scope and a topic of its own, named by a placeholder that counts. */
+    static class Numbered {
+        @KafkaListener(topics = "${topic}", groupId = "${next}")
+        @Deduplicated(scope = "${next}", effects = TRANSACTIONAL)
+        public void on(String value) {
+            throw new MessageConversionException("unreadable");
+        }
+    }
+
+    static class Fifty implements BeanDefinitionRegistryPostProcessor, EnvironmentAware {
+        @Override
+        public void setEnvironment(Environment environment) {
+            AtomicInteger number = new AtomicInteger();
+            ((ConfigurableEnvironment) environment).getPropertySources().addFirst(new PropertySource<>("next") {
+                @Override
+                public Object getProperty(String name) {
+                    return name.equals("next")
+                            ? environment.getProperty("topic") + "-" + number.incrementAndGet()
+                            : null;
+                }
+            });
+        }
+
+        @Override
+        public void postProcessBeanDefinitionRegistry(BeanDefinitionRegistry registry) {
+            IntStream.range(0, SCOPES)
+                    .forEach(i ->
+                            registry.registerBeanDefinition("listener" + i, new RootBeanDefinition(Numbered.class)));
+        }
+    }
+
+    private static long threads(String prefix) {
+        return Thread.getAllStackTraces().keySet().stream()
+                .filter(thread -> thread.getName().startsWith(prefix))
+                .count();
+    }
+
+    @Test
+    void fiftyScopesShareOneAdminClientOneProducerAndOneStatementASecond() {
+        try (App app = new App().withDefaults().send("a")) {
+            long admins = threads("kafka-admin-client-thread");
+            long producers = threads("kafka-producer-network-thread");
+            app.start(Fifty.class);
+            eventually(() -> assertThat(app.db.number(
+                            "SELECT COUNT(*) FROM dedup_case WHERE publish_ms IS NULL AND due_ms IS NULL"))
+                    .isEqualTo(SCOPES));
+            eventually(() -> assertThat(app.db.number("SELECT COUNT(*) FROM dedup_scope WHERE purge_due_ms < "
+                            + (System.currentTimeMillis() + 120_000)))
+                    .isZero());
+            List<String> statements = new CopyOnWriteArrayList<>();
+            app.dataSource.intercept(call -> {
+                statements.add(call.sql());
+                return call.proceed();
+            });
+
+            eventually(() -> assertThat(statements)
+                    .filteredOn(sql -> sql.contains("UNION ALL"))
+                    .hasSizeGreaterThanOrEqualTo(5));
+
+            assertThat(statements).hasSizeLessThan(10);
+            assertThat(threads("kafka-admin-client-thread") - admins).isOne();
+            assertThat(threads("kafka-producer-network-thread") - producers).isOne();
+        }
+    }
+}
