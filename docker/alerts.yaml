@@ -1,23 +1,43 @@
 # Prometheus alert rules. docs/operations.md says what to do about each.
+# A page means that a person is needed. What recovers by itself is a ticket at most, as long as it makes progress.
 groups:
   - name: kafka-dedup
     rules:
       - alert: DedupCaseWaiting
-        expr: max by (scope) (dedup_cases_oldest_seconds) > 1800
+        expr: max by (scope) (dedup_cases_waiting_oldest_seconds) > 1800
         labels: { severity: page }
         annotations:
-          summary: "Scope {{ $labels.scope }} has had an open case for over 30 minutes"
+          summary: "A case of scope {{ $labels.scope }} is over 30 minutes old and waits for a person"
       - alert: DedupCasesPilingUp
-        expr: sum by (scope) (max by (scope, reason) (dedup_cases_open)) > 100
+        expr: max by (scope) (dedup_cases_waiting) > 100
         for: 5m
         labels: { severity: page }
         annotations:
-          summary: "Scope {{ $labels.scope }} has {{ $value }} open cases"
+          summary: "Scope {{ $labels.scope }} has {{ $value }} cases that wait for a person"
+      # While the oldest case stays the same, its age grows by 900 in 15 minutes.
+      - alert: DedupRecoveryStalled
+        expr: >
+          max by (scope) (dedup_cases_recovering_oldest_seconds) > 1800
+          and max by (scope) (delta(dedup_cases_recovering_oldest_seconds[15m])) > 850
+          or max by (scope) (dedup_outage_seconds) > 900
+        labels: { severity: page }
+        annotations:
+          summary: "Scope {{ $labels.scope }} has not recovered by itself, and has made no progress for 15 minutes"
       - alert: DedupPartitionStuck
         expr: max by (scope) (dedup_deferral_longest_seconds) > 300
         labels: { severity: page }
         annotations:
-          summary: "A record of scope {{ $labels.scope }} has been deferred for over 5 minutes"
+          summary: "A record of scope {{ $labels.scope }} has kept its partition waiting for over 5 minutes"
+      - alert: DedupOutage
+        expr: max by (scope) (dedup_outage_seconds) > 60
+        labels: { severity: ticket }
+        annotations:
+          summary: "Record after record of scope {{ $labels.scope }} fails. It will catch up by itself"
+      - alert: DedupLagging
+        expr: max by (scope) (dedup_lag_oldest_seconds) > 900
+        labels: { severity: ticket }
+        annotations:
+          summary: "Scope {{ $labels.scope }} has held records for over 15 minutes, which Kafka's lag does not show"
       - alert: DedupRelayBehind
         expr: max by (scope) (dedup_relay_lag_seconds) > 300
         for: 1m
@@ -25,7 +45,7 @@ groups:
         annotations:
           summary: "Cases of scope {{ $labels.scope }} are not reaching their compensation topic"
       - alert: DedupLockOutage
-        expr: increase(dedup_lock_outages_total[15m]) > 0
+        expr: dedup_lock_available == 0 or increase(dedup_lock_outages_total[15m]) > 0
         labels: { severity: ticket }
         annotations:
           summary: "Redis has stopped answering {{ $labels.instance }}"
