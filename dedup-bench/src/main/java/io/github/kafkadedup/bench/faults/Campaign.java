@@ -6,6 +6,7 @@ import io.github.kafkadedup.bench.stage.Order;
 import io.github.kafkadedup.bench.stage.Stage;
 import io.github.kafkadedup.core.Schema;
 import io.github.kafkadedup.test.TestDatabase;
+import io.github.kafkadedup.test.Topics;
 import io.github.kafkadedup.test.internal.ServerProcess;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -32,6 +33,12 @@ final class Campaign {
     // Few enough that every doubt has records held behind it.
     private static final int CUSTOMERS = 300;
 
+    // Every fifth message goes to one customer.
+    private static final int BUSY_KEY_EVERY = 5;
+    // Sent five times a second during and after an outage.
+    private static final int TRICKLE = 10;
+    private static final Duration CATCH_UP = Duration.ofSeconds(45);
+
     private final Stage stage;
     private final Sabotage sabotage;
     private final Random random;
@@ -40,6 +47,8 @@ final class Campaign {
     private final List<ServerProcess> consumers = new ArrayList<>();
     private final Map<Lane, Integer> sent = new EnumMap<>(Lane.class);
     private long records;
+    private int poisons;
+    private int notCaughtUp;
     private long lastStall = System.nanoTime();
 
     Campaign(Stage stage, Sabotage sabotage, long seed) throws IOException {
@@ -81,12 +90,12 @@ final class Campaign {
             awaitAtMost(Duration.ofSeconds(10), () -> lag() < 2L * messages / helpings);
         }
         boolean converged = awaitAtMost(
-                Duration.ofSeconds(sabotage == Sabotage.NONE ? 300 : 45),
-                () -> lag() == 0 && db.number("SELECT COUNT(*) FROM dedup_case WHERE closed_ms IS NULL") == 0);
+                Duration.ofSeconds(sabotage == Sabotage.NONE ? 300 : 45), () -> lag() == 0 && openCases() == 0);
         // An owner that is still stalled must get its chance to do harm.
         awaitAtMost(Duration.ofSeconds(30), () -> System.nanoTime() - lastStall > 2 * CampaignConsumer.STALL.toNanos());
         consumers.forEach(ServerProcess::kill);
-        Checker.Findings findings = new Checker(stage.topics, db).check(gateway.log());
+        Checker.Findings findings =
+                new Checker(stage.topics, db).check(gateway.log()).plus(new Checker.Findings(0, 0, 0, 0, notCaughtUp));
         System.out.printf(
                 "%s, %s: %d messages in %d records, %d faults, %d s, %s%n  faults: %s%n  cases: %s%n  %s%n",
                 stage.kind,
@@ -103,6 +112,13 @@ final class Campaign {
                                 (row, n) -> row.getLong(2) + " " + row.getString(1)),
                 findings);
         return converged || sabotage != Sabotage.NONE ? findings : findings.plus(new Checker.Findings(0, 0, 0, 0, 1));
+    }
+
+    /** Poison stays in its case, which the checker looks for on the compensation topic. */
+    private long openCases() {
+        return db.number("""
+        SELECT COUNT(*) FROM dedup_case
+        WHERE closed_ms IS NULL AND (message_id IS NULL OR message_id NOT LIKE 'poison%' OR publish_ms IS NOT NULL)""");
     }
 
     private static long seconds(long since) {
@@ -132,6 +148,9 @@ final class Campaign {
                 CampaignConsumer.RECONCILE_AFTER,
                 "dedup.retry.back-off",
                 "100ms"));
+        if (sabotage == Sabotage.NO_RETRIES) {
+            settings.put("dedup.retry.for", "0s");
+        }
         return stage.own(ServerProcess.java(
                 CampaignConsumer.class,
                 List.of("-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"),
@@ -145,13 +164,54 @@ final class Campaign {
         for (int i = 0; i < messages; i++) {
             Lane lane = lane(random.nextInt(100));
             int id = sent.merge(lane, 1, Integer::sum) - 1;
-            helping.add(Order.record(lane.id(), id, CUSTOMERS));
+            helping.add(order(lane, id));
             if (random.nextInt(10) == 0) {
-                helping.add(Order.record(lane.id(), Math.max(0, id - random.nextInt(500)), CUSTOMERS));
+                helping.add(order(lane, Math.max(0, id - random.nextInt(500))));
             }
         }
         stage.topics.send(helping);
         records += helping.size();
+    }
+
+    private static ProducerRecord<byte[], byte[]> order(Lane lane, int id) {
+        return Order.record(lane.id(), id, id % BUSY_KEY_EVERY == 0 ? 1 : CUSTOMERS);
+    }
+
+    private void sendPoison() {
+        for (Lane lane : Lane.values()) {
+            for (String value : List.of("not JSON", "{\"id\":-1,\"cents\":1}")) {
+                String id = Checker.POISON + poisons++;
+                stage.topics.send(Topics.record(lane.id(), id, value, "messageId", id));
+            }
+        }
+    }
+
+    /** Traffic goes on during the outage and after it. The charges have to catch up with it, with nobody's help. */
+    private void outage(Fault fault) throws InterruptedException {
+        Duration length = Duration.ofMillis(3000 + random.nextInt(5000));
+        gateway.suffer(fault);
+        awaitAtMost(length, () -> {
+            trickle();
+            return false;
+        });
+        gateway.suffer(null);
+        Checker checker = new Checker(stage.topics, db);
+        BooleanSupplier caughtUp = () -> {
+            int secondAgo = sent.getOrDefault(Lane.CHARGED, 0) - 5 * TRICKLE;
+            trickle();
+            return checker.hasBooked(Lane.CHARGED, secondAgo);
+        };
+        if (!awaitAtMost(length.plus(CATCH_UP), caughtUp)) {
+            System.out.println("      NOT CAUGHT UP after " + fault);
+            notCaughtUp++;
+        }
+    }
+
+    private void trickle() {
+        stage.topics.send(Stream.generate(() -> order(Lane.CHARGED, sent.merge(Lane.CHARGED, 1, Integer::sum) - 1))
+                .limit(TRICKLE)
+                .toList());
+        records += TRICKLE;
     }
 
     private static Lane lane(int percentile) {
@@ -177,6 +237,8 @@ final class Campaign {
             case FLUSH_REDIS -> stage.redis.flush();
             case CRASH_DATABASE -> stage.crashDatabase();
             case CRASH_BROKER -> stage.broker.restart();
+            case GATEWAY_REFUSES, GATEWAY_SILENT -> outage(fault);
+            case POISON -> sendPoison();
             case STALL_OWNER, REBALANCE, REWIND, CUT_AROUND_COMMIT -> {
                 Path order = Files.writeString(stage.file(victim + "-" + fault), "");
                 Assert.state(

@@ -13,6 +13,7 @@ import java.util.SplittableRandom;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import org.jspecify.annotations.Nullable;
 
 /** The outside system. It charges whenever asked, keeps a log, and now and then refuses or loses something. */
 final class CampaignGateway implements AutoCloseable {
@@ -23,6 +24,7 @@ final class CampaignGateway implements AutoCloseable {
     private final Set<Integer> charged = ConcurrentHashMap.newKeySet();
     private final Set<Integer> seen = ConcurrentHashMap.newKeySet();
     private final long seed;
+    private volatile @Nullable Fault outage;
 
     CampaignGateway(long seed) throws IOException {
         this.seed = seed;
@@ -37,6 +39,11 @@ final class CampaignGateway implements AutoCloseable {
         return "http://" + Loopback.HOST + ":" + address.getPort() + "/";
     }
 
+    /** Begins an outage, or with null ends it. */
+    void suffer(@Nullable Fault outage) {
+        this.outage = outage;
+    }
+
     List<Integer> log() {
         return List.copyOf(log);
     }
@@ -44,6 +51,13 @@ final class CampaignGateway implements AutoCloseable {
     private void handle(HttpExchange exchange) throws IOException {
         try (exchange) {
             int order = Integer.parseInt(exchange.getRequestURI().getPath().substring(1));
+            Fault away = outage;
+            if (away != null) {
+                if (away == Fault.GATEWAY_REFUSES) {
+                    exchange.sendResponseHeaders(429, -1);
+                }
+                return;
+            }
             if (exchange.getRequestMethod().equals("GET")) {
                 exchange.sendResponseHeaders(charged.contains(order) ? 204 : 404, -1);
                 return;

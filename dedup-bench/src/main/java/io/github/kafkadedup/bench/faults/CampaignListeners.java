@@ -35,12 +35,19 @@ final class CampaignListeners {
 
         /** Some orders fail once in each process, after their write. */
         void book(Lane lane, List<Order> orders) {
+            orders.forEach(Booking::refusePoison);
             jdbc.batchUpdate(
                     "INSERT INTO " + lane.id() + " (id) VALUES (?)",
                     orders.stream().map(order -> new Object[] {order.id()}).toList());
             if (lane != Lane.CHARGED
                     && orders.stream().anyMatch(order -> order.id() % 4999 == 7 && failed.add(order.id()))) {
                 throw new IllegalStateException("Failing on purpose");
+            }
+        }
+
+        static void refusePoison(Order order) {
+            if (order.id() < 0) {
+                throw new AssertionError("Poison", new Refused());
             }
         }
 
@@ -94,6 +101,7 @@ final class CampaignListeners {
         }
 
         void charge(Order order) throws IOException, InterruptedException {
+            refusePoison(order);
             if (call("POST", order) == 429) {
                 throw new Refused();
             }
@@ -110,8 +118,9 @@ final class CampaignListeners {
         }
 
         Verdict ask(Order order) throws IOException, InterruptedException {
-            if (call("GET", order) == 404) {
-                return Verdict.didNotHappen();
+            int status = call("GET", order);
+            if (status != 204) {
+                return status == 404 ? Verdict.didNotHappen() : Verdict.cannotTell();
             }
             book(Lane.CHARGED, List.of(order));
             return Verdict.happened();

@@ -19,6 +19,9 @@ import org.springframework.jdbc.core.RowCallbackHandler;
 
 /** Counts what went wrong from the topics, the business tables and the gateway's log. It never reads the inbox. */
 final class Checker {
+    /** How the Kafka key of a record begins that no listener can handle. */
+    static final String POISON = "poison-";
+
     private static final int PAGE = 50_000;
 
     private final Topics topics;
@@ -30,7 +33,8 @@ final class Checker {
      * @param lost messages without an effect that nothing still accounts for
      * @param repeated effects beyond a message's first
      * @param reordered effects that came after that of a later message with the same Kafka key
-     * @param unsettled messages without their effect that are not yet consumed or stand on a compensation topic
+     * @param unsettled messages without their effect that are not yet consumed or stand on a compensation
+     *     topic, and outages that were not caught up with in time
      */
     record Findings(long messages, long lost, long repeated, long reordered, long unsettled) {
         boolean isClean() {
@@ -60,6 +64,7 @@ final class Checker {
         private int[] key = new int[0];
         private int[] rank = new int[0];
         private int count;
+        private int poisonWithoutCase;
 
         void saw(int id, String kafkaKey, boolean committed) {
             if (id >= key.length) {
@@ -96,13 +101,19 @@ final class Checker {
                 latest[key[id]] = Math.max(latest[key[id]], rank[id]);
             }
             long unsettled = missing.stream().filter(pending::get).count();
-            return new Findings(count, missing.cardinality() - unsettled, repeated, reordered, unsettled);
+            return new Findings(
+                    count, missing.cardinality() - unsettled + poisonWithoutCase, repeated, reordered, unsettled);
         }
     }
 
     Checker(Topics topics, TestDatabase db) {
         this.topics = topics;
         this.db = db;
+    }
+
+    /** Tells whether all of a lane's messages below this number have had their effect. */
+    boolean hasBooked(Lane lane, int below) {
+        return db.number("SELECT COUNT(DISTINCT id) FROM " + lane.id() + " WHERE id < " + below) >= below;
     }
 
     Findings check(List<Integer> charges) {
@@ -134,12 +145,18 @@ final class Checker {
         }
         List<Integer> withCases = new ArrayList<>();
         topics.read(topic, record -> {
+            boolean hasCase = parked.contains(
+                    topic + "/" + record.partition() + "/" + record.offset() + "/" + record.timestamp());
+            if (new String(record.key(), UTF_8).startsWith(POISON)) {
+                expected.poisonWithoutCase += hasCase ? 0 : 1;
+                return;
+            }
             int id = (int) new Order.Reader().deserialize(topic, record.value()).id();
             expected.saw(
                     id,
                     new String(record.key(), UTF_8),
                     record.offset() < committed.getOrDefault(new TopicPartition(topic, record.partition()), 0L));
-            if (parked.contains(topic + "/" + record.partition() + "/" + record.offset() + "/" + record.timestamp())) {
+            if (hasCase) {
                 withCases.add(id);
             }
         });

@@ -18,7 +18,13 @@ enum Fault {
     CRASH_DATABASE(2),
     CRASH_BROKER(1),
     FLUSH_REDIS(2),
-    FREEZE_REDIS(2);
+    FREEZE_REDIS(2),
+    /** The gateway refuses every charge for a while, under steady traffic. */
+    GATEWAY_REFUSES(1),
+    /** The gateway drops every connection for a while, under steady traffic, so each charge ends in doubt. */
+    GATEWAY_SILENT(1),
+    /** Each listener gets a record that it cannot read, and one that makes it throw an {@code Error}. */
+    POISON(1);
 
     private final int weight;
 

@@ -43,11 +43,7 @@ public final class FaultsCommand implements Callable<Integer> {
         }
         boolean allCaught = true;
         for (Sabotage each : EnumSet.complementOf(EnumSet.of(Sabotage.NONE))) {
-            boolean caught = each.showsIn(run(
-                    DatabaseKind.POSTGRESQL,
-                    each,
-                    20_000,
-                    List.of(Fault.CRASH_DATABASE, Fault.STALL_OWNER, Fault.FLUSH_REDIS)));
+            boolean caught = each.showsIn(run(DatabaseKind.POSTGRESQL, each, 20_000, each.schedule()));
             System.out.println(each + (caught ? " was caught" : " WAS NOT CAUGHT"));
             allCaught &= caught;
         }

@@ -1,5 +1,7 @@
 package io.github.kafkadedup.bench.faults;
 
+import java.util.List;
+
 /** A guard taken away from outside, so that the library needs no switch for it. */
 enum Sabotage {
     NONE,
@@ -10,7 +12,15 @@ enum Sabotage {
     /** The container logs a deferred record and moves on. */
     NO_DEFERRAL,
     /** Cases lose their record's value. */
-    NO_STORED_BYTES;
+    NO_STORED_BYTES,
+    /** FAILED cases wait for a person, so the listener does not catch up after an outage. */
+    NO_RETRIES;
+
+    List<Fault> schedule() {
+        return this == NO_RETRIES
+                ? List.of(Fault.GATEWAY_REFUSES)
+                : List.of(Fault.CRASH_DATABASE, Fault.STALL_OWNER, Fault.FLUSH_REDIS);
+    }
 
     /** Tells whether the findings show the harm that this one should do. */
     boolean showsIn(Checker.Findings findings) {
@@ -18,7 +28,7 @@ enum Sabotage {
             case NONE -> false;
             case HAND_WRITTEN_INBOX, NO_FENCE -> findings.repeated() > 0;
             case NO_DEFERRAL -> findings.lost() > 0;
-            case NO_STORED_BYTES -> findings.unsettled() > 0;
+            case NO_STORED_BYTES, NO_RETRIES -> findings.unsettled() > 0;
         };
     }
 }
