@@ -61,6 +61,7 @@ final class Backoffice implements AutoCloseable {
         DedupSettings settings = new DedupSettings();
         settings.getJdbc().setInitializeSchema(DedupSettings.InitializeSchema.ALWAYS);
         settings.getRetry().setTries(1);
+        settings.getRetry().setFor(Duration.ZERO);
         deduplicator = Deduplicator.builder(db.jdbc().getDataSource())
                 .settings(settings)
                 .build();

@@ -15,6 +15,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -34,6 +35,22 @@ class CommandsTest {
         office.pay("b", 2, "behind");
         office.pay("c", 3, "timeout");
         office.pay("d", 4, "refused");
+    }
+
+    @Test
+    void aCaseWhoseNextTryIsScheduledIsShownAsSuchAndWaitsForNobody() {
+        office.db
+                .jdbc()
+                .update(
+                        "UPDATE dedup_case SET tries_left = 1, failures = 5, due_ms = opened_ms + 600000 WHERE key_label = 'acme | 4'");
+
+        assertThat(office.dedup("status").out()).containsPattern("FOR A PERSON +RECOVERING");
+        var status = office.dedup("status", "--json").json();
+        assertThat(Stream.of("forAPerson", "recovering", "held")
+                        .map(field -> status.at("/0/" + field).asInt()))
+                .containsExactly(2, 1, 1);
+        assertThat(office.dedup("cases", "--scope", office.scope).out())
+                .containsPattern("acme \\| 4 .*the worker, in 9m");
     }
 
     @Test

@@ -100,6 +100,48 @@ class RecoveryTest extends StoreContract {
     }
 
     @Test
+    void whatTheOldReleaseCannotReadDuringARollingDeployIsRunByTheNew() {
+        Records old = new Records(rig, TRANSACTIONAL, false);
+        old.ready = false;
+        Records fixed = new Records(rig, TRANSACTIONAL, false);
+        fixed.ready = false;
+        old.ordered = false;
+        fixed.ordered = false;
+        old.engine.park(old.operation(old.append("mended")), new java.text.ParseException("", 0));
+        fixed.append("the same topic");
+        fixed.engine.park(fixed.operation(fixed.append("still unreadable")), new java.text.ParseException("", 0));
+
+        fixed.ready = true;
+
+        eventually(() -> assertThat(rig.ledger()).containsExactly("mended"));
+        assertThat(rig.openCases()).singleElement().matches(Case::waitsForPerson);
+    }
+
+    @Test
+    void aReplayThatHangsElsewhereKeepsOnlyItsKeyWaiting() throws Exception {
+        rig.settings.setLease(Duration.ofSeconds(3));
+        Semaphore end = new Semaphore(0);
+        rig.own(end::release);
+        Records hanging = new Records(rig.instance(), EXTERNAL, false, record -> {
+            runs.incrementAndGet();
+            end.acquireUninterruptibly();
+            return null;
+        });
+        hanging.sendAndPark("hangs");
+        eventually(() -> assertThat(runs).hasValue(1));
+        rig.jdbc.update("UPDATE dedup_case SET failures = 0");
+        Records other = new Records(rig, EXTERNAL, false);
+        other.append("hangs");
+        String next = other.append("next");
+
+        eventually(() -> assertThat(other.deliver(next)).isEqualTo(new Outcome.Parked<>(Reason.HELD, null)));
+
+        assertThat(rig.operator().show(1).orElseThrow().history())
+                .extracting(Case.Event::action)
+                .doesNotContain("failed");
+    }
+
+    @Test
     void aPersonNeedNotWaitForTheNextTry() {
         rig.settings.getRetry().setBackOff(Duration.ofHours(1));
         Records records = new Records(rig, TRANSACTIONAL, false);

@@ -14,6 +14,7 @@ import io.github.kafkadedup.core.internal.engine.Rollbacks;
 import io.github.kafkadedup.core.internal.engine.ScopeContext;
 import io.github.kafkadedup.core.internal.engine.ScopeEngine;
 import io.github.kafkadedup.core.internal.engine.ScopeStats;
+import io.github.kafkadedup.core.internal.engine.UnreadableHere;
 import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.Dialects;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
@@ -234,9 +235,10 @@ final class Simulation implements AutoCloseable {
                             1000,
                             retry,
                             new ScopeStats(Rig.SCOPE),
-                            new OutageTracker(Rig.SCOPE, retry),
+                            new OutageTracker(Rig.SCOPE, Duration.ZERO, Duration.ZERO),
                             new CrashMarks(store, Rig.SCOPE, retry, new Semaphore(1)),
-                            new Rollbacks())),
+                            new Rollbacks(),
+                            new UnreadableHere())),
                     this::listen);
             waker = new CaseWaker(engine.scope(), records, Long.MAX_VALUE);
             LOG.forEach(records::append);

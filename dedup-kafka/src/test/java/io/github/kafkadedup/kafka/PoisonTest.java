@@ -110,7 +110,9 @@ class PoisonTest {
     @ValueSource(booleans = {true, false})
     void whatTheDeserializerRefusesIsTriedAgainOnlyAfterAStartUp(boolean wrapped) {
         readWith("value", wrapped);
-        app.with("dedup.retry.for", "24h").send("a", "deep", "cut", "away", "b").start(Plain.class);
+        app.with("dedup.scopes." + app.name + ".retry.for", "24h")
+                .send("a", "deep", "cut", "away", "b")
+                .start(Plain.class);
 
         assertThat(app.drained()).containsExactly("a", "b");
         assertThat(app.openCases().get(0).error()).contains("StackOverflowError");

@@ -5,6 +5,7 @@ import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.internal.engine.OutageTracker.Failure;
 import io.github.kafkadedup.core.internal.engine.ScopeContext;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.internal.rules.CaseState;
 import io.github.kafkadedup.core.internal.rules.HistoryEntry;
@@ -16,6 +17,7 @@ import io.github.kafkadedup.core.spi.RecordSource;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
+import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -30,22 +32,30 @@ record CaseFollowUp(ScopeContext scope, RecordSource source) {
      * unrecorded for that, the record would run again and again without spending a try.
      */
     void after(StoredCase taken, Outcome<Object> outcome, @Nullable InboxRow doubtful, boolean beganInOutage) {
-        if (outcome instanceof Outcome.Failed<Object> failed
-                && taken.reason() != Reason.UNKNOWN
-                && !source.isUnreadable(failed.cause())) {
-            boolean first = taken.reason() == Reason.HELD && hasFailedOnce(taken);
-            scope.outage()
-                    .failed(taken.view().key().hash(), first ? Failure.OF_A_CASE : Failure.REPEATED, failed.cause());
+        if (outcome instanceof Outcome.Failed<Object> failed) {
+            note(taken, failed.cause());
         }
         for (long end = System.nanoTime() + scope.lease().multipliedBy(10).toNanos(); ; ) {
             try {
-                write(taken, outcome, doubtful, beganInOutage || scope.outage().isOn());
+                write(taken, outcome, doubtful, beganInOutage || scope.outage().sparesTries());
                 return;
-            } catch (InboxException e) {
+            } catch (LostRace | InboxException e) {
                 if (!Trouble.of(e).isBusy() || System.nanoTime() - end > 0) {
                     throw e;
                 }
             }
+        }
+    }
+
+    private void note(StoredCase taken, Throwable cause) {
+        UUID key = taken.view().key().hash();
+        if (source.isUnreadable(cause)) {
+            scope.unreadableHere().add(taken.view().position());
+        } else if (taken.reason() == Reason.UNKNOWN) {
+            scope.outage().failed(key, Failure.NO_VERDICT, cause);
+        } else {
+            boolean first = taken.reason() == Reason.HELD && hasFailedOnce(taken);
+            scope.outage().failed(key, first ? Failure.OF_A_CASE : Failure.REPEATED, cause);
         }
     }
 
@@ -71,6 +81,8 @@ record CaseFollowUp(ScopeContext scope, RecordSource source) {
             } else {
                 tryAgainLater(now, failed.cause(), inOutage);
             }
+        } else if (!wasAsk && outcome.equals(new Outcome.Deferred<>(Outcome.Obstacle.BUSY))) {
+            move(now, now.state().blocked(AFTER_DEFERRAL), null);
         } else if (outcome instanceof Outcome.Deferred) {
             Duration untilLanded =
                     doubtful == null ? Duration.ZERO : scope.reconcileAfter().minus(doubtful.age());

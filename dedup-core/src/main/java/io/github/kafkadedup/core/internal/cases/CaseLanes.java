@@ -1,5 +1,6 @@
 package io.github.kafkadedup.core.internal.cases;
 
+import io.github.kafkadedup.core.internal.engine.DeliveryGate;
 import io.github.kafkadedup.core.internal.engine.ScopeContext;
 import io.github.kafkadedup.core.internal.engine.ScopeEngine;
 import io.github.kafkadedup.core.internal.engine.TimeLimit;
@@ -10,7 +11,6 @@ import io.github.kafkadedup.core.spi.RecordSource;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashSet;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -39,6 +39,7 @@ public final class CaseLanes {
     // Cases that could not be handled, and would otherwise be read again at once.
     private final Set<Long> leftAlone = new HashSet<>();
     private final AtomicBoolean failing = new AtomicBoolean();
+    private final int mostLanes;
     private int lanes;
     private int borrowed;
 
@@ -51,6 +52,9 @@ public final class CaseLanes {
         this.worker = new CaseWorker(engine, source);
         this.threads = threads;
         this.spareConnections = spareConnections;
+        // Even if every lane hangs, two connections stay for live records and one for signs of life.
+        this.mostLanes =
+                Math.max(1, DeliveryGate.poolSize(scope.store().database().dataSource()) - 3);
     }
 
     /** Called when cases are due. */
@@ -62,6 +66,9 @@ public final class CaseLanes {
     /** A replay costs more than a live run, so catching up takes more lanes than the listener has threads. */
     private void addLane() {
         int own = source.concurrency();
+        if (lanes >= mostLanes) {
+            return;
+        }
         if (lanes < own) {
             lanes++;
             threads.execute(this::runLane);
@@ -133,8 +140,11 @@ public final class CaseLanes {
         } catch (RuntimeException | Error e) {
             report(e);
         }
+        boolean exceeded = taken.limit().isExceeded();
         synchronized (this) {
-            running.remove(id, taken);
+            if (!exceeded) {
+                running.remove(id, taken);
+            }
             if (!handled) {
                 leftAlone.add(id);
             }
@@ -153,8 +163,8 @@ public final class CaseLanes {
 
     /** Gives up on the lanes that hang, so that others can take their places. It never waits itself. */
     public void enforceTimeLimits() {
-        for (Running late : List.copyOf(running.values())) {
-            if (late.limit().isDue() && running.remove(late.stored().id(), late)) {
+        for (Running late : running.values()) {
+            if (late.limit().isDue()) {
                 threads.execute(() -> giveUpOn(late));
             }
         }
@@ -167,6 +177,9 @@ public final class CaseLanes {
                 worker.afterTimeOut(late.stored());
             } catch (RuntimeException e) {
                 report(e);
+            } finally {
+                // Only now, or another lane would take the case before its failure is counted.
+                running.remove(late.stored().id(), late);
             }
         }
     }

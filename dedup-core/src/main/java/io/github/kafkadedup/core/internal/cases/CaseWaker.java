@@ -15,6 +15,7 @@ import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -22,12 +23,17 @@ import org.slf4j.LoggerFactory;
 public final class CaseWaker {
     private static final Logger LOG = LoggerFactory.getLogger(CaseWaker.class);
     private static final int AT_A_TIME = 500;
+    // In a rolling deploy the old release goes on for a while. It parks more, and takes cases that the new one has
+    // woken.
+    private static final List<Duration> AFTER_START_UP =
+            Stream.of(0, 30, 120, 300, 900).map(Duration::ofSeconds).toList();
     private static final long LONGEST_REST = Duration.ofSeconds(4).toNanos();
 
     private final ScopeContext scope;
     private final RecordSource source;
     private final long lastBeforeStartUp;
-    private volatile boolean startedUp;
+    private final long startedAt = System.nanoTime();
+    private volatile int startUpRounds;
     private volatile long endsSeen;
     private volatile long restUntil = System.nanoTime();
 
@@ -41,13 +47,28 @@ public final class CaseWaker {
     /** A downstream that fails nine calls in ten has one short outage after another, so this rests in between. */
     public boolean isDue() {
         boolean afterOutage = endsSeen != scope.outage().ends() && System.nanoTime() - restUntil >= 0;
-        return (!startedUp || afterOutage) && source.isReady();
+        return (isStartUpRoundDue() || afterOutage) && source.isReady();
     }
 
-    public void wakeAll() {
-        if (!startedUp) {
-            wakeWhere(true, stored -> stored.id() <= lastBeforeStartUp && stored.reason() != Reason.UNKNOWN);
-            startedUp = true;
+    private boolean isStartUpRoundDue() {
+        return startUpRounds < AFTER_START_UP.size()
+                && System.nanoTime() - startedAt
+                        >= AFTER_START_UP.get(startUpRounds).toNanos();
+    }
+
+    private boolean gainsFromStartUp(StoredCase stored) {
+        return stored.state().hasWork()
+                ? startUpRounds == 0 && stored.id() <= lastBeforeStartUp && stored.reason() != Reason.UNKNOWN
+                : !scope.unreadableHere().contains(stored.view().position());
+    }
+
+    public synchronized void wakeAll() {
+        if (isStartUpRoundDue()) {
+            wakeWhere(true, this::gainsFromStartUp);
+            startUpRounds++;
+            if (startUpRounds == AFTER_START_UP.size()) {
+                scope.unreadableHere().stopRemembering();
+            }
             return;
         }
         long ends = scope.outage().ends();

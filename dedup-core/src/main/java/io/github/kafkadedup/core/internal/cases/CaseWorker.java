@@ -65,7 +65,7 @@ public final class CaseWorker {
             followUp.lookAgainIn(stored, CaseFollowUp.AFTER_DEFERRAL);
         } else if (scope.outage().admitsCase(isAsk)) {
             // A slow replay holds its claim, which keeps others away. A slow reconciler holds nothing.
-            followUp.lookAgainIn(stored, isAsk ? timeFor(stored) : scope.lease());
+            followUp.lookAgainIn(stored, isAsk ? timeFor(stored).plusSeconds(5) : scope.lease());
             work(stored.taken());
         } else {
             return false;
@@ -118,7 +118,7 @@ public final class CaseWorker {
     }
 
     private void replay(StoredCase taken, Original original, @Nullable InboxRow doubtful, CrashMarks.Run run) {
-        boolean beganInOutage = scope.outage().isOn();
+        boolean beganInOutage = scope.outage().sparesTries();
         CaseReplay replay = new CaseReplay(engine, taken, original, doubtful);
         Outcome<Object> outcome = source.replay(replay);
         if (TimeLimit.isExceededHere()) {

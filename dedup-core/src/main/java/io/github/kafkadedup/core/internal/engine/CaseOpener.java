@@ -103,7 +103,8 @@ public record CaseOpener(ScopeContext scope) {
         CaseState state = CaseState.failed(scope.retry());
         if (requireNonNull(scope.source()).isUnreadable(failure)) {
             state = state.untilStartUp(scope.retry());
-        } else if (scope.outage().isOn()) {
+            scope.unreadableHere().add(requireNonNull(operation.position()));
+        } else if (scope.outage().sparesTries()) {
             state = state.afterFailureInOutage(scope.retry());
         }
         Outcome<Object> parked = failed(operation, read, state, Failures.describe(failure));

@@ -1,7 +1,6 @@
 package io.github.kafkadedup.core.internal.engine;
 
 import com.zaxxer.hikari.HikariDataSource;
-import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Outcome.Obstacle;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -114,8 +113,8 @@ public final class DeliveryGate {
                 return dataSource.isWrapperFor(HikariDataSource.class)
                         ? dataSource.unwrap(HikariDataSource.class).getMaximumPoolSize()
                         : Integer.MAX_VALUE;
-            } catch (SQLException e) {
-                throw new InboxException(e);
+            } catch (SQLException | UnsupportedOperationException cannotBeUnwrapped) {
+                return Integer.MAX_VALUE;
             }
         }
     }

@@ -2,7 +2,6 @@ package io.github.kafkadedup.core.internal.engine;
 
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Outage;
-import io.github.kafkadedup.core.spi.RetryPolicy;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.Set;
@@ -21,7 +20,7 @@ public final class OutageTracker implements Outage {
     private static final Logger LOG = LoggerFactory.getLogger(OutageTracker.class);
     private static final int KEYS = 3;
     private static final int IN_A_ROW = 15;
-    private static final long LONGEST_STEP = Duration.ofSeconds(1).toNanos();
+
     private static final long FORGOTTEN = Duration.ofMinutes(2).toNanos();
 
     /** How a run has failed. */
@@ -33,7 +32,9 @@ public final class OutageTracker implements Outage {
         /** A held record's first. */
         OF_A_CASE,
         /** A case has failed once more. That starts no outage, or each that ends would wake the cases for the next. */
-        REPEATED
+        REPEATED,
+        /** The reconciler could not tell. Once every key is in doubt, nothing else shows that the outage goes on. */
+        NO_VERDICT
     }
 
     private final String scope;
@@ -51,12 +52,17 @@ public final class OutageTracker implements Outage {
     private long liveWaitsUntil;
     private int inARow;
 
-    public OutageTracker(String scope, RetryPolicy retry) {
+    /**
+     * Takes the times that it goes by.
+     *
+     * @param step a quarter of the wait after a doubt
+     * @param patience how long records that fail for certain wait before they are parked
+     */
+    public OutageTracker(String scope, Duration step, Duration patience) {
         this.scope = scope;
-        long step = Math.min(retry.waitAfter(1).toNanos(), LONGEST_STEP);
-        afterDoubt = 4 * step;
-        afterFailures = 2 * step;
-        patience = retry.timeOfAllTries().toNanos();
+        this.afterDoubt = 4 * step.toNanos();
+        this.afterFailures = 2 * step.toNanos();
+        this.patience = patience.toNanos();
     }
 
     public boolean isOn() {
@@ -70,6 +76,11 @@ public final class OutageTracker implements Outage {
         if (System.nanoTime() - lastFailure > FORGOTTEN) {
             end("nothing has failed for two minutes");
         }
+    }
+
+    /** A few bad records, with no good one behind them, look like an outage without end. Their cases must end too. */
+    public boolean sparesTries() {
+        return isOn() && length().toDays() == 0;
     }
 
     void succeeded() {
@@ -89,7 +100,7 @@ public final class OutageTracker implements Outage {
     }
 
     public synchronized void failed(UUID key, Failure how, @Nullable Throwable cause) {
-        if (how == Failure.REPEATED && !on) {
+        if ((how == Failure.REPEATED || how == Failure.NO_VERDICT) && !on) {
             return;
         }
         long now = System.nanoTime();
@@ -109,7 +120,7 @@ public final class OutageTracker implements Outage {
         }
         // After a doubt, the wait that the probe began with stands.
         switch (how) {
-            case DOUBT -> {}
+            case DOUBT, NO_VERDICT -> {}
             case CERTAIN -> nextProbe = ++inARow % IN_A_ROW == 0 ? now + afterFailures : now;
             case HANDED_OVER -> nextProbe = now;
             case OF_A_CASE, REPEATED -> nextProbe = now + afterFailures;

@@ -99,7 +99,7 @@ record Reconciliation(ScopeContext scope) {
                     }
                     if (stored.reason() == Reason.UNKNOWN) {
                         int asksLeft = Math.max(
-                                0, stored.state().asksLeft() - (scope.outage().isOn() ? 0 : 1));
+                                0, stored.state().asksLeft() - (scope.outage().sparesTries() ? 0 : 1));
                         tables.cases()
                                 .clearOfDoubt(stored, asksLeft, scope.retry().tries(), history);
                     }

@@ -25,7 +25,8 @@ public record ScopeContext(
         ScopeStats stats,
         OutageTracker outage,
         CrashMarks crashMarks,
-        Rollbacks rollbacks) {
+        Rollbacks rollbacks,
+        UnreadableHere unreadableHere) {
     /** Tells whether more of its work may begin. A shutdown stops records first, and calls once the web server has stopped. */
     public boolean takesWork() {
         return source() == null ? gate.isOpen() : gate.takesRecords();

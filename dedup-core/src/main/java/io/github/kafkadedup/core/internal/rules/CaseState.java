@@ -88,6 +88,11 @@ public record CaseState(
         return next(reason, asksLeft, tries, delay);
     }
 
+    /** Something is in its way, such as a run that hangs. It spends no try, but is no longer about to run. */
+    public CaseState blocked(Duration delay) {
+        return next(reason, asksLeft, new Tries(tries.left, Math.max(1, tries.failures), tries.timeLeft), delay);
+    }
+
     /** The reconciler could not tell. The waits double. */
     public CaseState afterCannotTell(Duration firstWait) {
         Duration wait = RetryPolicy.of(MOST_ASKS, firstWait, Duration.ZERO).after(MOST_ASKS - asksLeft + 1);
@@ -116,10 +121,7 @@ public record CaseState(
     /** An outage spends no try, and the case stays due to serve as a probe. A run that a person asked for is spent. */
     public CaseState afterFailureInOutage(RetryPolicy retry) {
         boolean onlyOnce = isPending() && !tries.hasTime();
-        Tries same = new Tries(tries.left, Math.max(1, tries.failures), tries.timeLeft);
-        return retriesByItself(retry) && hasWork() && !onlyOnce
-                ? next(reason, asksLeft, same, Duration.ZERO)
-                : leftToPerson();
+        return retriesByItself(retry) && hasWork() && !onlyOnce ? blocked(Duration.ZERO) : leftToPerson();
     }
 
     /** The record cannot be read, which only another release of the application can change. */

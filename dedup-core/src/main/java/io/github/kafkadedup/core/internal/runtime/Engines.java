@@ -12,6 +12,7 @@ import io.github.kafkadedup.core.internal.engine.Rollbacks;
 import io.github.kafkadedup.core.internal.engine.ScopeContext;
 import io.github.kafkadedup.core.internal.engine.ScopeEngine;
 import io.github.kafkadedup.core.internal.engine.ScopeStats;
+import io.github.kafkadedup.core.internal.engine.UnreadableHere;
 import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.Migration;
 import io.github.kafkadedup.core.internal.lock.Locks;
@@ -144,9 +145,10 @@ public final class Engines implements EngineRegistry {
                 settings.getMaxHeld(),
                 retry,
                 new ScopeStats(name),
-                new OutageTracker(name, retry),
+                new OutageTracker(name, retry.laterWait(1, Duration.ofSeconds(1)), retry.timeOfAllTries()),
                 new CrashMarks(store, name, retry, oneSuspect),
-                new Rollbacks());
+                new Rollbacks(),
+                new UnreadableHere());
     }
 
     private <T> T retry(DedupSettings.PerScope own, Function<DedupSettings.Retry, @Nullable T> setting) {

@@ -28,10 +28,9 @@ public final class Unreadable {
             MessageConversionException.class,
             MethodArgumentResolutionException.class);
     private static final List<Class<?>> PASSING =
-            List.of(RetriableException.class, IOException.class, java.util.concurrent.TimeoutException.class);
+            List.of(RetriableException.class, java.util.concurrent.TimeoutException.class);
     // Parsers report bad bytes as I/O errors. By name, since the application need not have any of these libraries.
     private static final Set<String> BAD_BYTES = Set.of(
-            "JacksonException",
             "JsonProcessingException",
             "MalformedJsonException",
             "JsonDataException",
@@ -93,11 +92,12 @@ public final class Unreadable {
 
     /** Tells whether a failure to read comes from something else being away, such as a schema registry. */
     public static boolean mayPass(Throwable failure) {
+        // The outermost decides: a connection that is dropped gives an I/O error that an EOFException has caused.
+        IOException outermost = Failures.find(failure, IOException.class);
         return hasCause(failure, PASSING)
-                && Failures.chain(failure).stream()
-                        .flatMap(cause ->
-                                Stream.<Class<?>>iterate(cause.getClass(), Objects::nonNull, Class::getSuperclass))
-                        .noneMatch(type -> BAD_BYTES.contains(type.getSimpleName()));
+                || (outermost != null
+                        && Stream.<Class<?>>iterate(outermost.getClass(), Objects::nonNull, Class::getSuperclass)
+                                .noneMatch(type -> BAD_BYTES.contains(type.getSimpleName())));
     }
 
     private static boolean hasCause(Throwable failure, List<Class<?>> types) {
