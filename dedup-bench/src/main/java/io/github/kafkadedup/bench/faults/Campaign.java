@@ -189,6 +189,7 @@ final class Campaign {
     /** Traffic goes on during the outage and after it. The charges have to catch up with it, with nobody's help. */
     private void outage(Fault fault) throws InterruptedException {
         Duration length = Duration.ofMillis(3000 + random.nextInt(5000));
+        gateway.beReliable(true);
         gateway.suffer(fault);
         awaitAtMost(length, () -> {
             trickle();
@@ -205,6 +206,7 @@ final class Campaign {
             System.out.println("      NOT CAUGHT UP after " + fault);
             notCaughtUp++;
         }
+        gateway.beReliable(false);
     }
 
     private void trickle() {

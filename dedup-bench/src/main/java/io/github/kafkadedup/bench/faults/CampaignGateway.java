@@ -25,6 +25,7 @@ final class CampaignGateway implements AutoCloseable {
     private final Set<Integer> seen = ConcurrentHashMap.newKeySet();
     private final long seed;
     private volatile @Nullable Fault outage;
+    private volatile boolean reliable;
 
     CampaignGateway(long seed) throws IOException {
         this.seed = seed;
@@ -37,6 +38,11 @@ final class CampaignGateway implements AutoCloseable {
 
     String url() {
         return "http://" + Loopback.HOST + ":" + address.getPort() + "/";
+    }
+
+    /** Stops the mishaps. Each keeps a record waiting for the reconciler, which would hide whether the rest has caught up. */
+    void beReliable(boolean reliable) {
+        this.reliable = reliable;
     }
 
     /** Begins an outage, or with null ends it. */
@@ -62,7 +68,7 @@ final class CampaignGateway implements AutoCloseable {
                 exchange.sendResponseHeaders(charged.contains(order) ? 204 : 404, -1);
                 return;
             }
-            int luck = seen.add(order) ? new SplittableRandom(seed * 31 + order).nextInt(400) : -1;
+            int luck = seen.add(order) && !reliable ? new SplittableRandom(seed * 31 + order).nextInt(400) : -1;
             boolean refuses = luck == 0;
             boolean losesRequest = luck == 1;
             boolean losesReply = luck == 2;
