@@ -48,9 +48,9 @@ final class JsonTree {
             .build();
 
     private static final int LARGE = 1 << 20;
-    // The parser needs about six times a long string's size for a moment. Large texts share a quarter of the heap.
+    // The parser needs about six times a long string's size for a moment. Large texts share an eighth of the heap.
     private static final int LARGE_AT_ONCE =
-            (int) Math.min(1 << 20, Math.max(1, Runtime.getRuntime().maxMemory() / 4 / 6 / LARGE));
+            (int) Math.min(1 << 20, Math.max(1, Runtime.getRuntime().maxMemory() / 8 / 6 / LARGE));
     private static final Semaphore MEMORY = new Semaphore(LARGE_AT_ONCE, true);
 
     private final JsonTape tape;
