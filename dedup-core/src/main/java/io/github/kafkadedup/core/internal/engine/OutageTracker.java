@@ -19,7 +19,7 @@ import org.slf4j.LoggerFactory;
 public final class OutageTracker implements Outage {
     private static final Logger LOG = LoggerFactory.getLogger(OutageTracker.class);
     private static final int KEYS = 3;
-    private static final int IN_A_ROW = 15;
+    private static final int IN_A_ROW = 25;
 
     private static final long FORGOTTEN = Duration.ofMinutes(2).toNanos();
 
