@@ -34,6 +34,7 @@ class LayersTest {
             Set.of("core.internal.runtime"),
             Set.of("core.internal.cases", "core.internal.purge"),
             Set.of("core.internal.engine"),
+            Set.of("core.internal.recovery"),
             Set.of("core.internal.store", "core.internal.lock"),
             Set.of("core.internal.jdbc", "core.internal.rules"),
             Set.of("core.spi"),

@@ -3,6 +3,7 @@ package io.github.kafkadedup.core.internal.engine;
 import io.github.kafkadedup.core.Outcome.Obstacle;
 import io.github.kafkadedup.core.State;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
+import io.github.kafkadedup.core.internal.recovery.TimeLimit;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.rules.HistoryEntry;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;

@@ -4,7 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.Outcome;
-import io.github.kafkadedup.core.internal.engine.OutageTracker.Failure;
+import io.github.kafkadedup.core.internal.recovery.CrashMarks;
+import io.github.kafkadedup.core.internal.recovery.OutageTracker.Failure;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.key.Position;
 import io.github.kafkadedup.core.spi.Origin;

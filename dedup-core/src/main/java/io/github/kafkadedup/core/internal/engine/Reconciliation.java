@@ -8,6 +8,7 @@ import io.github.kafkadedup.core.State;
 import io.github.kafkadedup.core.Verdict;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
+import io.github.kafkadedup.core.internal.recovery.TimeLimit;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules;
 import io.github.kafkadedup.core.internal.rules.HistoryEntry;
 import io.github.kafkadedup.core.internal.rules.InboxRow;

@@ -1,6 +1,10 @@
 package io.github.kafkadedup.core.internal.engine;
 
 import io.github.kafkadedup.core.internal.lock.Locks;
+import io.github.kafkadedup.core.internal.recovery.CrashMarks;
+import io.github.kafkadedup.core.internal.recovery.OutageTracker;
+import io.github.kafkadedup.core.internal.recovery.Rollbacks;
+import io.github.kafkadedup.core.internal.recovery.UnreadableHere;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.internal.store.WorkTransaction;

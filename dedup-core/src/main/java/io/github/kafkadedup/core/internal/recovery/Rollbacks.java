@@ -1,4 +1,4 @@
-package io.github.kafkadedup.core.internal.engine;
+package io.github.kafkadedup.core.internal.recovery;
 
 import io.github.kafkadedup.core.spi.Operation;
 import java.util.List;
@@ -16,16 +16,16 @@ public final class Rollbacks {
     private final Map<UUID, Integer> sqlErrors = new ConcurrentHashMap<>();
 
     /** Has the group that begins with this key go record by record when it comes again. */
-    void splitGroup(UUID firstKey) {
+    public void splitGroup(UUID firstKey) {
         groupsToSplit.add(firstKey);
     }
 
-    boolean takeSplit(List<Operation> operations) {
+    public boolean takeSplit(List<Operation> operations) {
         return !groupsToSplit.isEmpty() && operations.stream().anyMatch(each -> groupsToSplit.remove(each.hash()));
     }
 
     /** Counts a lost connection, a deadlock or a lock time-out in a record's work, and tells whether it is still free. */
-    boolean isFree(UUID key) {
+    public boolean isFree(UUID key) {
         if (sqlErrors.size() > MOST_REMEMBERED) {
             sqlErrors.clear();
         }

@@ -1,4 +1,4 @@
-package io.github.kafkadedup.core.internal.engine;
+package io.github.kafkadedup.core.internal.recovery;
 
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Outage;
@@ -83,7 +83,7 @@ public final class OutageTracker implements Outage {
         return isOn() && length().toDays() == 0;
     }
 
-    void succeeded() {
+    public void succeeded() {
         if (anyFailed) {
             end("a record has succeeded");
         }
@@ -127,7 +127,7 @@ public final class OutageTracker implements Outage {
         }
     }
 
-    synchronized boolean admitsLiveRecord() {
+    public synchronized boolean admitsLiveRecord() {
         boolean admitted = admitsRun();
         if (!admitted) {
             liveWaitsUntil = nextProbe + afterFailures;

@@ -1,4 +1,4 @@
-package io.github.kafkadedup.core.internal.engine;
+package io.github.kafkadedup.core.internal.recovery;
 
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.internal.store.RunTable;
@@ -40,7 +40,7 @@ public final class CrashMarks {
         return new Run(positions.stream().map(this::hash).toList());
     }
 
-    boolean hasRunLongerThan(String position, Duration time) {
+    public boolean hasRunLongerThan(String position, Duration time) {
         return table.beganBefore(hash(position), time);
     }
 
@@ -65,7 +65,7 @@ public final class CrashMarks {
                     .orElse(0);
         }
 
-        boolean isSuspect() {
+        public boolean isSuspect() {
             return deaths > 0;
         }
 

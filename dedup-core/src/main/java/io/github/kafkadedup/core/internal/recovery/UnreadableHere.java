@@ -1,4 +1,4 @@
-package io.github.kafkadedup.core.internal.engine;
+package io.github.kafkadedup.core.internal.recovery;
 
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
