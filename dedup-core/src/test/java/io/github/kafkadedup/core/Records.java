@@ -39,6 +39,7 @@ final class Records implements RecordSource {
     final Map<String, String> topic = new ConcurrentHashMap<>();
     volatile Step<?> listener;
     volatile Step<Verdict> reconciler = record -> Verdict.cannotTell();
+    volatile Future<?> acknowledgement = CompletableFuture.completedFuture(null);
     volatile boolean ready = true;
     volatile boolean ordered = true;
     private final AtomicLong offsets = new AtomicLong();
@@ -195,6 +196,6 @@ final class Records implements RecordSource {
     @Override
     public Future<?> publish(Case parked, Original original) {
         published.add(parked);
-        return CompletableFuture.completedFuture(null);
+        return acknowledgement;
     }
 }

@@ -4,6 +4,7 @@ import static io.github.kafkadedup.core.Effects.EXTERNAL;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import com.zaxxer.hikari.HikariDataSource;
 import io.github.kafkadedup.core.metrics.DedupMetrics;
@@ -15,6 +16,7 @@ import java.net.SocketTimeoutException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.Future;
@@ -265,6 +267,34 @@ class RecoveryTest extends StoreContract {
 
         records.ready = true;
 
+        awaitAllClosed();
+    }
+
+    @Test
+    void aSlowReplayHoldsUpNeitherThePublishingNorTheReplayOfOtherCases() {
+        CountDownLatch slowHasBegun = new CountDownLatch(1);
+        CountDownLatch slowMayEnd = new CountDownLatch(1);
+        Records records = new Records(rig.instance(), TRANSACTIONAL, false, record -> {
+            if (record.equals("slow")) {
+                slowHasBegun.countDown();
+                slowMayEnd.await();
+            }
+            return rig.book(record);
+        });
+        CompletableFuture<Object> acknowledged = new CompletableFuture<>();
+        records.acknowledgement = acknowledged;
+        records.ordered = false;
+        records.ready = false;
+        records.sendAndPark("slow");
+        eventually(() -> assertThat(records.published).hasSize(1));
+        records.ready = true;
+        eventually(() -> assertThat(slowHasBegun.getCount()).isZero());
+        acknowledged.complete(null);
+        records.sendAndPark("other");
+
+        await().atMost(Duration.ofSeconds(15))
+                .until(() -> records.published.size() == 2 && rig.ledger().contains("other"));
+        slowMayEnd.countDown();
         awaitAllClosed();
     }
 

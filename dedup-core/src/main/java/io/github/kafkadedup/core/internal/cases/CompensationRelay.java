@@ -2,9 +2,12 @@ package io.github.kafkadedup.core.internal.cases;
 
 import static java.util.Objects.requireNonNullElse;
 
+import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.internal.engine.ScopeContext;
+import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.internal.store.CaseTable;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.RecordSource;
 import io.github.kafkadedup.core.spi.RetryPolicy;
@@ -17,6 +20,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -74,7 +78,7 @@ public final class CompensationRelay {
 
     private List<StoredCase> take() {
         return scope.tables().caseQueries().unpublished(scope.name(), AT_A_TIME).stream()
-                .filter(stored -> scope.tables().cases().takeToPublish(stored.id(), TAKEN_FOR))
+                .filter(stored -> unlessRunning(cases -> cases.takeToPublish(stored.id(), TAKEN_FOR)))
                 .toList();
     }
 
@@ -83,15 +87,13 @@ public final class CompensationRelay {
                 .map(StoredCase::id)
                 .filter(id -> !published.contains(id))
                 .toList();
-        if (!published.isEmpty()) {
-            scope.tables().cases().published(published);
-        }
+        published.forEach(id -> unlessRunning(cases -> cases.published(id)));
         failures = rest.isEmpty() ? 0 : failures + 1;
         if (!rest.isEmpty()) {
             Duration wait = AFTER_FAILURE.waitAfter(failures);
             // What refuses one case refuses the next, so new cases wait as well.
             restUntil = System.nanoTime() + (published.isEmpty() ? wait.toNanos() : 0);
-            scope.tables().cases().publishAgainIn(rest, wait);
+            rest.forEach(id -> unlessRunning(cases -> cases.publishAgainIn(id, wait)));
         }
         if (scope.stats().relayProblem(problem) && problem != null) {
             LOG.warn(
@@ -99,6 +101,21 @@ public final class CompensationRelay {
                     scope.name(),
                     source.compensationTopic(),
                     problem);
+        }
+    }
+
+    /**
+     * A replay keeps its case locked while it runs. One statement for several cases would wait for that one, and keep
+     * the others locked against their own replays meanwhile. A case that is passed over here comes up again.
+     */
+    private boolean unlessRunning(Predicate<CaseTable> change) {
+        try {
+            return change.test(scope.tables().waitingAtMost(1).cases());
+        } catch (InboxException e) {
+            if (Trouble.of(e).isBusy()) {
+                return false;
+            }
+            throw e;
         }
     }
 }

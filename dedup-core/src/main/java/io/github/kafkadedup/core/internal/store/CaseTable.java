@@ -217,12 +217,12 @@ public record CaseTable(Session session) {
     }
 
     /** A case that was parked again since it was taken is due again, and stays so. */
-    public void published(List<Long> ids) {
-        session.update("UPDATE dedup_case SET publish_ms = NULL WHERE id IN (?) AND publish_ms > {now}", ids);
+    public boolean published(long id) {
+        return 1 == session.update("UPDATE dedup_case SET publish_ms = NULL WHERE id = ? AND publish_ms > {now}", id);
     }
 
-    public void publishAgainIn(List<Long> ids, Duration delay) {
-        session.update("UPDATE dedup_case SET publish_ms = {now} + ? WHERE id IN (?)", delay.toMillis(), ids);
+    public boolean publishAgainIn(long id, Duration delay) {
+        return 1 == session.update("UPDATE dedup_case SET publish_ms = {now} + ? WHERE id = ?", delay.toMillis(), id);
     }
 
     private void note(long id, HistoryEntry history) {
