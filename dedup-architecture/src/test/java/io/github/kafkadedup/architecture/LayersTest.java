@@ -22,7 +22,7 @@ import org.junit.jupiter.api.Test;
 class LayersTest {
     /** The package of the users' types has two layers: these entry points, and the values that everything shares. */
     private static final Set<String> ENTRY_POINTS = Set.of(
-            "Deduplicator", "Scope", "ScopeDefinition", "Operator", "BulkDecision", "Schema", "RedisLock", "Delivery");
+            "Deduplicator", "Scope", "ScopeDefinition", "Operator", "BulkDecision", "Schema", "RedisLock", "Delivery", "Step");
 
     private static final String ENTRY = "entry points";
 
@@ -34,7 +34,7 @@ class LayersTest {
             Set.of("core.internal.runtime"),
             Set.of("core.internal.cases", "core.internal.purge"),
             Set.of("core.internal.engine"),
-            Set.of("core.internal.recovery"),
+            Set.of("core.internal.recovery", "core.internal.outbox", "core.internal.steps"),
             Set.of("core.internal.store", "core.internal.lock"),
             Set.of("core.internal.jdbc", "core.internal.rules"),
             Set.of("core.spi"),

@@ -5,17 +5,27 @@ import java.util.Comparator;
 import java.util.List;
 
 /**
- * The open cases of one scope. Each waits for a person, is recovering, or is held behind one of those.
+ * The open cases and the stored sends of one scope. Each case waits for a person, is recovering, or is held behind one of those.
  *
  * @param waiting the cases that only a person can move on
  * @param recovering the cases that the worker will run or ask about; the age is that of those with a due time
  * @param unpublished how many cases have yet to reach the compensation topic
  * @param relayLag the age of the oldest of those
+ * @param sends the stored sends that the broker does not have yet
  */
 public record Backlog(
-        String scope, List<Count> open, Share waiting, Share recovering, long unpublished, Duration relayLag) {
+        String scope,
+        List<Count> open,
+        Share waiting,
+        Share recovering,
+        long unpublished,
+        Duration relayLag,
+        Outbox sends) {
     /** The open cases with one reason. */
     public record Count(Reason reason, long cases, Duration oldest) {}
+
+    /** Stored sends: how many there are, the age of the oldest, and how many the broker has refused. */
+    public record Outbox(long waiting, Duration oldest, long refused) {}
 
     /** Some of the open cases, and the age of the oldest. */
     public record Share(long cases, Duration oldest) {}

@@ -330,6 +330,9 @@ public final class DedupSettings {
         /** Lets the application start with another key definition, which forgets every stored key. */
         private boolean acceptKeyChange;
 
+        /** Whether sends to Kafka are stored in the work's transaction, and delivered once that has committed. */
+        private boolean outbox = true;
+
         /** Lets this application use a scope that belongs to another. What either has handled, the other skips. */
         private boolean shared;
 
@@ -337,6 +340,14 @@ public final class DedupSettings {
 
         public Retry getRetry() {
             return retry;
+        }
+
+        public boolean isOutbox() {
+            return outbox;
+        }
+
+        public void setOutbox(boolean outbox) {
+            this.outbox = outbox;
         }
 
         public boolean isShared() {

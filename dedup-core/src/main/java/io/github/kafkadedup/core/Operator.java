@@ -181,6 +181,32 @@ public final class Operator {
         }
     }
 
+    /** Returns a page of the scope's sends that the broker has refused, oldest first. Pages work as for {@link #cases}. */
+    public List<RefusedSend> refusedSends(String scope, long afterId, int limit) {
+        Assert.isTrue(limit >= 1 && limit <= MOST_FOUND, "A page has 1 to " + MOST_FOUND + " sends");
+        String name = scope(scope).name();
+        return store.tables().refusals().page(name, afterId, limit);
+    }
+
+    /** Has a refused send tried again now. Returns false if no send with this id is refused. */
+    public boolean retrySend(long id) {
+        Optional<UUID> order = store.tables().refusals().orderOf(id);
+        order.ifPresent(store.tables().refusals()::retryNow);
+        return order.isPresent();
+    }
+
+    /** Deletes a refused send for good, and lets those behind it go on. Returns false if no send with this id is refused. */
+    public boolean discardSend(long id) {
+        return store.transaction(tables -> {
+            Optional<UUID> order = tables.refusals().orderOf(id);
+            if (order.isPresent()) {
+                tables.outbox().delete(List.of(id));
+                tables.refusals().delete(List.of(order.get()));
+            }
+            return order.isPresent();
+        });
+    }
+
     /** Deletes what is older than the scope's retention, as the application does by itself. */
     public Purged purge(String scope, Consumer<Purged> progress) {
         Duration retention = scope(scope).retention();

@@ -15,6 +15,8 @@ import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.Dialects;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.lock.Locks;
+import io.github.kafkadedup.core.internal.outbox.Outbox;
+import io.github.kafkadedup.core.internal.outbox.SendingTransaction;
 import io.github.kafkadedup.core.internal.recovery.CrashMarks;
 import io.github.kafkadedup.core.internal.recovery.OutageTracker;
 import io.github.kafkadedup.core.internal.recovery.Rollbacks;
@@ -224,10 +226,14 @@ final class Simulation implements AutoCloseable {
                     source -> engine = new ScopeEngine(new ScopeContext(
                             Records.spec(effects, effects == EXTERNAL, "calls", source),
                             store,
-                            new WorkTransaction(
-                                    store.database(),
-                                    new JdbcTransactionManager(dataSource),
-                                    TransactionDefinition.withDefaults()),
+                            new SendingTransaction(
+                                    new WorkTransaction(
+                                            store.database(),
+                                            new JdbcTransactionManager(dataSource),
+                                            TransactionDefinition.withDefaults()),
+                                    new Outbox(store, "simulated", task -> {}),
+                                    Rig.SCOPE,
+                                    true),
                             new Locks(null, LEASE, false),
                             new DeliveryGate(),
                             LEASE,

@@ -4,6 +4,7 @@ import io.github.kafkadedup.core.boot.DedupAutoConfiguration;
 import io.github.kafkadedup.kafka.internal.spring.setup.BootIsolationDefault;
 import io.github.kafkadedup.kafka.internal.spring.setup.ListenerAdvisor;
 import io.github.kafkadedup.kafka.internal.spring.setup.ListenerRegistration;
+import io.github.kafkadedup.kafka.internal.spring.setup.ProducerRegistration;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
@@ -24,6 +25,11 @@ public final class DedupKafkaAutoConfiguration {
     static ListenerRegistration dedupListenerRegistration(
             ConfigurableListableBeanFactory beans, ListenerAdvisor advisor) {
         return new ListenerRegistration(beans, advisor);
+    }
+
+    @Bean
+    static ProducerRegistration dedupProducerRegistration() {
+        return new ProducerRegistration();
     }
 
     @Bean

@@ -16,9 +16,12 @@ import io.github.kafkadedup.test.Servers;
 import io.github.kafkadedup.test.TestDatabase;
 import io.github.kafkadedup.test.Topics;
 import io.github.kafkadedup.test.internal.FaultyDataSource;
+import java.sql.SQLException;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -35,6 +38,7 @@ import org.springframework.context.annotation.AnnotationConfigApplicationContext
 import org.springframework.context.support.PropertySourcesPlaceholderConfigurer;
 import org.springframework.core.env.MapPropertySource;
 import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.kafka.core.KafkaTemplate;
 import org.springframework.util.function.SingletonSupplier;
 
 /** A Boot application under test, with a database, a topic, a group and a scope of its own, the last three of one name. */
@@ -176,6 +180,38 @@ final class App implements AutoCloseable {
 
     List<String> ledger() {
         return db.jdbc().queryForList("SELECT entry FROM ledger ORDER BY seq", String.class);
+    }
+
+    @SuppressWarnings("unchecked")
+    KafkaTemplate<Object, Object> kafka() {
+        return context.getBean(KafkaTemplate.class);
+    }
+
+    /** Keeps this application's relays from reading, as if it died after each commit. {@code dataSource.heal()} ends that. */
+    void stopRelays() {
+        dataSource.intercept(call -> {
+            if (call.sql().contains("FROM dedup_outbox WHERE order_hash")) {
+                throw new SQLException("stopped on purpose");
+            }
+            return call.proceed();
+        });
+    }
+
+    void awaitEmptyOutbox() {
+        eventually(
+                () -> assertThat(db.number("SELECT COUNT(*) FROM dedup_outbox")).isZero());
+    }
+
+    static List<String> values(List<ConsumerRecord<byte[], byte[]>> records) {
+        return records.stream().map(record -> new String(record.value(), UTF_8)).toList();
+    }
+
+    /** Returns the values of the records that a deduplicated listener would run. */
+    static List<String> firstCopies(List<ConsumerRecord<byte[], byte[]>> records) {
+        Set<String> ids = new HashSet<>();
+        return values(records.stream()
+                .filter(record -> ids.add(header(record, "messageId")))
+                .toList());
     }
 
     Operator operator() {

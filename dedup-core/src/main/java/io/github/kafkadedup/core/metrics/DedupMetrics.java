@@ -68,17 +68,22 @@ public final class DedupMetrics implements MeterBinder {
 
         RecentBacklog backlog = new RecentBacklog(scope);
         for (Reason reason : Reason.values()) {
-            Supplier<Number> open =
-                    () -> backlog.get().map(b -> (double) b.count(reason)).orElse(Double.NaN);
-            Gauge.builder("dedup.cases.open", open)
-                    .tags(tags.and("reason", reason.name()))
-                    .register(registry);
+            count(
+                    "dedup.cases.open",
+                    tags.and("reason", reason.name()),
+                    registry,
+                    () -> backlog.get().map(all -> all.count(reason)));
         }
         seconds("dedup.cases.oldest", tags, registry, () -> backlog.get().map(Backlog::oldest));
         seconds("dedup.relay.lag", tags, registry, () -> backlog.get().map(Backlog::relayLag));
         share("dedup.cases.waiting", tags, registry, () -> backlog.get().map(Backlog::waiting));
         share("dedup.cases.recovering", tags, registry, () -> backlog.get().map(Backlog::recovering));
         share("dedup.lag", tags, registry, () -> backlog.get().map(Backlog::lag));
+
+        Supplier<Optional<Backlog.Outbox>> sends = () -> backlog.get().map(Backlog::sends);
+        count("dedup.sends.waiting", tags, registry, () -> sends.get().map(Backlog.Outbox::waiting));
+        count("dedup.sends.refused", tags, registry, () -> sends.get().map(Backlog.Outbox::refused));
+        seconds("dedup.sends.oldest", tags, registry, () -> sends.get().map(Backlog.Outbox::oldest));
     }
 
     private static Duration longestWait(ScopeContext scope) {
@@ -88,10 +93,13 @@ public final class DedupMetrics implements MeterBinder {
     }
 
     private static void share(String name, Tags tags, MeterRegistry registry, Supplier<Optional<Backlog.Share>> share) {
-        Supplier<Number> cases =
-                () -> share.get().map(some -> (double) some.cases()).orElse(Double.NaN);
-        Gauge.builder(name, cases).tags(tags).register(registry);
+        count(name, tags, registry, () -> share.get().map(Backlog.Share::cases));
         seconds(name + ".oldest", tags, registry, () -> share.get().map(Backlog.Share::oldest));
+    }
+
+    private static void count(String name, Tags tags, MeterRegistry registry, Supplier<Optional<Long>> count) {
+        Supplier<Number> number = () -> count.get().map(Long::doubleValue).orElse(Double.NaN);
+        Gauge.builder(name, number).tags(tags).register(registry);
     }
 
     private static void seconds(String name, Tags tags, MeterRegistry registry, Supplier<Optional<Duration>> time) {

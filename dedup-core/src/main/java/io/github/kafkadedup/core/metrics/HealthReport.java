@@ -7,12 +7,13 @@ import io.github.kafkadedup.core.internal.engine.ScopeContext;
 import io.github.kafkadedup.core.internal.runtime.Engines;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
 
 /**
  * How the library is doing. Nothing here is cured by a restart, so the status is never DOWN.
  *
- * @param status UP, or DEGRADED during a scope's outage, and while Redis, the database or a compensation topic is away.
- *     Open cases are only details
+ * @param status UP, or DEGRADED during a scope's outage, while Redis, the database or a compensation topic is away,
+ *     and while stored sends do not get through. Open cases are only details
  */
 public record HealthReport(String status, Map<String, Object> details) {
     public static HealthReport of(Deduplicator deduplicator) {
@@ -32,6 +33,15 @@ public record HealthReport(String status, Map<String, Object> details) {
                 facts.put("held", backlog.lag().cases());
                 facts.put("oldestCaseSeconds", backlog.oldest().toSeconds());
                 facts.put("unpublishedCases", backlog.unpublished());
+                facts.put("waitingSends", backlog.sends().waiting());
+                facts.put("refusedSends", backlog.sends().refused());
+                degraded |= backlog.sends().refused() > 0;
+                Optional<String> undelivered =
+                        engines.outbox().problem().filter(any -> backlog.sends().waiting() > 0);
+                if (undelivered.isPresent()) {
+                    facts.put("outbox", undelivered.get());
+                    degraded = true;
+                }
                 String problem = scope.stats().relayProblem();
                 if (problem != null && backlog.unpublished() > 0) {
                     facts.put("relay", problem);

@@ -10,6 +10,9 @@ public interface EngineRegistry {
     /** Registers a scope, and starts its background work. */
     Engine attach(ScopeSpec spec);
 
+    /** Has this instance deliver what any instance has stored for the producer. It is closed with the deduplicator. */
+    void relayThrough(Publisher publisher);
+
     DedupSettings settings();
 
     DataSource dataSource();

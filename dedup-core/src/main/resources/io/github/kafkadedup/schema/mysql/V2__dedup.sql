@@ -7,12 +7,16 @@ SET SESSION lock_wait_timeout = 2;
 ALTER TABLE dedup_inbox ADD COLUMN /*M! IF NOT EXISTS */ content_type INT, ALGORITHM = INSTANT;
 -- true once a bare id header has come with other content
 ALTER TABLE dedup_inbox ADD COLUMN /*M! IF NOT EXISTS */ conflicted BOOLEAN, ALGORITHM = INSTANT;
+-- the last attempt that kept a journal of its steps
+ALTER TABLE dedup_inbox ADD COLUMN /*M! IF NOT EXISTS */ steps_attempt INT, ALGORITHM = INSTANT;
 -- how many decisions people have made about the case
 ALTER TABLE dedup_case ADD COLUMN /*M! IF NOT EXISTS */ decisions INT NOT NULL DEFAULT 0, ALGORITHM = INSTANT;
 -- how many runs in a row have failed, which sets the wait for the next
 ALTER TABLE dedup_case ADD COLUMN /*M! IF NOT EXISTS */ failures INT NOT NULL DEFAULT 0, ALGORITHM = INSTANT;
 -- until when a FAILED case is tried again without a person
 ALTER TABLE dedup_case ADD COLUMN /*M! IF NOT EXISTS */ retry_until_ms BIGINT, ALGORITHM = INSTANT;
+-- the step that an UNKNOWN case is about
+ALTER TABLE dedup_case ADD COLUMN /*M! IF NOT EXISTS */ step VARCHAR(200), ALGORITHM = INSTANT;
 -- the application that the scope belongs to
 ALTER TABLE dedup_scope ADD COLUMN /*M! IF NOT EXISTS */ application VARCHAR(200), ALGORITHM = INSTANT;
 
@@ -49,6 +53,63 @@ CREATE TABLE IF NOT EXISTS dedup_run (
     started_ms BIGINT NOT NULL,
     PRIMARY KEY (run_hash)
 ) ENGINE = InnoDB;
+
+-- Sends to Kafka that have committed with their work, until the broker has them. Rows are never changed.
+CREATE TABLE IF NOT EXISTS dedup_outbox (
+    id             BIGINT NOT NULL AUTO_INCREMENT,
+    stored_ms      BIGINT NOT NULL,
+    -- the sends that must not overtake each other
+    order_hash     BINARY(16) NOT NULL,
+    relay          VARCHAR(16) CHARACTER SET ascii COLLATE ascii_bin NOT NULL,
+    scope          VARCHAR(100) CHARACTER SET ascii COLLATE ascii_bin NOT NULL,
+    topic          VARCHAR(249) CHARACTER SET ascii COLLATE ascii_bin NOT NULL,
+    -- these two are null unless the sender has chosen them
+    partition_no   INT,
+    timestamp_ms   BIGINT,
+    record_size    INT NOT NULL,
+    record_key     LONGBLOB,
+    record_value   LONGBLOB,
+    record_headers LONGBLOB,
+    PRIMARY KEY (id),
+    INDEX dedup_outbox_order (order_hash, id)
+) ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;
+
+-- One row for each producer of each application, which says whose turn it is to look for overdue sends.
+CREATE TABLE IF NOT EXISTS dedup_relay (
+    -- covers the application and the producer's name
+    relay   VARCHAR(16) CHARACTER SET ascii COLLATE ascii_bin NOT NULL,
+    -- covers the application and the brokers' addresses
+    cluster VARCHAR(16) CHARACTER SET ascii COLLATE ascii_bin NOT NULL,
+    owner   BIGINT NOT NULL,
+    due_ms  BIGINT NOT NULL,
+    PRIMARY KEY (relay)
+) ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;
+
+-- Sends that the broker has refused. Each holds back the later ones of its order.
+CREATE TABLE IF NOT EXISTS dedup_refusal (
+    order_hash BINARY(16) NOT NULL,
+    send_id    BIGINT NOT NULL,
+    tries      INT NOT NULL,
+    retry_ms   BIGINT NOT NULL,
+    error      VARCHAR(1000) NOT NULL,
+    PRIMARY KEY (order_hash)
+) ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;
+
+-- The journal: the steps of each key whose work has begun and not yet succeeded.
+CREATE TABLE IF NOT EXISTS dedup_step (
+    key_hash   BINARY(16) NOT NULL,
+    step_no    INT NOT NULL,
+    name       VARCHAR(200) NOT NULL,
+    state      VARCHAR(10) CHARACTER SET ascii COLLATE ascii_bin NOT NULL,
+    -- the attempt that started it
+    attempt    INT NOT NULL,
+    -- who settles a doubt about it
+    on_doubt   VARCHAR(10) CHARACTER SET ascii COLLATE ascii_bin NOT NULL,
+    has_result BOOLEAN NOT NULL,
+    result     LONGBLOB,
+    changed_ms BIGINT NOT NULL,
+    PRIMARY KEY (key_hash, step_no)
+) ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;
 
 -- One row for each script from the second on that has run to its end.
 CREATE TABLE IF NOT EXISTS dedup_schema (

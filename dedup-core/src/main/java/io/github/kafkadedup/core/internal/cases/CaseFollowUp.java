@@ -13,6 +13,7 @@ import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.NeedsPerson;
 import io.github.kafkadedup.core.spi.RecordSource;
 import java.time.Duration;
 import java.util.Collections;
@@ -32,7 +33,7 @@ record CaseFollowUp(ScopeContext scope, RecordSource source) {
      * unrecorded for that, the record would run again and again without spending a try.
      */
     void after(StoredCase taken, Outcome<Object> outcome, @Nullable InboxRow doubtful, boolean beganInOutage) {
-        if (outcome instanceof Outcome.Failed<Object> failed) {
+        if (outcome instanceof Outcome.Failed<Object> failed && !(failed.cause() instanceof NeedsPerson)) {
             note(taken, failed.cause());
         }
         for (long end = System.nanoTime() + scope.lease().multipliedBy(10).toNanos(); ; ) {
@@ -76,7 +77,9 @@ record CaseFollowUp(ScopeContext scope, RecordSource source) {
         }
         boolean wasAsk = now.reason() == Reason.UNKNOWN;
         if (outcome instanceof Outcome.Failed<Object> failed) {
-            if (wasAsk) {
+            if (failed.cause() instanceof NeedsPerson why) {
+                leaveToPerson(now, String.valueOf(why.getMessage()));
+            } else if (wasAsk) {
                 askAgainLater(now, failed.cause(), inOutage);
             } else {
                 tryAgainLater(now, failed.cause(), inOutage);

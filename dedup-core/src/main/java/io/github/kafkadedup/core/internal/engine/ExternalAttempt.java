@@ -12,6 +12,7 @@ import io.github.kafkadedup.core.internal.store.InboxTable.Terms;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.Sends;
 import io.github.kafkadedup.core.spi.Work;
 import java.time.Duration;
 import java.util.List;
@@ -38,7 +39,7 @@ final class ExternalAttempt extends Attempt {
         }
         leases.keepAlive(lease);
         try {
-            cursor.committed(scope.transaction().run(this::performAndSucceed));
+            cursor.committed(scope.transaction().run(Sends.Mode.AWAITED, this::performAndSucceed));
         } catch (Throwable failure) {
             leases.release(lease);
             if (started) {
@@ -82,6 +83,7 @@ final class ExternalAttempt extends Attempt {
         try {
             perform(tables);
             returned = true;
+            Sends.current().awaitConfirmations();
         } finally {
             stopped = lease.endWork();
         }

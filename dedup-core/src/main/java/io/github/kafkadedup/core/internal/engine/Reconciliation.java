@@ -18,6 +18,7 @@ import io.github.kafkadedup.core.internal.store.Json;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.Sends;
 import io.github.kafkadedup.core.spi.Work;
 import java.util.List;
 import org.slf4j.Logger;
@@ -40,7 +41,7 @@ record Reconciliation(ScopeContext scope) {
     /** Returns a settled outcome if the doubt is gone, Failed if it stays, and Deferred if the asking does not count. */
     Outcome<Object> ask(Operation operation, InboxRow row, Work work, int index) {
         try {
-            return scope.transaction().run(tables -> confirm(tables, operation, row, work, index));
+            return scope.transaction().run(Sends.Mode.STORED, tables -> confirm(tables, operation, row, work, index));
         } catch (NotConfirmed answer) {
             return answer.kind == Verdict.Kind.DID_NOT_HAPPEN
                     ? clear(row)

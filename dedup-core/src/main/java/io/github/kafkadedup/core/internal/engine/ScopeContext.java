@@ -1,13 +1,13 @@
 package io.github.kafkadedup.core.internal.engine;
 
 import io.github.kafkadedup.core.internal.lock.Locks;
+import io.github.kafkadedup.core.internal.outbox.SendingTransaction;
 import io.github.kafkadedup.core.internal.recovery.CrashMarks;
 import io.github.kafkadedup.core.internal.recovery.OutageTracker;
 import io.github.kafkadedup.core.internal.recovery.Rollbacks;
 import io.github.kafkadedup.core.internal.recovery.UnreadableHere;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.Tables;
-import io.github.kafkadedup.core.internal.store.WorkTransaction;
 import io.github.kafkadedup.core.spi.Action;
 import io.github.kafkadedup.core.spi.RecordSource;
 import io.github.kafkadedup.core.spi.RetryPolicy;
@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 public record ScopeContext(
         ScopeSpec spec,
         Store store,
-        WorkTransaction transaction,
+        SendingTransaction transaction,
         Locks locks,
         DeliveryGate gate,
         Duration lease,

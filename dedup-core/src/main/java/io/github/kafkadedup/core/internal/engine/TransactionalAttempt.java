@@ -15,6 +15,7 @@ import io.github.kafkadedup.core.internal.store.InboxTable;
 import io.github.kafkadedup.core.internal.store.InboxTable.Terms;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.Sends;
 import io.github.kafkadedup.core.spi.Work;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
@@ -32,7 +33,7 @@ final class TransactionalAttempt extends Attempt {
     @Override
     void run() {
         try {
-            cursor.committed(scope.transaction().run(this::claimAndPerform));
+            cursor.committed(scope.transaction().run(Sends.Mode.STORED, this::claimAndPerform));
         } catch (Throwable failure) {
             end(failure, Trouble.of(failure));
         }

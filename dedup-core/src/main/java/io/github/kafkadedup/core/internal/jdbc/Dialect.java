@@ -5,6 +5,7 @@ import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.sql.Statement;
+import java.util.List;
 import java.util.UUID;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -65,6 +66,22 @@ public interface Dialect {
     /** Tells whether a transaction that a deadlock has rolled back silently begins anew. */
     default boolean restartsAfterDeadlock() {
         return false;
+    }
+
+    /**
+     * Returns a DELETE with a parameter for each value of the primary key's first column, or null where one with {@code
+     * IN} locks no other rows either.
+     */
+    default @Nullable String deleteByKey(String table, String column, int values) {
+        return null;
+    }
+
+    /**
+     * Returns one transaction's statements that free the space of a table's deleted rows, or none where the database does
+     * that soon by itself.
+     */
+    default List<String> compaction(String table) {
+        return List.of();
     }
 
     /** Refuses, at start-up, a database that the inbox cannot work in. */

@@ -59,4 +59,11 @@ final class MySqlDialect implements Dialect {
     public boolean restartsAfterDeadlock() {
         return true;
     }
+
+    /** With most of a table's keys in an IN list it is scanned despite any hint, and the scan waits for uncommitted rows. */
+    @Override
+    public String deleteByKey(String table, String column, int values) {
+        return "DELETE t FROM (SELECT ? AS k%s) given STRAIGHT_JOIN %s t FORCE INDEX (PRIMARY) ON t.%s = given.k"
+                .formatted(" UNION ALL SELECT ?".repeat(values - 1), table, column);
+    }
 }

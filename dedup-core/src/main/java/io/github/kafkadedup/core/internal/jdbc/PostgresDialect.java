@@ -5,6 +5,7 @@ import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.sql.Statement;
+import java.util.List;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGStatement;
@@ -95,6 +96,21 @@ final class PostgresDialect implements Dialect {
         return (OWN_DRIVER && connection.isWrapperFor(BaseConnection.class))
                 ? connection.unwrap(BaseConnection.class).getTransactionState() != TransactionState.OPEN
                 : null;
+    }
+
+    /**
+     * A vacuum comes once a minute at best, and frees nothing while any transaction is older than the deletes. TRUNCATE
+     * does, and is atomic with the rest. The isolation level makes the copy see all that committed before the lock.
+     */
+    @Override
+    public List<String> compaction(String table) {
+        return List.of(
+                "SET TRANSACTION ISOLATION LEVEL READ COMMITTED",
+                "SET LOCAL lock_timeout = '50ms'",
+                "LOCK TABLE " + table,
+                "CREATE TEMPORARY TABLE dedup_kept ON COMMIT DROP AS SELECT * FROM " + table,
+                "TRUNCATE " + table,
+                "INSERT INTO " + table + " SELECT * FROM dedup_kept");
     }
 
     /** A key that the database cannot spell would stall its partition. */

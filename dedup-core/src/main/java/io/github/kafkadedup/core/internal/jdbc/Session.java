@@ -17,6 +17,9 @@ import org.springframework.transaction.UnexpectedRollbackException;
 
 /** Runs the library's {@link Statements} within a time limit, and says what their errors mean. */
 public final class Session {
+    /** From 1,000 values on, MariaDB turns a list into a join. */
+    public static final int LONGEST_LIST = 900;
+
     private static final int USUAL_SECONDS = 20;
 
     private final @Nullable Connection connection;
@@ -53,6 +56,19 @@ public final class Session {
             dialect().requireDurable(statement::getWarnings);
             return changed;
         });
+    }
+
+    /** Deletes by the first column of the primary key, from a small table that others are inserting into. */
+    public void deleteByKey(String table, String column, List<?> keys) {
+        for (int from = 0; from < keys.size(); from += LONGEST_LIST) {
+            List<?> some = keys.subList(from, Math.min(keys.size(), from + LONGEST_LIST));
+            String own = dialect().deleteByKey(table, column, some.size());
+            if (own != null) {
+                update(own, some.toArray());
+            } else {
+                update("DELETE FROM " + table + " WHERE " + column + " IN (?)", some);
+            }
+        }
     }
 
     public <T> List<T> query(String sql, RowMapper<T> mapper, @Nullable Object... arguments) {

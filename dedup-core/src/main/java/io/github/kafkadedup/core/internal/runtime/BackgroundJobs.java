@@ -46,7 +46,7 @@ final class BackgroundJobs implements AutoCloseable {
             1,
             TimeUnit.MINUTES,
             new SynchronousQueue<>(),
-            Threads.daemons("dedup-cases-"),
+            Threads.daemons("dedup-worker-"),
             new ThreadPoolExecutor.DiscardPolicy());
 
     BackgroundJobs() {
@@ -58,7 +58,7 @@ final class BackgroundJobs implements AutoCloseable {
         }
     }
 
-    /** Returns the threads that run the application's code. */
+    /** Returns the threads that run the application's code, and its relays. */
     Executor lanes() {
         return lanes;
     }

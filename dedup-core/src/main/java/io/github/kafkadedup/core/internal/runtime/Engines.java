@@ -13,6 +13,8 @@ import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.Migration;
 import io.github.kafkadedup.core.internal.lock.Locks;
 import io.github.kafkadedup.core.internal.lock.RedisClient;
+import io.github.kafkadedup.core.internal.outbox.Outbox;
+import io.github.kafkadedup.core.internal.outbox.SendingTransaction;
 import io.github.kafkadedup.core.internal.purge.PurgeJob;
 import io.github.kafkadedup.core.internal.purge.Retention;
 import io.github.kafkadedup.core.internal.recovery.CrashMarks;
@@ -24,6 +26,7 @@ import io.github.kafkadedup.core.internal.store.WorkTransaction;
 import io.github.kafkadedup.core.spi.Action;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.EngineRegistry;
+import io.github.kafkadedup.core.spi.Publisher;
 import io.github.kafkadedup.core.spi.RetryPolicy;
 import io.github.kafkadedup.core.spi.ScopeSpec;
 import io.github.kafkadedup.core.spi.SharedLock;
@@ -49,6 +52,8 @@ import org.springframework.util.Assert;
 public final class Engines implements EngineRegistry {
     private static final Logger LOG = LoggerFactory.getLogger(Engines.class);
 
+    private static final Duration LAST_SENDS = Duration.ofSeconds(5);
+
     private final DedupSettings settings;
     private final @Nullable String application;
     private final Store store;
@@ -57,6 +62,7 @@ public final class Engines implements EngineRegistry {
     private final DeliveryGate gate = new DeliveryGate();
     private final Semaphore oneSuspect = new Semaphore(1);
     private final ScopeJobs jobs;
+    private final Outbox outbox;
     private final Map<String, ScopeContext> scopes = new ConcurrentSkipListMap<>();
     private final List<Consumer<ScopeContext>> scopeListeners = new ArrayList<>();
 
@@ -81,7 +87,9 @@ public final class Engines implements EngineRegistry {
         RedisClient redis = lock.getType() == DedupSettings.LockType.NONE ? null : given;
         locks = new Locks(redis, lock.getTtl(), lock.getOnOutage() == DedupSettings.OnOutage.DEFER);
         redis().ifPresent(client -> client.connect());
-        jobs = new ScopeJobs(store, gate, redis);
+        BackgroundJobs background = new BackgroundJobs();
+        outbox = new Outbox(store, application, background.lanes());
+        jobs = new ScopeJobs(background, store, gate, outbox, redis);
     }
 
     public static Engines of(Owner deduplicator) {
@@ -136,8 +144,14 @@ public final class Engines implements EngineRegistry {
         return new ScopeContext(
                 spec,
                 store,
-                new WorkTransaction(
-                        store.database(), transactionManager, spec.action().transaction()),
+                new SendingTransaction(
+                        new WorkTransaction(
+                                store.database(),
+                                transactionManager,
+                                spec.action().transaction()),
+                        outbox,
+                        name,
+                        own.isOutbox()),
                 locks,
                 gate,
                 lease,
@@ -156,6 +170,15 @@ public final class Engines implements EngineRegistry {
         return value != null
                 ? value
                 : requireNonNull(setting.apply(settings.getRetry()), "A setting under dedup.retry is empty");
+    }
+
+    @Override
+    public void relayThrough(Publisher publisher) {
+        outbox.register(publisher);
+    }
+
+    public Outbox outbox() {
+        return outbox;
     }
 
     @Override
@@ -205,6 +228,7 @@ public final class Engines implements EngineRegistry {
         gate.drain(scopes.values().stream()
                 .map(ScopeContext::lease)
                 .reduce(settings.getLease(), BinaryOperator.maxBy(Duration::compareTo)));
+        outbox.awaitIdle(LAST_SENDS);
     }
 
     public void resume() {
@@ -216,6 +240,7 @@ public final class Engines implements EngineRegistry {
             pause();
         }
         jobs.close();
+        outbox.close();
         redis().ifPresent(client -> client.close());
     }
 }

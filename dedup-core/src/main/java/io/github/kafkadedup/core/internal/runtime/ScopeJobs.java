@@ -10,6 +10,7 @@ import io.github.kafkadedup.core.internal.engine.LeaseKeeper;
 import io.github.kafkadedup.core.internal.engine.ScopeContext;
 import io.github.kafkadedup.core.internal.engine.ScopeEngine;
 import io.github.kafkadedup.core.internal.lock.RedisClient;
+import io.github.kafkadedup.core.internal.outbox.Outbox;
 import io.github.kafkadedup.core.internal.purge.PurgeJob;
 import io.github.kafkadedup.core.internal.runtime.BackgroundJobs.Pool;
 import io.github.kafkadedup.core.internal.store.Overview.Due;
@@ -34,7 +35,8 @@ final class ScopeJobs implements AutoCloseable {
     private static final Duration TIDY = Duration.ofMinutes(1);
     private static final Duration CRASH_MARKS_KEPT = Duration.ofDays(30);
 
-    private final BackgroundJobs background = new BackgroundJobs();
+    private final BackgroundJobs background;
+    private final Outbox outbox;
     private final Store store;
     private final DeliveryGate gate;
     private final Semaphore spareConnections;
@@ -43,7 +45,9 @@ final class ScopeJobs implements AutoCloseable {
     // These look only at this instance's memory.
     private final List<Runnable> checks = new CopyOnWriteArrayList<>();
 
-    ScopeJobs(Store store, DeliveryGate gate, @Nullable RedisClient redis) {
+    ScopeJobs(BackgroundJobs background, Store store, DeliveryGate gate, Outbox outbox, @Nullable RedisClient redis) {
+        this.background = background;
+        this.outbox = outbox;
         this.store = store;
         this.gate = gate;
         // Half of the pool stays for live records and the application's other work.
@@ -54,6 +58,7 @@ final class ScopeJobs implements AutoCloseable {
         every(Pool.PURGE, TIDY, () -> {
             store.tables().expired().deleteSignsOfLife();
             store.tables().runs().deleteOlderThan(CRASH_MARKS_KEPT);
+            store.tables().refusals().deleteLeftOvers();
         });
         if (redis != null) {
             every(Pool.SWEEPS, SCAN, redis::probe);
@@ -70,10 +75,13 @@ final class ScopeJobs implements AutoCloseable {
 
     private void scan() {
         checks.forEach(Runnable::run);
-        store.tables()
-                .overview()
-                .due(List.copyOf(scopes))
-                .forEach(due -> whenDue.getOrDefault(due, () -> {}).run());
+        for (Due due : store.tables().overview().due(List.copyOf(scopes))) {
+            if (due.job() == Job.SENDS) {
+                outbox.sweep(due.owner());
+            } else {
+                whenDue.getOrDefault(due, () -> {}).run();
+            }
+        }
     }
 
     /** A new kind of job is added here. */

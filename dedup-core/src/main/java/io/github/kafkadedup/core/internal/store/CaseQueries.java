@@ -190,9 +190,14 @@ public record CaseQueries(Session session) {
     }
 
     private static Original bytes(ResultSet row, int number) throws SQLException {
-        var headers = (Original.Header[]) Json.read(row.getBytes(4), Original.Header[].class);
-        Original.Kept kept = Original.Kept.valueOf(row.getString(1));
-        return new Original(kept, row.getBytes(2), row.getBytes(3), headers == null ? List.of() : List.of(headers));
+        return bytes(Original.Kept.valueOf(row.getString(1)), row, 2);
+    }
+
+    /** Reads key, value and headers from three columns in a row. */
+    static Original bytes(Original.Kept kept, ResultSet row, int column) throws SQLException {
+        var headers = (Original.Header[]) Json.read(row.getBytes(column + 2), Original.Header[].class);
+        return new Original(
+                kept, row.getBytes(column), row.getBytes(column + 1), headers == null ? List.of() : List.of(headers));
     }
 
     public List<Case.Event> history(long id) {

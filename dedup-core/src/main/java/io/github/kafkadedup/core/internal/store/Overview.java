@@ -18,9 +18,15 @@ public record Overview(Session session) {
         CASES("dedup_case", "due_ms"),
         PUBLISHING("dedup_case", "publish_ms"),
         EXPIRED_LEASES("dedup_inbox", "state = 'PROCESSING' AND lease_ms"),
-        PURGE("dedup_scope", "purge_due_ms");
+        PURGE("dedup_scope", "purge_due_ms"),
+        /** This one belongs to a relay instead of a scope. */
+        SENDS(RelayTable.DUE);
 
         private final String query;
+
+        Job(String relays) {
+            query = "SELECT relay, '%s' %s".formatted(name(), relays);
+        }
 
         Job(String table, String due) {
             query = "SELECT DISTINCT scope, '%s' FROM %s WHERE scope IN (?) AND %s <= {now}"
@@ -28,7 +34,8 @@ public record Overview(Session session) {
         }
     }
 
-    public record Due(String scope, Job job) {}
+    /** Work that is due, and the scope or relay whose it is. */
+    public record Due(String owner, Job job) {}
 
     private static final String DUE =
             Stream.of(Job.values()).map(job -> job.query).collect(joining(" UNION ALL "));
@@ -36,7 +43,7 @@ public record Overview(Session session) {
     /** One statement serves all scopes, so an idle application costs the same however many it has. */
     public List<Due> due(Collection<String> scopes) {
 
-        Object[] lists = Collections.nCopies(Job.values().length, scopes).toArray();
+        Object[] lists = Collections.nCopies(Job.values().length - 1, scopes).toArray();
         return session.query(DUE, (row, n) -> new Due(row.getString(1), Job.valueOf(row.getString(2))), lists);
     }
 
@@ -58,7 +65,14 @@ public record Overview(Session session) {
                 .sum();
         Backlog.Share recovering = new Backlog.Share(Math.max(0, notHeld - waiting.cases()), oldestDue);
         Backlog.Share unpublished = share(scope, "publish_ms IS NOT NULL");
-        return new Backlog(scope, counts, waiting, recovering, unpublished.cases(), unpublished.oldest());
+        return new Backlog(
+                scope,
+                counts,
+                waiting,
+                recovering,
+                unpublished.cases(),
+                unpublished.oldest(),
+                new OutboxTable(session).backlog(scope));
     }
 
     private Backlog.Share share(String scope, String condition) {

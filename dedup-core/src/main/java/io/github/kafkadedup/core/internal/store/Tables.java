@@ -39,4 +39,16 @@ public record Tables(Session session) {
     public Overview overview() {
         return new Overview(session);
     }
+
+    public OutboxTable outbox() {
+        return new OutboxTable(session);
+    }
+
+    public RefusalTable refusals() {
+        return new RefusalTable(session);
+    }
+
+    public RelayTable relays() {
+        return new RelayTable(session);
+    }
 }

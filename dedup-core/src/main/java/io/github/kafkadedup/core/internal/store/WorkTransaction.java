@@ -14,13 +14,12 @@ import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.TransactionStatus;
 import org.springframework.transaction.UnexpectedRollbackException;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
-import org.springframework.util.Assert;
 
 /** The application's transaction, which the work and the record of its success share. */
 public record WorkTransaction(Database database, PlatformTransactionManager manager, TransactionDefinition definition) {
 
     public interface Body<T> {
-        T run(Tables tables) throws Throwable;
+        T run(Tables tables, TransactionStatus status) throws Throwable;
     }
 
     /** Tells by trying whether the manager's transactions cover the data source. */
@@ -33,13 +32,9 @@ public record WorkTransaction(Database database, PlatformTransactionManager mana
         }
     }
 
-    /** Inside somebody else's transaction, neither a commit nor a rollback would be ours to report. */
-    public void requireNoneOpen() {
-        Assert.state(
-                !TransactionSynchronizationManager.isActualTransactionActive()
-                        || !TransactionSynchronizationManager.hasResource(database.dataSource()),
-                "Deduplicated work opens its own transaction, so it cannot be called inside one."
-                        + " Move @Transactional from the caller to the work");
+    public boolean isOpenOnThisThread() {
+        return TransactionSynchronizationManager.isActualTransactionActive()
+                && TransactionSynchronizationManager.hasResource(database.dataSource());
     }
 
     public <T> T run(Body<T> body) throws Throwable {
@@ -48,7 +43,7 @@ public record WorkTransaction(Database database, PlatformTransactionManager mana
         try {
             ConnectionHolder holder = (ConnectionHolder)
                     requireNonNull(TransactionSynchronizationManager.getResource(database.dataSource()));
-            result = body.run(new Tables(new Session(holder.getConnection(), database)));
+            result = body.run(new Tables(new Session(holder.getConnection(), database)), status);
             if (status.isRollbackOnly()) {
                 throw new UnexpectedRollbackException("The transaction was marked rollback-only");
             }

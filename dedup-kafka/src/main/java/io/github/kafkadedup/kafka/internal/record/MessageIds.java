@@ -3,6 +3,7 @@ package io.github.kafkadedup.kafka.internal.record;
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.key.Content;
+import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.Text;
 import java.util.Arrays;
 import java.util.List;
@@ -40,6 +41,12 @@ public final class MessageIds {
         return weak.isEmpty() && content.hasByteOrderMark()
                 ? new Id(structuredCloudEvent(content.withoutByteOrderMark()), false, true)
                 : new Id(weak, true, false);
+    }
+
+    /** Returns the readable form of an id that names one message, or null if the record has none. */
+    public static @Nullable String strongLabel(Headers headers, @Nullable Object value) {
+        List<Object> id = strong(headers, new Content(value));
+        return id.isEmpty() ? null : Key.label(id);
     }
 
     private static List<Object> strong(Headers headers, Content content) {

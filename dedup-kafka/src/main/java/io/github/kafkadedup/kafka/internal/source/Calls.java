@@ -1,11 +1,16 @@
 package io.github.kafkadedup.kafka.internal.source;
 
+import io.github.kafkadedup.core.Verdict;
 import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.Sends;
 import io.github.kafkadedup.core.spi.Work;
+import io.github.kafkadedup.kafka.internal.record.MessageIds;
 import io.github.kafkadedup.kafka.internal.record.Positions;
 import java.lang.reflect.Type;
 import java.util.List;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Calls that the engine takes together, as one piece of work. */
@@ -22,7 +27,23 @@ record Calls(Subscription subscription, List<Call> calls, List<Operation> operat
 
     @Override
     public @Nullable Object run(List<Integer> indexes) throws Throwable {
+        showInputs(indexes);
         return calls.get(indexes.get(0)).work().run(inTheirWork(indexes));
+    }
+
+    @Override
+    public @Nullable Verdict reconcile(int index) throws Throwable {
+        showInputs(List.of(index));
+        return calls.get(index).work().reconcile(calls.get(index).index());
+    }
+
+    private void showInputs(List<Integer> indexes) {
+        Sends.current()
+                .setInputIds(() -> indexes.stream()
+                        .map(calls::get)
+                        .flatMap(call -> Stream.ofNullable(
+                                MessageIds.strongLabel(call.record().headers(), call.payload())))
+                        .collect(Collectors.toSet()));
     }
 
     @Override

@@ -1,5 +1,7 @@
 package io.github.kafkadedup.kafka.internal.source;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -98,8 +100,12 @@ public final class ClientSettings {
     }
 
     public List<String> interceptorNames() {
-        String name = ConsumerConfig.INTERCEPTOR_CLASSES_CONFIG;
-        Object given = consumer.getOrDefault(name, List.of());
+        return classNames(consumer, ConsumerConfig.INTERCEPTOR_CLASSES_CONFIG);
+    }
+
+    /** Reads a setting that names classes, in any of the forms that Kafka takes. */
+    public static List<String> classNames(Map<String, Object> settings, String name) {
+        Object given = requireNonNullElse(settings.get(name), List.of());
         List<?> types = given instanceof Class<?>
                 ? List.of(given)
                 : (List<?>) ConfigDef.parseType(name, given, ConfigDef.Type.LIST);

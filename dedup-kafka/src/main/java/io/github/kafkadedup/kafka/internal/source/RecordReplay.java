@@ -8,7 +8,9 @@ import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Replay;
+import io.github.kafkadedup.core.spi.Work;
 import io.github.kafkadedup.kafka.internal.record.Unreadable;
+import java.util.List;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -50,8 +52,9 @@ final class RecordReplay {
     private Outcome<Object> deliver(Call call) {
         Operation derived = call.scope().operation(subscription, call.record(), call.payload());
         Engine engine = call.scope().engine();
+        Work work = new Calls(subscription, List.of(call), List.of(derived));
         if (engine.action().name().equals(replay.parked().scope())) {
-            outcome = replay.run(derived, call.work());
+            outcome = replay.run(derived, work);
             return outcome;
         }
         // It could not be read when it was parked, and turns out to belong to another method's scope.
@@ -62,7 +65,7 @@ final class RecordReplay {
                 derived.order(),
                 derived.messageId(),
                 replay::original);
-        Outcome<Object> there = engine.deliver(asLive, call.work());
+        Outcome<Object> there = engine.deliver(asLive, work);
         outcome = Engine.isSettled(there) ? new Outcome.Duplicate<>(null, false) : there;
         return there;
     }

@@ -3,11 +3,15 @@ package io.github.kafkadedup.kafka.internal.spring.container;
 import static java.util.Objects.requireNonNull;
 
 import java.lang.reflect.Field;
+import java.util.Map;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.BeanWrapper;
 import org.springframework.beans.PropertyAccessorFactory;
 import org.springframework.kafka.core.ConsumerFactory;
 import org.springframework.kafka.core.DefaultKafkaConsumerFactory;
+import org.springframework.kafka.core.ProducerFactory;
+import org.springframework.kafka.core.RoutingKafkaTemplate;
 import org.springframework.kafka.listener.AbstractMessageListenerContainer;
 import org.springframework.kafka.listener.AfterRollbackProcessor;
 import org.springframework.kafka.listener.BatchInterceptor;
@@ -95,6 +99,10 @@ public final class SpringInternals {
     private Class<?> recovererOf(Object processor) {
         Object found = requireNonNull(read(recoverer, read(failureTracker, processor)));
         return found.getClass();
+    }
+
+    public static Map<Pattern, ProducerFactory<?, ?>> routes(RoutingKafkaTemplate template) {
+        return requireNonNull(read(field(RoutingKafkaTemplate.class, "factoryMatchers"), template));
     }
 
     /** Takes Boot's {@code KafkaProperties}, whose package differs between its lines. A missing property throws. */

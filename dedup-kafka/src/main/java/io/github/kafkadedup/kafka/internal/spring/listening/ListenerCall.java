@@ -6,6 +6,8 @@ import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.Verdict;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.GuardedMethod;
+import io.github.kafkadedup.core.spi.NeedsPerson;
+import io.github.kafkadedup.core.spi.Sends;
 import io.github.kafkadedup.core.spi.Work;
 import io.github.kafkadedup.kafka.internal.record.Batches;
 import io.github.kafkadedup.kafka.internal.record.Positions;
@@ -15,6 +17,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -36,6 +39,8 @@ final class ListenerCall implements Work {
     private final List<? extends ConsumerRecord<?, ?>> records;
     private final List<@Nullable Object> payloads;
     private final @Nullable HeldAck ack;
+    private @Nullable Predicate<Object> replier;
+    private boolean replied;
 
     ListenerCall(
             GuardedListener handler,
@@ -71,7 +76,36 @@ final class ListenerCall implements Work {
         if (ack != null) {
             ack.throwIfNacked();
         }
+        storeReply(result);
         return result;
+    }
+
+    /**
+     * Has the reply stored with the work's success. A live record comes again if its instance dies before the reply, but
+     * a case is closed by then.
+     *
+     * @param replier sends a reply, and tells whether it got that far
+     */
+    void storeReplyThrough(Predicate<Object> replier) {
+        this.replier = handler.method().replies() ? replier : null;
+    }
+
+    boolean hasReplied() {
+        return replied;
+    }
+
+    private void storeReply(@Nullable Object result) throws Throwable {
+        Predicate<Object> reply = replier;
+        if (reply != null && result != null) {
+            Sends sends = Sends.current();
+            sends.setRefusal(null);
+            replied = sends.during(Sends.Mode.STORED, () -> reply.test(result));
+            // Spring swallows the failure of a reply.
+            RuntimeException refusal = sends.refusal();
+            if (refusal != null) {
+                throw refusal;
+            }
+        }
     }
 
     @Override
@@ -100,7 +134,19 @@ final class ListenerCall implements Work {
 
     @Override
     public @Nullable Verdict reconcile(int index) throws Throwable {
-        return GuardedMethod.ask(requireNonNull(handler.method().reconciler()), invocation, arguments(List.of(index)));
+        Verdict verdict =
+                GuardedMethod.ask(requireNonNull(handler.method().reconciler()), invocation, arguments(List.of(index)));
+        if (verdict != null
+                && verdict.kind() == Verdict.Kind.HAPPENED
+                && handler.method().replies()) {
+            if (verdict.result() == null) {
+                throw new NeedsPerson(
+                        "The reconciler says that it happened, but gives no result for the listener's reply."
+                                + " Have it return Verdict.happened(result), and reconcile again");
+            }
+            storeReply(verdict.result());
+        }
+        return verdict;
     }
 
     private @Nullable Object[] arguments(List<Integer> indexes) {

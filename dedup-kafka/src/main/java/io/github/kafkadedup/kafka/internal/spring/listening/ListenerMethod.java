@@ -178,6 +178,10 @@ public final class ListenerMethod {
         return annotation;
     }
 
+    boolean replies() {
+        return resultType != null && guarded.hasAnnotationNamed("SendTo");
+    }
+
     boolean takesBatches() {
         return takesBatches;
     }

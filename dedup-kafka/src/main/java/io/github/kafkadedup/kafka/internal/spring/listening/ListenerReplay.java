@@ -107,9 +107,10 @@ final class ListenerReplay {
     /** A failure stays with the case, so the adapters see none. */
     private void dispatch(ConsumerRecord<?, ?> record, Runnable adapters) {
         Dispatch.through(adapters, invocation -> {
-            outcome = engine.apply(
-                    subscription.call(invocation, List.of(record), ack).receive(0));
-            return outcome.result();
+            ListenerCall call = subscription.call(invocation, List.of(record), ack);
+            call.storeReplyThrough(result -> Dispatch.through(adapters, again -> result));
+            outcome = engine.apply(call.receive(0));
+            return call.hasReplied() ? null : outcome.result();
         });
     }
 }

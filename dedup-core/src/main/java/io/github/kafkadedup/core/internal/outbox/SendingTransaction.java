@@ -1,0 +1,115 @@
+package io.github.kafkadedup.core.internal.outbox;
+
+import io.github.kafkadedup.core.internal.store.OutboxTable;
+import io.github.kafkadedup.core.internal.store.Tables;
+import io.github.kafkadedup.core.internal.store.WorkTransaction;
+import io.github.kafkadedup.core.spi.Sends;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.springframework.core.Ordered;
+import org.springframework.transaction.TransactionStatus;
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+
+/**
+ * The work's transaction, which also stores what the work sends.
+ *
+ * @param usesOutbox false where the scope has turned it off
+ */
+public record SendingTransaction(WorkTransaction transaction, Outbox outbox, String scope, boolean usesOutbox) {
+    /** What runs in the transaction. */
+    public interface Body<T> {
+        T run(Tables tables) throws Throwable;
+    }
+
+    /** Inside somebody else's transaction, neither a commit nor a rollback would be ours to report. */
+    public void requireNoneOpen() {
+        if (transaction.isOpenOnThisThread()) {
+            throw new IllegalStateException(
+                    Sends.onThisThread() != null
+                            ? "A direct call cannot be made inside deduplicated work. To guard one outside effect of that"
+                                    + " work, declare it effects = STEPS and put the effect in a Step"
+                            : "Deduplicated work opens its own transaction, so it cannot be called inside one."
+                                    + " Move @Transactional from the caller to the work");
+        }
+    }
+
+    public <T> T run(Sends.Mode mode, Body<T> body) throws Throwable {
+        Run run = new Run(this, new Sends(mode == Sends.Mode.STORED && !usesOutbox ? Sends.Mode.UNTOUCHED : mode));
+        try {
+            return transaction.run((tables, status) -> {
+                if (TransactionSynchronizationManager.isSynchronizationActive()) {
+                    TransactionSynchronizationManager.registerSynchronization(run);
+                }
+                T result = body.run(tables);
+                run.end(tables, status);
+                return result;
+            });
+        } finally {
+            run.sends.leave();
+            // Also after a failure: a commit whose answer was lost may have gone through.
+            outbox.announce(run.written);
+        }
+    }
+
+    private static final class Run implements TransactionSynchronization {
+        private final SendingTransaction owner;
+        private final Sends sends;
+        private final List<OutboxTable.Entry> written = new ArrayList<>();
+        private final Map<Object, Integer> storedBefore = new HashMap<>();
+
+        Run(SendingTransaction owner, Sends sends) {
+            this.owner = owner;
+            this.sends = sends;
+        }
+
+        /**
+         * Sends are written last, after JPA's writes too. Of two transactions that want one business row, the second then
+         * has its lock, and so draws its ids after the first has committed.
+         */
+        void end(Tables tables, TransactionStatus status) {
+            if (!sends.stored().isEmpty()) {
+                status.flush();
+                write(tables);
+            }
+            // For a listener of the transaction's own events, or of an entity's, that sends on the way to the commit.
+            sends.afterStoring(() -> write(tables));
+        }
+
+        private void write(Tables tables) {
+            List<OutboxTable.Entry> entries =
+                    sends.stored().stream().map(owner.outbox::entry).toList();
+            sends.dropAfter(0);
+            tables.outbox().insert(owner.scope, entries);
+            written.addAll(entries);
+        }
+
+        @Override
+        public void savepoint(Object savepoint) {
+            storedBefore.put(savepoint, sends.stored().size());
+        }
+
+        @Override
+        public void savepointRollback(Object savepoint) {
+            sends.dropAfter(storedBefore.getOrDefault(savepoint, Integer.MAX_VALUE));
+        }
+
+        /** What other callbacks send from here on has no transaction to be stored in. */
+        @Override
+        public void afterCommit() {
+            sends.setMode(Sends.Mode.UNTOUCHED);
+        }
+
+        @Override
+        public void afterCompletion(int status) {
+            afterCommit();
+        }
+
+        @Override
+        public int getOrder() {
+            return Ordered.HIGHEST_PRECEDENCE;
+        }
+    }
+}

@@ -1,0 +1,167 @@
+package io.github.kafkadedup.core.internal.store;
+
+import io.github.kafkadedup.core.Backlog;
+import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.internal.jdbc.Session;
+import io.github.kafkadedup.core.spi.Message;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** The statements on stored sends. */
+public record OutboxTable(Session session) {
+    /** How many sends or orders one statement takes. */
+    public static final int LONGEST_LIST = Session.LONGEST_LIST;
+
+    private static final int MOST_BYTES_A_STATEMENT = 4 << 20;
+    private static final int READ_AT_ONCE = 4096;
+    private static final String INSERT = """
+            INSERT INTO dedup_outbox (order_hash, relay, topic, partition_no, timestamp_ms, record_size,
+                                      record_key, record_value, record_headers, scope, stored_ms)
+            """;
+    private static final String VALUES = "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, {now})";
+    private static final String INSERT_ONE = INSERT + "VALUES " + VALUES;
+    private static final String INSERT_FROM_ARRAYS = INSERT + """
+            SELECT *, ?, (SELECT {now})
+            FROM unnest(CAST(? AS UUID[]), CAST(? AS TEXT[]), CAST(? AS TEXT[]), CAST(? AS INT[]), CAST(? AS BIGINT[]),
+                        CAST(? AS INT[]), CAST(? AS BYTEA[]), CAST(? AS BYTEA[]), CAST(? AS BYTEA[])) t
+            """;
+    private static final String SELECT = "SELECT id, order_hash, topic, partition_no, timestamp_ms, record_size, ";
+    private static final String BYTES = "record_key, record_value, record_headers";
+    private static final String BYTES_IF_SMALL =
+            BYTES.replaceAll("\\w+", "CASE WHEN record_size <= " + READ_AT_ONCE + " THEN $0 END");
+
+    /** Takes a relay and an age in milliseconds. A refused send is not overdue before its next try, nor are those behind it. */
+    static final String OVERDUE = """
+            o.relay = %s AND o.stored_ms < {now} - %s
+            AND NOT EXISTS (SELECT 1 FROM dedup_refusal f WHERE f.order_hash = o.order_hash AND f.retry_ms > {now})
+            """;
+
+    /** The instance that stored a send has this long to deliver it, before others look for it. */
+    static final int OVERDUE_MILLIS = 2000;
+
+    /** A send on its way into the table. */
+    public record Entry(String relay, UUID order, Message message) {}
+
+    /** A send as it was read. A large one comes without its bytes. */
+    public record Row(long id, UUID order, Message message) {
+        public boolean hasBytes() {
+            return message.bytes().kept().hasBytes();
+        }
+    }
+
+    /** Ids rise in the order of the list. */
+    public void insert(String scope, List<Entry> entries) {
+        int from = 0;
+        long bytes = 0;
+        for (int i = 0; i < entries.size(); i++) {
+            bytes += entries.get(i).message().size();
+            if (i + 1 == entries.size() || i + 1 - from == LONGEST_LIST || bytes > MOST_BYTES_A_STATEMENT) {
+                insertAtOnce(scope, entries.subList(from, i + 1));
+                from = i + 1;
+                bytes = 0;
+            }
+        }
+    }
+
+    private void insertAtOnce(String scope, List<Entry> entries) {
+        if (entries.size() > 1 && session.dialect().hasArrays()) {
+            List<Message> messages = entries.stream().map(Entry::message).toList();
+            session.update(
+                    INSERT_FROM_ARRAYS,
+                    scope,
+                    entries.stream().map(Entry::order).toArray(UUID[]::new),
+                    entries.stream().map(Entry::relay).toArray(String[]::new),
+                    messages.stream().map(Message::topic).toArray(String[]::new),
+                    messages.stream().map(Message::partition).toArray(Integer[]::new),
+                    messages.stream().map(Message::timestamp).toArray(Long[]::new),
+                    messages.stream().mapToInt(Message::size).toArray(),
+                    messages.stream().map(each -> each.bytes().key()).toArray(byte[][]::new),
+                    messages.stream().map(each -> each.bytes().value()).toArray(byte[][]::new),
+                    messages.stream()
+                            .map(each -> Json.write(each.bytes().headers()))
+                            .toArray(byte[][]::new));
+            return;
+        }
+        List<@Nullable Object> values = new ArrayList<>();
+        for (Entry entry : entries) {
+            Message message = entry.message();
+            Original bytes = message.bytes();
+            Collections.addAll(
+                    values, entry.order(), entry.relay(), message.topic(), message.partition(), message.timestamp());
+            Collections.addAll(values, message.size(), bytes.key(), bytes.value(), Json.write(bytes.headers()), scope);
+        }
+        session.update(
+                entries.size() == 1 ? INSERT_ONE : INSERT_ONE + ("," + VALUES).repeat(entries.size() - 1),
+                values.toArray());
+    }
+
+    /** Returns the sends of these orders, order by order and oldest first, so that the limit cuts only the last order short. */
+    public List<Row> ofOrders(Collection<UUID> orders, int limit) {
+        String sql =
+                SELECT + BYTES_IF_SMALL + " FROM dedup_outbox WHERE order_hash IN (?) ORDER BY order_hash, id LIMIT ?";
+        return session.query(sql, (row, n) -> row(row, row.getInt(6) <= READ_AT_ONCE), orders, limit);
+    }
+
+    public List<Row> withBytes(Collection<Long> ids) {
+        return session.query(SELECT + BYTES + " FROM dedup_outbox WHERE id IN (?)", (row, n) -> row(row, true), ids);
+    }
+
+    private static Row row(ResultSet row, boolean hasBytes) throws SQLException {
+        Message message = new Message(
+                row.getString(3),
+                row.getObject(4, Integer.class),
+                row.getObject(5, Long.class),
+                hasBytes ? CaseQueries.bytes(Original.Kept.ORIGINAL, row, 7) : Original.NONE,
+                row.getInt(6));
+        return new Row(row.getLong(1), Session.hash(row.getObject(2)), message);
+    }
+
+    /** Returns the ids and orders of sends that their own instance should have delivered by now. */
+    public List<Map.Entry<Long, UUID>> overdue(String relay, long afterId) {
+        return session.query(
+                "SELECT id, order_hash FROM dedup_outbox o WHERE id > ? AND " + OVERDUE.formatted("?", OVERDUE_MILLIS)
+                        + "ORDER BY id LIMIT " + LONGEST_LIST,
+                (row, n) -> Map.entry(row.getLong(1), Session.hash(row.getObject(2))),
+                afterId,
+                relay);
+    }
+
+    public void delete(List<Long> ids) {
+        session.deleteByKey("dedup_outbox", "id", ids);
+    }
+
+    public boolean needsCompacting() {
+        return !session.dialect().compaction("dedup_outbox").isEmpty();
+    }
+
+    /** Tells whether copying the rows would hold up the table for only a moment. */
+    public boolean isNearlyEmpty() {
+        String sql = "SELECT COUNT(*), SUM(record_size) FROM (SELECT record_size FROM dedup_outbox LIMIT 5000) o";
+        return session.one(sql, (row, n) -> row.getInt(1) < 5000 && row.getLong(2) < MOST_BYTES_A_STATEMENT);
+    }
+
+    /** Needs a transaction of its own. */
+    public void compact() {
+        session.dialect().compaction("dedup_outbox").forEach(session::update);
+    }
+
+    public Backlog.Outbox backlog(String scope) {
+        return session.one(
+                """
+                SELECT COUNT(*), {now} - MIN(stored_ms),
+                       (SELECT COUNT(*) FROM dedup_refusal f JOIN dedup_outbox s ON s.id = f.send_id WHERE s.scope = ?)
+                FROM dedup_outbox WHERE scope = ?
+                """,
+                (row, n) -> new Backlog.Outbox(row.getLong(1), Duration.ofMillis(row.getLong(2)), row.getLong(3)),
+                scope,
+                scope);
+    }
+}

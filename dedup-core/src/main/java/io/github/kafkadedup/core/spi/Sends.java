@@ -1,0 +1,141 @@
+package io.github.kafkadedup.core.spi;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.function.SingletonSupplier;
+
+/** What the work on this thread has sent in its transaction. An adapter asks here what to do with a send. */
+public final class Sends {
+    private static final ThreadLocal<@Nullable Sends> CURRENT = new ThreadLocal<>();
+
+    private final @Nullable Sends outer;
+    private final List<Stored> stored = new ArrayList<>();
+    private final List<Future<?>> unconfirmed = new ArrayList<>();
+    private Mode mode;
+    private Runnable afterStoring = () -> {};
+    private Supplier<Set<String>> inputIds = Set::of;
+    private @Nullable RuntimeException refusal;
+
+    /** What becomes of a send. */
+    public enum Mode {
+        STORED,
+        /** It goes out at once, and the work succeeds only when the broker has it. */
+        AWAITED,
+        /** As {@link #AWAITED}, but its step stays done even if the work's transaction rolls back. */
+        IN_STEP,
+        UNTOUCHED
+    }
+
+    /** A message, and the producer that it was given to. */
+    public record Stored(Publisher publisher, Message message) {}
+
+    /** Code of the application's. */
+    public interface Body<T> {
+        T run() throws Throwable;
+    }
+
+    /** Becomes this thread's, until {@link #leave}. */
+    public Sends(Mode mode) {
+        this.mode = mode;
+        outer = CURRENT.get();
+        CURRENT.set(this);
+    }
+
+    public void leave() {
+        CURRENT.set(outer);
+    }
+
+    /** Returns null outside deduplicated work. */
+    public static @Nullable Sends onThisThread() {
+        return CURRENT.get();
+    }
+
+    /** For code that runs only inside deduplicated work. */
+    public static Sends current() {
+        return requireNonNull(CURRENT.get());
+    }
+
+    public Mode mode() {
+        return mode;
+    }
+
+    public void setMode(Mode mode) {
+        this.mode = mode;
+    }
+
+    /** Runs code in another mode, and returns when the broker has what that sent at once. */
+    public <T> T during(Mode other, Body<T> body) throws Throwable {
+        Mode before = mode;
+        mode = other;
+        try {
+            T result = body.run();
+            awaitConfirmations();
+            return result;
+        } finally {
+            mode = before;
+            unconfirmed.clear();
+        }
+    }
+
+    public void store(Publisher publisher, Message message) {
+        stored.add(new Stored(publisher, message));
+        afterStoring.run();
+    }
+
+    /** Returns what has been stored so far. A rollback to an earlier point takes messages off its end. */
+    public List<Stored> stored() {
+        return stored;
+    }
+
+    public void dropAfter(int count) {
+        stored.subList(Math.min(count, stored.size()), stored.size()).clear();
+    }
+
+    public void afterStoring(Runnable action) {
+        afterStoring = action;
+    }
+
+    /** Notes why a send could not be stored, for code that swallows the exception. */
+    public void setRefusal(@Nullable RuntimeException refusal) {
+        this.refusal = refusal;
+    }
+
+    public @Nullable RuntimeException refusal() {
+        return refusal;
+    }
+
+    public void await(Future<?> confirmation) {
+        unconfirmed.add(confirmation);
+    }
+
+    /** The exception has no cause, since one that is in {@code retryOn} would say that the whole work had no effect. */
+    public void awaitConfirmations() throws InterruptedException {
+        try {
+            for (Future<?> confirmation : unconfirmed) {
+                confirmation.get();
+            }
+        } catch (ExecutionException e) {
+            throw new IllegalStateException(
+                    "The broker has not confirmed a send: " + Failures.describe(requireNonNullElse(e.getCause(), e)));
+        } finally {
+            unconfirmed.clear();
+        }
+    }
+
+    /** Takes the message ids of the records that the work is running for. */
+    public void setInputIds(Supplier<Set<String>> ids) {
+        inputIds = SingletonSupplier.of(ids);
+    }
+
+    public boolean isInputId(String id) {
+        return inputIds.get().contains(id);
+    }
+}

@@ -1,0 +1,164 @@
+package io.github.kafkadedup.kafka.internal.sending;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.github.kafkadedup.core.spi.Publisher;
+import io.github.kafkadedup.core.spi.Sends;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.function.Supplier;
+import org.apache.kafka.clients.producer.Callback;
+import org.apache.kafka.clients.producer.Producer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.ApiException;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.support.AopUtils;
+import org.springframework.util.Assert;
+import org.springframework.util.function.SingletonSupplier;
+
+/**
+ * Stands in front of an application's producer, and stores or watches what deduplicated work sends. All else goes
+ * through. It is a proxy because the interface has other methods in each release of Kafka.
+ */
+public final class SendCatcher implements InvocationHandler {
+    private final Producer<Object, Object> real;
+    private final Publisher publisher;
+    private final SingletonSupplier<RecordWriter> writer;
+    private final Framework framework;
+    private volatile boolean hasWriter;
+
+    // A producer in a Kafka transaction belongs to one thread.
+    private @Nullable Sends transactionOf;
+    private int storedBeforeTransaction;
+
+    /** What only the code around the producer knows about a send on this thread. */
+    public interface Framework {
+        Framework NONE = new Framework() {};
+
+        /** Tells whether the sender will wait for an answer, which a stored request could never get. */
+        default boolean awaitsReply(ProducerRecord<?, ?> record) {
+            return false;
+        }
+
+        /** Tells whether a send that fails at once is thrown to the sender, which may then deal with it. */
+        default boolean throwsAtOnce() {
+            return false;
+        }
+
+        /** Tells whether the send joins a Kafka transaction that commits only after the database's has. */
+        default boolean commitsLater() {
+            return false;
+        }
+    }
+
+    private SendCatcher(
+            Producer<Object, Object> real, Publisher publisher, Supplier<RecordWriter> writer, Framework framework) {
+        this.real = real;
+        this.publisher = publisher;
+        this.framework = framework;
+        this.writer = SingletonSupplier.of(() -> {
+            RecordWriter made = writer.get();
+            hasWriter = true;
+            return made;
+        });
+    }
+
+    /** The writer is made for the first send that is stored. */
+    @SuppressWarnings("unchecked")
+    public static <K, V> Producer<K, V> around(
+            Producer<K, V> real, Publisher publisher, Supplier<RecordWriter> writer, Framework framework) {
+        SendCatcher catcher = new SendCatcher((Producer<Object, Object>) real, publisher, writer, framework);
+        return (Producer<K, V>)
+                Proxy.newProxyInstance(SendCatcher.class.getClassLoader(), new Class<?>[] {Producer.class}, catcher);
+    }
+
+    @Override
+    @SuppressWarnings({"unchecked", "ReferenceEquality"})
+    public @Nullable Object invoke(Object self, Method method, @Nullable Object @Nullable [] given) throws Throwable {
+        @Nullable Object[] arguments = given == null ? new Object[0] : given;
+        Sends sends = Sends.onThisThread();
+        switch (method.getName()) {
+            case "send" -> {
+                return send(
+                        (ProducerRecord<Object, Object>) requireNonNull(arguments[0]),
+                        arguments.length > 1 ? (Callback) arguments[1] : null,
+                        sends);
+            }
+            case "equals" -> {
+                return self == arguments[0];
+            }
+            case "beginTransaction" -> {
+                transactionOf = sends;
+                storedBeforeTransaction = sends == null ? 0 : sends.stored().size();
+            }
+            case "abortTransaction" -> {
+                if (sends != null && sends == transactionOf) {
+                    sends.dropAfter(storedBeforeTransaction);
+                }
+            }
+            case "close" -> {
+                if (hasWriter) {
+                    writer.obtain().close();
+                }
+            }
+            default -> {}
+        }
+        return AopUtils.invokeJoinpointUsingReflection(real, method, arguments);
+    }
+
+    private Future<RecordMetadata> send(
+            ProducerRecord<Object, Object> record, @Nullable Callback callback, @Nullable Sends sends) {
+        if (sends == null || sends.mode() == Sends.Mode.UNTOUCHED) {
+            return real.send(record, callback);
+        }
+        if (mustStore(sends.mode()) && !framework.awaitsReply(record)) {
+            return store(record, callback, sends);
+        }
+        Future<RecordMetadata> confirmation = real.send(record, callback);
+        if (!confirmation.isDone() || !framework.throwsAtOnce()) {
+            sends.await(confirmation);
+        }
+        return confirmation;
+    }
+
+    /** The broker's confirmation means nothing while a Kafka transaction can still abort. */
+    private boolean mustStore(Sends.Mode mode) {
+        if (mode == Sends.Mode.STORED) {
+            return true;
+        }
+        boolean commitsLater = framework.commitsLater();
+        Assert.state(
+                !commitsLater || mode != Sends.Mode.IN_STEP,
+                "A step cannot send in a Kafka transaction that ends after it. Send outside the step, or use executeInTransaction");
+        return commitsLater;
+    }
+
+    /** Answers as a producer with {@code acks=0} does. */
+    private Future<RecordMetadata> store(
+            ProducerRecord<Object, Object> record, @Nullable Callback callback, Sends sends) {
+        TopicPartition partition = new TopicPartition(
+                record.topic(), requireNonNullElse(record.partition(), RecordMetadata.UNKNOWN_PARTITION));
+        RecordMetadata noOffset =
+                new RecordMetadata(partition, -1, -1, requireNonNullElse(record.timestamp(), -1L), -1, -1);
+        ApiException refusal = null;
+        try {
+            sends.store(publisher, writer.obtain().write(record, sends, real));
+        } catch (RuntimeException e) {
+            sends.setRefusal(e);
+            if (!(e instanceof ApiException forTheFuture)) {
+                throw e;
+            }
+            refusal = forTheFuture;
+        }
+        if (callback != null) {
+            callback.onCompletion(noOffset, refusal);
+        }
+        return refusal == null ? CompletableFuture.completedFuture(noOffset) : CompletableFuture.failedFuture(refusal);
+    }
+}
