@@ -1,11 +1,14 @@
 package io.github.kafkadedup.core;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.github.kafkadedup.core.Decision.Result;
 import io.github.kafkadedup.core.internal.cases.DecisionApplier;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.internal.rules.DecisionRules;
 import io.github.kafkadedup.core.internal.rules.HistoryEntry;
+import io.github.kafkadedup.core.internal.store.Json;
 import io.github.kafkadedup.core.internal.store.Store;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -16,7 +19,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
+import tools.jackson.core.JacksonException;
 
 /** One decision, submitted for any number of cases in bounded memory. It is for one thread. */
 public final class BulkDecision {
@@ -31,6 +36,7 @@ public final class BulkDecision {
     private Consumer<Map<Result, Long>> progress = soFar -> {};
     private final List<String> notes = new ArrayList<>();
     private boolean dryRun;
+    private byte @Nullable [] stepResult;
     private long intervalNanos;
     private long nextAllowed = System.nanoTime();
 
@@ -44,6 +50,23 @@ public final class BulkDecision {
     /** In a dry run each case is judged as usual, and nothing is written. */
     public BulkDecision dryRun(boolean dryRun) {
         this.dryRun = dryRun;
+        return this;
+    }
+
+    /**
+     * Gives the result of the doubtful step that {@link Decision#SUCCEEDED} settles.
+     *
+     * @throws IllegalArgumentException if the text is not JSON
+     */
+    public BulkDecision stepResult(String json) {
+        Assert.isTrue(decision == Decision.SUCCEEDED, "Only a step that has succeeded has a result");
+        stepResult = json.getBytes(UTF_8);
+        try {
+            var unused = Json.read(stepResult, Object.class);
+        } catch (JacksonException e) {
+            throw new IllegalArgumentException(
+                    "The result is not JSON, where text stands in double quotes: " + e.getOriginalMessage(), e);
+        }
         return this;
     }
 
@@ -70,7 +93,7 @@ public final class BulkDecision {
         Result result;
         try {
             result = Store.retrying(() -> store.transaction(tables -> DecisionApplier.submit(
-                    tables.waitingAtMost(2), judged, decision, hasReconciler, dryRun ? null : entry)));
+                    tables.waitingAtMost(2), judged, decision, stepResult, hasReconciler, dryRun ? null : entry)));
         } catch (LostRace | InboxException e) {
             if (!Trouble.of(e).isBusy()) {
                 throw e;

@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param position where the record first stood; {@code call:} and more for a call, which has no record
  * @param attempt the attempt that a decision on this snapshot judges; 0 if the record never ran
+ * @param step the step that an UNKNOWN case is about, or null
  * @param contested an owner finished after its attempt had been ended, so the effect may have happened twice
  * @param decisions how many decisions people had made about it; a decision on this snapshot yields to a later one
  * @param due when the worker next looks at it; null while it waits for a person or behind another case
@@ -23,6 +24,7 @@ public record Case(
         Key key,
         @Nullable String messageId,
         int attempt,
+        @Nullable String step,
         String error,
         boolean contested,
         int decisions,
@@ -42,6 +44,7 @@ public record Case(
                 key,
                 messageId,
                 attempt,
+                step,
                 error,
                 contested,
                 decisions,
@@ -65,6 +68,19 @@ public record Case(
     public boolean isCall() {
         return position.startsWith("call:");
     }
+
+    /**
+     * One step that the work has come to.
+     *
+     * @param state SUCCEEDED if it has finished, FAILED if it has not run and may, and otherwise UNKNOWN
+     * @param hasResult whether the step returns something
+     * @param result its stored result as JSON, or null
+     */
+    public record JournalEntry(
+            String name,
+            State state,
+            boolean hasResult,
+            @Nullable String result) {}
 
     /** One line of a case's history. */
     public record Event(Instant at, String actor, String action, String note) {}

@@ -6,9 +6,12 @@ public enum Decision {
     REPLAY,
     /** Asks the reconciler about an UNKNOWN case now. */
     RECONCILE,
-    /** States that the doubtful attempt had no effect, so that the record runs again. */
+    /** States that the doubtful attempt or step had no effect, so that the record runs again. */
     DID_NOT_HAPPEN,
-    /** States that the effect exists, local rows included. Nothing runs. */
+    /**
+     * States that the effect exists, local rows included, so that nothing runs. For a doubtful step it states only that
+     * this step happened, and the work goes on behind it.
+     */
     SUCCEEDED,
     /** States that the record shall never run. */
     DISCARD;
@@ -26,7 +29,9 @@ public enum Decision {
         COPY_IN_DOUBT("a copy of the operation is in doubt, so decide its UNKNOWN case first"),
         WAITS_ITS_TURN("a held record runs by itself in its turn"),
         NOT_IN_DOUBT("the case is not UNKNOWN"),
-        NO_BYTES("the record's bytes are gone");
+        NO_BYTES("the record's bytes are gone"),
+        NEEDS_RESULT("the work goes on with the step's result, so that has to be given"),
+        TAKES_NO_RESULT("only a doubtful step that returns something takes a result");
 
         private final String explanation;
 

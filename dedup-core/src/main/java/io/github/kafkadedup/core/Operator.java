@@ -7,6 +7,7 @@ import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.Migration;
 import io.github.kafkadedup.core.internal.purge.Purge;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
+import io.github.kafkadedup.core.internal.rules.StepEntry;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.store.CaseQueries;
 import io.github.kafkadedup.core.internal.store.InboxTable;
@@ -41,9 +42,14 @@ public final class Operator {
     private final Store store;
     private final CaseQueries queries;
 
-    /** Everything about one case, with the first records that wait behind it. */
+    /** Everything about one case, with the steps that its work has come to and the first records that wait behind it. */
     public record Detail(
-            Case parked, @Nullable KeyStatus status, Original original, List<Case.Event> history, List<Case> behind) {}
+            Case parked,
+            @Nullable KeyStatus status,
+            Original original,
+            List<Case.Event> history,
+            List<Case> behind,
+            List<Case.JournalEntry> steps) {}
 
     /** What is known about a message id or business key. */
     public record Found(List<KeyStatus> keys, List<Case> cases) {
@@ -156,7 +162,13 @@ public final class Operator {
                     store.tables().inbox().status(stored.view().key().hash()).orElse(null),
                     queries.original(id),
                     queries.history(id),
-                    line.stream().filter(other -> other.id() > id).toList());
+                    line.stream().filter(other -> other.id() > id).toList(),
+                    (stored.state().open()
+                                    ? store.tables()
+                                            .steps()
+                                            .journal(stored.replayKey().hash())
+                                    : List.<StepEntry>of())
+                            .stream().map(StepEntry::view).toList());
         });
     }
 

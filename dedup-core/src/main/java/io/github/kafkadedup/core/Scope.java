@@ -61,6 +61,9 @@ public final class Scope {
 
         /** Has this asked if an earlier attempt is in doubt and {@code reconcile-after} has passed. */
         public Call reconciler(Callable<Verdict> reconciler) {
+            Assert.state(
+                    engine.action().effects() != Effects.STEPS,
+                    "With STEPS, each step has its own reconciler. Move it to Step.named(...).reconcile(...)");
             return new Call(key, fingerprint, reconciler);
         }
 

@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param keyDefinition how its keys are made; empty until an application has started, where keys were imported first
  * @param keyParts how many parts a business key has, or 0 where that is not fixed
+ * @param hasReconciler whether the application can be asked about a doubt; with steps that depends on the step
  * @param compensationTopic null for a scope that guards calls
  * @param retention null for ever
  */

@@ -1,7 +1,9 @@
 package io.github.kafkadedup.core;
 
 import static io.github.kafkadedup.core.Effects.EXTERNAL;
+import static io.github.kafkadedup.core.Effects.STEPS;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.kafkadedup.core.internal.cases.CaseWaker;
@@ -16,17 +18,22 @@ import io.github.kafkadedup.core.internal.jdbc.Dialects;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.lock.Locks;
 import io.github.kafkadedup.core.internal.outbox.Outbox;
+import io.github.kafkadedup.core.internal.outbox.RelayRound;
 import io.github.kafkadedup.core.internal.outbox.SendingTransaction;
 import io.github.kafkadedup.core.internal.recovery.CrashMarks;
 import io.github.kafkadedup.core.internal.recovery.OutageTracker;
 import io.github.kafkadedup.core.internal.recovery.Rollbacks;
 import io.github.kafkadedup.core.internal.recovery.UnreadableHere;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.internal.steps.FinishedJournals;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.WorkTransaction;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.spi.Engine;
+import io.github.kafkadedup.core.spi.Message;
+import io.github.kafkadedup.core.spi.Publisher;
 import io.github.kafkadedup.core.spi.RetryPolicy;
+import io.github.kafkadedup.core.spi.Sends;
 import io.github.kafkadedup.test.internal.FaultyDataSource;
 import java.net.ConnectException;
 import java.net.SocketTimeoutException;
@@ -35,6 +42,7 @@ import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -43,13 +51,16 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Semaphore;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import javax.sql.DataSource;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.aop.support.AopUtils;
+import org.springframework.core.Ordered;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 import org.springframework.jdbc.support.JdbcTransactionManager;
 import org.springframework.transaction.TransactionDefinition;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
  * Two owners of one partition, the worker and an operator, on the real engine and its real SQL. H2 stands in for the
@@ -67,7 +78,8 @@ final class Simulation implements AutoCloseable {
     private final List<Actor> actors = new ArrayList<>();
     private final List<String> charges = new ArrayList<>();
     private final Set<String> settledByHand = new HashSet<>();
-    private final boolean unfenced;
+    private final List<String> broker = new ArrayList<>();
+    private final Sabotage sabotage;
     private Schedule schedule = new Schedule(0);
     private Effects effects;
     private int committed;
@@ -77,8 +89,19 @@ final class Simulation implements AutoCloseable {
 
     private long lastClaim;
 
-    Simulation(boolean unfenced) throws SQLException {
-        this.unfenced = unfenced;
+    /** A guard that is taken away. */
+    enum Sabotage {
+        NONE,
+        /** A compare-and-set on the inbox that loses is reported as won. */
+        NO_FENCE,
+        /** A step that has started and not ended is not seen. */
+        NO_START_OF_STEPS,
+        /** The relay takes a key's newest sends first. */
+        NO_ORDER_OF_SENDS
+    }
+
+    Simulation(Sabotage sabotage) throws SQLException {
+        this.sabotage = sabotage;
         Schema.create(own);
         inspector.execute("CREATE ALIAS SIMULATED_NOW FOR '" + Schedule.class.getName() + ".now'");
         inspector.execute("CREATE TABLE ledger (seq BIGINT AUTO_INCREMENT PRIMARY KEY, entry VARCHAR(1))");
@@ -91,10 +114,11 @@ final class Simulation implements AutoCloseable {
 
     /** Returns the steps that were taken. */
     List<String> run(long seed) throws Exception {
-        Stream.of("dedup_inbox", "dedup_case", "dedup_case_event", "dedup_run", "ledger")
+        Stream.of("dedup_inbox", "dedup_case", "dedup_case_event", "dedup_run", "dedup_step", "dedup_outbox", "ledger")
                 .forEach(table -> inspector.update("DELETE FROM " + table));
         schedule = new Schedule(seed);
-        effects = seed % 4 == 3 ? TRANSACTIONAL : EXTERNAL;
+        effects = List.of(EXTERNAL, STEPS, EXTERNAL, TRANSACTIONAL, STEPS, EXTERNAL, STEPS)
+                .get((int) (seed % 7));
         // FAILED cases are left to a person, retried for a while, or retried for longer than the schedule lasts.
         retry = RetryPolicy.of(
                 2, Duration.ZERO, Duration.ofMinutes(List.of(0, 1, 10_000).get((int) (seed % 3))));
@@ -102,6 +126,7 @@ final class Simulation implements AutoCloseable {
         ordered = seed % 5 != 4;
         refusals = ordered ? 0 : 7;
         charges.clear();
+        broker.clear();
         settledByHand.clear();
         committed = 0;
         lastClaim = 0;
@@ -124,7 +149,9 @@ final class Simulation implements AutoCloseable {
         schedule.healed = true;
         Actor survivor = actors.get(0);
         survivor.restart();
-        for (int round = 0; committed < LOG.size() || openCases() > 0; round++) {
+        for (int round = 0;
+                committed < LOG.size() || openCases() > 0 || !storedOrders().isEmpty();
+                round++) {
             assertThat(round).as("rounds until everything is settled").isLessThan(40);
             schedule.now += 400_000;
             survivor.consume();
@@ -137,12 +164,24 @@ final class Simulation implements AutoCloseable {
     Set<String> events() {
         Set<String> events = new HashSet<>(inspector.queryForList("SELECT action FROM dedup_case_event", String.class));
         events.addAll(inspector.queryForList("SELECT error FROM dedup_case", String.class));
+        inspector
+                .queryForList(
+                        "SELECT CONCAT(actor, ' ', action) FROM dedup_case_event WHERE note LIKE '%step%'",
+                        String.class)
+                .forEach(event -> events.add("a step: " + event));
+        if (broker.stream().distinct().count() < broker.size()) {
+            events.add("a send has arrived twice");
+        }
         schedule.trace.stream().filter(step -> step.startsWith("an outage")).forEach(events::add);
         return events;
     }
 
     private long openCases() {
         return inspector.queryForObject("SELECT COUNT(*) FROM dedup_case WHERE closed_ms IS NULL", Long.class);
+    }
+
+    private List<UUID> storedOrders() {
+        return inspector.queryForList("SELECT DISTINCT order_hash FROM dedup_outbox", UUID.class);
     }
 
     private void check() {
@@ -157,14 +196,42 @@ final class Simulation implements AutoCloseable {
         assertThat(ledger.containsAll(owed) && (effects == TRANSACTIONAL || charges.containsAll(owed)))
                 .as("every effect, of " + ledger + charges)
                 .isTrue();
+        if (effects == STEPS) {
+            assertThat(charges)
+                    .as("the second steps")
+                    .containsAll(
+                            owed.stream().map(record -> effect("ship", record)).toList());
+        }
+        if (effects != EXTERNAL) {
+            List<String> firstCopies =
+                    broker.stream().distinct().map(send -> send.substring(0, 1)).toList();
+            assertThat(firstCopies).as("the sends").containsExactlyInAnyOrderElementsOf(ledger);
+            assertThat(ordered ? firstCopies : ledger)
+                    .as("the order of the sends")
+                    .isEqualTo(ledger);
+        }
     }
 
-    /** One process, with one connection. */
-    private final class Actor {
+    /** Names what a step, or with null the whole work, does outside. */
+    private static String effect(String step, String record) {
+        return "ship".equals(step) ? "ship " + record : record;
+    }
+
+    /** One process. It has a second connection for what it writes beside an open transaction. */
+    private final class Actor implements Publisher {
         private final String name;
         private final Connection connection = DriverManager.getConnection(url);
+        private final Connection second = DriverManager.getConnection(url);
+        private final DataSource beside = new SingleConnectionDataSource(simulated(second), true);
         private final FaultyDataSource dataSource =
-                new FaultyDataSource(new SingleConnectionDataSource(withSimulatedClock(), true));
+                new FaultyDataSource(new SingleConnectionDataSource(simulated(connection), true) {
+                    @Override
+                    public Connection getConnection() throws SQLException {
+                        return TransactionSynchronizationManager.isActualTransactionActive()
+                                ? beside.getConnection()
+                                : super.getConnection();
+                    }
+                });
         private final JdbcTemplate jdbc = new JdbcTemplate(dataSource);
         private final Store store = new Store(new Database(dataSource));
         private ScopeEngine engine;
@@ -179,15 +246,28 @@ final class Simulation implements AutoCloseable {
             dataSource.intercept(this::execute);
         }
 
-        private Connection withSimulatedClock() {
+        private String simulated(String sql) {
+            String timed = sql.replace(Dialects.of("h2").now(), "SIMULATED_NOW()");
+            return switch (sabotage) {
+                case NO_ORDER_OF_SENDS -> timed.replace("ORDER BY order_hash, id", "ORDER BY order_hash, id DESC");
+                case NO_START_OF_STEPS ->
+                    timed.replace(
+                                    "WHERE key_hash = ? ORDER BY step_no",
+                                    "WHERE key_hash = ? AND state <> 'STARTED' ORDER BY step_no")
+                            .replace(
+                                    "INSERT INTO dedup_step (key_hash, attempt",
+                                    "MERGE INTO dedup_step (key_hash, attempt");
+                default -> timed;
+            };
+        }
+
+        private Connection simulated(Connection real) {
             return ProxyFactory.getProxy(Connection.class, (MethodInterceptor) call ->
                     AopUtils.invokeJoinpointUsingReflection(
-                            connection,
+                            real,
                             call.getMethod(),
                             Stream.of(call.getArguments())
-                                    .map(argument -> argument instanceof String sql
-                                            ? sql.replace(Dialects.of("h2").now(), "SIMULATED_NOW()")
-                                            : argument)
+                                    .map(argument -> argument instanceof String sql ? simulated(sql) : argument)
                                     .toArray()));
         }
 
@@ -198,7 +278,7 @@ final class Simulation implements AutoCloseable {
             }
             Object answer = call.proceed();
             mayCrash();
-            return unfenced && call.sql().contains("UPDATE dedup_inbox") ? 1 : answer;
+            return sabotage == Sabotage.NO_FENCE && call.sql().contains("UPDATE dedup_inbox") ? 1 : answer;
         }
 
         private void step(String what) throws SQLException {
@@ -213,6 +293,7 @@ final class Simulation implements AutoCloseable {
                 dead = true;
                 schedule.trace.add(name + " crashes");
                 connection.rollback();
+                second.rollback();
             }
             if (dead) {
                 throw new SQLException("crashed", "08006");
@@ -244,7 +325,8 @@ final class Simulation implements AutoCloseable {
                             new OutageTracker(Rig.SCOPE, Duration.ZERO, Duration.ZERO),
                             new CrashMarks(store, Rig.SCOPE, retry, new Semaphore(1)),
                             new Rollbacks(),
-                            new UnreadableHere())),
+                            new UnreadableHere(),
+                            new FinishedJournals(store))),
                     this::listen);
             waker = new CaseWaker(engine.scope(), records, Long.MAX_VALUE);
             LOG.forEach(records::append);
@@ -266,18 +348,90 @@ final class Simulation implements AutoCloseable {
                 throw new ConnectException();
             }
             if (effects == EXTERNAL) {
-                step("charges " + record);
-                // A call later than this is past the promise's stated limit.
-                if (schedule.oneIn(8)
-                        || schedule.now - claimed >= LEASE.plus(RECONCILE_AFTER).toMillis()) {
-                    throw new SocketTimeoutException("The request is lost");
-                }
-                charges.add(record);
-                if (schedule.oneIn(5)) {
-                    throw new SocketTimeoutException("The reply is lost");
-                }
+                callOutside(record);
+                return book(record);
             }
-            return book(record);
+            if (effects == STEPS) {
+                String receipt = Step.named("charge")
+                        .retryOn(ConnectException.class)
+                        .reconcile(key -> {
+                            step("asks about " + record);
+                            return !charges.contains(record)
+                                    ? Verdict.didNotHappen()
+                                    : schedule.oneIn(4) ? Verdict.cannotTell() : Verdict.happened(record);
+                        })
+                        .call(String.class, key -> callOutside(record));
+                assertThat(receipt).isEqualTo(record);
+                // Only the operator settles this one.
+                Step.named("ship").retryOn(ConnectException.class).run(key -> callOutside(effect("ship", record)));
+            }
+            int booked = book(record);
+            byte[] value = (record + schedule.trace.size()).getBytes(UTF_8);
+            Sends.current()
+                    .store(
+                            this,
+                            new Message(
+                                    "events",
+                                    null,
+                                    null,
+                                    new Original(Original.Kept.ORIGINAL, new byte[1], value, List.of()),
+                                    100));
+            if (schedule.oneIn(10)) {
+                throw new IllegalStateException("It fails at its very end");
+            }
+            return booked;
+        }
+
+        private String callOutside(String effect) throws Exception {
+            step("calls for " + effect);
+            if (effects == STEPS && schedule.oneIn(10)) {
+                throw new ConnectException();
+            }
+            // A call later than this is past the promise's stated limit.
+            if (schedule.oneIn(8)
+                    || schedule.now - claimed >= LEASE.plus(RECONCILE_AFTER).toMillis()) {
+                throw new SocketTimeoutException("The request is lost");
+            }
+            charges.add(effect);
+            if (schedule.oneIn(5)) {
+                throw new SocketTimeoutException("The reply is lost");
+            }
+            return effect;
+        }
+
+        @Override
+        public String name() {
+            return "events";
+        }
+
+        @Override
+        public String cluster() {
+            return "simulated";
+        }
+
+        /** All sends have one order, so it stops at the first that is lost. */
+        @Override
+        public List<Receipt> publish(List<Ordered> messages) {
+            List<Receipt> receipts = new ArrayList<>(Collections.nCopies(messages.size(), Receipt.LEFT_OUT));
+            try {
+                for (int i = 0; i < messages.size() && !schedule.oneIn(6); i++) {
+                    step("publishes");
+                    broker.add(new String(messages.get(i).message().bytes().value(), UTF_8));
+                    receipts.set(i, schedule.oneIn(6) ? Receipt.LEFT_OUT : Receipt.ARRIVED);
+                }
+            } catch (SQLException crashed) {
+                throw new InboxException(crashed);
+            }
+            return receipts;
+        }
+
+        @Override
+        public void close() {}
+
+        private void relay() {
+            if (!storedOrders().isEmpty() && !schedule.oneIn(2)) {
+                new RelayRound(store.tables(), this).relay(storedOrders(), schedule.oneIn(2) ? 1 : 10);
+            }
         }
 
         Runnable repeat(int times, java.util.function.Consumer<Actor> action) {
@@ -314,6 +468,7 @@ final class Simulation implements AutoCloseable {
                 }
                 committed = Math.max(committed, ++offset);
             }
+            relay();
         }
 
         /** An outage is one instance's view, which its live records and its cases share. */
@@ -338,6 +493,7 @@ final class Simulation implements AutoCloseable {
                             name + " leaves the case at " + due.view().position());
                 }
             }
+            relay();
         }
 
         /** Says only what is true when it looks, but may be slow to say it. */
@@ -351,17 +507,22 @@ final class Simulation implements AutoCloseable {
                 Decision decision = Decision.REPLAY;
                 if (schedule.oneIn(10)) {
                     decision = Decision.DISCARD;
-                } else if (parked.reason() == Reason.UNKNOWN && (parked.contested() || schedule.oneIn(3))) {
-                    decision = charges.contains(record)
+                } else if (parked.reason() == Reason.UNKNOWN
+                        && (parked.contested() || "ship".equals(parked.step()) || schedule.oneIn(3))) {
+                    decision = charges.contains(effect(parked.step(), record))
                             ? Decision.SUCCEEDED
                             : landed ? Decision.DID_NOT_HAPPEN : Decision.RECONCILE;
                 }
-                if (decision == Decision.DISCARD || decision == Decision.SUCCEEDED) {
+                if (decision == Decision.DISCARD || (decision == Decision.SUCCEEDED && parked.step() == null)) {
                     settledByHand.add(record);
                 }
                 if (!schedule.healed || parked.waitsForPerson()) {
                     schedule.trace.add(name + " decides " + decision + " for " + parked.position());
-                    operator.decide(parked, decision, name, "");
+                    BulkDecision bulk = operator.decisions(decision, name, parked.step() == null ? "" : "step");
+                    (decision == Decision.SUCCEEDED && "charge".equals(parked.step())
+                                    ? bulk.stepResult('"' + record + '"')
+                                    : bulk)
+                            .submit(parked);
                 }
             }
         }
@@ -371,6 +532,7 @@ final class Simulation implements AutoCloseable {
     public void close() throws SQLException {
         for (Actor actor : actors) {
             actor.connection.close();
+            actor.second.close();
         }
         own.destroy();
     }

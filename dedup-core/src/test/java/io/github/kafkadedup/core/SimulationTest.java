@@ -9,6 +9,8 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /**
  * Set {@code -Ddedup.simulation.schedules=N} for more schedules, and {@code -Ddedup.simulation.seed=S} to run the one
@@ -23,7 +25,7 @@ class SimulationTest {
         int schedules = only != null ? 1 : Integer.getInteger("dedup.simulation.schedules", 600);
 
         Rig.race(2, shard -> () -> {
-            try (Simulation simulation = new Simulation(false)) {
+            try (Simulation simulation = new Simulation(Simulation.Sabotage.NONE)) {
                 for (long seed = first + shard; seed < first + schedules; seed += 2) {
                     simulation.run(seed);
                 }
@@ -33,21 +35,32 @@ class SimulationTest {
     }
 
     @Test
-    void theSchedulesReachRetriesAndOutages() throws Exception {
+    void theSchedulesReachRetriesOutagesAndEachEndOfAStep() throws Exception {
         Set<String> seen = new HashSet<>();
-        try (Simulation simulation = new Simulation(false)) {
+        try (Simulation simulation = new Simulation(Simulation.Sabotage.NONE)) {
             for (long seed = 0; seed < 300; seed++) {
                 simulation.run(seed);
                 seen.addAll(simulation.events());
             }
         }
-        assertThat(seen).contains("parked as HELD", "parked as FAILED", "failed", "cannot tell", "an outage has ended");
+        assertThat(seen)
+                .contains(
+                        "parked as HELD",
+                        "parked as FAILED",
+                        "failed",
+                        "cannot tell",
+                        "an outage has ended",
+                        "a send has arrived twice",
+                        "a step: reconciler happened",
+                        "a step: reconciler did not happen",
+                        "a step: operator succeeded",
+                        "a step: operator did not happen");
     }
 
     @Test
     void aSeedAlwaysGivesTheSameSteps() throws Exception {
-        try (Simulation one = new Simulation(false);
-                Simulation other = new Simulation(false)) {
+        try (Simulation one = new Simulation(Simulation.Sabotage.NONE);
+                Simulation other = new Simulation(Simulation.Sabotage.NONE)) {
             other.run(99);
             for (long seed = 0; seed < 10; seed++) {
                 assertThat(one.run(seed)).hasSizeGreaterThan(20).isEqualTo(other.run(seed));
@@ -55,16 +68,19 @@ class SimulationTest {
         }
     }
 
-    @Test
-    void withoutTheFenceSomeScheduleFailsAndNamesItsSeed() throws SQLException {
-        try (Simulation unfenced = new Simulation(true)) {
+    @ParameterizedTest
+    @CsvSource({"NO_FENCE,duplicate", "NO_START_OF_STEPS,[the charges]", "NO_ORDER_OF_SENDS,[the order of the sends]"})
+    void withoutAGuardSomeScheduleFailsAndNamesItsSeed(Simulation.Sabotage sabotage, String harm) throws SQLException {
+        try (Simulation sabotaged = new Simulation(sabotage)) {
             assertThatThrownBy(() -> {
                         for (long seed = 0; seed < 2000; seed++) {
-                            unfenced.run(seed);
+                            sabotaged.run(seed);
                         }
                     })
                     .isInstanceOf(AssertionError.class)
-                    .hasMessageContaining("-Ddedup.simulation.seed=");
+                    .hasMessageContaining("-Ddedup.simulation.seed=")
+                    .cause()
+                    .hasMessageContaining(harm);
         }
     }
 }

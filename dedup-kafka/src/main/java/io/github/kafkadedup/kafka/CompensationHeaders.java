@@ -17,6 +17,9 @@ public final class CompensationHeaders {
 
     public static final String ATTEMPT = "dedup-attempt";
 
+    /** The step that is in doubt. Only the records of such cases have this header. */
+    public static final String STEP = "dedup-step";
+
     /** The recorded error. With {@code publish-payload: false} it ends before the exception's message. */
     public static final String ERROR = "dedup-error";
 

@@ -84,31 +84,44 @@ class CrashTest {
     /** The consumer that is killed. It stops for good once it has booked "killed". */
     static final class Victim {
         public static void main(String[] args) throws Exception {
-            Map<String, Object> properties = new HashMap<>();
-            Stream.of(args).map(argument -> argument.split("=", 2)).forEach(pair -> properties.put(pair[0], pair[1]));
-            HikariDataSource pool = new HikariDataSource();
-            pool.setJdbcUrl((String) properties.get("url"));
-            pool.setUsername((String) properties.get("user"));
-            pool.setPassword((String) properties.get("password"));
+            Map<String, Object> properties = properties(args);
             Script script = new Script();
             script.on("killed", call -> {
                 System.out.println("in the middle");
                 Thread.currentThread().join();
             });
             script.on("halts", call -> Runtime.getRuntime().halt(1));
-            App.start(properties, pool, script, Class.forName((String) properties.get("listener")));
+            App.start(properties, pool(properties), script, Class.forName((String) properties.get("listener")));
         }
     }
 
-    private static ServerProcess startVictim(App app, Class<?> listener, Workspace workspace) {
-        app.with("url", app.db.url())
+    static Map<String, Object> properties(String[] arguments) {
+        Map<String, Object> properties = new HashMap<>();
+        Stream.of(arguments).map(argument -> argument.split("=", 2)).forEach(pair -> properties.put(pair[0], pair[1]));
+        return properties;
+    }
+
+    static HikariDataSource pool(Map<String, Object> properties) {
+        HikariDataSource pool = new HikariDataSource();
+        pool.setJdbcUrl((String) properties.get("url"));
+        pool.setUsername((String) properties.get("user"));
+        pool.setPassword((String) properties.get("password"));
+        return pool;
+    }
+
+    static App withDatabaseSettings(App app) {
+        return app.with("url", app.db.url())
                 .with("user", app.db.server().user())
-                .with("password", app.db.server().password())
+                .with("password", app.db.server().password());
+    }
+
+    static ServerProcess startVictim(App app, Class<?> main, Class<?> listener, Workspace workspace) {
+        withDatabaseSettings(app)
                 .with("listener", listener.getName())
                 .with("dedup.lease", "2s")
                 .with("spring.kafka.consumer.properties[group.instance.id]", "only");
         return workspace.own(ServerProcess.java(
-                Victim.class,
+                main,
                 List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"),
                 app.properties.entrySet().stream().map(Object::toString).toList(),
                 workspace.resolve("log")));
@@ -117,7 +130,7 @@ class CrashTest {
     /** Starts the consumer again after each death, as a supervisor does, and returns how often it died. */
     private static int deathsUntil(App app, Class<?> listener, BooleanSupplier done) {
         try (Workspace workspace = new Workspace("victim")) {
-            ServerProcess victim = startVictim(app, listener, workspace);
+            ServerProcess victim = startVictim(app, Victim.class, listener, workspace);
             for (int deaths = 0; ; deaths++) {
                 eventually(() ->
                         assertThat(!victim.isAlive() || done.getAsBoolean()).isTrue());
@@ -173,7 +186,7 @@ class CrashTest {
 
     private static void killInTheMiddleAndTakeOver(App app, Class<?> listener) {
         try (Workspace workspace = new Workspace("victim")) {
-            ServerProcess victim = startVictim(app, listener, workspace);
+            ServerProcess victim = startVictim(app, Victim.class, listener, workspace);
             eventually(() -> assertThat(victim.output()).contains("in the middle"));
             victim.kill();
         }

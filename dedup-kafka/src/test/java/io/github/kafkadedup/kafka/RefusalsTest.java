@@ -1,6 +1,7 @@
 package io.github.kafkadedup.kafka;
 
 import static io.github.kafkadedup.core.Effects.EXTERNAL;
+import static io.github.kafkadedup.core.Effects.STEPS;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -263,6 +264,27 @@ class RefusalsTest {
 
         @KafkaHandler(isDefault = true)
         public void other(Object value) {}
+    }
+
+    @Refused("STEPS does not go with a batch listener")
+    static class BatchWithSteps {
+        @KafkaListener(topics = "${topic}", batch = "true")
+        @Deduplicated(scope = "${topic}", effects = STEPS)
+        public void on(List<String> values) {}
+    }
+
+    @Refused("groupCommit does not go with STEPS")
+    static class GroupWithSteps {
+        @KafkaListener(topics = "${topic}")
+        @Deduplicated(scope = "${topic}", effects = STEPS, groupCommit = true)
+        public void on(String value) {}
+    }
+
+    @Refused("each step has its own retryOn")
+    static class StepsWithRetryOn {
+        @KafkaListener(topics = "${topic}")
+        @Deduplicated(scope = "${topic}", effects = STEPS, retryOn = java.net.ConnectException.class)
+        public void on(String value) {}
     }
 
     @Refused("groupCommit does not go with a batch listener")

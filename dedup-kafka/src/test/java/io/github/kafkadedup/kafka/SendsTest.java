@@ -1,6 +1,7 @@
 package io.github.kafkadedup.kafka;
 
 import static io.github.kafkadedup.core.Effects.EXTERNAL;
+import static io.github.kafkadedup.core.Effects.STEPS;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 import static io.github.kafkadedup.test.Conditions.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -12,6 +13,7 @@ import io.github.kafkadedup.core.Deduplicator;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.Schema;
 import io.github.kafkadedup.core.Scope;
+import io.github.kafkadedup.core.Step;
 import io.github.kafkadedup.core.Verdict;
 import io.github.kafkadedup.kafka.Listeners.Batch;
 import io.github.kafkadedup.kafka.Listeners.External;
@@ -338,6 +340,34 @@ class SendsTest {
             assertThat(parked.reason()).isEqualTo(Reason.UNKNOWN);
             assertThat(parked.error()).contains("has not confirmed a send", "RecordTooLargeException");
         });
+    }
+
+    static class Stepped extends Scripted {
+        @KafkaListener(topics = "${topic}")
+        @Deduplicated(scope = "${topic}", effects = STEPS)
+        public void on(String value) throws Exception {
+            script.book(value);
+        }
+    }
+
+    @Test
+    void aStepsSendGoesOutAtOnceAndIsInDoubtUnlessTheBrokerConfirmsIt() {
+        String small = out + "-small";
+        app.topics.create(small, 1, Map.of("max.message.bytes", "500"));
+        app.start(Stepped.class).script.on("a", call -> {
+            Step.named("confirmed")
+                    .run(key -> app.kafka().send(out, "in a step").join());
+            app.kafka().send(out, "rolled back").join();
+            Step.named("rejected").run(key -> {
+                var unused = app.kafka().send(small, "x".repeat(1000));
+            });
+        });
+
+        assertThat(app.send("a").drained()).isEmpty();
+
+        assertThat(values(1)).containsExactly("in a step");
+        assertThat(App.header(app.awaitRecords(app.name + ".compensation", 1).get(0), CompensationHeaders.STEP))
+                .isEqualTo("rejected");
     }
 
     @ParameterizedTest

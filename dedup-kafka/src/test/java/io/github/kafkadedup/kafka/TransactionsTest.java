@@ -71,12 +71,16 @@ class TransactionsTest {
     }
 
     static class Jpa {
+        Class<?> entity() {
+            return Entry.class;
+        }
+
         @Bean
         LocalContainerEntityManagerFactoryBean entityManagerFactory(DataSource dataSource) {
             var factory = new LocalContainerEntityManagerFactoryBean();
             factory.setDataSource(dataSource);
             factory.setJpaVendorAdapter(new HibernateJpaVendorAdapter());
-            factory.setManagedTypes(PersistenceManagedTypes.of(Entry.class.getName()));
+            factory.setManagedTypes(PersistenceManagedTypes.of(entity().getName()));
             return factory;
         }
 

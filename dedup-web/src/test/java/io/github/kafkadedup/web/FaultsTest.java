@@ -4,6 +4,7 @@ import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.github.kafkadedup.core.Verdict;
 import io.github.kafkadedup.test.Loopback;
 import io.github.kafkadedup.test.TestDatabase;
 import io.github.kafkadedup.test.internal.RedisServer;
@@ -12,12 +13,14 @@ import io.github.kafkadedup.test.internal.TcpProxy;
 import io.github.kafkadedup.test.internal.Workspace;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.net.SocketTimeoutException;
 import java.net.http.HttpResponse;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
@@ -25,6 +28,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.data.redis.core.StringRedisTemplate;
+import org.springframework.http.HttpStatus;
+import org.springframework.web.server.ResponseStatusException;
 
 class FaultsTest {
     @AutoClose
@@ -151,5 +156,31 @@ class FaultsTest {
     void aSubmitLockWithoutRedisStopsStartUp() {
         assertThatThrownBy(() -> instance("dedup.lock.type=none").start())
                 .hasMessageContainingAll("Orders.", "there is no Redis");
+    }
+
+    @Test
+    void theRetriesOfARequestWithStepsAskAtTheStepAndGoOnBehindIt() {
+        Instance instance = instance().start();
+        AtomicInteger charges = new AtomicInteger();
+        Shop.STEPS.put("charge " + item, () -> {
+            charges.incrementAndGet();
+            throw new SocketTimeoutException();
+        });
+        Shop.STEPS.put(item, () -> {
+            Shop.STEPS.remove(item);
+            throw new ResponseStatusException(HttpStatus.BAD_GATEWAY);
+        });
+        Instance.Call checkout = instance.post("/checkout?item=" + item).key("key");
+
+        assertThat(checkout.outcome()).isEqualTo("500 outcome-unknown");
+        assertThat(checkout.outcome()).as("while nobody can tell").isEqualTo("500 outcome-unknown");
+        Shop.STEPS.put("ask " + item, () -> Verdict.happened("receipt"));
+        assertThat(checkout.outcome()).as("a failure behind the step").isEqualTo("502");
+        assertThat(instance.post("/checkout?item=other").key("key").outcome()).isEqualTo("422 key-reused");
+        assertThat(checkout.send().body()).isEqualTo("receipt");
+        assertThat(checkout.outcome()).isEqualTo("200 replayed");
+
+        assertThat(charges).hasValue(1);
+        assertThat(db.number("SELECT COUNT(*) FROM orders")).isEqualTo(1);
     }
 }

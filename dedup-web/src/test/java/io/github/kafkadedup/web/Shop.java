@@ -1,10 +1,12 @@
 package io.github.kafkadedup.web;
 
 import static io.github.kafkadedup.core.Effects.EXTERNAL;
+import static io.github.kafkadedup.core.Effects.STEPS;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import io.github.kafkadedup.core.Step;
 import io.github.kafkadedup.core.Verdict;
 import jakarta.servlet.http.Cookie;
 import jakarta.servlet.http.HttpServletResponse;
@@ -146,6 +148,18 @@ class Shop {
         Verdict ask(String item, int cents) throws Exception {
             return (Verdict)
                     STEPS.getOrDefault("ask " + item, Verdict::cannotTell).call();
+        }
+
+        @PostMapping("/checkout")
+        @Idempotent(scope = "checkout", effects = io.github.kafkadedup.core.Effects.STEPS)
+        public String checkout(@RequestParam String item) throws Exception {
+            String receipt = Step.named("charge")
+                    .reconcile(key -> ask(item, 1))
+                    .call(
+                            String.class,
+                            key -> String.valueOf(STEPS.get("charge " + item).call()));
+            book(item);
+            return receipt;
         }
 
         @PostMapping("/callbacks/{provider}")

@@ -33,14 +33,13 @@ public record Action(
         checkedName(name);
         retryOn = List.copyOf(retryOn);
         Assert.isTrue(
+                effects != Effects.STEPS || (retryOn.isEmpty() && !hasReconciler),
+                "with STEPS, each step has its own retryOn and reconciler. Move them to Step.named(...).retryOn(...)"
+                        + ".reconcile(...)");
+        Assert.isTrue(
                 retryOn.isEmpty() || effects == Effects.EXTERNAL,
                 "retryOn is for EXTERNAL effects: every TRANSACTIONAL failure is retried already. Remove it");
-        for (Class<?> type : retryOn) {
-            Assert.isTrue(
-                    !type.isAssignableFrom(RuntimeException.class) && !Failures.isFromDatabase(type),
-                    type.getSimpleName() + " in retryOn cannot prove that no call took effect."
-                            + " Name an exception that does, such as ConnectException");
-        }
+        retryOn.forEach(Action::checkedProof);
         Assert.isTrue(
                 !hasReconciler || effects == Effects.EXTERNAL,
                 "a reconciler is for EXTERNAL effects: TRANSACTIONAL work never ends in doubt. Remove it");
@@ -64,6 +63,19 @@ public record Action(
 
     public Action withTransaction(TransactionDefinition definition) {
         return new Action(name, effects, owner, retryOn, hasReconciler, definition);
+    }
+
+    /** Tells whether the application can be asked about a doubt. Whether a step can is known only once the work reaches it. */
+    public boolean canBeAsked() {
+        return hasReconciler || effects == Effects.STEPS;
+    }
+
+    public static Class<? extends Throwable> checkedProof(Class<? extends Throwable> type) {
+        Assert.isTrue(
+                !type.isAssignableFrom(RuntimeException.class) && !Failures.isFromDatabase(type),
+                () -> type.getSimpleName() + " in retryOn cannot prove that no call took effect."
+                        + " Name an exception that does, such as ConnectException");
+        return type;
     }
 
     public static String checkedName(String name) {

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.function.Supplier;
@@ -37,11 +38,6 @@ public final class Sends {
     /** A message, and the producer that it was given to. */
     public record Stored(Publisher publisher, Message message) {}
 
-    /** Code of the application's. */
-    public interface Body<T> {
-        T run() throws Throwable;
-    }
-
     /** Becomes this thread's, until {@link #leave}. */
     public Sends(Mode mode) {
         this.mode = mode;
@@ -72,11 +68,11 @@ public final class Sends {
     }
 
     /** Runs code in another mode, and returns when the broker has what that sent at once. */
-    public <T> T during(Mode other, Body<T> body) throws Throwable {
+    public <T extends @Nullable Object> T during(Mode other, Callable<T> body) throws Exception {
         Mode before = mode;
         mode = other;
         try {
-            T result = body.run();
+            T result = body.call();
             awaitConfirmations();
             return result;
         } finally {
@@ -117,11 +113,14 @@ public final class Sends {
     }
 
     /** The exception has no cause, since one that is in {@code retryOn} would say that the whole work had no effect. */
-    public void awaitConfirmations() throws InterruptedException {
+    public void awaitConfirmations() {
         try {
             for (Future<?> confirmation : unconfirmed) {
                 confirmation.get();
             }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new IllegalStateException("The wait for the broker to confirm a send was interrupted");
         } catch (ExecutionException e) {
             throw new IllegalStateException(
                     "The broker has not confirmed a send: " + Failures.describe(requireNonNullElse(e.getCause(), e)));

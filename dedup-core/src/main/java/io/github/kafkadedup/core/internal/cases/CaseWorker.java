@@ -91,7 +91,7 @@ public final class CaseWorker {
             }
             if (doubtful == null
                     || doubtful.state() != State.UNKNOWN
-                    || !scope.action().hasReconciler()) {
+                    || !scope.action().canBeAsked()) {
                 followUp.leaveToPerson(
                         taken, "There is no reconciler, or the inbox no longer has the doubtful attempt");
                 return;

@@ -5,12 +5,14 @@ import static java.util.Objects.requireNonNull;
 import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.Decision;
 import io.github.kafkadedup.core.Decision.Result;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.rules.CaseState;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.rules.DecisionRules;
 import io.github.kafkadedup.core.internal.rules.HistoryEntry;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
+import io.github.kafkadedup.core.internal.rules.StepEntry;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.store.InboxTable;
 import io.github.kafkadedup.core.internal.store.Tables;
@@ -25,15 +27,28 @@ public final class DecisionApplier {
 
     /** Without an entry for the history, nothing is written. */
     public static Result submit(
-            Tables tables, Case seen, Decision decision, boolean hasReconciler, @Nullable HistoryEntry history) {
+            Tables tables,
+            Case seen,
+            Decision decision,
+            byte @Nullable [] stepResult,
+            boolean hasReconciler,
+            @Nullable HistoryEntry history) {
         StoredCase stored = tables.caseQueries().byId(seen.id());
         if (stored == null) {
             return Result.CLOSED_OTHERWISE;
         }
         // Read after the case, so that a claim made since then fails the case's compare-and-set.
         InboxRow row = tables.inbox().read(stored.replayKey().hash());
+        List<StepEntry> journal = stored.view().step() == null
+                ? List.of()
+                : tables.steps().journal(stored.replayKey().hash());
         DecisionRules rules = new DecisionRules(
-                decision, stored, row, () -> tables.caseQueries().history(seen.id()));
+                decision,
+                stored,
+                row,
+                journal,
+                stepResult,
+                () -> tables.caseQueries().history(seen.id()));
         Result result = rules.judge(seen, hasReconciler);
         if (result != Result.APPLIED || history == null) {
             return result;
@@ -42,15 +57,50 @@ public final class DecisionApplier {
             case REPLAY, RECONCILE -> tables.cases().move(stored, stored.state().retried(), history);
             case DID_NOT_HAPPEN -> {
                 if (rules.speaksForRow()) {
-                    tables.inbox().move(requireNonNull(row), InboxTransition.DID_NOT_HAPPEN, "It did not happen");
+                    tables.inbox()
+                            .move(
+                                    requireNonNull(row),
+                                    InboxTransition.DID_NOT_HAPPEN,
+                                    InboxTransition.DID_NOT_HAPPEN.explanation());
                 }
+                rules.step()
+                        .filter(StepEntry::isOpen)
+                        .ifPresent(step -> replace(tables, stored, step, step.afterDidNotHappen()));
                 tables.cases().clearOfDoubt(stored, CaseState.MOST_ASKS, 1, history);
             }
-            case SUCCEEDED -> settle(tables, rules, InboxTransition.COUNT_AS_DONE, history);
+            case SUCCEEDED -> {
+                if (rules.isAboutStep()) {
+                    finishStep(tables, rules, history);
+                } else {
+                    settle(tables, rules, InboxTransition.COUNT_AS_DONE, history);
+                }
+            }
             case DISCARD -> settle(tables, rules, InboxTransition.DISCARD, history);
         }
         tables.cases().countDecision(stored.id());
         return result;
+    }
+
+    private static void finishStep(Tables tables, DecisionRules rules, HistoryEntry history) {
+        StoredCase stored = rules.stored();
+        tables.inbox()
+                .move(
+                        requireNonNull(rules.row()),
+                        InboxTransition.STEP_SETTLED,
+                        InboxTransition.STEP_SETTLED.explanation());
+        StepEntry step = rules.step().orElse(null);
+        if (step == null) {
+            String name = requireNonNull(stored.view().step());
+            tables.steps()
+                    .insert(stored.replayKey().hash(), StepEntry.finishedAfter(rules.journal(), name, rules.result()));
+        } else if (step.isOpen()) {
+            replace(tables, stored, step, step.finished(rules.result()));
+        }
+        tables.cases().clearOfDoubt(stored, CaseState.MOST_ASKS, 1, history);
+    }
+
+    private static void replace(Tables tables, StoredCase stored, StepEntry read, @Nullable StepEntry next) {
+        LostRace.unless(tables.steps().replace(stored.replayKey().hash(), read, next));
     }
 
     private static void settle(Tables tables, DecisionRules rules, InboxTransition transition, HistoryEntry history) {
@@ -69,6 +119,7 @@ public final class DecisionApplier {
         tables.cases().close(stored, history);
         if (rules.speaksForRow()) {
             tables.cases().closeAll(key.hash(), history);
+            tables.steps().delete(List.of(key.hash()));
         }
     }
 }

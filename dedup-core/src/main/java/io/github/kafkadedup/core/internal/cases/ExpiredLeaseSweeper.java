@@ -40,8 +40,9 @@ public final class ExpiredLeaseSweeper {
             Position position = Position.parseOrNull(lease.row().position());
             Object sequence = position == null ? lease.row().hash() : position.sequence();
             try {
-                if (!stuck.containsKey(sequence)) {
-                    new CaseOpener(scope).expire(operation(lease), lease.row());
+                CaseOpener opener = new CaseOpener(scope);
+                if (!stuck.containsKey(sequence) && !opener.failIfCertain(lease.row())) {
+                    opener.expire(operation(lease), lease.row());
                 }
             } catch (LostRace e) {
                 LOG.debug("Somebody else has come back to key {}", lease.row().hash());

@@ -1,12 +1,15 @@
 package io.github.kafkadedup.core.internal.engine;
 
+import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Outcome.Obstacle;
 import io.github.kafkadedup.core.State;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.internal.recovery.TimeLimit;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.rules.HistoryEntry;
+import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
+import io.github.kafkadedup.core.internal.steps.StepRun;
 import io.github.kafkadedup.core.internal.store.InboxTable;
 import io.github.kafkadedup.core.internal.store.Json;
 import io.github.kafkadedup.core.internal.store.Tables;
@@ -17,8 +20,8 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** One try at running claimed operations. The two kinds of effects differ in when the claim commits. */
-abstract sealed class Attempt permits TransactionalAttempt, ExternalAttempt {
+/** One try at running claimed operations. The kinds of effects differ in when the claim commits. */
+abstract sealed class Attempt permits TransactionalAttempt, LeasedAttempt {
     private static final int CLAIM_WAIT_SECONDS = 2;
     private static final long LONGEST_GROUP_NANOS = Duration.ofMillis(500).toNanos();
 
@@ -52,6 +55,11 @@ abstract sealed class Attempt permits TransactionalAttempt, ExternalAttempt {
         return true;
     }
 
+    @Nullable
+    StepRun steps() {
+        return null;
+    }
+
     final void claim(Tables tables, InboxTable.Terms terms) {
         Tables withShortWait = tables.waitingAtMost(CLAIM_WAIT_SECONDS + claims.size() / 1000);
         withShortWait.inbox().claim(claims, terms);
@@ -73,6 +81,20 @@ abstract sealed class Attempt permits TransactionalAttempt, ExternalAttempt {
             cursor.goOneByOne();
         } else {
             cursor.defer(first, Obstacle.BUSY);
+        }
+    }
+
+    /** A record whose SQL fails again and again while the inbox answers would otherwise be deferred for ever. */
+    final boolean isAtFault(Claim claim) {
+        if (scope.rollbacks().isFree(claim.hash()) && !scope.outage().isOn()) {
+            return false;
+        }
+        try {
+            // A commit whose answer was lost may have gone through.
+            InboxRow row = scope.tables().inbox().read(claim.hash());
+            return row == null || !row.isFinal();
+        } catch (InboxException away) {
+            return false;
         }
     }
 
@@ -104,7 +126,7 @@ abstract sealed class Attempt permits TransactionalAttempt, ExternalAttempt {
         List<RunningAttempt> attempts = new ArrayList<>(together.size());
         for (Claim claim : together) {
             indexes.add(claim.index);
-            attempts.add(new RunningAttempt(claim.operation, claim.attempt, this::hasClaim));
+            attempts.add(new RunningAttempt(claim.operation, claim.attempt, this::hasClaim, steps()));
         }
         try {
             return RunningAttempt.during(scope.name(), attempts, () -> work.run(indexes));

@@ -1,5 +1,8 @@
 package io.github.kafkadedup.core.internal.engine;
 
+import static io.github.kafkadedup.core.Effects.EXTERNAL;
+import static io.github.kafkadedup.core.Effects.STEPS;
+import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.Effects;
@@ -23,10 +26,17 @@ record AttemptRunner(ScopeContext scope, LeaseKeeper leases) {
         Claim first = claims.get(0);
         boolean live = first.operation.origin() instanceof Origin.Live;
         boolean probes = live && scope.outage().isOn();
-        List<Claim> chosen = probes ? List.of(first) : claims;
-        if (probes && !scope.outage().admitsLiveRecord()) {
+        List<Claim> chosen = (probes ? List.of(first) : claims)
+                .stream().takeWhile(this::fitsEffects).toList();
+        if (chosen.isEmpty()) {
+            cursor.decide(
+                    first.index,
+                    new Outcome.Failed<>(
+                            new IllegalStateException(
+                                    "Some of its steps have run, and the work no longer has effects = STEPS, so it could repeat them")));
+        } else if (probes && !scope.outage().admitsLiveRecord()) {
             cursor.defer(first.index, Outcome.Obstacle.OUTAGE);
-        } else if (live && isTransactional() && work.mayHaveKilledAProcess()) {
+        } else if (live && scope.action().effects() != Effects.EXTERNAL && work.mayHaveKilledAProcess()) {
             // EXTERNAL work needs no mark here: its committed claim makes a case of a death.
             runMarked(chosen, work, cursor);
         } else {
@@ -34,8 +44,10 @@ record AttemptRunner(ScopeContext scope, LeaseKeeper leases) {
         }
     }
 
-    private boolean isTransactional() {
-        return scope.action().effects() == Effects.TRANSACTIONAL;
+    private boolean fitsEffects(Claim claim) {
+        return claim.previous == null
+                || !claim.previous.hasJournal()
+                || scope.action().effects() == Effects.STEPS;
     }
 
     private void runMarked(List<Claim> claims, Work work, BatchCursor cursor) {
@@ -66,9 +78,11 @@ record AttemptRunner(ScopeContext scope, LeaseKeeper leases) {
     }
 
     private Attempt attempt(List<Claim> claims, Work work, BatchCursor cursor) {
-        Attempt attempt = isTransactional()
-                ? new TransactionalAttempt(scope, claims, work, cursor)
-                : new ExternalAttempt(scope, claims, work, cursor, leases);
+        Attempt attempt = switch (scope.action().effects()) {
+            case TRANSACTIONAL -> new TransactionalAttempt(scope, claims, work, cursor);
+            case EXTERNAL -> new ExternalAttempt(scope, claims, work, cursor, leases);
+            case STEPS -> new StepAttempt(scope, claims.get(0), work, cursor, leases);
+        };
         attempt.run();
         RecordSource source = scope.source();
         for (int i = 0; source != null && i < claims.size(); i++) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.Case;
+import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Outcome;
@@ -15,7 +16,9 @@ import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
+import io.github.kafkadedup.core.internal.rules.StepEntry;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.internal.steps.JournaledRun;
 import io.github.kafkadedup.core.internal.store.CaseTable;
 import io.github.kafkadedup.core.internal.store.InboxTable;
 import io.github.kafkadedup.core.internal.store.Store;
@@ -38,6 +41,9 @@ public record CaseOpener(ScopeContext scope) {
     private static final Logger LOG = LoggerFactory.getLogger(CaseOpener.class);
     private static final String LEASE_RAN_OUT = "The lease ran out: the owner died, froze or lost the database";
 
+    /** The outcome of a doubt that could not be written. */
+    static final Outcome<Object> UNRECORDED = new Outcome.Deferred<>(Outcome.Obstacle.IN_DOUBT);
+
     Outcome<Object> withoutKey(Operation operation) {
         return park(
                 operation, CaseState.forPerson(Reason.NO_KEY), operation.key().label());
@@ -52,7 +58,7 @@ public record CaseOpener(ScopeContext scope) {
                         ? "The id header has been used for other content, so it proves no duplicate"
                         : "The key was used for other content")
                 + ": first at " + requireNonNullElse(row.position(), "a call");
-        return park(operation, 0, CaseState.forPerson(Reason.CONFLICT), error, tables -> {
+        return park(entry(operation, 0, null, CaseState.forPerson(Reason.CONFLICT), error), tables -> {
             if (operation.traits().weakId() && !row.conflicted()) {
                 tables.inbox().noteConflict(row.hash());
             }
@@ -125,7 +131,7 @@ public record CaseOpener(ScopeContext scope) {
         // An unreadable record says nothing about the row that its position may have from a day when it was readable.
         InboxRow row = keyed ? read : null;
         int attempt = row != null ? row.attempt() : keyed ? 1 : 0;
-        return park(operation, attempt, state, error, tables -> {
+        return park(entry(operation, attempt, null, state, error), tables -> {
             if (row != null) {
                 tables.inbox().move(row, InboxTransition.FAIL, error);
             } else if (keyed) {
@@ -134,27 +140,51 @@ public record CaseOpener(ScopeContext scope) {
         });
     }
 
+    /** Ends an attempt whose lease has run out, if its journal shows that no call was under way. Tells whether it has. */
+    public boolean failIfCertain(InboxRow row) {
+        boolean certain = scope.action().effects() == Effects.STEPS && row.stepped() && doubtfulStep(row) == null;
+        if (certain) {
+            scope.tables().waitingAtMost(2).inbox().move(row, InboxTransition.FAIL, LEASE_RAN_OUT);
+        }
+        return certain;
+    }
+
+    private @Nullable StepEntry doubtfulStep(InboxRow row) {
+        return row.stepped()
+                ? StepEntry.inDoubt(scope.tables().steps().journal(row.hash())).orElse(null)
+                : null;
+    }
+
     public Outcome<Object> expire(Operation operation, InboxRow row) {
         Consumer<Tables> markUnknown = tables -> tables.inbox().move(row, InboxTransition.DOUBT, LEASE_RAN_OUT);
-        return park(operation, row.attempt(), stateForDoubt(operation), LEASE_RAN_OUT, markUnknown);
+        StepEntry step = doubtfulStep(row);
+        return park(entry(operation, row.attempt(), step, stateForDoubt(operation, step), LEASE_RAN_OUT), markUnknown);
+    }
+
+    private CaseTable.Entry entry(
+            Operation operation, int attempt, @Nullable StepEntry step, CaseState state, String error) {
+        return new CaseTable.Entry(scope.name(), operation, attempt, step == null ? null : step.name(), state, error);
     }
 
     /**
      * Ends an attempt that began and did not record its success.
      *
+     * @param inStep null unless the work has steps
      * @param stoppedInTime whether it was over before a reconciler could be asked about it
      */
-    Outcome<Object> doubt(Claim claim, Throwable failure, boolean stoppedInTime) {
+    Outcome<Object> doubt(Claim claim, JournaledRun.@Nullable Doubt inStep, Throwable failure, boolean stoppedInTime) {
         try {
-            return Store.retrying(() -> recordDoubt(claim, failure, stoppedInTime));
+            return Store.retrying(() -> recordDoubt(claim, inStep, failure, stoppedInTime));
         } catch (LostRace | InboxException | SourceAway e) {
             // Unless somebody has ended the attempt, the row stays PROCESSING and its lease will run out.
             logDoubt(claim, Failures.outline(failure) + ". That cannot be recorded yet: " + Failures.outline(e));
-            return new Outcome.Deferred<>(Outcome.Obstacle.IN_DOUBT);
+            return UNRECORDED;
         }
     }
 
-    private Outcome<Object> recordDoubt(Claim claim, Throwable failure, boolean stoppedInTime) {
+    private Outcome<Object> recordDoubt(
+            Claim claim, JournaledRun.@Nullable Doubt inStep, Throwable failure, boolean stoppedInTime) {
+        StepEntry step = inStep == null ? null : inStep.step();
         Operation operation = claim.operation;
         String error = Failures.describe(failure);
         InboxRow row = scope.tables().inbox().read(claim.hash());
@@ -168,13 +198,17 @@ public record CaseOpener(ScopeContext scope) {
                 return new Outcome.Duplicate<>(claim.result, false);
             }
             case ALREADY_PARKED -> scope.store().inTransaction(markUnknown);
-            case PARK -> park(operation, claim.attempt, stateForDoubt(operation), error, markUnknown);
+            case PARK ->
+                park(entry(operation, claim.attempt, step, stateForDoubt(operation, step), error), markUnknown);
             case CONTEST -> {
+                if (inStep != null && !isContradicted(claim, inStep, row)) {
+                    return new Outcome.Deferred<>(Outcome.Obstacle.BUSY);
+                }
                 // A reconciler's verdict waits for reconcile-after, but a person's may have come at once.
                 if (!stoppedInTime
                         || row == null
                         || scope.tables().caseQueries().hasBeenDecided(claim.hash())) {
-                    contest(claim, row, error);
+                    contest(claim, row, step, error);
                 }
             }
         }
@@ -182,16 +216,25 @@ public record CaseOpener(ScopeContext scope) {
         return new Outcome.Parked<>(Reason.UNKNOWN, failure);
     }
 
+    /** Work with steps also goes on to its next attempt after "happened", and then nobody has been misled. */
+    private boolean isContradicted(Claim claim, JournaledRun.Doubt doubt, @Nullable InboxRow row) {
+        return doubt.called()
+                && (row == null
+                        || row.state() == State.DISCARDED
+                        || scope.tables().caseQueries().hasBeenDenied(claim.hash()));
+    }
+
     private void logDoubt(Claim claim, String why) {
         LOG.warn("Scope {}: attempt {} at key {} ended in doubt: {}", scope.name(), claim.attempt, claim.hash(), why);
     }
 
-    private void contest(Claim claim, @Nullable InboxRow row, String error) {
+    private void contest(Claim claim, @Nullable InboxRow row, @Nullable StepEntry step, String error) {
         String note = Text.line(
                 "Attempt " + claim.attempt + " went on after it had been ended, so the effect may have happened twice. "
                         + error,
                 1000);
-        park(claim.operation, row == null ? claim.attempt : row.attempt(), CaseState.contestedDoubt(), note, tables -> {
+        int attempt = row == null ? claim.attempt : row.attempt();
+        park(entry(claim.operation, attempt, step, CaseState.contestedDoubt(), note), tables -> {
             // No newer attempt has got anywhere, and now none may begin.
             if (row != null && row.state() == State.FAILED) {
                 tables.inbox().move(row, InboxTransition.CONTEST, note);
@@ -199,8 +242,8 @@ public record CaseOpener(ScopeContext scope) {
         });
     }
 
-    private CaseState stateForDoubt(Operation operation) {
-        if (!scope.action().hasReconciler() || operation.isCall()) {
+    private CaseState stateForDoubt(Operation operation, @Nullable StepEntry step) {
+        if (!scope.action().canBeAsked() || operation.isCall() || (step != null && step.needsPerson())) {
             return CaseState.forPerson(Reason.UNKNOWN);
         }
         // A replay that ends in doubt again goes on with the same budget, so that the circle ends.
@@ -219,9 +262,9 @@ public record CaseOpener(ScopeContext scope) {
             }
             Case view = stored.view();
             CaseState state = stored.reason() == Reason.UNKNOWN
-                    ? stateForDoubt(operation)
+                    ? stateForDoubt(operation, null)
                     : stored.state().lookAgainIn(Duration.ZERO);
-            var entry = new CaseTable.Entry(scope.name(), operation, view.attempt(), state, view.error());
+            var entry = new CaseTable.Entry(scope.name(), operation, view.attempt(), view.step(), state, view.error());
             scope.store().inTransaction(tables -> {
                 tables.cases().keep(stored.id(), original);
                 tables.cases().reopen(stored, entry);
@@ -230,15 +273,14 @@ public record CaseOpener(ScopeContext scope) {
     }
 
     private Outcome<Object> park(Operation neverRun, CaseState state, String error) {
-        return park(neverRun, 0, state, error, tables -> {});
+        return park(entry(neverRun, 0, null, state, error), tables -> {});
     }
 
     /** Opens the case, in one transaction with the change to the inbox that goes with it. */
-    private Outcome<Object> park(
-            Operation operation, int attempt, CaseState state, String error, Consumer<Tables> inbox) {
-        CaseTable.Entry entry = new CaseTable.Entry(scope.name(), operation, attempt, state, error);
+    private Outcome<Object> park(CaseTable.Entry entry, Consumer<Tables> inbox) {
+        Operation operation = entry.operation();
         Original original = SourceAway.asking(operation.original());
-        Reason reason = state.reason();
+        Reason reason = entry.state().reason();
         scope.store().inTransaction(withUsualWait -> {
             Tables tables = withUsualWait.waitingAtMost(2);
             inbox.accept(tables);

@@ -38,7 +38,7 @@ public final class DeliveryGate {
         int size = poolSize(dataSource);
         Assert.state(
                 size > 1,
-                "EXTERNAL effects need a pool of at least two connections: one for the work and one to keep its lease"
+                "EXTERNAL effects and STEPS need a pool of at least two connections: one for the work and one to keep its lease"
                         + " alive. Raise spring.datasource.hikari.maximum-pool-size");
         if (connections == null) {
             connections = new Semaphore(size - 1, true);

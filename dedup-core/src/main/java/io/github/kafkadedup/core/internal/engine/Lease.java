@@ -1,6 +1,7 @@
 package io.github.kafkadedup.core.internal.engine;
 
 import io.github.kafkadedup.core.internal.rules.Claim;
+import io.github.kafkadedup.core.internal.steps.JournaledRun;
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -9,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * This instance's view of how long some committed claims stay valid. It errs on the short side: time counts from
  * before the database was asked, and the last tenth is kept for stopping the work.
  */
-final class Lease {
+final class Lease implements JournaledRun.Permission {
     final List<Claim> claims;
     final long since = System.nanoTime();
 
@@ -26,7 +27,13 @@ final class Lease {
         this.validUntil = since + length;
     }
 
-    synchronized boolean stands() {
+    @Override
+    public synchronized boolean wasWithdrawn() {
+        return workWasTold;
+    }
+
+    @Override
+    public synchronized boolean stands() {
         return System.nanoTime() - validUntil < 0;
     }
 

@@ -44,23 +44,23 @@ record Reconciliation(ScopeContext scope) {
             return scope.transaction().run(Sends.Mode.STORED, tables -> confirm(tables, operation, row, work, index));
         } catch (NotConfirmed answer) {
             return answer.kind == Verdict.Kind.DID_NOT_HAPPEN
-                    ? clear(row)
+                    ? didNotHappen(row, "attempt " + row.attempt(), tables -> {})
                     : new Outcome.Failed<>(new IllegalStateException("The reconciler cannot tell"));
         } catch (Throwable failure) {
-            boolean isFree = Trouble.of(failure) != Trouble.NONE
-                    && (failure instanceof LostRace
-                            || operation.isCall()
-                            || scope.rollbacks().isFree(row.hash()));
-            if (isFree) {
-                return new Outcome.Deferred<>(Obstacle.BUSY);
-            }
-            LOG.warn(
-                    "Scope {}: the reconciler failed at key {}: {}",
-                    scope.name(),
-                    row.hash(),
-                    Failures.outline(failure));
-            return new Outcome.Failed<>(failure);
+            return failed(operation, row, failure);
         }
+    }
+
+    Outcome<Object> failed(Operation operation, InboxRow row, Throwable failure) {
+        boolean isFree = Trouble.of(failure) != Trouble.NONE
+                && (failure instanceof LostRace
+                        || operation.isCall()
+                        || scope.rollbacks().isFree(row.hash()));
+        if (isFree) {
+            return new Outcome.Deferred<>(Obstacle.BUSY);
+        }
+        LOG.warn("Scope {}: the reconciler failed at key {}: {}", scope.name(), row.hash(), Failures.outline(failure));
+        return new Outcome.Failed<>(failure);
     }
 
     private Outcome<Object> confirm(Tables tables, Operation operation, InboxRow row, Work work, int index)
@@ -70,7 +70,7 @@ record Reconciliation(ScopeContext scope) {
         try (TimeLimit.Held transaction = TimeLimit.hold(tables.session()::abort)) {
             verdict = RunningAttempt.during(
                     scope.name(),
-                    List.of(new RunningAttempt(operation, row.attempt(), () -> true)),
+                    List.of(new RunningAttempt(operation, row.attempt(), () -> true, null)),
                     () -> work.reconcile(index));
         }
         if (verdict == null || verdict.kind() != Verdict.Kind.HAPPENED) {
@@ -86,22 +86,37 @@ record Reconciliation(ScopeContext scope) {
         return new Outcome.Duplicate<>(verdict.result(), false);
     }
 
-    private Outcome<Object> clear(InboxRow row) {
-        if (!DeliveryRules.hasLanded(row, scope.reconcileAfter())) {
-            return new Outcome.Deferred<>(Obstacle.BUSY);
-        }
+    Outcome<Object> didNotHappen(InboxRow row, String note, java.util.function.Consumer<Tables> also) {
+        HistoryEntry history = new HistoryEntry(HistoryEntry.RECONCILER, "did not happen", note);
+        return DeliveryRules.hasLanded(row, scope.reconcileAfter())
+                ? clear(row, InboxTransition.DID_NOT_HAPPEN, history, true, also)
+                : new Outcome.Deferred<>(Obstacle.BUSY);
+    }
 
-        HistoryEntry history = new HistoryEntry(HistoryEntry.RECONCILER, "did not happen", "attempt " + row.attempt());
+    /**
+     * Lets a doubtful operation run again.
+     *
+     * @param spendsAsk whether the same doubt can come back, so that the circle must end some time
+     */
+    Outcome<Object> clear(
+            InboxRow row,
+            InboxTransition transition,
+            HistoryEntry history,
+            boolean spendsAsk,
+            java.util.function.Consumer<Tables> also) {
         try {
             scope.store().inTransaction(tables -> {
-                tables.inbox().move(row, InboxTransition.DID_NOT_HAPPEN, "It did not happen");
+                tables.inbox().move(row, transition, transition.explanation());
+                also.accept(tables);
                 for (StoredCase stored : tables.caseQueries().lockOpen(row.hash())) {
                     if (stored.view().contested()) {
                         throw new NotConfirmed(Verdict.Kind.CANNOT_TELL);
                     }
                     if (stored.reason() == Reason.UNKNOWN) {
                         int asksLeft = Math.max(
-                                0, stored.state().asksLeft() - (scope.outage().sparesTries() ? 0 : 1));
+                                0,
+                                stored.state().asksLeft()
+                                        - (spendsAsk && !scope.outage().sparesTries() ? 1 : 0));
                         tables.cases()
                                 .clearOfDoubt(stored, asksLeft, scope.retry().tries(), history);
                     }

@@ -1,5 +1,6 @@
 package io.github.kafkadedup.core.internal.engine;
 
+import io.github.kafkadedup.core.internal.steps.StepRun;
 import io.github.kafkadedup.core.spi.Operation;
 import java.util.List;
 import java.util.function.BooleanSupplier;
@@ -11,8 +12,13 @@ import org.springframework.util.Assert;
  * What the work on this thread may know of its attempt.
  *
  * @param hasClaim answers without asking the database
+ * @param steps null unless the work's effects are STEPS
  */
-public record RunningAttempt(Operation operation, int attempt, BooleanSupplier hasClaim) {
+public record RunningAttempt(
+        Operation operation,
+        int attempt,
+        BooleanSupplier hasClaim,
+        @Nullable StepRun steps) {
     private static final ThreadLocal<@Nullable List<RunningAttempt>> RUNNING = new ThreadLocal<>();
 
     /** Code of the application's. */
@@ -25,6 +31,20 @@ public record RunningAttempt(Operation operation, int attempt, BooleanSupplier h
         List<RunningAttempt> running = RUNNING.get();
         Assert.state(running != null, "No deduplicated work is running on this thread");
         return running;
+    }
+
+    public static StepRun stepsOnThisThread(String step) {
+        List<RunningAttempt> running = RUNNING.get();
+        Assert.state(
+                running != null,
+                () -> "The step " + step
+                        + " is outside deduplicated work. Run it on the thread of a listener, an endpoint or"
+                        + " a direct call that has effects = STEPS");
+        StepRun steps = running.get(0).steps;
+        Assert.state(
+                steps != null,
+                () -> "The step " + step + " is in work that keeps no journal. Declare its effects as STEPS");
+        return steps;
     }
 
     static <T> @Nullable T during(String scope, List<RunningAttempt> attempts, Body<T> body) throws Throwable {

@@ -6,6 +6,7 @@ import io.github.kafkadedup.core.internal.recovery.CrashMarks;
 import io.github.kafkadedup.core.internal.recovery.OutageTracker;
 import io.github.kafkadedup.core.internal.recovery.Rollbacks;
 import io.github.kafkadedup.core.internal.recovery.UnreadableHere;
+import io.github.kafkadedup.core.internal.steps.FinishedJournals;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.spi.Action;
@@ -30,7 +31,8 @@ public record ScopeContext(
         OutageTracker outage,
         CrashMarks crashMarks,
         Rollbacks rollbacks,
-        UnreadableHere unreadableHere) {
+        UnreadableHere unreadableHere,
+        FinishedJournals finishedJournals) {
     /** Tells whether more of its work may begin. A shutdown stops records first, and calls once the web server has stopped. */
     public boolean takesWork() {
         return source() == null ? gate.isOpen() : gate.takesRecords();

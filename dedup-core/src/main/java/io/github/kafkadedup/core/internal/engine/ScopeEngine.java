@@ -1,14 +1,10 @@
 package io.github.kafkadedup.core.internal.engine;
 
-import static java.util.Objects.requireNonNull;
-
 import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.KeyStatus;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.Outcome.Obstacle;
-import io.github.kafkadedup.core.Reason;
-import io.github.kafkadedup.core.State;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.internal.lock.Locks;
@@ -18,10 +14,6 @@ import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules.Step;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
-import io.github.kafkadedup.core.internal.rules.InboxTransition;
-import io.github.kafkadedup.core.internal.rules.StoredCase;
-import io.github.kafkadedup.core.internal.store.InboxTable;
-import io.github.kafkadedup.core.internal.store.Json;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.Position;
@@ -33,7 +25,6 @@ import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Outage;
 import io.github.kafkadedup.core.spi.RetryPolicy;
 import io.github.kafkadedup.core.spi.Work;
-import java.lang.reflect.Type;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -47,7 +38,6 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.util.Assert;
-import tools.jackson.core.JacksonException;
 
 /** Takes the deliveries of one scope through the {@link DeliveryRules}, round by round: read, decide, claim, run, record. */
 public final class ScopeEngine implements Engine {
@@ -57,7 +47,7 @@ public final class ScopeEngine implements Engine {
     private final CallQueue calls = new CallQueue();
     private final LeaseKeeper leases;
     private final CaseOpener caseOpener;
-    private final Reconciliation reconciliation;
+    private final Dispositions dispositions;
     private final ContentComparison comparison;
     private final @Nullable ResultCache results;
 
@@ -66,7 +56,7 @@ public final class ScopeEngine implements Engine {
         this.leases = new LeaseKeeper(scope);
         this.caseOpener = new CaseOpener(scope);
         this.comparison = new ContentComparison(scope);
-        this.reconciliation = new Reconciliation(scope);
+        this.dispositions = new Dispositions(scope, comparison);
         RedisClient redis = scope.locks().redis();
         this.results = redis == null || scope.source() != null ? null : new ResultCache(scope, redis);
     }
@@ -126,8 +116,10 @@ public final class ScopeEngine implements Engine {
     List<Outcome<Object>> deliver(List<Operation> operations, Work work, @Nullable PollSnapshot lookAhead) {
         scope.transaction().requireNoneOpen();
         Assert.isTrue(
-                operations.size() <= 1 || work.takesBatches() || scope.action().effects() == Effects.TRANSACTIONAL,
-                "EXTERNAL records cannot share a commit");
+                operations.size() <= 1
+                        || action().effects() == Effects.TRANSACTIONAL
+                        || (work.takesBatches() && action().effects() == Effects.EXTERNAL),
+                "Only TRANSACTIONAL records, or an EXTERNAL batch, can share a commit");
         long start = System.nanoTime();
         BatchCursor cursor = new BatchCursor(operations.size());
         if (scope.rollbacks().takeSplit(operations)) {
@@ -222,11 +214,7 @@ public final class ScopeEngine implements Engine {
             Step step = snapshot.decide(operation, comparison);
             Tombstones.Kind kind = snapshot.tombstones.observe(operation, snapshot.row(operation), step);
             if (kind != Tombstones.Kind.NEW) {
-                cursor.decide(
-                        index,
-                        kind == Tombstones.Kind.IDLE
-                                ? skipTombstone(operation, snapshot.row(operation))
-                                : caseOpener.doubtfulTombstone(operation));
+                cursor.decide(index, dispositions.ofTombstone(kind, operation, snapshot.row(operation)));
                 continue;
             }
             if (step == Step.RUN || step == Step.PARK_UNKNOWN) {
@@ -234,8 +222,8 @@ public final class ScopeEngine implements Engine {
             }
             if (step == Step.RUN && snapshot.lockRefusal(operation) == null) {
                 claims.add(new Claim(index, operation, snapshot.row(operation)));
-            } else if (!settleDoubtOfCall(step, operation, snapshot, work, index)) {
-                cursor.decide(index, withoutRunning(step, operation, snapshot, work.resultType()));
+            } else if (!settlesEarlierAttempt(step, operation, snapshot.row(operation), work, index)) {
+                cursor.decide(index, dispositions.of(step, operation, snapshot, work.resultType()));
             }
         }
         if (claims.isEmpty()) {
@@ -249,17 +237,16 @@ public final class ScopeEngine implements Engine {
         }
     }
 
-    /** The row is what keeps a redelivery from running it, by when the key may have a record again. */
-    private Outcome<Object> skipTombstone(Operation operation, @Nullable InboxRow row) {
-        var done = new InboxTable.Terms(scope.name(), InboxTransition.COUNT_AS_DONE);
-        scope.tables().waitingAtMost(2).inbox().claim(List.of(new Claim(0, operation, row)), done);
-        return new Outcome.Duplicate<>(null, false);
-    }
-
-    /** A call has no stored record for the worker to ask with, so its retry asks. True means: decide again. */
-    private boolean settleDoubtOfCall(Step step, Operation operation, InboxSnapshot snapshot, Work work, int index) {
-        InboxRow row = snapshot.row(operation);
-        if (row == null || !operation.isCall() || !work.hasReconciler()) {
+    /** True means: decide again. A call has no stored record for the worker to ask with, so its retry asks. */
+    private boolean settlesEarlierAttempt(
+            Step step, Operation operation, @Nullable InboxRow row, Work work, int index) {
+        if (row == null) {
+            return false;
+        }
+        if (step == Step.PARK_UNKNOWN && caseOpener.failIfCertain(row)) {
+            return true;
+        }
+        if (!operation.isCall() || !(work.hasReconciler() || action().effects() == Effects.STEPS)) {
             return false;
         }
         if (step == Step.PARK_UNKNOWN) {
@@ -268,50 +255,13 @@ public final class ScopeEngine implements Engine {
         }
         return step == Step.SKIP_UNKNOWN
                 && DeliveryRules.hasLanded(row, scope.reconcileAfter())
-                && Engine.isSettled(reconciliation.ask(operation, row, work, index));
+                && Engine.isSettled(ask(operation, row, work, index));
     }
 
-    private Outcome<Object> withoutRunning(
-            Step step, Operation operation, InboxSnapshot snapshot, @Nullable Type resultType) {
-        InboxRow row = snapshot.row(operation);
-        Outcome<Object> outcome = switch (step) {
-            case SKIP_PARKED -> skipParked(operation, requireNonNull(snapshot.caseAt(operation)));
-            case PARK_NO_KEY -> caseOpener.withoutKey(operation);
-            case COMPARE -> throw new IllegalStateException("The snapshot compares before it decides");
-            case PARK_CONFLICT ->
-                requireNonNull(row).isAt(operation.position())
-                        ? caseOpener.inRemadeTopic(comparison.apart(operation))
-                        : caseOpener.conflict(operation, row);
-            case SKIP_DONE -> duplicate(requireNonNull(row), resultType);
-            case DEFER_BUSY -> new Outcome.Deferred<>(Obstacle.BUSY);
-            case PARK_UNKNOWN -> caseOpener.expire(operation, requireNonNull(row));
-            case SKIP_UNKNOWN -> new Outcome.Parked<>(Reason.UNKNOWN, null);
-            case PARK_HELD -> caseOpener.hold(operation);
-            case DEFER_TOO_MANY_HELD -> new Outcome.Deferred<>(Obstacle.TOO_MANY_HELD);
-            case DEFER_UNTIL_DRAINED -> new Outcome.Deferred<>(Obstacle.HELD_RUN_FIRST);
-            case RUN -> new Outcome.Deferred<>(requireNonNull(snapshot.lockRefusal(operation)));
-        };
-        if (outcome instanceof Outcome.Parked) {
-            snapshot.noteCase(operation, outcome);
-        }
-        return outcome;
-    }
-
-    private Outcome<Object> skipParked(Operation operation, StoredCase stored) {
-        if (comparison.isAnotherRecord(operation, stored)) {
-            return caseOpener.inRemadeTopic(comparison.apart(operation));
-        }
-        caseOpener.supplyBytes(operation, stored);
-        return CaseOpener.outcomeOf(stored);
-    }
-
-    private static Outcome<Object> duplicate(InboxRow row, @Nullable Type resultType) {
-        try {
-            return new Outcome.Duplicate<>(Json.read(row.result(), resultType), row.state() == State.DISCARDED);
-        } catch (JacksonException e) {
-            return new Outcome.Failed<>(
-                    new IllegalStateException("The operation is done, but its stored result is no " + resultType, e));
-        }
+    private Outcome<Object> ask(Operation operation, InboxRow row, Work work, int index) {
+        return action().effects() == Effects.STEPS
+                ? new StepReconciliation(scope).ask(operation, row, work, index)
+                : new Reconciliation(scope).ask(operation, row, work, index);
     }
 
     @Override
@@ -327,7 +277,7 @@ public final class ScopeEngine implements Engine {
                     }
                     return step == Step.RUN || step == Step.PARK_NO_KEY
                             ? caseOpener.failed(operation, snapshot.row(operation), failure)
-                            : withoutRunning(step, operation, snapshot, null);
+                            : dispositions.of(step, operation, snapshot, null);
                 }
             });
             scope.stats().delivered(List.of(operation), List.of(outcome), 0);
@@ -373,9 +323,7 @@ public final class ScopeEngine implements Engine {
     public Outcome<Object> reconcile(Operation operation, InboxRow row, Work work) {
         try (DeliveryGate.Ticket ticket = scope.gate().enter();
                 TimeLimit.Held place = TimeLimit.hold(ticket.leave())) {
-            return ticket.obstacle() != null
-                    ? new Outcome.Deferred<>(ticket.obstacle())
-                    : reconciliation.ask(operation, row, work, 0);
+            return ticket.obstacle() != null ? new Outcome.Deferred<>(ticket.obstacle()) : ask(operation, row, work, 0);
         }
     }
 }

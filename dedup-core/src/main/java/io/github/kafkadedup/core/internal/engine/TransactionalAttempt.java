@@ -9,7 +9,6 @@ import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.internal.rules.Claim;
-import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
 import io.github.kafkadedup.core.internal.store.InboxTable;
 import io.github.kafkadedup.core.internal.store.InboxTable.Terms;
@@ -65,20 +64,6 @@ final class TransactionalAttempt extends Attempt {
         }
     }
 
-    /** A record whose SQL fails again and again while the inbox answers would otherwise be deferred for ever. */
-    private boolean isAtFault(Claim claim) {
-        if (scope.rollbacks().isFree(claim.hash()) && !scope.outage().isOn()) {
-            return false;
-        }
-        try {
-            // A commit whose answer was lost may have gone through.
-            InboxRow row = scope.tables().inbox().read(claim.hash());
-            return row == null || !row.isFinal();
-        } catch (InboxException away) {
-            return false;
-        }
-    }
-
     /** A rollback does not undo what the work did to its arguments. Only a new delivery gives fresh ones. */
     private boolean canRunAgain(boolean afterTrouble) {
         int again = afterTrouble || blamed == null ? claims.size() : claims.indexOf(blamed);
@@ -93,7 +78,7 @@ final class TransactionalAttempt extends Attempt {
                 ? null
                 : ThreadLocalRandom.current().nextLong();
         InboxTransition transition = hasResults ? InboxTransition.CLAIM : InboxTransition.CLAIM_AS_SUCCEEDED;
-        Terms terms = new Terms(scope.name(), transition, owner, null);
+        Terms terms = new Terms(scope.name(), transition, owner, null, false);
         claim(tables, terms);
         List<Claim> done = perform(tables);
         // A listener may swallow the SQL error that ended the transaction, and with it the claim.

@@ -54,6 +54,27 @@ public record SendingTransaction(WorkTransaction transaction, Outbox outbox, Str
         }
     }
 
+    /** Nothing that the body writes or sends remains, even with the outbox off. */
+    public void runAndRollBack(Body<?> body) throws Throwable {
+        Sends dropped = new Sends(Sends.Mode.STORED);
+        try {
+            transaction.run((tables, status) -> {
+                body.run(tables);
+                throw new RollBack();
+            });
+        } catch (RollBack asWanted) {
+            // The body has returned.
+        } finally {
+            dropped.leave();
+        }
+    }
+
+    private static final class RollBack extends RuntimeException {
+        RollBack() {
+            super(null, null, false, false);
+        }
+    }
+
     private static final class Run implements TransactionSynchronization {
         private final SendingTransaction owner;
         private final Sends sends;

@@ -15,9 +15,17 @@ import org.jspecify.annotations.Nullable;
  * Whether a person's decision fits a case as it stands now, and what it means for the key's row. It has no effects.
  *
  * @param row the row of the key under which the case's record would run
+ * @param journal that key's steps, if the case is about one
+ * @param result the JSON that the person gives as that step's result
  */
+@SuppressWarnings("ArrayRecordComponent") // Never compared.
 public record DecisionRules(
-        Decision decision, StoredCase stored, @Nullable InboxRow row, Supplier<List<Case.Event>> history) {
+        Decision decision,
+        StoredCase stored,
+        @Nullable InboxRow row,
+        List<StepEntry> journal,
+        byte @Nullable [] result,
+        Supplier<List<Case.Event>> history) {
 
     /** Takes the case as the person saw it. */
     public Result judge(Case seen, boolean hasReconciler) {
@@ -49,8 +57,16 @@ public record DecisionRules(
         if (needsItsRow && row != null && row.state() == State.UNKNOWN) {
             return Result.COPY_IN_DOUBT;
         }
+        Optional<StepEntry> step = step();
+        if (result != null
+                && !(isAboutStep() && step.map(StepEntry::takesResult).orElse(true))) {
+            return Result.TAKES_NO_RESULT;
+        }
         if (settles) {
-            return Result.APPLIED;
+            boolean lacksResult = decision == Decision.SUCCEEDED
+                    && result == null
+                    && step.filter(each -> each.isOpen() && each.takesResult()).isPresent();
+            return lacksResult ? Result.NEEDS_RESULT : Result.APPLIED;
         }
         boolean hasBytes = stored.view().kept().hasBytes();
         if (stored.reason() == Reason.UNKNOWN) {
@@ -67,6 +83,19 @@ public record DecisionRules(
             return Result.NOT_IN_DOUBT;
         }
         return hasBytes ? Result.APPLIED : Result.NO_BYTES;
+    }
+
+    /** Tells whether a verdict settles one step, and not the whole work. */
+    public boolean isAboutStep() {
+        return stored.view().step() != null && stored.reason() == Reason.UNKNOWN && speaksForRow();
+    }
+
+    /** Returns that step's entry. It has none if it went on after it had been declared not to have happened. */
+    public Optional<StepEntry> step() {
+        return journal.stream()
+                .filter(entry ->
+                        isAboutStep() && entry.name().equals(stored.view().step()))
+                .findFirst();
     }
 
     /** Returns the last thing that a person decided. */

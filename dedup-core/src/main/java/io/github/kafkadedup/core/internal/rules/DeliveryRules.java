@@ -72,7 +72,7 @@ public final class DeliveryRules {
         if (row.conflicted() && weakId && !samePlace) {
             return Likeness.OTHER;
         }
-        if (row.state() == State.FAILED) {
+        if (row.state() == State.FAILED && !row.hasJournal()) {
             // Other content may be a correction, but a refund is no corrected payment, nor an entity's next state.
             return !samePlace && (weakId ? !first.matches(own) : first.hasOtherType(own))
                     ? Likeness.UNSURE

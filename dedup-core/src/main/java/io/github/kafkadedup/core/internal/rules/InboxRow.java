@@ -12,6 +12,8 @@ import org.jspecify.annotations.Nullable;
  * @param alive whether the attempt's lease, or a later sign of life, is still valid
  * @param conflicted whether its weak id has come with other content
  * @param age how long an UNKNOWN row has been so, by the database's clock
+ * @param stepped whether its attempt has written each outside effect into the journal before making it
+ * @param hasJournal whether the row is FAILED although some of its steps have run
  */
 @SuppressWarnings("ArrayRecordComponent") // Rows are never compared.
 public record InboxRow(
@@ -23,7 +25,9 @@ public record InboxRow(
         byte @Nullable [] result,
         boolean alive,
         boolean conflicted,
-        Duration age) {
+        Duration age,
+        boolean stepped,
+        boolean hasJournal) {
 
     public boolean isAt(@Nullable String other) {
         return position != null && position.equals(other);
@@ -34,6 +38,6 @@ public record InboxRow(
     }
 
     public InboxRow afterConflict() {
-        return new InboxRow(hash, state, attempt, fingerprint, position, result, alive, true, age);
+        return new InboxRow(hash, state, attempt, fingerprint, position, result, alive, true, age, stepped, hasJournal);
     }
 }

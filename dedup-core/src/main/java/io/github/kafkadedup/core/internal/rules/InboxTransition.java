@@ -31,6 +31,8 @@ public enum InboxTransition {
     /** An attempt went on after it had been declared to have had no effect. */
     CONTEST(UNKNOWN, FAILED),
     DID_NOT_HAPPEN(FAILED, UNKNOWN, FAILED),
+    /** The doubtful step is settled, so the work may go on. Its journal keeps it from repeating anything. */
+    STEP_SETTLED(FAILED, UNKNOWN, FAILED),
     /** Without running: by a person's word, by an import, or for a tombstone with nothing to delete. */
     COUNT_AS_DONE(SUCCEEDED, null, FAILED, UNKNOWN),
     DISCARD(DISCARDED, null, FAILED, UNKNOWN);
@@ -43,6 +45,11 @@ public enum InboxTransition {
     InboxTransition(State to, @Nullable State... starts) {
         this.to = to;
         this.starts = Arrays.asList(starts);
+    }
+
+    /** Returns what a row says of itself that a verdict has made FAILED. */
+    public String explanation() {
+        return this == STEP_SETTLED ? "Its doubtful step is settled" : "It did not happen";
     }
 
     /** Returns the state that this leads to, and throws if it cannot start from the given one. */

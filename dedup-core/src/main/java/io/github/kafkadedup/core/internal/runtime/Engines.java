@@ -21,6 +21,7 @@ import io.github.kafkadedup.core.internal.recovery.CrashMarks;
 import io.github.kafkadedup.core.internal.recovery.OutageTracker;
 import io.github.kafkadedup.core.internal.recovery.Rollbacks;
 import io.github.kafkadedup.core.internal.recovery.UnreadableHere;
+import io.github.kafkadedup.core.internal.steps.FinishedJournals;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.WorkTransaction;
 import io.github.kafkadedup.core.spi.Action;
@@ -107,7 +108,7 @@ public final class Engines implements EngineRegistry {
         DedupSettings.PerScope own = settings.scope(action.name());
         ScopeContext scope = context(spec, own);
         Retention retention = new Retention(requireNonNullElse(own.getRetention(), settings.getRetention()), spec);
-        if (action.effects() == Effects.EXTERNAL) {
+        if (action.effects() != Effects.TRANSACTIONAL) {
             gate.keepOneConnectionFree(dataSource());
         }
         Optional<Duration> window = retention.current();
@@ -162,7 +163,8 @@ public final class Engines implements EngineRegistry {
                 new OutageTracker(name, retry.laterWait(1, Duration.ofSeconds(1)), retry.timeOfAllTries()),
                 new CrashMarks(store, name, retry, oneSuspect),
                 new Rollbacks(),
-                new UnreadableHere());
+                new UnreadableHere(),
+                new FinishedJournals(store));
     }
 
     private <T> T retry(DedupSettings.PerScope own, Function<DedupSettings.Retry, @Nullable T> setting) {
@@ -228,6 +230,7 @@ public final class Engines implements EngineRegistry {
         gate.drain(scopes.values().stream()
                 .map(ScopeContext::lease)
                 .reduce(settings.getLease(), BinaryOperator.maxBy(Duration::compareTo)));
+        scopes.values().forEach(scope -> scope.finishedJournals().delete());
         outbox.awaitIdle(LAST_SENDS);
     }
 

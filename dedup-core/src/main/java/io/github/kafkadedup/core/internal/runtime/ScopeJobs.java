@@ -59,6 +59,7 @@ final class ScopeJobs implements AutoCloseable {
             store.tables().expired().deleteSignsOfLife();
             store.tables().runs().deleteOlderThan(CRASH_MARKS_KEPT);
             store.tables().refusals().deleteLeftOvers();
+            store.tables().steps().deleteLeftOvers();
         });
         if (redis != null) {
             every(Pool.SWEEPS, SCAN, redis::probe);
@@ -92,11 +93,14 @@ final class ScopeJobs implements AutoCloseable {
         Runnable sweeper = onDemand(Pool.SWEEPS, name, new ExpiredLeaseSweeper(engine)::round);
         whenDue.put(new Due(name, Job.EXPIRED_LEASES), sweeper);
         whenDue.put(new Due(name, Job.PURGE), onDemand(Pool.PURGE, name, purge::round));
-        if (scope.action().effects() == Effects.EXTERNAL) {
+        if (scope.action().effects() != Effects.TRANSACTIONAL) {
             // These two go on during a shutdown, which waits for the work whose leases they keep.
             background.every(Pool.LEASES, name, leases.signOfLifeInterval(), leases::sendSignsOfLife);
             background.every(Pool.INTERRUPTS, name, leases.checkInterval(), leases::interruptExpired);
             when(leases::hasUnrecordedOutcomes, sweeper);
+            when(
+                    () -> !scope.finishedJournals().isEmpty(),
+                    onDemand(Pool.SWEEPS, name, once(scope.finishedJournals()::delete)));
         }
         RecordSource source = scope.source();
         if (source != null) {

@@ -25,7 +25,7 @@ final class ScopeRegistration {
                 spec.keySource(),
                 spec.keyDefinition(),
                 spec.keyParts(),
-                spec.action().hasReconciler(),
+                spec.action().canBeAsked(),
                 source == null ? null : source.compensationTopic(),
                 retention);
         Store.retrying(() -> store.transaction(tables -> {

@@ -37,7 +37,7 @@ public record CaseQueries(Session session) {
     private static final String SELECT = """
             SELECT id, scope, first_position, reason, key_hash, key_label, key_source, message_id, attempt, error,
                    contested, kept, opened_ms, due_ms, closed_ms, version, asks_left, tries_left, order_hash,
-                   fingerprint, fingerprint_method, decisions, failures, retry_until_ms - {now} AS retry_left
+                   fingerprint, fingerprint_method, decisions, failures, step, retry_until_ms - {now} AS retry_left
             FROM dedup_case WHERE\s""";
 
     /** What {@link CaseState#hasWork} says of an open case. */
@@ -129,6 +129,13 @@ public record CaseQueries(Session session) {
 
     public boolean hasBeenDecided(UUID key) {
         return !where("key_hash = ? AND decisions > 0", key).isEmpty();
+    }
+
+    /** Tells whether a person or a reconciler has ever said that an attempt at the key did not happen. */
+    public boolean hasBeenDenied(UUID key) {
+        String sql = "SELECT COUNT(*) FROM dedup_case c JOIN dedup_case_event e ON e.case_id = c.id"
+                + " WHERE c.key_hash = ? AND e.action = 'did not happen'";
+        return session.number(sql, key) > 0;
     }
 
     /** Returns the oldest open case of one order, and the cases of its copies. */
@@ -228,6 +235,7 @@ public record CaseQueries(Session session) {
                         KeySource.valueOf(row.getString("key_source"))),
                 row.getString("message_id"),
                 row.getInt("attempt"),
+                row.getString("step"),
                 row.getString("error"),
                 state.contested(),
                 row.getInt("decisions"),

@@ -24,7 +24,13 @@ public record CaseTable(Session session) {
     static final String WITHOUT_MESSAGE = "LEFT(%1$s, POSITION(':' IN CONCAT(%1$s, ':')) - 1)";
 
     /** A record on its way into a case. */
-    public record Entry(String scope, Operation operation, int attempt, CaseState state, String error) {
+    public record Entry(
+            String scope,
+            Operation operation,
+            int attempt,
+            @Nullable String step,
+            CaseState state,
+            String error) {
         /** A call has no position, and no topic's name has a colon. */
         public String position() {
             return requireNonNullElse(operation.position(), "call:" + operation.hash() + "/" + attempt);
@@ -38,6 +44,7 @@ public record CaseTable(Session session) {
             boolean published = state.reason() != Reason.HELD && !operation.isCall();
             return keyColumns(operation)
                     .set("attempt", attempt)
+                    .set("step", step)
                     .set("error", error)
                     .set("order_hash", order())
                     .setTime("publish_ms", published ? Duration.ZERO : null);
@@ -116,7 +123,7 @@ public record CaseTable(Session session) {
         if (stored.view().isCall()) {
             close(stored, history);
         } else {
-            move(stored, stored.state().cleared(asksLeft, triesLeft), history);
+            write(stored, stored.state().cleared(asksLeft, triesLeft), new Columns().set("step", null), history);
         }
     }
 

@@ -17,13 +17,14 @@ public record ExpiredRows(Session session) {
         return session.number("SELECT {now}");
     }
 
-    /** Returns rows without an open case, oldest first, from a time on and less the first few of that very time. */
+    /** Returns rows without an open case or a journal, oldest first, from a time on and less the first few of that very time. */
     public List<OldRow> rows(String scope, State state, long from, int skip, long before, int limit) {
         return session.query(
                 """
                 SELECT key_hash, changed_ms, first_position FROM dedup_inbox i
                 WHERE scope = ? AND state = ? AND changed_ms >= ? AND changed_ms < ?
                   AND (SELECT COUNT(*) FROM dedup_case c WHERE c.key_hash = i.key_hash AND c.closed_ms IS NULL) = 0
+                  AND (steps_attempt IS NULL OR (SELECT COUNT(*) FROM dedup_step s WHERE s.key_hash = i.key_hash) = 0)
                 ORDER BY changed_ms LIMIT ? OFFSET ?
                 """,
                 (row, n) -> new OldRow(Session.hash(row.getObject(1)), row.getLong(2), row.getString(3)),

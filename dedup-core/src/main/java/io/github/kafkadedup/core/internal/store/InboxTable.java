@@ -36,7 +36,9 @@ public record InboxTable(Session session) {
                  WHEN lease_ms > {now} THEN 1
                  ELSE (SELECT COUNT(*) FROM dedup_lease l
                        WHERE l.key_hash = i.key_hash AND l.attempt = i.attempt AND l.lease_ms > {now}) END AS alive,
-            content_type, conflicted
+            content_type, conflicted, steps_attempt,
+            CASE WHEN state = 'FAILED' AND steps_attempt IS NOT NULL
+                 THEN (SELECT COUNT(*) FROM dedup_step s WHERE s.key_hash = i.key_hash) ELSE 0 END AS steps
             """;
     private static final String INSERT = """
             INSERT INTO dedup_inbox (key_hash, fingerprint, fingerprint_method, content_type, key_label, first_position,
@@ -44,20 +46,29 @@ public record InboxTable(Session session) {
             """;
     private static final String VALUES = "(?, ?, ?, ?, ?, ?, ?, ?, ?, {now} + ?, 1, {now})";
     private static final String INSERT_ONE = INSERT + "VALUES " + VALUES;
+    private static final String INSERT_STEPPED =
+            INSERT_ONE.replace("attempt,", "steps_attempt, attempt,").replace(" 1,", " 1, 1,");
     private static final String INSERT_FROM_ARRAYS = INSERT + """
             SELECT *, ?, ?, CAST(? AS BIGINT), (SELECT {now} + ?), 1, (SELECT {now})
             FROM unnest(CAST(? AS UUID[]), CAST(? AS BIGINT[]), CAST(? AS INT[]), CAST(? AS INT[]),
                         CAST(? AS TEXT[]), CAST(? AS TEXT[])) t
             """;
 
-    /** What a claim writes: its transition, a mark by which its owner knows it again, and the lease of a committed one. */
+    /**
+     * What a claim writes.
+     *
+     * @param owner a mark by which its owner knows it again
+     * @param leaseMillis null unless it commits before its work
+     * @param stepped whether its attempt keeps a journal; such claims come one at a time
+     */
     public record Terms(
             String scope,
             InboxTransition transition,
             @Nullable Long owner,
-            @Nullable Long leaseMillis) {
+            @Nullable Long leaseMillis,
+            boolean stepped) {
         public Terms(String scope, InboxTransition transition) {
-            this(scope, transition, null, null);
+            this(scope, transition, null, null, false);
         }
     }
 
@@ -100,7 +111,9 @@ public record InboxTable(Session session) {
                 row.getBytes(7),
                 row.getInt(9) > 0,
                 row.getBoolean(11),
-                Duration.ofMillis(row.getLong(8)));
+                Duration.ofMillis(row.getLong(8)),
+                row.getInt(12) == row.getInt(3),
+                row.getInt(13) > 0);
     }
 
     /** Writes all the claims, or throws {@link LostRace}. Everybody writes in key order, which averts deadlocks. */
@@ -156,9 +169,9 @@ public record InboxTable(Session session) {
                     o.key().label());
             Collections.addAll(values, o.position(), terms.scope(), state, terms.owner(), terms.leaseMillis());
         }
+        String one = terms.stepped() ? INSERT_STEPPED : INSERT_ONE;
         session.update(
-                operations.size() == 1 ? INSERT_ONE : INSERT_ONE + ("," + VALUES).repeat(operations.size() - 1),
-                values.toArray());
+                operations.size() == 1 ? one : one + ("," + VALUES).repeat(operations.size() - 1), values.toArray());
     }
 
     private static @Nullable Integer type(Operation operation) {
@@ -179,6 +192,9 @@ public record InboxTable(Session session) {
                 .set("fingerprint_method", operation.fingerprint().method())
                 .set("content_type", type(operation))
                 .set("first_position", operation.position());
+        if (terms.stepped()) {
+            columns.set("steps_attempt", claim.attempt);
+        }
         String unchanged = "key_hash = ? AND state = 'FAILED' AND attempt = ?";
         LostRace.unless(1 == columns.update(session, "dedup_inbox", unchanged, claim.hash(), claim.attempt - 1));
     }

@@ -51,4 +51,8 @@ public record Tables(Session session) {
     public RelayTable relays() {
         return new RelayTable(session);
     }
+
+    public StepTable steps() {
+        return new StepTable(session);
+    }
 }

@@ -35,7 +35,7 @@ class InboxTransitionTest {
         assertThat(startingFrom(UNKNOWN))
                 .doesNotContain(InboxTransition.CLAIM, InboxTransition.CLAIM_AS_SUCCEEDED)
                 .filteredOn(transition -> transition.from(UNKNOWN) == FAILED)
-                .containsExactly(InboxTransition.DID_NOT_HAPPEN);
+                .containsExactly(InboxTransition.DID_NOT_HAPPEN, InboxTransition.STEP_SETTLED);
         assertThatThrownBy(() -> InboxTransition.CLAIM.from(UNKNOWN)).hasMessage("CLAIM cannot start from UNKNOWN");
     }
 

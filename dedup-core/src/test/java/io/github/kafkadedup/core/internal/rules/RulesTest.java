@@ -34,7 +34,17 @@ class RulesTest {
                         Arbitraries.of("here", "elsewhere"),
                         Arbitraries.of(true, false))
                 .as((state, attempt, fingerprint, position, alive) -> new InboxRow(
-                        KEY.hash(), state, attempt, fingerprint, position, null, alive, false, Duration.ZERO))
+                        KEY.hash(),
+                        state,
+                        attempt,
+                        fingerprint,
+                        position,
+                        null,
+                        alive,
+                        false,
+                        Duration.ZERO,
+                        false,
+                        false))
                 .injectNull(0.1);
     }
 

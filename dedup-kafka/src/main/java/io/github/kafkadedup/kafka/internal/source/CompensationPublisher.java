@@ -130,6 +130,9 @@ final class CompensationPublisher {
         add.accept(CompensationHeaders.ATTEMPT, published.attempt());
         add.accept(CompensationHeaders.ERROR, withPayload ? published.error() : published.errorType());
         add.accept(CompensationHeaders.PAYLOAD, payload);
+        if (published.step() != null) {
+            add.accept(CompensationHeaders.STEP, published.step());
+        }
         return record;
     }
 }

@@ -26,6 +26,9 @@ final class ContainerChecks {
                         + " the container's transaction manager: @Deduplicated opens that transaction itself");
         if (container.takesBatches()) {
             Assert.state(
+                    annotation.effects() != Effects.STEPS,
+                    "a step belongs to one record, so STEPS does not go with a batch listener. Use a record listener");
+            Assert.state(
                     manager == null,
                     "a batch can commit in part in the database, but its Kafka transaction only as a whole, which would"
                             + " lose or double its sends. Use a record listener, or an outbox and no Kafka transactions");
@@ -38,6 +41,7 @@ final class ContainerChecks {
         BiConsumer<String, Boolean> refuse = (what, present) -> Assert.state(
                 !present || !annotation.groupCommit(), "groupCommit does not go with " + what + ". Remove it");
         refuse.accept("EXTERNAL effects, which cannot be run again", annotation.effects() == Effects.EXTERNAL);
+        refuse.accept("STEPS, which commit one by one", annotation.effects() == Effects.STEPS);
         refuse.accept("a batch listener, which commits once already", container.takesBatches());
         refuse.accept("a class-level listener", classLevel);
         refuse.accept("Kafka transactions, which are one for each record", manager != null);

@@ -1,0 +1,88 @@
+package io.github.kafkadedup.core.internal.engine;
+
+import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.State;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.recovery.TimeLimit;
+import io.github.kafkadedup.core.internal.rules.Claim;
+import io.github.kafkadedup.core.internal.rules.HistoryEntry;
+import io.github.kafkadedup.core.internal.rules.InboxRow;
+import io.github.kafkadedup.core.internal.rules.InboxTransition;
+import io.github.kafkadedup.core.internal.rules.StepEntry;
+import io.github.kafkadedup.core.internal.steps.AskingRun;
+import io.github.kafkadedup.core.internal.steps.AskingRun.Answer;
+import io.github.kafkadedup.core.internal.store.Tables;
+import io.github.kafkadedup.core.spi.NeedsPerson;
+import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.Work;
+import java.util.List;
+
+/** Settles a doubtful step by running its work up to it, and lets the work go on. */
+record StepReconciliation(ScopeContext scope) {
+    /** Returns what {@link Reconciliation#ask} does. */
+    Outcome<Object> ask(Operation operation, InboxRow row, Work work, int index) {
+        Reconciliation reconciliation = new Reconciliation(scope);
+        if (!row.stepped()) {
+            return new Outcome.Failed<>(new NeedsPerson("The doubtful attempt is from before the work had steps"));
+        }
+        List<StepEntry> journal = scope.tables().steps().journal(row.hash());
+        StepEntry doubtful =
+                journal.stream().filter(StepEntry::isOpen).findFirst().orElse(null);
+        if (doubtful == null || doubtful.stage() != StepEntry.Stage.STARTED) {
+            // A person has asked for this, perhaps after a deploy. The next run finds out whether it has helped.
+            return doubtful != null && operation.isCall()
+                    ? new Outcome.Failed<>(new NeedsPerson("The step " + doubtful.name() + " waits for a person"))
+                    : goOn(row);
+        }
+        Answer answer;
+        try {
+            answer = runUpTo(new AskingRun(row.hash(), journal, doubtful), operation, row, work, index);
+        } catch (Throwable failure) {
+            return reconciliation.failed(operation, row, failure);
+        }
+        String note = "attempt " + row.attempt() + ", step " + doubtful.name();
+        StepEntry settled = answer instanceof Answer.Happened happened ? happened.finished() : null;
+        java.util.function.Consumer<Tables> write =
+                tables -> LostRace.unless(tables.steps().replace(row.hash(), doubtful, settled));
+        if (answer instanceof Answer.DidNotHappen) {
+            return reconciliation.didNotHappen(row, note, write);
+        }
+        HistoryEntry history = settled != null
+                ? new HistoryEntry(HistoryEntry.RECONCILER, "happened", note)
+                : HistoryEntry.byEngine("runs again", note + " is repeatable");
+        return reconciliation.clear(row, InboxTransition.STEP_SETTLED, history, settled == null, write);
+    }
+
+    private Answer runUpTo(AskingRun run, Operation operation, InboxRow row, Work work, int index) throws Throwable {
+        List<RunningAttempt> attempt = List.of(new RunningAttempt(operation, row.attempt(), () -> true, run));
+        Throwable thrown = null;
+        try {
+            scope.transaction().runAndRollBack(tables -> {
+                try (TimeLimit.Held transaction = TimeLimit.hold(tables.session()::abort)) {
+                    RunningAttempt.during(scope.name(), attempt, () -> work.run(List.of(index)));
+                    return true;
+                }
+            });
+        } catch (Throwable failure) {
+            thrown = failure;
+        }
+        return run.answer(thrown);
+    }
+
+    private Outcome<Object> goOn(InboxRow row) {
+        HistoryEntry history =
+                HistoryEntry.byEngine("runs again", "No step of attempt " + row.attempt() + " is under way");
+        return new Reconciliation(scope).clear(row, InboxTransition.STEP_SETTLED, history, false, tables -> {});
+    }
+
+    /** The lease may have run out during a step that its owner has since ended. Returns false if this must be tried again. */
+    boolean clearIfSettled(Claim claim) {
+        InboxRow row = scope.tables().inbox().read(claim.hash());
+        return row == null
+                || row.attempt() != claim.attempt
+                || row.state() != State.UNKNOWN
+                || StepEntry.inDoubt(scope.tables().steps().journal(claim.hash()))
+                        .isPresent()
+                || !(goOn(row) instanceof Outcome.Deferred);
+    }
+}

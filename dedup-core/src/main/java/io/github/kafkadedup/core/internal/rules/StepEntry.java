@@ -1,0 +1,126 @@
+package io.github.kafkadedup.core.internal.rules;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.github.kafkadedup.core.Case;
+import io.github.kafkadedup.core.State;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One step in a key's journal, and the journal's rules. Nothing here has an effect.
+ *
+ * @param attempt the attempt that last started it
+ */
+@SuppressWarnings("ArrayRecordComponent") // Entries are never compared.
+public record StepEntry(
+        int number,
+        String name,
+        Stage stage,
+        int attempt,
+        OnDoubt onDoubt,
+        boolean hasResult,
+        byte @Nullable [] result) {
+    /** How far a step has come. One that has had no effect has no entry. */
+    public enum Stage {
+        STARTED,
+        FINISHED,
+        /** It has finished, but the work cannot read its result. */
+        UNREADABLE,
+        /** It has never run, but may be an earlier step under a new name. */
+        WITHHELD,
+        /** It was withheld, and a person has said that it did not happen. */
+        ALLOWED
+    }
+
+    /** Who settles a doubt about a step. */
+    public enum OnDoubt {
+        NOBODY,
+        RECONCILER,
+        PERSON
+    }
+
+    /** What a run does at a step. */
+    public enum Next {
+        RETURN_RESULT,
+        START,
+        /** End in doubt about this step. */
+        STOP,
+        /** End in doubt about a started step that this run has passed over. */
+        STOP_FOR_UNREACHED,
+        WITHHOLD
+    }
+
+    /**
+     * Decides for a step as the code describes it now.
+     *
+     * @param unreached the entries that {@link #mayHaveHadEffect} and that this run has not come to
+     */
+    public static Next next(@Nullable StepEntry own, OnDoubt onDoubt, Collection<StepEntry> unreached) {
+        return switch (own == null ? Stage.WITHHELD : own.stage) {
+            case FINISHED, UNREADABLE -> Next.RETURN_RESULT;
+            case ALLOWED -> Next.START;
+            case STARTED -> onDoubt == OnDoubt.NOBODY ? Next.START : Next.STOP;
+            case WITHHELD ->
+                unreached.isEmpty()
+                        ? Next.START
+                        : started(unreached).isPresent() ? Next.STOP_FOR_UNREACHED : Next.WITHHOLD;
+        };
+    }
+
+    public static Optional<StepEntry> started(Collection<StepEntry> entries) {
+        return entries.stream().filter(entry -> entry.stage == Stage.STARTED).findFirst();
+    }
+
+    /** Returns the step that keeps the work from simply running again. */
+    public static Optional<StepEntry> inDoubt(List<StepEntry> journal) {
+        return journal.stream()
+                .filter(entry -> entry.isOpen() && !(entry.stage == Stage.STARTED && entry.onDoubt == OnDoubt.NOBODY))
+                .findFirst();
+    }
+
+    public boolean isOpen() {
+        return stage != Stage.FINISHED && stage != Stage.ALLOWED;
+    }
+
+    public boolean mayHaveHadEffect() {
+        return stage != Stage.WITHHELD && stage != Stage.ALLOWED;
+    }
+
+    /** A withheld step's reconciler is never asked: under its new name the step has another key, which nobody has seen. */
+    public boolean needsPerson() {
+        return stage != Stage.STARTED || onDoubt == OnDoubt.PERSON;
+    }
+
+    public boolean takesResult() {
+        return hasResult || stage == Stage.UNREADABLE;
+    }
+
+    public StepEntry finished(byte @Nullable [] json) {
+        return new StepEntry(number, name, Stage.FINISHED, attempt, onDoubt, takesResult(), json);
+    }
+
+    /** Returns a new last entry, for a step that a person says has happened. */
+    public static StepEntry finishedAfter(List<StepEntry> journal, String name, byte @Nullable [] json) {
+        int last = journal.isEmpty() ? 0 : journal.get(journal.size() - 1).number;
+        return new StepEntry(last + 1, name, Stage.FINISHED, 0, OnDoubt.PERSON, json != null, json);
+    }
+
+    public StepEntry unreadable() {
+        return new StepEntry(number, name, Stage.UNREADABLE, attempt, onDoubt, hasResult, result);
+    }
+
+    /** Returns null where the entry goes. */
+    public @Nullable StepEntry afterDidNotHappen() {
+        return stage == Stage.WITHHELD
+                ? new StepEntry(number, name, Stage.ALLOWED, attempt, onDoubt, hasResult, null)
+                : null;
+    }
+
+    public Case.JournalEntry view() {
+        State state = isOpen() ? State.UNKNOWN : stage == Stage.FINISHED ? State.SUCCEEDED : State.FAILED;
+        return new Case.JournalEntry(name, state, takesResult(), result == null ? null : new String(result, UTF_8));
+    }
+}

@@ -1,0 +1,231 @@
+package io.github.kafkadedup.core.internal.steps;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.github.kafkadedup.core.InboxException;
+import io.github.kafkadedup.core.LeaseExpiredException;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.rules.StepEntry;
+import io.github.kafkadedup.core.internal.store.Store;
+import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.NeedsPerson;
+import java.lang.reflect.Type;
+import java.util.List;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** A run that has the claim. It writes each step's start before the call, and its end after it. */
+public final class JournaledRun extends StepRun {
+    private final Store store;
+    private final int attempt;
+    private final Permission claim;
+    private int lastNumber;
+    private @Nullable Throwable failure;
+    private @Nullable Doubt doubt;
+    private @Nullable Supplier<Optional<Doubt>> unwritten;
+
+    /** The attempt's right to make outside calls. */
+    public interface Permission {
+        boolean stands();
+
+        /** Tells whether the work has been told to stop, so that a call may have done only a part. */
+        boolean wasWithdrawn();
+    }
+
+    /**
+     * The step that the run has ended in doubt about.
+     *
+     * @param called whether this run made its call
+     */
+    public record Doubt(StepEntry step, Throwable cause, boolean called) {}
+
+    public JournaledRun(Store store, UUID key, int attempt, List<StepEntry> entries, Permission claim) {
+        super(key, entries);
+        this.store = store;
+        this.attempt = attempt;
+        this.claim = claim;
+        lastNumber = entries.isEmpty() ? 0 : entries.get(entries.size() - 1).number();
+    }
+
+    @Override
+    void requireGoingOn(StepSpec step) {
+        if (failure != null) {
+            throw new IllegalStateException(
+                    "The step " + step.name() + " cannot start, because an earlier one has not ended well");
+        }
+    }
+
+    @Override
+    @Nullable
+    Object reach(StepSpec step, @Nullable Type type, StepSpec.Code<?> effect, StepEntry.Next next) throws Exception {
+        StepEntry own = journal.get(step.name());
+        return switch (next) {
+            case RETURN_RESULT -> storedResult(requireNonNull(own), type);
+            case START -> call(step, type, effect, begin(step, type, StepEntry.Stage.STARTED));
+            case STOP ->
+                throw stopAt(
+                        requireNonNull(own),
+                        "An earlier attempt has started the step " + step.name() + ", and not ended it");
+            case STOP_FOR_UNREACHED ->
+                throw stopForUnreached(StepEntry.started(unreached.values()).orElseThrow());
+            case WITHHOLD ->
+                throw stopAt(
+                        begin(step, type, StepEntry.Stage.WITHHELD),
+                        "The step " + step.name() + " is new, and this run has not come to the finished step "
+                                + unreached.keySet().iterator().next() + ". If that was its old name, it has happened");
+        };
+    }
+
+    private @Nullable Object storedResult(StepEntry finished, @Nullable Type type) {
+        try {
+            return read(finished, type);
+        } catch (NeedsPerson unreadable) {
+            StepEntry marked = finished.unreadable();
+            stoppingOnFailure(() -> store.tables().steps().replace(key, finished, marked));
+            throw stopAt(marked, String.valueOf(unreadable.getMessage()));
+        }
+    }
+
+    private StepEntry begin(StepSpec step, @Nullable Type type, StepEntry.Stage stage) {
+        StepEntry before = journal.get(step.name());
+        StepEntry entry = new StepEntry(
+                before == null ? ++lastNumber : before.number(),
+                step.name(),
+                stage,
+                attempt,
+                step.onDoubt(),
+                type != null,
+                null);
+        // If the commit's answer is lost the entry may exist, for a call that is never made.
+        unwritten = undoing(entry);
+        stoppingOnFailure(() -> {
+            store.commitDurably(before == null, tables -> {
+                LostRace.unless(before == null || tables.steps().replace(key, before, null));
+                tables.steps().begin(key, entry);
+            });
+            // The commit may have outlasted the lease.
+            LostRace.unless(claim.stands());
+        });
+        unwritten = null;
+        return entry;
+    }
+
+    private Supplier<Optional<Doubt>> undoing(StepEntry begun) {
+        StepEntry before = journal.get(begun.name());
+        return () -> {
+            store.tables().steps().replace(key, begun, before);
+            return Optional.empty();
+        };
+    }
+
+    private @Nullable Object call(StepSpec step, @Nullable Type type, StepSpec.Code<?> effect, StepEntry started)
+            throws Exception {
+        Object result;
+        try {
+            result = enter(step, effect);
+        } catch (Exception | Error e) {
+            if (Failures.provesNoEffect(e, step.retryOn())) {
+                undo(started, e);
+            } else {
+                endBadly(started, e);
+            }
+            throw e;
+        }
+        StepEntry finished;
+        try {
+            if (claim.wasWithdrawn()) {
+                throw new LeaseExpiredException();
+            }
+            finished = started.finished(write(step, type, result));
+        } catch (RuntimeException | Error e) {
+            endBadly(started, e);
+            throw e;
+        }
+        unwritten = () -> store.tables().steps().finish(key, finished)
+                ? Optional.empty()
+                : Optional.of(new Doubt(
+                        started,
+                        new IllegalStateException("The step ran to its end, but no longer had the claim"),
+                        true));
+        stoppingOnFailure(() -> writeUnwritten().ifPresent(late -> {
+            endBadly(started, late.cause());
+            throw new LeaseExpiredException();
+        }));
+        return result;
+    }
+
+    /** The work may catch the exception and go on, or try the step again, unless an earlier attempt's call is still open. */
+    private void undo(StepEntry started, Throwable proof) {
+        StepEntry before = journal.get(started.name());
+        reached.remove(started.name());
+        unwritten = undoing(started);
+        try {
+            var unused = writeUnwritten();
+            failure = before != null && before.mayHaveHadEffect() ? proof : null;
+        } catch (InboxException e) {
+            failure = proof;
+        }
+    }
+
+    private void endBadly(StepEntry started, Throwable cause) {
+        failure = cause;
+        doubt = started.onDoubt() == StepEntry.OnDoubt.NOBODY ? null : new Doubt(started, cause, true);
+    }
+
+    private RuntimeException stopForUnreached(StepEntry started) {
+        return stopAt(
+                started,
+                "An earlier attempt has started the step " + started.name() + ", and this run has not come to it");
+    }
+
+    private RuntimeException stopAt(StepEntry step, String why) {
+        IllegalStateException stop = new IllegalStateException(why);
+        failure = stop;
+        doubt = new Doubt(step, stop, false);
+        return stop;
+    }
+
+    private void stoppingOnFailure(Runnable write) {
+        try {
+            write.run();
+        } catch (RuntimeException e) {
+            RuntimeException shown = e instanceof LostRace ? new LeaseExpiredException() : e;
+            failure = requireNonNullElse(failure, shown);
+            throw shown;
+        }
+    }
+
+    /** Called when the work has returned. It must not succeed past a step that may not have happened. */
+    public void requireComplete() throws Throwable {
+        if (failure != null) {
+            throw failure;
+        }
+        Optional<StepEntry> passedOver = StepEntry.started(unreached.values());
+        if (passedOver.isPresent()) {
+            throw stopForUnreached(passedOver.get());
+        }
+    }
+
+    /** Returns what has ended the run, whatever the work made of that. */
+    public @Nullable Throwable failure() {
+        return failure;
+    }
+
+    public @Nullable Doubt doubt() {
+        return doubt;
+    }
+
+    /**
+     * Writes what this run knows of a step and could not write at the time. Throws while the database is away.
+     *
+     * @return a doubt, if the step was declared not to have happened while it was running
+     */
+    public synchronized Optional<Doubt> writeUnwritten() {
+        Optional<Doubt> late = unwritten == null ? Optional.empty() : unwritten.get();
+        unwritten = null;
+        return late;
+    }
+}

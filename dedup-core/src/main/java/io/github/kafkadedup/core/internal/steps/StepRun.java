@@ -1,0 +1,91 @@
+package io.github.kafkadedup.core.internal.steps;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.kafkadedup.core.internal.rules.StepEntry;
+import io.github.kafkadedup.core.internal.store.Json;
+import io.github.kafkadedup.core.key.Hasher;
+import io.github.kafkadedup.core.spi.NeedsPerson;
+import io.github.kafkadedup.core.spi.Sends;
+import java.lang.reflect.Type;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
+import tools.jackson.core.JacksonException;
+
+/** The steps of one run of the work. Those that have finished before return their results. */
+public abstract sealed class StepRun permits JournaledRun, AskingRun {
+    private static final int LARGEST_RESULT = 4 << 20;
+
+    final UUID key;
+    final Map<String, StepEntry> journal = new HashMap<>();
+    final Map<String, StepEntry> unreached = new LinkedHashMap<>();
+    final Set<String> reached = new HashSet<>();
+    private @Nullable String inside;
+
+    StepRun(UUID key, List<StepEntry> entries) {
+        this.key = key;
+        entries.forEach(entry -> journal.put(entry.name(), entry));
+        entries.stream().filter(StepEntry::mayHaveHadEffect).forEach(entry -> unreached.put(entry.name(), entry));
+    }
+
+    /** Takes null as the type of a step without a result. */
+    public final @Nullable Object perform(StepSpec step, @Nullable Type type, StepSpec.Code<?> effect)
+            throws Exception {
+        Assert.state(
+                inside == null,
+                () -> "The step " + step.name() + " is inside the step " + inside + ". Put it behind that");
+        requireGoingOn(step);
+        Assert.state(
+                reached.add(step.name()),
+                () -> "The work has two steps named " + step.name() + ". In a loop, number the names");
+        unreached.remove(step.name());
+        return reach(step, type, effect, StepEntry.next(journal.get(step.name()), step.onDoubt(), unreached.values()));
+    }
+
+    /** Throws if the run is over, although the work has caught that news and gone on. */
+    abstract void requireGoingOn(StepSpec step);
+
+    abstract @Nullable Object reach(StepSpec step, @Nullable Type type, StepSpec.Code<?> effect, StepEntry.Next next)
+            throws Exception;
+
+    /** The step's key is a stored format: a downstream has it, and a reconciler asks by it. */
+    final <T> @Nullable T enter(StepSpec step, StepSpec.Code<T> code) throws Exception {
+        String stepKey =
+                new Hasher().text(key.toString()).text(step.name()).uuid().toString();
+        inside = step.name();
+        try {
+            return Sends.current().<@Nullable T>during(Sends.Mode.IN_STEP, () -> code.run(stepKey));
+        } finally {
+            inside = null;
+        }
+    }
+
+    /** Throws {@link NeedsPerson} if the result does not fit the type. */
+    static @Nullable Object read(StepEntry entry, @Nullable Type type) {
+        if (type != null && !entry.hasResult()) {
+            throw new NeedsPerson(
+                    "The step " + entry.name() + " has finished, but has no result of " + type.getTypeName());
+        }
+        try {
+            return Json.read(entry.result(), type);
+        } catch (JacksonException e) {
+            throw new NeedsPerson("The step " + entry.name() + " has finished, but its result cannot be read as "
+                    + requireNonNull(type).getTypeName());
+        }
+    }
+
+    static byte @Nullable [] write(StepSpec step, @Nullable Type type, @Nullable Object result) {
+        byte[] json = type == null ? null : Json.write(result);
+        Assert.state(
+                json == null || json.length <= LARGEST_RESULT,
+                () -> "The result of the step " + step.name() + " is over 4 MB. Return a reference to it instead");
+        return json;
+    }
+}

@@ -1,0 +1,104 @@
+package io.github.kafkadedup.core.internal.store;
+
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.jdbc.Session;
+import io.github.kafkadedup.core.internal.rules.StepEntry;
+import java.time.Duration;
+import java.util.List;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The statements on journals. None runs in the work's transaction: under snapshot isolation that could not touch rows
+ * which its own steps have written since it began.
+ */
+public record StepTable(Session session) {
+    public List<StepEntry> journal(UUID key) {
+        return session.query(
+                "SELECT step_no, name, state, attempt, on_doubt, has_result, result FROM dedup_step WHERE key_hash = ? ORDER BY step_no",
+                (row, n) -> new StepEntry(
+                        row.getInt(1),
+                        row.getString(2),
+                        StepEntry.Stage.valueOf(row.getString(3)),
+                        row.getInt(4),
+                        StepEntry.OnDoubt.valueOf(row.getString(5)),
+                        row.getBoolean(6),
+                        row.getBytes(7)),
+                key);
+    }
+
+    /**
+     * Adds an entry while its attempt has the claim, or throws {@link LostRace}. The lock makes whoever ends that attempt
+     * wait, so the next attempt sees the entry.
+     */
+    public void begin(UUID key, StepEntry entry) {
+        String sql = """
+                INSERT INTO dedup_step (key_hash, attempt, step_no, name, state, on_doubt, has_result, changed_ms)
+                SELECT key_hash, attempt, ?, ?, ?, ?, ?, {now} FROM dedup_inbox
+                WHERE key_hash = ? AND attempt = ? AND state = 'PROCESSING' FOR UPDATE
+                """;
+        LostRace.unless(1
+                == session.update(
+                        sql,
+                        entry.number(),
+                        entry.name(),
+                        entry.stage(),
+                        entry.onDoubt(),
+                        entry.hasResult(),
+                        key,
+                        entry.attempt()));
+    }
+
+    /** Also counts if it is FINISHED already: by a verdict, or by a try whose answer was lost. */
+    public boolean finish(UUID key, StepEntry entry) {
+        String sql = """
+                UPDATE dedup_step SET state = ?, result = ?, changed_ms = GREATEST(changed_ms + 1, {now})
+                WHERE key_hash = ? AND step_no = ? AND attempt = ?
+                """;
+        return 1 == session.update(sql, entry.stage(), entry.result(), key, entry.number(), entry.attempt());
+    }
+
+    /** Replaces an entry, or with null deletes it, unless it has changed since it was read. */
+    public boolean replace(UUID key, StepEntry read, @Nullable StepEntry next) {
+        String unchanged = "key_hash = ? AND step_no = ? AND attempt = ? AND state = ?";
+        Object[] arguments = {key, read.number(), read.attempt(), read.stage()};
+        return 1
+                == (next == null
+                        ? session.update("DELETE FROM dedup_step WHERE " + unchanged, arguments)
+                        : columns(next).update(session, "dedup_step", unchanged, arguments));
+    }
+
+    /** Adds an entry on a person's word. */
+    public void insert(UUID key, StepEntry entry) {
+        columns(entry)
+                .set("key_hash", key)
+                .set("step_no", entry.number())
+                .set("name", entry.name())
+                .insert(session, "dedup_step");
+    }
+
+    private static Columns columns(StepEntry entry) {
+        return new Columns()
+                .set("state", entry.stage())
+                .set("attempt", entry.attempt())
+                .set("on_doubt", entry.onDoubt())
+                .set("has_result", entry.hasResult())
+                .set("result", entry.result())
+                .setTime("changed_ms", Duration.ZERO);
+    }
+
+    public void delete(List<UUID> keys) {
+        session.deleteByKey("dedup_step", "key_hash", keys);
+    }
+
+    /** Deletes the journals of work that is over, which a crash after its commit leaves. */
+    public void deleteLeftOvers() {
+        String sql = """
+                SELECT DISTINCT key_hash FROM dedup_step s
+                WHERE (SELECT COUNT(*) FROM dedup_inbox i
+                       WHERE i.key_hash = s.key_hash AND i.state NOT IN ('SUCCEEDED', 'DISCARDED')) = 0
+                LIMIT 10000
+                """;
+        delete(session.query(sql, (row, n) -> Session.hash(row.getObject(1))));
+    }
+}
