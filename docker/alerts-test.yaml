@@ -20,6 +20,8 @@ tests:
       - { series: 'dedup_lag_oldest_seconds{scope="good"}', values: 30x40 }
       - { series: 'dedup_deferral_longest_seconds{scope="bad"}', values: 0+60x40 }
       - { series: 'dedup_deferral_longest_seconds{scope="good"}', values: 2x40 }
+      - { series: 'dedup_sends_oldest_seconds{scope="bad"}', values: 0+60x40 }
+      - { series: 'dedup_sends_oldest_seconds{scope="good"}', values: 2x40 }
       - { series: 'dedup_relay_lag_seconds{scope="bad"}', values: 0+60x40 }
       - { series: 'dedup_relay_lag_seconds{scope="good"}', values: 1x40 }
       - { series: 'dedup_lock_outages_total{instance="a"}', values: 0x30 1x10 }
@@ -37,6 +39,7 @@ tests:
           - { value: 1, labels: 'ALERTS{alertname="DedupCaseWaiting",alertstate="firing",scope="bad",severity="page"}' }
           - { value: 1, labels: 'ALERTS{alertname="DedupCasesPilingUp",alertstate="firing",scope="bad",severity="page"}' }
           - { value: 1, labels: 'ALERTS{alertname="DedupPartitionStuck",alertstate="firing",scope="bad",severity="page"}' }
+          - { value: 1, labels: 'ALERTS{alertname="DedupSendsStuck",alertstate="firing",scope="bad",severity="page"}' }
           - { value: 1, labels: 'ALERTS{alertname="DedupRecoveryStalled",alertstate="firing",scope="bad",severity="page"}' }
           - { value: 1, labels: 'ALERTS{alertname="DedupRecoveryStalled",alertstate="firing",scope="long",severity="page"}' }
           - { value: 1, labels: 'ALERTS{alertname="DedupOutage",alertstate="firing",scope="long",severity="ticket"}' }

@@ -28,6 +28,11 @@ groups:
         labels: { severity: page }
         annotations:
           summary: "A record of scope {{ $labels.scope }} has kept its partition waiting for over 5 minutes"
+      - alert: DedupSendsStuck
+        expr: max by (scope) (dedup_sends_oldest_seconds) > 300
+        labels: { severity: page }
+        annotations:
+          summary: "A send of scope {{ $labels.scope }} has committed, and after 5 minutes the broker does not have it"
       - alert: DedupOutage
         expr: max by (scope) (dedup_outage_seconds) > 60
         labels: { severity: ticket }

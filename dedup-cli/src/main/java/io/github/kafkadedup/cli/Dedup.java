@@ -9,6 +9,7 @@ import io.github.kafkadedup.cli.command.PurgeCommand;
 import io.github.kafkadedup.cli.command.ReplayCommand;
 import io.github.kafkadedup.cli.command.ResolveCommand;
 import io.github.kafkadedup.cli.command.SchemaCommand;
+import io.github.kafkadedup.cli.command.SendsCommand;
 import io.github.kafkadedup.cli.command.ShowCommand;
 import io.github.kafkadedup.cli.command.StatusCommand;
 import io.github.kafkadedup.cli.view.Terminal;
@@ -35,8 +36,17 @@ import picocli.CommandLine.Command;
             "3:The database or the broker did not answer"
         },
         subcommands = {
-            StatusCommand.class, FindCommand.class, CasesCommand.class, ShowCommand.class, ReplayCommand.class,
-            ResolveCommand.class, PurgeCommand.class, SchemaCommand.class, ImportCommand.class, ConsoleCommand.class
+            StatusCommand.class,
+            FindCommand.class,
+            CasesCommand.class,
+            ShowCommand.class,
+            ReplayCommand.class,
+            ResolveCommand.class,
+            SendsCommand.class,
+            PurgeCommand.class,
+            SchemaCommand.class,
+            ImportCommand.class,
+            ConsoleCommand.class
         })
 public final class Dedup implements Invocation {
     private final Terminal terminal;

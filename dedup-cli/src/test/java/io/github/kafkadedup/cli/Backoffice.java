@@ -41,7 +41,7 @@ final class Backoffice implements AutoCloseable {
     final List<String> charged = new CopyOnWriteArrayList<>();
     final Operator operator;
     volatile boolean broken = true;
-    private final Deduplicator deduplicator;
+    final Deduplicator deduplicator;
     private final KafkaConsumer<String, String> kafka;
     private final DeduplicatedConsumer<String, String> consumer;
 
@@ -67,19 +67,7 @@ final class Backoffice implements AutoCloseable {
                 .build();
         operator = deduplicator.operator();
         topics.create(scope, 1);
-        Map<String, Object> client = Map.of(
-                "bootstrap.servers",
-                Servers.kafka(),
-                "group.id",
-                scope,
-                "auto.offset.reset",
-                "earliest",
-                "enable.auto.commit",
-                false,
-                "key.deserializer",
-                StringDeserializer.class,
-                "value.deserializer",
-                StringDeserializer.class);
+        Map<String, Object> client = client(scope);
         kafka = new KafkaConsumer<>(client);
         kafka.subscribe(List.of(scope));
         consumer = DeduplicatedConsumer.around(kafka, client)
@@ -101,6 +89,22 @@ final class Backoffice implements AutoCloseable {
                     }
                     charged.add(record.value());
                 });
+    }
+
+    static Map<String, Object> client(String group) {
+        return Map.of(
+                "bootstrap.servers",
+                Servers.kafka(),
+                "group.id",
+                group,
+                "auto.offset.reset",
+                "earliest",
+                "enable.auto.commit",
+                false,
+                "key.deserializer",
+                StringDeserializer.class,
+                "value.deserializer",
+                StringDeserializer.class);
     }
 
     /** Sends a payment whose note says how it goes, and waits until it is handled and its case published. */

@@ -273,4 +273,48 @@ class CommandsTest {
                         .asInt())
                 .isEqualTo(2);
     }
+
+    @Test
+    void aDoubtfulStepIsShownAndSettledAndARefusedSendRetriedOrDiscarded() {
+        try (Checkout checkout = new Checkout(office)) {
+            String first = checkout.order("first");
+            String second = checkout.order("second");
+
+            assertThat(office.dedup("cases", "--scope", checkout.scope).out())
+                    .containsPattern("UNKNOWN +first +charge ");
+            assertThat(office.dedup("show", first).out())
+                    .containsPattern("reserve +SUCCEEDED +\"<b>shelf 7</b>\"\\R+charge +UNKNOWN");
+            Backoffice.Run lacking = office.dedup("resolve", first, "--as", "succeeded", "--yes");
+            assertThat(lacking.exit()).isEqualTo(1);
+            assertThat(lacking.out()).contains("--result JSON");
+            assertThat(office.dedup("resolve", first, "--as", "succeeded", "--result", "r-1")
+                            .err())
+                    .contains("not JSON");
+            assertThat(office.dedup("resolve", first, second, "--as", "succeeded", "--result", "{}")
+                            .exit())
+                    .isEqualTo(2);
+            assertThat(office.typing("y\n", "resolve", first, "--as", "succeeded", "--result", "{\"number\": \"r-1\"}")
+                            .err())
+                    .contains("Only the step charge will count as done, and the rest of the work will run.");
+            checkout.awaitRefusedSends(1);
+            office.dedup("resolve", second, "--as", "succeeded", "--result", "{\"number\": \"r-2\"}", "--yes");
+            checkout.awaitRefusedSends(2);
+
+            assertThat(checkout.booked).containsExactly("r-1", "r-2");
+            assertThat(office.dedup("status", "--scope", checkout.scope, "--json")
+                            .json()
+                            .at("/0/refused")
+                            .asInt())
+                    .isEqualTo(2);
+            assertThat(office.dedup("sends").out())
+                    .containsPattern("1 +" + checkout.scope + " +" + checkout.events + " +first")
+                    .contains("There is no topic");
+            assertThat(office.typing("n\n", "sends", "--discard", "1").exit()).isEqualTo(1);
+            assertThat(office.dedup("sends", "--discard", "1", "--yes").exit()).isZero();
+            assertThat(office.dedup("sends", "--retry", "1").exit()).isEqualTo(1);
+            assertThat(office.dedup("sends", "--retry", "2").exit()).isZero();
+            office.topics.create(checkout.events, 1);
+            checkout.assertOnlyEvent("r-2");
+        }
+    }
 }

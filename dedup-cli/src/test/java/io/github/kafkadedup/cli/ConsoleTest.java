@@ -237,4 +237,37 @@ class ConsoleTest {
         assertThat(search.apply("acme | 123")).contains("acme | 1234").containsIgnoringCase("partial matches");
         screenshot("console-search");
     }
+
+    @Test
+    void aDoubtfulStepGetsItsResultAndARefusedSendIsRetriedOrDiscarded() throws IOException {
+        Checkout checkout = workspace.own(new Checkout(office));
+        List<String> cases = List.of(checkout.order("first"), checkout.order("second"));
+        openBrowser();
+
+        expect("main", "first at step charge");
+        for (String id : cases) {
+            click("main", "#" + id);
+            expect("#detail h2", "Case " + id);
+            expect("#steps", "reserve", "\"<b>shelf 7</b>\"", "charge", "UNKNOWN");
+            browser.findElement(By.id("result")).sendKeys("{\"number\": \"r-" + id + "\"}");
+            screenshot("step");
+            click("#detail", "Mark as succeeded");
+            expect("#dialog", "Only the step charge will count as done");
+            click("#dialog", "Mark as succeeded");
+            expect("#notice", "1 applied");
+            checkout.awaitRefusedSends(Integer.parseInt(id));
+        }
+
+        browser.navigate().refresh();
+        expect("#sends", checkout.events + " first", "There is no topic");
+        screenshot("sends");
+        click("#sends", "Discard");
+        expect("#dialog", "It will never reach " + checkout.events, "r-1");
+        click("#dialog", "Discard");
+        expect("#notice", "Send 1 is discarded");
+        click("#sends", "Retry");
+        expect("#notice", "Send 2 will be tried again");
+        office.topics.create(checkout.events, 1);
+        checkout.assertOnlyEvent("r-2");
+    }
 }

@@ -48,6 +48,12 @@ abstract class DecidingCommand extends InboxCommand {
 
     abstract Decision decision();
 
+    /** Returns the JSON that a doubtful step gets as its result. */
+    @Nullable
+    String stepResult() {
+        return null;
+    }
+
     Selection select(Operator operator) throws IOException {
         if (ids.isEmpty()) {
             Assert.isTrue(filter.scope != null, "Name the cases by their numbers, or select them with --scope");
@@ -91,7 +97,9 @@ abstract class DecidingCommand extends InboxCommand {
     }
 
     private BulkDecision bulk(Operator operator) {
-        return operator.decisions(decision(), who, why)
+        BulkDecision bulk = operator.decisions(decision(), who, why);
+        String result = stepResult();
+        return (result == null ? bulk : bulk.stepResult(result))
                 .onProgress(tally -> terminal()
                         .progress(() -> tally.values().stream()
                                         .mapToLong(Long::longValue)
@@ -109,6 +117,9 @@ abstract class DecidingCommand extends InboxCommand {
                     terminal().table(Views.tally(tally), "cases", "meaning");
                     if (dryRun) {
                         terminal().line("This was a dry run.");
+                    }
+                    if (tally.containsKey(Decision.Result.NEEDS_RESULT)) {
+                        terminal().line("Give it for one case at a time: resolve ID --as succeeded --result JSON");
                     }
                     if (tally.containsKey(Decision.Result.NEEDS_VERDICT)) {
                         terminal()

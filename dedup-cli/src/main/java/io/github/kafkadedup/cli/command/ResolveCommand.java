@@ -2,10 +2,14 @@ package io.github.kafkadedup.cli.command;
 
 import io.github.kafkadedup.core.Decision;
 import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-@Command(name = "resolve", description = "Settles cases by your own word, or has the reconciler asked now.")
+@Command(
+        name = "resolve",
+        description = "Settles cases or their doubtful steps by your own word, or has the reconciler asked now.")
 @SuppressWarnings("NullAway.Init")
 public final class ResolveCommand extends DecidingCommand {
     @Option(
@@ -14,6 +18,20 @@ public final class ResolveCommand extends DecidingCommand {
             paramLabel = "VERDICT",
             description = "succeeded, discarded, did-not-happen or reconcile.")
     private String as;
+
+    @Option(
+            names = "--result",
+            paramLabel = "JSON",
+            description = "With --as succeeded: what the doubtful step has returned.")
+    private @Nullable String result;
+
+    @Override
+    @Nullable
+    String stepResult() {
+        Assert.isTrue(
+                result == null || ids.size() == 1, "A result belongs to one case, so --result needs exactly one ID");
+        return result;
+    }
 
     @Override
     Decision decision() {

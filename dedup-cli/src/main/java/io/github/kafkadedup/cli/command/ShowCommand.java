@@ -38,6 +38,10 @@ public final class ShowCommand extends InboxCommand {
             original.headers().forEach(header -> field("header", header.name() + ": " + text(header.value())));
             field("value", text(original.value()));
         }
+        if (!detail.steps().isEmpty()) {
+            terminal().line("");
+            terminal().table(Views.steps(detail), "step", "state", "result");
+        }
         terminal().line("");
         terminal().table(Views.history(detail), "at", "who", "what", "why");
         if (!detail.behind().isEmpty()) {

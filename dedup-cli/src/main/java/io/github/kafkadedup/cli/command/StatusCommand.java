@@ -7,7 +7,9 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-@Command(name = "status", description = "Counts the open cases of each scope, and how many of them need a person.")
+@Command(
+        name = "status",
+        description = "Counts each scope's open cases, those of them that need a person, and its undelivered sends.")
 public final class StatusCommand extends InboxCommand {
     @Option(names = "--scope", description = "Only this scope.")
     private @Nullable String scope;
@@ -34,6 +36,8 @@ public final class StatusCommand extends InboxCommand {
                                 "recovering",
                                 "oldest",
                                 "unpublished",
+                                "sends",
+                                "refused",
                                 "retention",
                                 "key"),
                 true);

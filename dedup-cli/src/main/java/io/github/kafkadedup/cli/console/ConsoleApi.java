@@ -40,6 +40,7 @@ public final class ConsoleApi {
             @Nullable Boolean contested,
             @Nullable Integer decisions,
             @Nullable Decision decision,
+            @Nullable String result,
             @Nullable String preview,
             @Nullable String why) {
         CaseFilter filter() {
@@ -47,7 +48,7 @@ public final class ConsoleApi {
         }
     }
 
-    private record Pending(Decision decision, Preview preview) {}
+    private record Pending(Decision decision, @Nullable String result, Preview preview) {}
 
     public ConsoleApi(Operator operator, String who) {
         this.operator = operator;
@@ -67,6 +68,12 @@ public final class ConsoleApi {
             case "/api/case" ->
                 Views.detail(operator.show(required(request.id()))
                         .orElseThrow(() -> new IllegalArgumentException("There is no such case")));
+            case "/api/sends" ->
+                operator.refusedSends(required(request.scope()), 0, PAGE).stream()
+                        .map(Views::send)
+                        .toList();
+            case "/api/retry-send" -> operator.retrySend(required(request.id()));
+            case "/api/discard-send" -> operator.discardSend(required(request.id()));
             case "/api/preview" -> preview(request);
             case "/api/confirm" -> confirm(request);
             default -> throw new IllegalArgumentException("There is no such call");
@@ -86,6 +93,7 @@ public final class ConsoleApi {
 
     private Object preview(Request request) {
         Decision decision = required(request.decision());
+        Assert.isTrue(request.result() == null || request.id() != null, "A result belongs to one case");
         Selection selection = visitor -> operator.forEach(request.filter(), visitor);
         if (request.id() != null) {
             Case now =
@@ -97,10 +105,10 @@ public final class ConsoleApi {
                     requireNonNullElse(request.decisions(), 0));
             selection = visitor -> visitor.accept(shown);
         }
-        Preview preview = new Preview(operator, selection, decision, operator.decisions(decision, who, ""));
+        Preview preview = new Preview(operator, selection, decision, bulk(decision, request.result(), ""));
         String id = UUID.randomUUID().toString();
         synchronized (pending) {
-            pending.put(id, new Pending(decision, preview));
+            pending.put(id, new Pending(decision, request.result(), preview));
             if (pending.size() > MOST_PREVIEWS) {
                 pending.remove(pending.keySet().iterator().next());
             }
@@ -119,9 +127,14 @@ public final class ConsoleApi {
             previewed = pending.remove(request.preview());
         }
         Assert.isTrue(previewed != null, "That preview has been confirmed or is too old. Preview the decision again");
-        BulkDecision bulk = operator.decisions(previewed.decision(), who, requireNonNullElse(request.why(), ""));
+        BulkDecision bulk = bulk(previewed.decision(), previewed.result(), requireNonNullElse(request.why(), ""));
         Map<Decision.Result, Long> tally = bulk.submitEach(previewed.preview().confirmed()::forEach);
         return Views.fields("results", Views.tally(tally), "earlier", bulk.earlierDecisions());
+    }
+
+    private BulkDecision bulk(Decision decision, @Nullable String result, String why) {
+        BulkDecision bulk = operator.decisions(decision, who, why);
+        return result == null ? bulk : bulk.stepResult(result);
     }
 
     private static <T> T required(@Nullable T field) {

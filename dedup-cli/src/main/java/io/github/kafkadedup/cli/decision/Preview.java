@@ -11,7 +11,9 @@ import io.github.kafkadedup.core.key.KeySource;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /** A dry run of a decision. Confirming it decides the cases that it showed, as it showed them, and no others. */
@@ -28,6 +30,8 @@ public final class Preview {
     private boolean anyBesideItsKey;
     private boolean anyUnread;
     private boolean anyCall;
+    private boolean anyWhole;
+    private final Set<String> steps = new TreeSet<>();
 
     private record Shown(Reason reason, int attempt, boolean contested, int decisions) {
         Case of(Case now) {
@@ -48,6 +52,10 @@ public final class Preview {
                 anyBesideItsKey |= besideItsKey;
                 anyUnread |= !besideItsKey && parked.key().source() == KeySource.NONE;
                 anyCall |= parked.isCall();
+                anyWhole |= parked.step() == null;
+                if (parked.step() != null && steps.size() < MOST_TYPES) {
+                    steps.add(parked.step());
+                }
                 errorTypes.merge(parked.errorType(), 1L, Long::sum);
             }
         });
@@ -74,10 +82,19 @@ public final class Preview {
                 : "";
         String warning = switch (decision) {
             case DID_NOT_HAPPEN ->
-                "They will run again" + (anyCall ? ", a call when its caller retries" : "")
+                (anyWhole || steps.isEmpty() ? "They" : "Only the step " + String.join(" or ", steps))
+                        + " will run again" + (anyCall ? ", a call when its caller retries" : "")
                         + ". If one did happen, it happens twice.";
             case DISCARD -> "They will never run, and their records are erased." + unread;
-            case SUCCEEDED -> "They will count as done without running, and their records are erased." + unread;
+            case SUCCEEDED ->
+                (anyWhole || steps.isEmpty()
+                                ? "They will count as done without running, and their records are erased." + unread
+                                : "")
+                        + (steps.isEmpty()
+                                ? ""
+                                : (anyWhole ? " Where the doubt is about a step, only" : "Only") + " the step "
+                                        + String.join(" or ", steps)
+                                        + " will count as done, and the rest of the work will run.");
             case REPLAY ->
                 anyBesideItsKey ? "A CONFLICT or NO_KEY record runs without the protection of its key." : null;
             case RECONCILE -> null;

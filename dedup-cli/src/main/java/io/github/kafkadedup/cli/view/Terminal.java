@@ -72,7 +72,12 @@ public final class Terminal {
     }
 
     public void cases(List<? extends Map<String, ?>> rows) {
-        table(rows, "id", "scope", "reason", "key", "opened", "next", "error");
+        boolean anyStep = rows.stream().anyMatch(row -> row.get("step") != null);
+        table(
+                rows,
+                Stream.of("id", "scope", "reason", "key", "step", "opened", "next", "error")
+                        .filter(field -> anyStep || !field.equals("step"))
+                        .toArray(String[]::new));
     }
 
     /** Prints the named fields of each row in columns. */

@@ -7,6 +7,7 @@ import io.github.kafkadedup.core.KeyStatus;
 import io.github.kafkadedup.core.Operator;
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Reason;
+import io.github.kafkadedup.core.RefusedSend;
 import io.github.kafkadedup.core.ScopeInfo;
 import io.github.kafkadedup.core.key.Text;
 import java.time.Duration;
@@ -41,37 +42,70 @@ public final class Views {
         Stream.of(Reason.values())
                 .forEach(reason -> view.put(reason == Reason.NO_KEY ? "noKey" : lower(reason), backlog.count(reason)));
         view.putAll(fields(
-                "forAPerson", backlog.waiting().cases(),
-                "recovering", backlog.recovering().cases(),
-                "lagSeconds", backlog.lag().oldest().toSeconds(),
-                "oldest", backlog.total() == 0 ? null : brief(backlog.oldest()),
-                "oldestSeconds", backlog.oldest().toSeconds(),
-                "unpublished", backlog.unpublished(),
-                "retention", scope.retention() == null ? "forever" : brief(scope.retention()),
-                "reconciler", scope.hasReconciler(),
-                "key", scope.keyDefinition()));
+                "forAPerson",
+                backlog.waiting().cases(),
+                "recovering",
+                backlog.recovering().cases(),
+                "lagSeconds",
+                backlog.lag().oldest().toSeconds(),
+                "oldest",
+                backlog.total() == 0 ? null : brief(backlog.oldest()),
+                "oldestSeconds",
+                backlog.oldest().toSeconds(),
+                "unpublished",
+                backlog.unpublished(),
+                "sends",
+                backlog.sends().waiting(),
+                "oldestSendSeconds",
+                backlog.sends().oldest().toSeconds(),
+                "refused",
+                backlog.sends().refused(),
+                "retention",
+                scope.retention() == null ? "forever" : brief(scope.retention()),
+                "reconciler",
+                scope.hasReconciler(),
+                "key",
+                scope.keyDefinition()));
         return view;
     }
 
     public static Map<String, @Nullable Object> parked(Case parked) {
 
         return fields(
-                "id", parked.id(),
-                "scope", parked.scope(),
-                "reason", parked.reason(),
-                "key", parked.key().label(),
-                "keyHash", parked.key().hash(),
-                "messageId", parked.messageId(),
-                "position", parked.position(),
-                "attempt", parked.attempt(),
-                "contested", parked.contested(),
-                "decisions", parked.decisions(),
-                "opened", parked.opened(),
-                "next", next(parked),
-                "due", parked.isOpen() ? parked.due() : null,
-                "closed", parked.closed(),
-                "payload", lower(parked.kept()),
-                "error", parked.error());
+                "id",
+                parked.id(),
+                "scope",
+                parked.scope(),
+                "reason",
+                parked.reason(),
+                "key",
+                parked.key().label(),
+                "keyHash",
+                parked.key().hash(),
+                "messageId",
+                parked.messageId(),
+                "position",
+                parked.position(),
+                "attempt",
+                parked.attempt(),
+                "step",
+                parked.step(),
+                "contested",
+                parked.contested(),
+                "decisions",
+                parked.decisions(),
+                "opened",
+                parked.opened(),
+                "next",
+                next(parked),
+                "due",
+                parked.isOpen() ? parked.due() : null,
+                "closed",
+                parked.closed(),
+                "payload",
+                lower(parked.kept()),
+                "error",
+                parked.error());
     }
 
     private static String next(Case parked) {
@@ -125,19 +159,50 @@ public final class Views {
     }
 
     public static Map<String, @Nullable Object> detail(Operator.Detail detail) {
-        Original original = detail.original();
         Map<String, @Nullable Object> view = parked(detail.parked());
-        view.putAll(fields(
-                "inbox", detail.status() == null ? null : key(detail.status()),
+        view.put("inbox", detail.status() == null ? null : key(detail.status()));
+        view.putAll(record(detail.original()));
+        view.putAll(fields("steps", steps(detail), "history", history(detail), "behind", cases(detail.behind())));
+        return view;
+    }
+
+    public static List<Map<String, @Nullable Object>> steps(Operator.Detail detail) {
+        return detail.steps().stream()
+                .map(step -> fields(
+                        "step",
+                        step.name(),
+                        "state",
+                        step.state(),
+                        "hasResult",
+                        step.hasResult(),
+                        "result",
+                        step.result()))
+                .toList();
+    }
+
+    public static Map<String, @Nullable Object> send(RefusedSend send) {
+        byte[] key = send.record().key();
+        Map<String, @Nullable Object> view = fields(
+                "id", send.id(),
+                "scope", send.scope(),
+                "topic", send.topic(),
+                "key", key == null ? null : Text.line(Text.of(key), 200),
+                "stored", send.stored(),
+                "tries", send.tries(),
+                "behind", send.behind(),
+                "error", send.error());
+        view.putAll(record(send.record()));
+        return view;
+    }
+
+    private static Map<String, @Nullable Object> record(Original original) {
+        return fields(
                 "recordKey", bytes(original.key()),
                 "recordValue", bytes(original.value()),
                 "recordHeaders",
                         original.headers().stream()
                                 .map(header -> fields("name", header.name(), "value", bytes(header.value())))
-                                .toList(),
-                "history", history(detail),
-                "behind", cases(detail.behind())));
-        return view;
+                                .toList());
     }
 
     private static @Nullable Map<String, @Nullable Object> bytes(byte @Nullable [] bytes) {

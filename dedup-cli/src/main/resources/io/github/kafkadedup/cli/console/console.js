@@ -63,7 +63,7 @@ const row = (properties, ...cells) => el('tr', properties, cells.map(cell => el(
 function caseRow(parked) {
   const open = () => showCase(parked.id);
   const line = row({ className: 'pick', onclick: guarded(open) },
-    button('#' + parked.id, open, 'link'), badge(parked.reason), el('code', {}, parked.key),
+    button('#' + parked.id, open, 'link'), badge(parked.reason), el('span', {}, el('code', {}, parked.key), parked.step && el('span', { className: 'quiet' }, ' at step ' + visible(parked.step))),
     el('span', { className: 'quiet' }, time(parked.opened)), parked.next);
   line.dataset.case = parked.id;
   return line;
@@ -74,23 +74,26 @@ const caseTable = cases => table(['Case', 'Reason', 'Key', 'Opened', 'Next'], ca
 function decisionButtons(reason, selection) {
   const fitting = reason === 'UNKNOWN' ? ['RECONCILE', 'DID_NOT_HAPPEN'] : reason === 'HELD' ? [] : ['REPLAY'];
   return el('div', { className: 'actions' }, [...fitting, 'SUCCEEDED', 'DISCARD'].map(decision =>
-    button(DECISIONS[decision], () => preview(decision, selection), decision === 'DISCARD' ? 'danger' : '')));
+    button(DECISIONS[decision], () => preview(decision, { ...selection, result: resultFor(decision, selection) }), decision === 'DISCARD' ? 'danger' : '')));
 }
+
+const resultFor = (decision, selection) => decision === 'SUCCEEDED' && selection.id && byId('result')?.value.trim() || null;
 
 async function refresh() {
   const scopes = await call('scopes');
-  view.scope ??= (scopes.find(scope => scope.open > 0) ?? scopes[0])?.scope;
+  view.scope ??= (scopes.find(scope => scope.open + scope.refused > 0) ?? scopes[0])?.scope;
   byId('scopes').replaceChildren(...scopes.map(scope => button([
     el('span', { className: 'name' }, scope.scope),
-    el('span', { className: scope.open ? 'count some' : 'count' }, scope.open.toLocaleString()),
-    el('small', {}, scope.open ? `${scope.forAPerson.toLocaleString()} for a person, oldest ${scope.oldest}` : 'nothing open'),
+    el('span', { className: scope.open + scope.refused ? 'count some' : 'count' }, (scope.open + scope.refused).toLocaleString()),
+    el('small', {}, scope.open ? `${scope.forAPerson.toLocaleString()} for a person, oldest ${scope.oldest}` : scope.refused ? 'sends are refused' : 'nothing open'),
   ], () => go({ scope: scope.scope, reason: null, error: null, text: '', open: null }), scope.scope === view.scope ? 'chosen' : '')));
   const scope = scopes.find(each => each.scope === view.scope);
   byId('title').textContent = scope ? scope.scope : 'No scopes yet';
   if (!scope) return;
-  byId('facts').textContent = [scope.key, 'retention ' + scope.retention, scope.reconciler ? 'with a reconciler' : 'no reconciler'].join(' · ');
+  byId('facts').textContent = [scope.key, 'retention ' + scope.retention, !scope.reconciler && 'no reconciler',
+    scope.sends > 0 && `${scope.sends.toLocaleString()} sends in the outbox`].filter(Boolean).join(' · ');
   byId('text').value = view.text;
-  byId('list').replaceChildren(...(view.text ? await found() : await openCases()));
+  byId('list').replaceChildren(...(view.text ? await found() : [...await refusedSends(scope), ...await openCases(scope)]));
   await showCase(view.open);
 }
 
@@ -112,10 +115,39 @@ async function found() {
   ].filter(Boolean);
 }
 
-async function openCases() {
+async function refusedSends(scope) {
+  if (!scope.refused) return [];
+  const sends = await call('sends', { scope: scope.scope });
+  const change = async (name, send, done) => {
+    const changed = await call(name, { id: send.id });
+    await refresh();
+    notice(changed ? `Send ${send.id} ${done}.` : `Send ${send.id} is no longer refused, so nothing was changed.`);
+  };
+  const discard = send => {
+    const dialog = byId('dialog');
+    dialog.replaceChildren(el('div', {},
+      el('h2', {}, 'Discard send ' + send.id),
+      el('p', { className: 'error bad' }, `It will never reach ${send.topic}, although its work has committed.`),
+      el('pre', {}, bytes(send.recordValue).slice(0, 10000)),
+      el('p', { className: 'actions' }, button('Cancel', () => dialog.close()), button('Discard', () => {
+        dialog.close();
+        return change('discard-send', send, 'is discarded');
+      }, 'primary'))));
+    dialog.showModal();
+  };
+  return [
+    el('h3', {}, 'Sends that the broker refuses' + (scope.refused > sends.length ? `: the first ${sends.length} of ${scope.refused.toLocaleString()}` : '')),
+    Object.assign(table(['Send', 'Topic and key', 'Why', 'Behind it', ''], sends.map(send => row({},
+      '#' + send.id, el('code', {}, send.topic + ' ' + (send.key ?? '')), send.error, String(send.behind),
+      el('div', { className: 'actions' },
+        button('Retry', () => change('retry-send', send, 'will be tried again')), button('Discard', () => discard(send), 'danger'))))), { id: 'sends' }),
+  ];
+}
+
+async function openCases(scope) {
   const filter = { scope: view.scope, reason: view.reason, error: view.error };
   const [groups, cases] = await Promise.all([call('groups', { scope: view.scope }), call('cases', filter)]);
-  if (!groups.length) return [el('p', { className: 'empty' }, 'No open cases. Nothing needs you here.')];
+  if (!groups.length) return [el('p', { className: 'empty' }, scope.refused ? 'No open cases.' : 'No open cases. Nothing needs you here.')];
   const list = caseTable(cases);
   let last = cases.at(-1);
   const more = button('Show more', async () => {
@@ -153,6 +185,12 @@ async function showCase(id) {
   byId('detail').replaceChildren(el('div', {},
     el('div', { className: 'bar' }, el('h2', {}, 'Case ' + parked.id + ' ', badge(parked.reason)), button('Close', () => showCase(null), 'link')),
     el('p', { className: parked.contested ? 'error bad' : 'error' }, parked.error),
+    parked.steps.length > 0 && el('h3', {}, 'Steps'),
+    el('ol', { id: 'steps' }, parked.steps.map(step => el('li', {},
+      el('strong', {}, visible(step.step)), ' ', badge(step.state), step.result && el('div', {}, el('code', {}, visible(step.result)))))),
+    !parked.closed && parked.step && el('p', { className: 'quiet' }, `A verdict settles only the step ${visible(parked.step)}, and the work goes on.`),
+    !parked.closed && parked.step && parked.steps.find(step => step.step === parked.step)?.hasResult !== false
+      && el('input', { id: 'result', placeholder: 'If it succeeded: its result, as JSON', ariaLabel: 'Result' }),
     !parked.closed && decisionButtons(parked.reason, { id, reason: parked.reason, attempt: parked.attempt, contested: parked.contested, decisions: parked.decisions }),
     facts([['Key', parked.key], ['Message id', parked.messageId], ['Position', parked.position],
       ['Inbox', parked.inbox ? `${parked.inbox.state}, attempt ${parked.inbox.attempt}` : 'no row'], ['Next', parked.next]]),
