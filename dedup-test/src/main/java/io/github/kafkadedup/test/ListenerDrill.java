@@ -4,6 +4,7 @@ import static io.github.kafkadedup.test.Conditions.eventually;
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.test.internal.FaultyDataSource;
+import java.nio.ByteBuffer;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -13,11 +14,11 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.function.ToLongFunction;
 import javax.sql.DataSource;
@@ -44,7 +45,7 @@ import org.springframework.util.StringUtils;
 
 /**
  * Puts a running listener through a redelivery, a concurrent copy, work that outlasts the lock, and a crash at each
- * boundary, and names the steps that repeated or lost its effect.
+ * boundary, those of each step and send among them. It names the trials that repeated or lost an effect.
  *
  * <pre>{@code
  * @SpringBootTest
@@ -56,7 +57,8 @@ import org.springframework.util.StringUtils;
  *         .run();
  * }</pre>
  *
- * <p>A crash is a database connection that is cut under the listener, which takes its transaction with it.
+ * <p>A crash is a database connection that is cut under the listener, which takes its transaction with it. At a
+ * step the instance also forgets what it knew of that step, so the step's reconciler has to find out.
  */
 public final class ListenerDrill {
     private final MessageListenerContainer container;
@@ -64,6 +66,7 @@ public final class ListenerDrill {
     private final List<FaultyDataSource> dataSources;
     private final Duration lockTtl;
     private final Map<String, ToLongFunction<String>> effects = new LinkedHashMap<>();
+    private final Map<String, String> sends = new LinkedHashMap<>();
     private @Nullable Function<String, ProducerRecord<byte[], byte[]>> records;
 
     /** Import this, so that the drill can reach the application's connections. */
@@ -79,7 +82,7 @@ public final class ListenerDrill {
         }
     }
 
-    /** What happens at one boundary of a delivery: a write to the inbox, or a commit. */
+    /** What happens at a statement or commit of the listener's. One that is no boundary has the number -1. */
     private interface Fault {
         @Nullable
         Object at(int boundary, FaultyDataSource.Call call) throws SQLException;
@@ -119,50 +122,85 @@ public final class ListenerDrill {
         return this;
     }
 
-    /** Runs every step, and fails with those after which an effect had happened twice, or not at all without a case. */
+    /** Names a topic that the listener sends one record to for each operation. Copies with one message id count once. */
+    public ListenerDrill send(String name, String topic) {
+        sends.put(name, topic);
+        return this;
+    }
+
+    /** Runs every trial, and fails with those after which an effect had happened twice, or not at all without a case. */
     public void run() {
-        Assert.state(records != null && !effects.isEmpty(), "Call record(...) and effect(...) first");
+        Assert.state(
+                records != null && !(effects.isEmpty() && sends.isEmpty()), "Call record(...) and effect(...) first");
         Object servers = requireNonNull(consumers.getConfigurationProperties().get("bootstrap.servers"));
         List<String> findings = new ArrayList<>();
         try (Topics topics = new Topics(
                 servers instanceof Collection<?> list
                         ? StringUtils.collectionToCommaDelimitedString(list)
                         : servers.toString())) {
-            List<String> boundaries = new CopyOnWriteArrayList<>();
-            findings.addAll(step(topics, "a redelivery", record -> (boundary, call) -> {
-                boundaries.add(call.isCommit() ? "the commit" : boundary == 0 ? "the claim" : "the record of success");
-                return call.proceed();
-            }));
-            int last = boundaries.size() - 1;
-            findings.addAll(step(topics, "a concurrent copy", record -> copyAt(last, Duration.ZERO, topics, record)));
+            Boundaries seen = new Boundaries();
             findings.addAll(
-                    step(topics, "work that outlasts the lock", record -> copyAt(last, lockTtl, topics, record)));
+                    trial(topics, "a redelivery", record -> onListener(seen, (boundary, call) -> call.proceed())));
+            List<String> boundaries = seen.names();
+            int last = boundaries.size() - 1;
+            findings.addAll(trial(
+                    topics, "a concurrent copy", record -> onListener(copyAt(last, Duration.ZERO, topics, record))));
+            findings.addAll(trial(
+                    topics,
+                    "work that outlasts the lock",
+                    record -> onListener(copyAt(last, lockTtl, topics, record))));
             for (int i = 0; i <= last; i++) {
                 int boundary = i;
-                findings.addAll(
-                        step(topics, "a crash before " + boundaries.get(i), record -> crashAt(boundary, false)));
-                findings.addAll(step(topics, "a crash after " + boundaries.get(i), record -> crashAt(boundary, true)));
+                boolean ofStep = Boundaries.isOfStep(boundaries.get(i));
+                findings.addAll(trial(
+                        topics,
+                        "a crash before " + boundaries.get(i),
+                        record -> onListener(crashAt(boundary, false, ofStep))));
+                findings.addAll(trial(
+                        topics,
+                        "a crash after " + boundaries.get(i),
+                        record -> onListener(crashAt(boundary, true, ofStep))));
+            }
+            if (!sends.isEmpty()) {
+                findings.addAll(trial(
+                        topics,
+                        "a crash of the relay before it sent",
+                        record -> crashOfRelayAt("SELECT .* FROM dedup_outbox WHERE order_hash.*")));
+                findings.addAll(trial(
+                        topics,
+                        "a crash of the relay after it sent",
+                        record -> crashOfRelayAt("DELETE .* dedup_outbox .*")));
             }
         }
         if (!findings.isEmpty()) {
-            throw new AssertionError(String.join("\n", findings) + "\nAn effect that a rollback does not undo needs"
-                    + " effects = EXTERNAL, and a reconciler that answers truly.");
+            throw new AssertionError(
+                    String.join("\n", findings) + "\nAn effect that a rollback does not undo belongs in a Step, or"
+                            + " needs effects = EXTERNAL. Either way its reconciler has to answer truly.");
         }
     }
 
-    private List<String> step(Topics topics, String name, Function<ProducerRecord<byte[], byte[]>, Fault> faults) {
+    private FaultyDataSource.Interceptor onListener(Fault fault) {
+        return onListener(new Boundaries(), fault);
+    }
+
+    private FaultyDataSource.Interceptor onListener(Boundaries boundaries, Fault fault) {
+        return call -> Objects.equals(KafkaUtils.getConsumerGroupId(), container.getGroupId())
+                ? fault.at(boundaries.count(call), call)
+                : call.proceed();
+    }
+
+    private List<String> trial(
+            Topics topics, String name, Function<ProducerRecord<byte[], byte[]>, FaultyDataSource.Interceptor> faults) {
         String id = UUID.randomUUID().toString();
         ProducerRecord<byte[], byte[]> record = requireNonNull(records).apply(id);
-        Fault fault = faults.apply(record);
+        FaultyDataSource.Interceptor fault = faults.apply(record);
         long casesBefore = openCases("1 = 1");
-        AtomicInteger boundaries = new AtomicInteger();
-        dataSources.forEach(source -> source.intercept(call -> {
-            boolean ours = Objects.equals(KafkaUtils.getConsumerGroupId(), container.getGroupId());
-            boolean writesInbox = call.sql().matches("(?s)\\s*(INSERT INTO|UPDATE) dedup_inbox.*");
-            return ours && (writesInbox || (call.isCommit() && boundaries.get() > 0))
-                    ? fault.at(boundaries.getAndIncrement(), call)
-                    : call.proceed();
-        }));
+        Map<String, ToLongFunction<String>> counters = new LinkedHashMap<>(effects);
+        sends.forEach((send, topic) -> {
+            long before = messages(topics, topic);
+            counters.put(send, unused -> messages(topics, topic) - before);
+        });
+        dataSources.forEach(source -> source.intercept(fault));
         try {
             sendAndSettle(topics, record);
         } finally {
@@ -171,7 +209,7 @@ public final class ListenerDrill {
         sendAndSettle(topics, record);
         boolean parked = openCases("reason = 'UNKNOWN'") > 0 && openCases("1 = 1") > casesBefore;
         List<String> findings = new ArrayList<>();
-        effects.forEach((effect, counter) -> {
+        counters.forEach((effect, counter) -> {
             long times = counter.applyAsLong(id);
             if (times > 1 || (times == 0 && !parked)) {
                 findings.add("After " + name + ", '" + effect + "' happened " + times + " times.");
@@ -180,23 +218,35 @@ public final class ListenerDrill {
         return findings;
     }
 
+    private static long messages(Topics topics, String topic) {
+        return topics.read(topic).stream()
+                .map(record -> Optional.ofNullable(record.headers().lastHeader("messageId"))
+                        .<Object>map(id -> ByteBuffer.wrap(id.value()))
+                        .orElse(record))
+                .distinct()
+                .count();
+    }
+
     private void sendAndSettle(Topics topics, ProducerRecord<byte[], byte[]> record) {
         topics.send(record);
         eventually(() -> {
             Assertions.assertEquals(
                     0, topics.lag(requireNonNull(container.getGroupId()), record.topic()), "records not committed");
             Assertions.assertEquals(0, openCases("due_ms IS NOT NULL"), "cases that the worker has yet to settle");
+            Assertions.assertEquals(0, count("dedup_outbox"), "sends that the broker does not have yet");
         });
     }
 
     private long openCases(String condition) {
+        return count("dedup_case WHERE closed_ms IS NULL AND " + condition);
+    }
+
+    private long count(String rows) {
         List<RuntimeException> refusals = new ArrayList<>();
         for (DataSource source : dataSources) {
             try {
-                return requireNonNull(new JdbcTemplate(source)
-                        .queryForObject(
-                                "SELECT COUNT(*) FROM dedup_case WHERE closed_ms IS NULL AND " + condition,
-                                Long.class));
+                return requireNonNull(
+                        new JdbcTemplate(source).queryForObject("SELECT COUNT(*) FROM " + rows, Long.class));
             } catch (BadSqlGrammarException notTheInbox) {
                 refusals.add(notTheInbox);
             }
@@ -204,13 +254,29 @@ public final class ListenerDrill {
         throw new IllegalStateException("No data source has the inbox", refusals.get(0));
     }
 
-    private static Fault crashAt(int target, boolean afterIt) {
+    private static Fault crashAt(int target, boolean afterIt, boolean ofStep) {
+        AtomicBoolean forgets = new AtomicBoolean();
         return (boundary, call) -> {
+            // An instance that has only lost its connection writes the step's end again. A dead one could not.
+            if (call.sql().matches("(?s)(UPDATE|DELETE FROM) dedup_step.*") && forgets.getAndSet(false)) {
+                return 1;
+            }
             Object answer = boundary != target || afterIt ? call.proceed() : null;
             if (boundary == target) {
+                forgets.set(ofStep);
                 throw call.cut();
             }
             return answer;
+        };
+    }
+
+    private static FaultyDataSource.Interceptor crashOfRelayAt(String statement) {
+        AtomicBoolean crashed = new AtomicBoolean();
+        return call -> {
+            if (call.sql().matches(statement) && !crashed.getAndSet(true)) {
+                throw call.cut();
+            }
+            return call.proceed();
         };
     }
 

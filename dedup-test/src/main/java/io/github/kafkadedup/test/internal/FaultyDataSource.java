@@ -9,6 +9,8 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.HashMap;
+import java.util.Map;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.DelegatingDataSource;
@@ -27,13 +29,21 @@ public final class FaultyDataSource extends DelegatingDataSource {
     /** A statement's execution, or a commit, whose SQL is {@code COMMIT}. */
     public static final class Call {
         private final String sql;
+        private final Map<Integer, @Nullable Object> parameters;
         private final Connection connection;
         private final Object target;
         private final Method method;
         private final Object @Nullable [] arguments;
 
-        private Call(String sql, Connection connection, Object target, Method method, Object @Nullable [] arguments) {
+        private Call(
+                String sql,
+                Map<Integer, @Nullable Object> parameters,
+                Connection connection,
+                Object target,
+                Method method,
+                Object @Nullable [] arguments) {
             this.sql = sql;
+            this.parameters = parameters;
             this.connection = connection;
             this.target = target;
             this.method = method;
@@ -42,6 +52,11 @@ public final class FaultyDataSource extends DelegatingDataSource {
 
         public String sql() {
             return sql;
+        }
+
+        /** Returns what was given to {@code setObject}, counting from 1. */
+        public @Nullable Object parameter(int number) {
+            return parameters.get(number);
         }
 
         public boolean isCommit() {
@@ -97,7 +112,8 @@ public final class FaultyDataSource extends DelegatingDataSource {
         Connection connection = super.getConnection();
         return proxy(Connection.class, (self, method, arguments) -> switch (method.getName()) {
             case "equals" -> self == arguments[0];
-            case "commit" -> interceptor.intercept(new Call("COMMIT", connection, connection, method, arguments));
+            case "commit" ->
+                interceptor.intercept(new Call("COMMIT", Map.of(), connection, connection, method, arguments));
             case "prepareStatement" ->
                 watch(requireNonNull(invoke(connection, method, arguments)), (String) arguments[0], connection);
             default -> invoke(connection, method, arguments);
@@ -105,12 +121,16 @@ public final class FaultyDataSource extends DelegatingDataSource {
     }
 
     private PreparedStatement watch(Object statement, String sql, Connection connection) {
+        Map<Integer, @Nullable Object> parameters = new HashMap<>();
         return proxy(PreparedStatement.class, (self, method, arguments) -> {
+            if (method.getName().equals("setObject")) {
+                parameters.put((Integer) arguments[0], arguments[1]);
+            }
             if (method.getName().equals("equals")) {
                 return self == arguments[0];
             }
             return method.getName().startsWith("execute")
-                    ? interceptor.intercept(new Call(sql, connection, statement, method, arguments))
+                    ? interceptor.intercept(new Call(sql, parameters, connection, statement, method, arguments))
                     : invoke(statement, method, arguments);
         });
     }

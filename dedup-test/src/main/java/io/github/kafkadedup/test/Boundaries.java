@@ -1,0 +1,52 @@
+package io.github.kafkadedup.test;
+
+import io.github.kafkadedup.test.internal.FaultyDataSource;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.jspecify.annotations.Nullable;
+
+/** Names the points of one delivery at which a crash matters: the library's writes, and their commits. */
+final class Boundaries {
+    private final List<String> names = new CopyOnWriteArrayList<>();
+    private String step = "";
+
+    /** Returns the call's number among the boundaries, or -1 if it is none. */
+    synchronized int count(FaultyDataSource.Call call) {
+        String name = name(call);
+        if (name != null) {
+            names.add(name);
+        }
+        return name == null ? -1 : names.size() - 1;
+    }
+
+    private @Nullable String name(FaultyDataSource.Call call) {
+        String sql = call.sql().strip();
+        if (call.isCommit()) {
+            String last = names.isEmpty() ? null : names.get(names.size() - 1);
+            return last == null || last.startsWith("the commit")
+                    ? null
+                    : isOfStep(last) ? "the commit of " + last : "the commit";
+        }
+        if (sql.startsWith("INSERT INTO dedup_step")) {
+            step = "step '" + call.parameter(2) + "'";
+            return "the start of " + step;
+        }
+        if (sql.startsWith("UPDATE dedup_step")) {
+            return "the end of " + step;
+        }
+        if (sql.startsWith("INSERT INTO dedup_outbox")) {
+            return "the storing of its sends";
+        }
+        return !sql.matches("(?s)(INSERT INTO|UPDATE) dedup_inbox.*")
+                ? null
+                : names.isEmpty() ? "the claim" : "the record of success";
+    }
+
+    static boolean isOfStep(String name) {
+        return name.contains(" of step ");
+    }
+
+    List<String> names() {
+        return List.copyOf(names);
+    }
+}
