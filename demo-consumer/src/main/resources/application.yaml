@@ -5,7 +5,11 @@ spring:
     url: jdbc:postgresql://localhost:5432/payments
     username: payments
   sql.init.mode: always
-  kafka.consumer.auto-offset-reset: earliest
+  kafka:
+    consumer.auto-offset-reset: earliest
+    producer:
+      value-serializer: org.springframework.kafka.support.serializer.JacksonJsonSerializer
+      properties.spring.json.add.type.headers: false
 
 server.address: 127.0.0.1
 

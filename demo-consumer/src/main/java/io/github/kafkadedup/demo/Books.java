@@ -1,7 +1,5 @@
 package io.github.kafkadedup.demo;
 
-import java.time.Instant;
-import java.util.List;
 import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.stereotype.Repository;
 
@@ -10,33 +8,21 @@ import org.springframework.stereotype.Repository;
 class Books {
     private final JdbcClient jdbc;
 
-    /** How often each step has happened for one order. */
-    record Progress(long placed, long awarded, long charged, long confirmed) {}
+    /** How many rows each table has for one order. */
+    record Progress(long placed, long booked, long declined, long awarded, long confirmed) {}
 
     Books(JdbcClient jdbc) {
         this.jdbc = jdbc;
     }
 
     void addOrder(Order order) {
-        jdbc.sql(
-                        "INSERT INTO web_order (reference, shop, order_id, customer, cents, sent) VALUES (?, ?, ?, ?, ?, FALSE)")
+        jdbc.sql("INSERT INTO web_order (reference, shop, order_id, customer, cents) VALUES (?, ?, ?, ?, ?)")
                 .params(order.reference(), order.shop(), order.orderId(), order.customer(), order.cents())
                 .update();
     }
 
-    List<Order> unsentOrders() {
-        return jdbc.sql("SELECT shop, order_id, customer, cents FROM web_order WHERE NOT sent LIMIT 100")
-                .query((row, n) -> new Order(
-                        row.getString(1),
-                        row.getString(2),
-                        row.getString(3),
-                        row.getLong(4),
-                        Instant.now().toString()))
-                .list();
-    }
-
-    void markSent(Order order) {
-        jdbc.sql("UPDATE web_order SET sent = TRUE WHERE reference = ?")
+    void addDecline(Order order) {
+        jdbc.sql("INSERT INTO decline (reference) VALUES (?)")
                 .param(order.reference())
                 .update();
     }
@@ -47,9 +33,9 @@ class Books {
                 .update();
     }
 
-    void addReceipt(Order order, String receipt) {
+    void addReceipt(Order order, Receipt receipt) {
         jdbc.sql("INSERT INTO receipt (reference, receipt, cents) VALUES (?, ?, ?)")
-                .params(order.reference(), receipt, order.cents())
+                .params(order.reference(), receipt.number(), order.cents())
                 .update();
     }
 
@@ -63,7 +49,8 @@ class Books {
         return jdbc.sql("""
                 SELECT (SELECT COUNT(*) FROM web_order WHERE reference = :reference) AS placed,
                        (SELECT COUNT(*) FROM points WHERE reference = :reference) AS awarded,
-                       (SELECT COUNT(*) FROM receipt WHERE reference = :reference) AS charged,
+                       (SELECT COUNT(*) FROM receipt WHERE reference = :reference) AS booked,
+                       (SELECT COUNT(*) FROM decline WHERE reference = :reference) AS declined,
                        (SELECT COUNT(*) FROM payment_notice WHERE reference = :reference) AS confirmed
                 """).param("reference", reference).query(Progress.class).single();
     }

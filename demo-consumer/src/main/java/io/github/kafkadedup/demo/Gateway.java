@@ -1,16 +1,15 @@
 package io.github.kafkadedup.demo;
 
-import java.net.http.HttpClient;
-import java.time.Duration;
+import static java.util.Objects.requireNonNull;
+
 import java.util.Optional;
-import org.springframework.beans.factory.annotation.Value;
 import org.springframework.http.HttpStatus;
-import org.springframework.http.client.JdkClientHttpRequestFactory;
+import org.springframework.http.ResponseEntity;
 import org.springframework.stereotype.Component;
 import org.springframework.web.client.HttpClientErrorException;
 import org.springframework.web.client.RestClient;
 
-/** The payment provider. It charges as often as it is asked to. */
+/** The payment provider. It charges as often as it is asked to, and can say whether it has a charge with a given key. */
 @Component
 class Gateway {
     private final RestClient http;
@@ -22,31 +21,29 @@ class Gateway {
         }
     }
 
-    Gateway(@Value("${gateway.url}") String url) {
-        JdkClientHttpRequestFactory requests = new JdkClientHttpRequestFactory(
-                HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build());
-        requests.setReadTimeout(Duration.ofSeconds(10));
-        http = RestClient.builder().baseUrl(url).requestFactory(requests).build();
+    Gateway(RestClient provider) {
+        http = provider;
     }
 
-    /** Returns the receipt's number. */
-    String charge(Order order) {
-        return http.post()
-                .uri("/charges/{reference}", order.reference())
-                .body(Long.toString(order.cents()))
+    Receipt charge(Order order, String key) {
+        ResponseEntity<String> answer = http.post()
+                .uri("/charges/{key}", key)
+                .body(order.reference() + " " + order.cents())
                 .retrieve()
                 .onStatus(HttpStatus.TOO_MANY_REQUESTS::equals, (request, response) -> {
                     throw new Refused();
                 })
-                .requiredBody(String.class);
+                .onStatus(HttpStatus.PAYMENT_REQUIRED::equals, (request, response) -> {})
+                .toEntity(String.class);
+        return answer.getStatusCode().isError()
+                ? Receipt.DECLINED
+                : new Receipt(requireNonNull(answer.getBody()), false);
     }
 
-    Optional<String> find(Order order) {
+    Optional<Receipt> find(String key) {
         try {
-            return Optional.of(http.get()
-                    .uri("/charges/{reference}", order.reference())
-                    .retrieve()
-                    .requiredBody(String.class));
+            return Optional.of(
+                    new Receipt(http.get().uri("/charges/{key}", key).retrieve().requiredBody(String.class), false));
         } catch (HttpClientErrorException.NotFound e) {
             return Optional.empty();
         }

@@ -7,6 +7,7 @@ import java.net.URI;
 import java.util.UUID;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.ResponseEntity;
+import org.springframework.kafka.core.KafkaTemplate;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PostMapping;
@@ -15,16 +16,19 @@ import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.server.ResponseStatusException;
 
 @RestController
+@SuppressWarnings("FutureReturnValueIgnored") // A send that is stored has nothing to wait for.
 class OrderController {
     static final String SHOP = "web";
 
     private final Books books;
+    private final KafkaTemplate<String, Object> kafka;
 
     record Purchase(String customer, long cents) {}
 
     record Notice(String serial, String reference) {}
 
-    OrderController(Books books) {
+    OrderController(Books books, KafkaTemplate<String, Object> kafka) {
+        this.kafka = kafka;
         this.books = books;
     }
 
@@ -38,6 +42,7 @@ class OrderController {
         }
         Order order = new Order(SHOP, UUID.randomUUID().toString(), purchase.customer(), purchase.cents(), null);
         books.addOrder(order);
+        kafka.send("orders", order.customer(), order);
         return ResponseEntity.created(URI.create("/api/orders/" + order.orderId()))
                 .body(order);
     }

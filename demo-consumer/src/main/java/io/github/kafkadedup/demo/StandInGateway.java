@@ -10,7 +10,6 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
@@ -18,12 +17,14 @@ import java.util.concurrent.Executors;
 import org.springframework.http.MediaType;
 import org.springframework.web.client.RestClient;
 
-/** Stands in for the payment provider, in memory. It does not deduplicate, and it sends each callback twice. */
+/** Stands in for the payment provider and the mail service, in memory. It charges whenever asked, and sends each callback twice. */
 final class StandInGateway implements AutoCloseable {
     private final HttpServer server;
     private final ExecutorService threads = Executors.newCachedThreadPool();
     private final RestClient service;
     private final List<Charge> charges = Collections.synchronizedList(new ArrayList<>());
+    private final Map<String, Charge> chargesByKey = new ConcurrentHashMap<>();
+    private final Map<String, String> mailsByKey = new ConcurrentHashMap<>();
     private final Map<String, Mishap> mishaps = new ConcurrentHashMap<>();
 
     record Charge(String reference, long cents, String receipt) {}
@@ -31,6 +32,10 @@ final class StandInGateway implements AutoCloseable {
     enum Mishap {
         /** Charges nothing and says so, until it is mended. */
         REFUSE,
+        /** Declines the card, each time. */
+        DECLINE,
+        /** Takes the mail and hangs up, once. */
+        LOSE_MAIL_REPLY,
         /** Charges nothing and hangs up, once. */
         LOSE_REQUEST,
         /** Charges and hangs up, once. */
@@ -48,7 +53,8 @@ final class StandInGateway implements AutoCloseable {
                 .build();
         server = HttpServer.create(address, 0);
         server.setExecutor(threads);
-        server.createContext("/charges/", this::handle);
+        server.createContext("/charges/", this::charge);
+        server.createContext("/mails/", this::mail);
         server.start();
     }
 
@@ -75,32 +81,53 @@ final class StandInGateway implements AutoCloseable {
                 .count();
     }
 
-    private void handle(HttpExchange exchange) throws IOException {
-        String reference = exchange.getRequestURI().getPath().substring("/charges/".length());
+    /** Returns the order of each mail that has gone out. */
+    List<String> mails() {
+        return List.copyOf(mailsByKey.values());
+    }
+
+    private void mail(HttpExchange exchange) throws IOException {
+        String reference = body(exchange);
+        mailsByKey.put(exchange.getRequestURI().getPath(), reference);
+        if (mishaps.remove(reference, Mishap.LOSE_MAIL_REPLY)) {
+            exchange.close();
+        } else {
+            reply(exchange, 200, "sent");
+        }
+    }
+
+    private void charge(HttpExchange exchange) throws IOException {
+        String key = exchange.getRequestURI().getPath();
         if (exchange.getRequestMethod().equals("GET")) {
-            Optional<Charge> found = charges().stream()
-                    .filter(charge -> charge.reference().equals(reference))
-                    .findFirst();
-            reply(
-                    exchange,
-                    found.isPresent() ? 200 : 404,
-                    found.map(Charge::receipt).orElse("none"));
+            Charge found = chargesByKey.get(key);
+            reply(exchange, found != null ? 200 : 404, found != null ? found.receipt() : "none");
             return;
         }
-        long cents = Long.parseLong(new String(exchange.getRequestBody().readNBytes(20), UTF_8));
-        Mishap mishap = mishaps.get(reference) == Mishap.REFUSE ? Mishap.REFUSE : mishaps.remove(reference);
-        Charge charge = new Charge(reference, cents, UUID.randomUUID().toString());
-        if (mishap != Mishap.REFUSE && mishap != Mishap.LOSE_REQUEST) {
-            charges.add(charge);
+        String[] order = body(exchange).split(" ", 2);
+        Charge charge =
+                new Charge(order[0], Long.parseLong(order[1]), UUID.randomUUID().toString());
+        Mishap mishap = mishaps.get(charge.reference());
+        if (mishap == Mishap.REFUSE || mishap == Mishap.DECLINE) {
+            reply(exchange, mishap == Mishap.REFUSE ? 429 : 402, "no");
+            return;
         }
-        if (mishap == null) {
+        if (mishap != Mishap.LOSE_REQUEST) {
+            charges.add(charge);
+            chargesByKey.put(key, charge);
+        }
+        if (mishap == null || mishap == Mishap.LOSE_MAIL_REPLY) {
             reply(exchange, 200, charge.receipt());
             callBack(charge);
-        } else if (mishap == Mishap.REFUSE) {
-            reply(exchange, 429, "later");
-        } else if (mishap != Mishap.HANG) {
+            return;
+        }
+        mend(charge.reference());
+        if (mishap != Mishap.HANG) {
             exchange.close();
         }
+    }
+
+    private static String body(HttpExchange exchange) throws IOException {
+        return new String(exchange.getRequestBody().readNBytes(300), UTF_8);
     }
 
     private void callBack(Charge charge) {

@@ -1,4 +1,4 @@
-/** A small payments service: it takes orders over HTTP and from Kafka, awards points, and charges through a gateway. */
+/** A small payments service: it takes orders over HTTP and from Kafka, charges and confirms them, and awards points for those that are paid. */
 @NullMarked
 package io.github.kafkadedup.demo;
 

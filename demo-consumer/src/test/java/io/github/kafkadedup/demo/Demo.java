@@ -38,10 +38,9 @@ final class Demo {
                 }
             }
         }
-        String row = "%-28s %10s %8s %8s %7s %9s %5s%n";
-        System.out.printf("%n" + row, "", "deliveries", "effects", "skipped", "parked", "repeated", "lost");
-        tallies.forEach(t -> System.out.printf(
-                row, t.name(), t.deliveries(), t.effects(), t.skipped(), t.parked(), t.repeated(), t.lost()));
+        String row = "%-28s %7s %9s %9s %5s%n";
+        System.out.printf("%n" + row, "", "wanted", "happened", "repeated", "lost");
+        tallies.forEach(t -> System.out.printf(row, t.name(), t.wanted(), t.happened(), t.repeated(), t.lost()));
         boolean kept =
                 tallies.stream().filter(DemoRun.Tally::guarded).allMatch(t -> t.repeated() == 0 && t.lost() == 0);
         System.out.println(

@@ -19,12 +19,17 @@ import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
+import java.util.function.Function;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.springframework.util.Assert;
@@ -35,7 +40,9 @@ final class DemoRun implements AutoCloseable {
     private static final int ORDERS = 3000;
     private static final int REFUSED = 700;
     private static final int KILLED = 1500;
-    private static final List<String> GROUPS = List.of("points", "charge");
+
+    private static final Map<String, String> TOPICS_OF_GROUPS =
+            new TreeMap<>(Map.of("fulfil", "orders", "points", "order-paid"));
 
     private final boolean guarded;
     private final Workspace workspace = new Workspace("demo");
@@ -49,15 +56,7 @@ final class DemoRun implements AutoCloseable {
     private ServerProcess service;
     private int records;
 
-    record Tally(
-            String name,
-            boolean guarded,
-            long deliveries,
-            long effects,
-            long skipped,
-            long parked,
-            long repeated,
-            long lost) {}
+    record Tally(String name, boolean guarded, long wanted, long happened, long repeated, long lost) {}
 
     DemoRun(boolean guarded) throws IOException {
         this.guarded = guarded;
@@ -68,6 +67,10 @@ final class DemoRun implements AutoCloseable {
 
     private static void say(String step) {
         System.out.println("  " + step);
+    }
+
+    private static boolean isDeclined(int order) {
+        return order % 100 == 59;
     }
 
     private static String reference(int order) {
@@ -93,20 +96,22 @@ final class DemoRun implements AutoCloseable {
         say("kill -9, while the gateway has charged order " + KILLED + " and not yet answered; starting again");
         service.restart();
         awaitConsumed();
-        say("rewinding both consumer groups to the start of the topic");
+        say("rewinding both consumer groups to the start of their topics");
         service.kill();
-        GROUPS.forEach(group -> topics.rewind(group, "orders"));
+        TOPICS_OF_GROUPS.forEach(topics::rewind);
         service.restart();
         awaitConsumed();
         gateway.mend(reference(REFUSED));
     }
 
     private void sendOrders() {
-        if (topics.exists("orders")) {
-            topics.delete("orders");
-            eventually(() -> assertThat(topics.exists("orders")).isFalse());
+        for (String topic : TOPICS_OF_GROUPS.values()) {
+            if (topics.exists(topic)) {
+                topics.delete(topic);
+                eventually(() -> assertThat(topics.exists(topic)).isFalse());
+            }
+            topics.create(topic, 3);
         }
-        topics.create("orders", 3);
         List<ProducerRecord<byte[], byte[]>> all = new ArrayList<>();
         for (int number = 1; number <= ORDERS; number++) {
             all.add(order(number, 0));
@@ -115,6 +120,12 @@ final class DemoRun implements AutoCloseable {
             }
             if (number % 500 == 42) {
                 all.add(order(number, 10_000));
+            }
+            if (isDeclined(number)) {
+                gateway.arrange(reference(number), StandInGateway.Mishap.DECLINE);
+            }
+            if (number % 500 == 88) {
+                gateway.arrange(reference(number), StandInGateway.Mishap.LOSE_MAIL_REPLY);
             }
             if (number % 500 == 77) {
                 gateway.arrange(
@@ -127,7 +138,8 @@ final class DemoRun implements AutoCloseable {
         topics.send(all);
         records = all.size();
         say("sent " + ORDERS + " orders as " + records + " records, with re-sends and copies whose amount was changed");
-        say("the gateway will lose some requests and some replies, and refuse order " + REFUSED + " for a long while");
+        say("the gateway will decline some cards, lose some requests and replies, and refuse order " + REFUSED
+                + " for a long while");
     }
 
     private void start() {
@@ -155,6 +167,7 @@ final class DemoRun implements AutoCloseable {
         // The refused order would run by itself once the gateway takes it, and leave the command line nothing to show.
         settings.put("dedup.retry.for", "0s");
         if (!guarded) {
+            settings.put("spring.profiles.active", "unguarded");
             settings.put(
                     "spring.autoconfigure.exclude",
                     Stream.of(
@@ -179,12 +192,15 @@ final class DemoRun implements AutoCloseable {
     }
 
     private void awaitConsumed() {
-        awaitWithProgress(() ->
-                GROUPS.stream().allMatch(group -> topics.lag(group, "orders") == 0) && (!guarded || dueCases() == 0));
+        // In the order of an order's way, so that nothing is missed between two looks.
+        awaitWithProgress(() -> topics.lag("fulfil", "orders") == 0
+                && (!guarded || dueWork() == 0)
+                && topics.lag("points", "order-paid") == 0);
     }
 
-    private long dueCases() {
-        return db.number("SELECT COUNT(*) FROM dedup_case WHERE due_ms IS NOT NULL OR publish_ms IS NOT NULL");
+    private long dueWork() {
+        return db.number("SELECT COUNT(*) FROM dedup_case WHERE due_ms IS NOT NULL OR publish_ms IS NOT NULL")
+                + db.number("SELECT COUNT(*) FROM dedup_outbox");
     }
 
     private void awaitWithProgress(BooleanSupplier done) {
@@ -193,7 +209,7 @@ final class DemoRun implements AutoCloseable {
             Assert.state(service.isAlive(), () -> "The service has ended:\n" + service.output());
             if (System.nanoTime() - shown.get() > 4_000_000_000L) {
                 shown.set(System.nanoTime());
-                say("  " + topics.committed("charge", "orders") + " of " + records + " records committed, "
+                say("  " + topics.committed("fulfil", "orders") + " of " + records + " records committed, "
                         + gateway.charges().size() + " charges");
             }
             assertThat(done.getAsBoolean()).isTrue();
@@ -206,10 +222,10 @@ final class DemoRun implements AutoCloseable {
                 + db.number("SELECT COUNT(DISTINCT case_id) FROM dedup_case_event WHERE actor = 'reconciler'")
                 + " doubtful charges; the gateway takes order " + REFUSED + " again");
         dedup("status");
-        GROUPS.forEach(
-                scope -> dedup("resolve", "--scope", scope, "--reason", "CONFLICT", "--as", "discarded", "--yes"));
-        dedup("replay", "--scope", "charge", "--from-topic", "--bootstrap-server", Servers.kafka(), "--yes");
+        dedup("resolve", "--scope", "fulfil", "--reason", "CONFLICT", "--as", "discarded", "--yes");
+        dedup("replay", "--scope", "fulfil", "--from-topic", "--bootstrap-server", Servers.kafka(), "--yes");
         awaitWithProgress(() -> db.number("SELECT COUNT(*) FROM dedup_case WHERE closed_ms IS NULL") == 0);
+        awaitConsumed();
     }
 
     private void dedup(String... arguments) {
@@ -225,9 +241,21 @@ final class DemoRun implements AutoCloseable {
     }
 
     void followOneOrder() {
-        Books.Progress progress = Shopper.clickTwiceAndWait(url);
-        say("one order, clicked twice and called back twice: " + progress);
-        assertThat(progress).isEqualTo(new Books.Progress(1, 1, 1, 1));
+        String reference = Shopper.clickTwiceAndWait(url);
+        Function<String, Long> rows =
+                table -> db.number("SELECT COUNT(*) FROM " + table + " WHERE reference = ?", reference);
+        Map<String, Long> way = new LinkedHashMap<>();
+        way.put("order", rows.apply("web_order"));
+        way.put("charge", gateway.chargesOf(reference));
+        way.put("mail", (long) Collections.frequency(gateway.mails(), reference));
+        way.put("receipt", rows.apply("receipt"));
+        way.put("award of points", rows.apply("points"));
+        way.put("payment notice", rows.apply("payment_notice"));
+        say("one order, clicked twice and called back twice: "
+                + way.entrySet().stream()
+                        .map(each -> each.getValue() + " " + each.getKey())
+                        .collect(joining(", ")));
+        assertThat(way.values()).containsOnly(1L);
     }
 
     /** Counts from the business tables and the gateway. Each record is delivered twice, because of the rewind. */
@@ -243,28 +271,27 @@ final class DemoRun implements AutoCloseable {
                     .as("the receipts in the books, against the gateway's charges")
                     .containsExactlyInAnyOrderElementsOf(gateway.charges());
         }
+        long declined =
+                IntStream.rangeClosed(1, ORDERS).filter(DemoRun::isDeclined).count();
+        Function<String, List<String>> rows =
+                table -> db.jdbc().queryForList("SELECT reference FROM " + table, String.class);
         return List.of(
-                tally("points", db.jdbc().queryForList("SELECT reference FROM points", String.class)),
-                tally("charge", charged));
+                tally("charges", charged, ORDERS - declined),
+                tally("declines", rows.apply("decline"), declined),
+                tally("mails", gateway.mails(), ORDERS - declined),
+                tally("receipts", rows.apply("receipt"), ORDERS - declined),
+                tally("points", rows.apply("points"), ORDERS - declined));
     }
 
-    private Tally tally(String scope, List<String> effects) {
-        long distinct = effects.stream().distinct().count();
-        long parked =
-                !guarded ? 0 : db.number("SELECT COUNT(*) FROM dedup_case WHERE scope = ? AND reason <> 'HELD'", scope);
-        long neverRun = !guarded
-                ? 0
-                : db.number("SELECT COUNT(*) FROM dedup_case WHERE scope = ? AND reason = 'CONFLICT'", scope);
-        long deliveries = 2L * records;
+    private Tally tally(String effect, List<String> orders, long wanted) {
+        long distinct = orders.stream().distinct().count();
         return new Tally(
-                scope + (guarded ? ", with @Deduplicated" : ", without"),
+                effect + (guarded ? ", with @Deduplicated" : ", without"),
                 guarded,
-                deliveries,
-                effects.size(),
-                guarded ? deliveries - effects.size() - neverRun : 0,
-                parked,
-                effects.size() - distinct,
-                ORDERS - distinct);
+                wanted,
+                orders.size(),
+                orders.size() - distinct,
+                wanted - distinct);
     }
 
     String invitation() {
@@ -275,12 +302,12 @@ final class DemoRun implements AutoCloseable {
 
                   export DEDUP_URL='%s' DEDUP_USER=%s
                   ./dedup status
-                  ./dedup cases --scope charge
+                  ./dedup cases --scope fulfil
                   ./dedup show %d
-                  ./dedup find --scope charge acme 1042
+                  ./dedup find --scope fulfil acme 1042
                   ./dedup console
-                  ./dedup resolve --scope charge --reason CONFLICT --as discarded
-                  ./dedup replay --scope charge --from-topic --bootstrap-server %s
+                  ./dedup resolve --scope fulfil --reason CONFLICT --as discarded
+                  ./dedup replay --scope fulfil --from-topic --bootstrap-server %s
 
                   export SERVICE=%s GATEWAY_TOKEN=%s
                   curl -i $SERVICE/api/orders -H 'Idempotency-Key: 1' --json '{"customer": "c-1", "cents": 2500}'

@@ -1,8 +1,10 @@
 package io.github.kafkadedup.demo;
 
+import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.github.kafkadedup.core.Operator;
 import io.github.kafkadedup.test.DatabaseKind;
 import io.github.kafkadedup.test.ListenerDrill;
 import io.github.kafkadedup.test.Loopback;
@@ -13,6 +15,7 @@ import java.net.InetSocketAddress;
 import java.net.URL;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Collections;
 import java.util.List;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
@@ -69,8 +72,12 @@ class PaymentsTest {
     }
 
     private static ProducerRecord<byte[], byte[]> order(String id) {
+        return record("orders", id);
+    }
+
+    private static ProducerRecord<byte[], byte[]> record(String topic, String id) {
         return Topics.record(
-                "orders",
+                topic,
                 id,
                 JsonMapper.shared().writeValueAsString(new Order("shop", id, id, 500, null)),
                 "messageId",
@@ -80,23 +87,44 @@ class PaymentsTest {
     @Test
     void pointsAreAwardedOnce() {
         ListenerDrill.of(context, "points")
-                .record(PaymentsTest::order)
+                .record(id -> record("order-paid", id))
                 .effect("points", id -> books.progress("shop-" + id).awarded())
                 .run();
     }
 
     @Test
-    void anOrderIsChargedOnceAndBookedOnce() {
-        ListenerDrill.of(context, "charge")
+    void anOrderIsChargedMailedBookedAndAnnouncedOnce() {
+        ListenerDrill.of(context, "fulfil")
                 .record(PaymentsTest::order)
                 .effect("charge", id -> gateway.chargesOf("shop-" + id))
-                .effect("receipt", id -> books.progress("shop-" + id).charged())
+                .effect("mail", id -> Collections.frequency(gateway.mails(), "shop-" + id))
+                .effect("receipt", id -> books.progress("shop-" + id).booked())
+                .send("event", "order-paid")
                 .run();
     }
 
     @Test
-    void anOrderPlacedTwiceGoesFromClickToChargeOnce() {
-        assertThat(Shopper.clickTwiceAndWait(URL)).isEqualTo(new Books.Progress(1, 1, 1, 1));
+    void aDeclinedCardIsAResultAndOpensNoCase() {
+        gateway.arrange("shop-declined", StandInGateway.Mishap.DECLINE);
+
+        try (Topics topics = new Topics(Servers.kafka())) {
+            topics.send(order("declined"));
+        }
+
+        eventually(() -> assertThat(books.progress("shop-declined")).isEqualTo(new Books.Progress(0, 0, 1, 0, 0)));
+        assertThat(gateway.mails()).doesNotContain("shop-declined");
+        assertThat(context.getBean(Operator.class)
+                        .find("fulfil", List.of("shop", "declined"))
+                        .cases())
+                .isEmpty();
+    }
+
+    @Test
+    void anOrderPlacedTwiceGoesFromClickToPointsOnce() {
+        String reference = Shopper.clickTwiceAndWait(URL);
+
+        assertThat(gateway.chargesOf(reference)).isEqualTo(1);
+        assertThat(gateway.mails()).containsOnlyOnce(reference);
     }
 
     @Test

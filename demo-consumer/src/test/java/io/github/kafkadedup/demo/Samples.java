@@ -8,7 +8,10 @@ import io.github.kafkadedup.core.Delivery;
 import io.github.kafkadedup.core.KeyStatus;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.Scope;
+import io.github.kafkadedup.core.Verdict;
+import io.github.kafkadedup.kafka.Deduplicated;
 import io.github.kafkadedup.kafka.DeduplicatedConsumer;
+import io.github.kafkadedup.kafka.OutboxProducer;
 import io.github.kafkadedup.kafka.ParkingRecoverer;
 import io.github.kafkadedup.web.SubmitLock;
 import java.net.ConnectException;
@@ -19,7 +22,10 @@ import java.util.Optional;
 import java.util.concurrent.Callable;
 import javax.sql.DataSource;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.Producer;
 import org.springframework.context.annotation.Bean;
+import org.springframework.kafka.annotation.KafkaListener;
 import org.springframework.kafka.listener.CommonErrorHandler;
 import org.springframework.kafka.listener.DefaultErrorHandler;
 import org.springframework.util.backoff.FixedBackOff;
@@ -28,6 +34,8 @@ import org.springframework.web.bind.annotation.PostMapping;
 /** The manual's samples that the service itself has no use for. They are here to be compiled. */
 abstract class Samples {
     volatile boolean running;
+    Books books;
+    Gateway gateway;
 
     void plainConsumer(Map<String, Object> settings, DataSource dataSource) {
         try (var kafka = new KafkaConsumer<String, String>(settings);
@@ -45,6 +53,27 @@ abstract class Samples {
                 orders.poll(Duration.ofSeconds(1));
             }
         }
+    }
+
+    Producer<String, String> plainProducer(Map<String, Object> settings, Deduplicator deduplicator) {
+        Producer<String, String> events =
+                OutboxProducer.around(new KafkaProducer<>(settings), settings, "events", deduplicator);
+        return events;
+    }
+
+    @KafkaListener(id = "charge", topics = "orders")
+    @Deduplicated(scope = "charge", effects = EXTERNAL, retryOn = ConnectException.class, reconciler = "askGateway")
+    void charge(Order order) {
+        books.addReceipt(order, gateway.charge(order, Delivery.current().key()));
+    }
+
+    Verdict askGateway(Order order) {
+        Optional<Receipt> receipt = gateway.find(Delivery.current().key());
+        if (receipt.isEmpty()) {
+            return Verdict.didNotHappen();
+        }
+        books.addReceipt(order, receipt.get());
+        return Verdict.happened();
     }
 
     @Bean

@@ -4,6 +4,7 @@ import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.net.URI;
+import java.nio.file.Path;
 import java.util.UUID;
 import java.util.function.Supplier;
 import org.springframework.web.client.RestClient;
@@ -12,7 +13,8 @@ import org.springframework.web.client.RestClient;
 final class Shopper {
     private Shopper() {}
 
-    static Books.Progress clickTwiceAndWait(String serviceUrl) {
+    /** Returns the order's reference, once it has been paid, has its points, and has been confirmed by the gateway. */
+    static String clickTwiceAndWait(String serviceUrl) {
         RestClient http = RestClient.create(serviceUrl);
         String key = UUID.randomUUID().toString();
         Supplier<URI> click = () -> http.post()
@@ -27,8 +29,8 @@ final class Shopper {
         assertThat(click.get()).isEqualTo(order);
         Supplier<Books.Progress> progress =
                 () -> http.get().uri(order.toString()).retrieve().body(Books.Progress.class);
-        eventually(() -> assertThat(progress.get())
-                .matches(now -> now.awarded() > 0 && now.charged() > 0 && now.confirmed() > 0));
-        return progress.get();
+        eventually(() -> assertThat(progress.get()).matches(now -> now.awarded() > 0 && now.confirmed() > 0));
+        assertThat(progress.get()).isEqualTo(new Books.Progress(1, 1, 0, 1, 1));
+        return OrderController.SHOP + "-" + Path.of(order.getPath()).getFileName();
     }
 }
