@@ -3,7 +3,9 @@ package io.github.kafkadedup.bench;
 import io.github.kafkadedup.bench.faults.FaultsCommand;
 import io.github.kafkadedup.bench.speed.CasesBench;
 import io.github.kafkadedup.bench.speed.ScaleBench;
+import io.github.kafkadedup.bench.speed.SendsBench;
 import io.github.kafkadedup.bench.speed.SpeedBench;
+import io.github.kafkadedup.bench.speed.StepsBench;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 
@@ -13,7 +15,14 @@ import picocli.CommandLine.Command;
         scope = CommandLine.ScopeType.INHERIT,
         mixinStandardHelpOptions = true,
         showDefaultValues = true,
-        subcommands = {SpeedBench.class, ScaleBench.class, CasesBench.class, FaultsCommand.class})
+        subcommands = {
+            SpeedBench.class,
+            SendsBench.class,
+            StepsBench.class,
+            ScaleBench.class,
+            CasesBench.class,
+            FaultsCommand.class
+        })
 public final class Bench {
     private Bench() {}
 

@@ -37,6 +37,7 @@ final class Campaign {
     private static final int BUSY_KEY_EVERY = 5;
     // Sent five times a second during and after an outage.
     private static final int TRICKLE = 10;
+    private static final List<Lane> CALLING = List.of(Lane.CHARGED, Lane.STEPPED);
     private static final Duration CATCH_UP = Duration.ofSeconds(45);
 
     private final Stage stage;
@@ -61,6 +62,7 @@ final class Campaign {
         for (Lane lane : Lane.values()) {
             db.createTable(lane.id(), "id INT NOT NULL");
             stage.topics.create(lane.id(), 2 * CONSUMERS);
+            lane.events().ifPresent(topic -> stage.topics.create(topic, 2));
         }
         db.jdbc().execute("CREATE TABLE inbox (id VARCHAR(36) PRIMARY KEY)");
         if (sabotage == Sabotage.NO_STORED_BYTES) {
@@ -90,12 +92,13 @@ final class Campaign {
             awaitAtMost(Duration.ofSeconds(10), () -> lag() < 2L * messages / helpings);
         }
         boolean converged = awaitAtMost(
-                Duration.ofSeconds(sabotage == Sabotage.NONE ? 300 : 45), () -> lag() == 0 && openCases() == 0);
+                Duration.ofSeconds(sabotage == Sabotage.NONE ? 300 : 45),
+                () -> lag() == 0 && openCases() == 0 && db.number("SELECT COUNT(*) FROM dedup_outbox") == 0);
         // An owner that is still stalled must get its chance to do harm.
         awaitAtMost(Duration.ofSeconds(30), () -> System.nanoTime() - lastStall > 2 * CampaignConsumer.STALL.toNanos());
         consumers.forEach(ServerProcess::kill);
         Checker.Findings findings =
-                new Checker(stage.topics, db).check(gateway.log()).plus(new Checker.Findings(0, 0, 0, 0, notCaughtUp));
+                new Checker(stage.topics, db).check(gateway::log).plus(new Checker.Findings(0, 0, 0, 0, notCaughtUp));
         System.out.printf(
                 "%s, %s: %d messages in %d records, %d faults, %d s, %s%n  faults: %s%n  cases: %s%n  %s%n",
                 stage.kind,
@@ -148,6 +151,9 @@ final class Campaign {
                 CampaignConsumer.RECONCILE_AFTER,
                 "dedup.retry.back-off",
                 "100ms"));
+        if (sabotage == Sabotage.NO_OUTBOX) {
+            Stream.of(Lane.values()).forEach(lane -> settings.put("dedup.scopes." + lane.id() + ".outbox", false));
+        }
         if (sabotage == Sabotage.NO_RETRIES) {
             settings.put("dedup.retry.for", "0s");
         }
@@ -198,9 +204,9 @@ final class Campaign {
         gateway.suffer(null);
         Checker checker = new Checker(stage.topics, db);
         BooleanSupplier caughtUp = () -> {
-            int secondAgo = sent.getOrDefault(Lane.CHARGED, 0) - 5 * TRICKLE;
             trickle();
-            return checker.hasBooked(Lane.CHARGED, secondAgo);
+            // All but the last second's.
+            return CALLING.stream().allMatch(lane -> checker.hasBooked(lane, sent.getOrDefault(lane, 0) - 6 * TRICKLE));
         };
         if (!awaitAtMost(length.plus(CATCH_UP), caughtUp)) {
             System.out.println("      NOT CAUGHT UP after " + fault);
@@ -210,10 +216,11 @@ final class Campaign {
     }
 
     private void trickle() {
-        stage.topics.send(Stream.generate(() -> order(Lane.CHARGED, sent.merge(Lane.CHARGED, 1, Integer::sum) - 1))
-                .limit(TRICKLE)
+        stage.topics.send(CALLING.stream()
+                .flatMap(lane -> Stream.generate(() -> order(lane, sent.merge(lane, 1, Integer::sum) - 1))
+                        .limit(TRICKLE))
                 .toList());
-        records += TRICKLE;
+        records += (long) TRICKLE * CALLING.size();
     }
 
     private static Lane lane(int percentile) {

@@ -11,8 +11,10 @@ import java.nio.file.Path;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -30,8 +32,8 @@ final class CampaignConsumer {
 
     static final Duration STALL = LEASE.plus(RECONCILE_AFTER).plusSeconds(5);
 
-    private static final AtomicBoolean STALL_ASKED = new AtomicBoolean();
-    private static final AtomicBoolean STALLING = new AtomicBoolean();
+    private static final Set<Lane> ASKED_TO_STALL = ConcurrentHashMap.newKeySet();
+    private static final AtomicInteger STALLING = new AtomicInteger();
     private static final AtomicInteger COMMITS_TO_CUT = new AtomicInteger();
 
     private CampaignConsumer() {}
@@ -57,6 +59,7 @@ final class CampaignConsumer {
                     CampaignListeners.Single.class,
                     CampaignListeners.Grouped.class,
                     CampaignListeners.Batched.class,
+                    CampaignListeners.Stepped.class,
                     sabotage == Sabotage.HAND_WRITTEN_INBOX
                             ? CampaignListeners.ChargedByHand.class
                             : CampaignListeners.Charged.class);
@@ -77,7 +80,7 @@ final class CampaignConsumer {
     private static void obey(String prefix, ApplicationContext context) throws InterruptedException, IOException {
         while (!Thread.currentThread().isInterrupted()) {
             if (Files.deleteIfExists(Path.of(prefix + Fault.STALL_OWNER))) {
-                STALL_ASKED.set(true);
+                ASKED_TO_STALL.addAll(List.of(Lane.CHARGED, Lane.STEPPED));
             }
             if (Files.deleteIfExists(Path.of(prefix + Fault.CUT_AROUND_COMMIT))) {
                 COMMITS_TO_CUT.set(120);
@@ -94,16 +97,20 @@ final class CampaignConsumer {
         }
     }
 
-    static void stallIfAsked() throws InterruptedException {
-        if (STALL_ASKED.getAndSet(false)) {
-            STALLING.set(true);
-            Thread.sleep(STALL.toMillis());
-            STALLING.set(false);
+    static void stallIfAsked(Lane lane) throws InterruptedException {
+        if (ASKED_TO_STALL.remove(lane)) {
+            STALLING.incrementAndGet();
+            try {
+                Thread.sleep(STALL.toMillis());
+            } finally {
+                STALLING.decrementAndGet();
+            }
         }
     }
 
     private static @Nullable Object intercept(FaultyDataSource.Call call, Sabotage sabotage) throws SQLException {
-        if (STALLING.get() && call.sql().contains("INSERT INTO dedup_lease")) {
+        if ((STALLING.get() > 0 && call.sql().contains("INSERT INTO dedup_lease"))
+                || (sabotage == Sabotage.NO_JOURNAL && call.sql().matches("(?s)(INSERT INTO|UPDATE) dedup_step.*"))) {
             return 1;
         }
         // Every tenth commit is cut, in turn before and after the server has it.

@@ -15,14 +15,15 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import org.jspecify.annotations.Nullable;
 
-/** The outside system. It charges whenever asked, keeps a log, and now and then refuses or loses something. */
+/** The outside system. Each of its services acts whenever asked, keeps a log, and now and then refuses or loses something. */
 final class CampaignGateway implements AutoCloseable {
     private final InetSocketAddress address = Loopback.freeAddress();
     private final HttpServer server;
     private final ExecutorService threads = Executors.newCachedThreadPool();
-    private final List<Integer> log = Collections.synchronizedList(new ArrayList<>());
-    private final Set<Integer> charged = ConcurrentHashMap.newKeySet();
-    private final Set<Integer> seen = ConcurrentHashMap.newKeySet();
+    // By the path of a call, which is its service and its order.
+    private final List<String> log = Collections.synchronizedList(new ArrayList<>());
+    private final Set<String> served = ConcurrentHashMap.newKeySet();
+    private final Set<String> seen = ConcurrentHashMap.newKeySet();
     private final long seed;
     private volatile @Nullable Fault outage;
     private volatile boolean reliable;
@@ -50,13 +51,17 @@ final class CampaignGateway implements AutoCloseable {
         this.outage = outage;
     }
 
-    List<Integer> log() {
-        return List.copyOf(log);
+    List<Integer> log(String service) {
+        String prefix = "/" + service + "/";
+        return List.copyOf(log).stream()
+                .filter(call -> call.startsWith(prefix))
+                .map(call -> Integer.valueOf(call.substring(prefix.length())))
+                .toList();
     }
 
     private void handle(HttpExchange exchange) throws IOException {
         try (exchange) {
-            int order = Integer.parseInt(exchange.getRequestURI().getPath().substring(1));
+            String call = exchange.getRequestURI().getPath();
             Fault away = outage;
             if (away != null) {
                 if (away == Fault.GATEWAY_REFUSES) {
@@ -65,16 +70,17 @@ final class CampaignGateway implements AutoCloseable {
                 return;
             }
             if (exchange.getRequestMethod().equals("GET")) {
-                exchange.sendResponseHeaders(charged.contains(order) ? 204 : 404, -1);
+                exchange.sendResponseHeaders(served.contains(call) ? 204 : 404, -1);
                 return;
             }
-            int luck = seen.add(order) && !reliable ? new SplittableRandom(seed * 31 + order).nextInt(400) : -1;
+            int luck =
+                    seen.add(call) && !reliable ? new SplittableRandom(seed * 31 + call.hashCode()).nextInt(400) : -1;
             boolean refuses = luck == 0;
             boolean losesRequest = luck == 1;
             boolean losesReply = luck == 2;
             if (!refuses && !losesRequest) {
-                log.add(order);
-                charged.add(order);
+                log.add(call);
+                served.add(call);
             }
             if (!losesRequest && !losesReply) {
                 exchange.sendResponseHeaders(refuses ? 429 : 204, -1);

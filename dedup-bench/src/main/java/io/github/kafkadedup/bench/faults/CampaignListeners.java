@@ -1,9 +1,11 @@
 package io.github.kafkadedup.bench.faults;
 
 import static io.github.kafkadedup.core.Effects.EXTERNAL;
+import static io.github.kafkadedup.core.Effects.STEPS;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 
 import io.github.kafkadedup.bench.stage.Order;
+import io.github.kafkadedup.core.Step;
 import io.github.kafkadedup.core.Verdict;
 import io.github.kafkadedup.kafka.Deduplicated;
 import java.io.IOException;
@@ -19,6 +21,7 @@ import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.beans.factory.annotation.Value;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.kafka.annotation.KafkaListener;
+import org.springframework.kafka.core.KafkaTemplate;
 import org.springframework.kafka.listener.AbstractConsumerSeekAware;
 import org.springframework.transaction.annotation.Transactional;
 
@@ -33,12 +36,19 @@ final class CampaignListeners {
         @Autowired
         JdbcTemplate jdbc;
 
-        /** Some orders fail once in each process, after their write. */
+        @Autowired
+        KafkaTemplate<String, String> kafka;
+
+        /** Some orders fail once in each process, after their write and their send. */
+        @SuppressWarnings("FutureReturnValueIgnored")
         void book(Lane lane, List<Order> orders) {
             orders.forEach(Booking::refusePoison);
             jdbc.batchUpdate(
                     "INSERT INTO " + lane.id() + " (id) VALUES (?)",
                     orders.stream().map(order -> new Object[] {order.id()}).toList());
+            lane.events()
+                    .ifPresent(topic ->
+                            orders.forEach(order -> kafka.send(topic, order.customer(), String.valueOf(order.id()))));
             if (lane != Lane.CHARGED
                     && orders.stream().anyMatch(order -> order.id() % 4999 == 7 && failed.add(order.id()))) {
                 throw new IllegalStateException("Failing on purpose");
@@ -93,20 +103,44 @@ final class CampaignListeners {
         @Value("${gateway}")
         private String gateway;
 
-        int call(String method, Order order) throws IOException, InterruptedException {
-            HttpRequest request = HttpRequest.newBuilder(URI.create(gateway + order.id()))
+        int call(String method, String service, Order order) throws IOException, InterruptedException {
+            HttpRequest request = HttpRequest.newBuilder(URI.create(gateway + service + "/" + order.id()))
                     .method(method, HttpRequest.BodyPublishers.noBody())
                     .build();
             return http.send(request, HttpResponse.BodyHandlers.discarding()).statusCode();
         }
 
-        void charge(Order order) throws IOException, InterruptedException {
-            refusePoison(order);
-            if (call("POST", order) == 429) {
+        void post(Lane lane, String service, Order order) throws IOException, InterruptedException {
+            if (call("POST", service, order) == 429) {
                 throw new Refused();
             }
-            CampaignConsumer.stallIfAsked();
+            CampaignConsumer.stallIfAsked(lane);
+        }
+
+        Verdict lookUp(String service, Order order) throws IOException, InterruptedException {
+            int status = call("GET", service, order);
+            return status == 204 ? Verdict.happened() : status == 404 ? Verdict.didNotHappen() : Verdict.cannotTell();
+        }
+
+        void charge(Order order) throws IOException, InterruptedException {
+            refusePoison(order);
+            post(Lane.CHARGED, "charge", order);
             book(Lane.CHARGED, List.of(order));
+        }
+    }
+
+    static class Stepped extends Charging {
+        @KafkaListener(id = "stepped", topics = "stepped")
+        @Deduplicated(scope = "stepped", effects = STEPS)
+        void on(Order order) throws Exception {
+            refusePoison(order);
+            for (String service : Lane.STEPPED.calls()) {
+                Step.named(service)
+                        .retryOn(Refused.class)
+                        .reconcile(key -> lookUp(service, order))
+                        .run(key -> post(Lane.STEPPED, service, order));
+            }
+            book(Lane.STEPPED, List.of(order));
         }
     }
 
@@ -118,12 +152,11 @@ final class CampaignListeners {
         }
 
         Verdict ask(Order order) throws IOException, InterruptedException {
-            int status = call("GET", order);
-            if (status != 204) {
-                return status == 404 ? Verdict.didNotHappen() : Verdict.cannotTell();
+            Verdict verdict = lookUp("charge", order);
+            if (verdict.kind() == Verdict.Kind.HAPPENED) {
+                book(Lane.CHARGED, List.of(order));
             }
-            book(Lane.CHARGED, List.of(order));
-            return Verdict.happened();
+            return verdict;
         }
     }
 

@@ -14,6 +14,9 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.UUID;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.kafka.common.TopicPartition;
 import org.springframework.jdbc.core.RowCallbackHandler;
 
@@ -116,18 +119,34 @@ final class Checker {
         return db.number("SELECT COUNT(DISTINCT id) FROM " + lane.id() + " WHERE id < " + below) >= below;
     }
 
-    Findings check(List<Integer> charges) {
+    Findings check(Function<String, List<Integer>> gatewayLog) {
         Findings all = new Findings(0, 0, 0, 0, 0);
         for (Lane lane : Lane.values()) {
             Expected expected = expected(lane.id());
             all = all.plus(expected.against(rows(lane.id())));
-            if (lane == Lane.CHARGED) {
-                Findings outside = expected.against(charges);
+            for (List<Integer> effects : Stream.concat(
+                            lane.calls().stream().map(gatewayLog),
+                            lane.events().stream().map(this::events))
+                    .toList()) {
+                Findings outside = expected.against(effects);
                 all = all.plus(
                         new Findings(0, outside.lost(), outside.repeated(), outside.reordered(), outside.unsettled()));
             }
         }
         return all;
+    }
+
+    /** Returns the events that a deduplicated listener would run: all but those whose message id it has seen. */
+    private List<Integer> events(String topic) {
+        List<Integer> ids = new ArrayList<>();
+        Set<UUID> seen = new HashSet<>();
+        topics.read(topic, record -> {
+            if (record.headers().lastHeader("messageId") == null
+                    || seen.add(UUID.fromString(Order.messageId(record)))) {
+                ids.add(Integer.valueOf(new String(record.value(), UTF_8)));
+            }
+        });
+        return ids;
     }
 
     private Expected expected(String topic) {

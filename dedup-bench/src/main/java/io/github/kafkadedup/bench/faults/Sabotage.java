@@ -14,7 +14,11 @@ enum Sabotage {
     /** Cases lose their record's value. */
     NO_STORED_BYTES,
     /** FAILED cases wait for a person, so the listener does not catch up after an outage. */
-    NO_RETRIES;
+    NO_RETRIES,
+    /** Sends go out at once. */
+    NO_OUTBOX,
+    /** A step's start and end are reported as written, and are not. */
+    NO_JOURNAL;
 
     List<Fault> schedule() {
         return this == NO_RETRIES
@@ -26,7 +30,7 @@ enum Sabotage {
     boolean showsIn(Checker.Findings findings) {
         return switch (this) {
             case NONE -> false;
-            case HAND_WRITTEN_INBOX, NO_FENCE -> findings.repeated() > 0;
+            case HAND_WRITTEN_INBOX, NO_FENCE, NO_OUTBOX, NO_JOURNAL -> findings.repeated() > 0;
             case NO_DEFERRAL -> findings.lost() > 0;
             case NO_STORED_BYTES, NO_RETRIES -> findings.unsettled() > 0;
         };

@@ -1,5 +1,6 @@
 package io.github.kafkadedup.bench.speed;
 
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Who takes part, and the table that each keeps its keys in. */
@@ -13,7 +14,12 @@ enum Contender {
     DEFAULT("kafka-dedup, default", Modes.Default.class, "dedup_inbox"),
     GROUP_COMMIT("kafka-dedup, groupCommit", Modes.GroupCommit.class, "dedup_inbox"),
     BATCH("kafka-dedup, batch listener", Modes.Batch.class, "dedup_inbox"),
-    EXTERNAL_EFFECTS("kafka-dedup, EXTERNAL", Modes.External.class, "dedup_inbox");
+    EXTERNAL_EFFECTS("kafka-dedup, EXTERNAL", Modes.External.class, "dedup_inbox"),
+    WITH_STEPS("kafka-dedup, two steps", Modes.Steps.class, "dedup_inbox"),
+    DBOS("DBOS, two steps and a transactional one", Workflows.RowInAStep.class, "dbos.workflow_status"),
+    DBOS_BARE_ROW("DBOS, two steps and an unprotected row", Workflows.BareRow.class, "dbos.workflow_status"),
+    SENDING("kafka-dedup, default", Modes.Sending.class, "dedup_inbox"),
+    GROUP_SENDING("kafka-dedup, groupCommit", Modes.GroupSending.class, "dedup_inbox");
 
     final String title;
     final Class<?> listener;
@@ -23,6 +29,11 @@ enum Contender {
         this.title = title;
         this.listener = listener;
         this.table = table;
+    }
+
+    /** Returns those whose only effect is the row. */
+    static List<Contender> withOneEffect() {
+        return List.of(values()).subList(0, List.of(values()).indexOf(WITH_STEPS));
     }
 
     boolean isPerRecordPeer() {

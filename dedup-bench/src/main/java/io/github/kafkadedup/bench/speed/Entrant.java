@@ -1,6 +1,7 @@
 package io.github.kafkadedup.bench.speed;
 
 import static io.github.kafkadedup.test.Conditions.eventually;
+import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.bench.speed.Stopwatch.Mark;
 import io.github.kafkadedup.bench.stage.Order;
@@ -9,6 +10,7 @@ import io.github.kafkadedup.bench.stage.Stage;
 import io.github.kafkadedup.test.DatabaseKind;
 import io.github.kafkadedup.test.TestDatabase;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -41,10 +43,10 @@ final class Entrant implements AutoCloseable {
     private final MessageListenerContainer container;
 
     Entrant(Contender contender, Stage stage, Gauges.Kind gauged) {
-        this(contender, stage, stage.database(), gauged);
+        this(contender, stage, stage.database(), gauged, Map.of());
     }
 
-    Entrant(Contender contender, Stage stage, TestDatabase db, Gauges.Kind gauged) {
+    Entrant(Contender contender, Stage stage, TestDatabase db, Gauges.Kind gauged, Map<String, Object> settings) {
         this.contender = contender;
         this.stage = stage;
         this.db = db;
@@ -54,19 +56,12 @@ final class Entrant implements AutoCloseable {
                 .execute(
                         "CREATE TABLE IF NOT EXISTS ledger (id BIGINT NOT NULL, customer VARCHAR(40) NOT NULL, cents INT NOT NULL)");
         boolean postgres = stage.kind == DatabaseKind.POSTGRESQL;
-        context = Service.start(
-                Map.of(
-                        "postgres",
-                        postgres,
-                        "spring.kafka.bootstrap-servers",
-                        stage.broker.bootstrapServers(),
-                        "spring.kafka.consumer.group-id",
-                        "replaced for each run",
-                        "spring.kafka.consumer.properties[interceptor.classes]",
-                        Stopwatch.class.getName()),
-                gauges.dataSource,
-                gauges.redisPort,
-                contender.listener);
+        Map<String, Object> all = new HashMap<>(settings);
+        all.put("postgres", postgres);
+        all.put("spring.kafka.bootstrap-servers", stage.broker.bootstrapServers());
+        all.put("spring.kafka.consumer.group-id", "replaced for each run");
+        all.put("spring.kafka.consumer.properties[interceptor.classes]", Stopwatch.class.getName());
+        context = Service.start(all, gauges.dataSource, gauges.redisPort, contender.listener);
         context.getBean(Ledger.class).prepare();
         container = Service.containers(context).iterator().next();
     }
@@ -133,10 +128,14 @@ final class Entrant implements AutoCloseable {
     }
 
     private void start(String topic) {
+        start(topic, UUID.randomUUID().toString());
+    }
+
+    void start(String topic, String group) {
         Stopwatch.MARKS.clear();
         Stopwatch.marker = offset -> new Mark(offset, System.nanoTime(), gauges.read());
         new DirectFieldAccessor(container.getContainerProperties()).setPropertyValue("topics", new String[] {topic});
-        container.getContainerProperties().setGroupId(UUID.randomUUID().toString());
+        container.getContainerProperties().setGroupId(group);
         container.start();
     }
 
@@ -149,6 +148,14 @@ final class Entrant implements AutoCloseable {
                         .orElse(0)));
         container.stop();
         return List.copyOf(Stopwatch.MARKS);
+    }
+
+    int partitions() {
+        return requireNonNullElse(container.getAssignedPartitions(), List.of()).size();
+    }
+
+    void stop() {
+        container.stop();
     }
 
     /** Listens to an empty topic, so that the case worker runs. */

@@ -11,7 +11,7 @@ import org.springframework.transaction.support.TransactionTemplate;
 /** The one effect that every contender has. */
 @SuppressWarnings("NullAway.Init") // Spring fills the fields.
 abstract class Ledger {
-    private static final String INSERT = "INSERT INTO ledger (id, customer, cents) VALUES (?, ?, ?)";
+    static final String INSERT = "INSERT INTO ledger (id, customer, cents) VALUES (?, ?, ?)";
 
     @Autowired
     JdbcTemplate jdbc;
@@ -24,6 +24,11 @@ abstract class Ledger {
 
     /** Creates what the contender needs beside the ledger. */
     void prepare() {}
+
+    /** Stands for an outside call that takes no time. */
+    static String charge(Order order) {
+        return "receipt-" + order.id();
+    }
 
     void book(Order order) {
         jdbc.update(INSERT, order.id(), order.customer(), order.cents());

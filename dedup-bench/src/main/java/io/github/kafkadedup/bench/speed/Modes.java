@@ -1,9 +1,11 @@
 package io.github.kafkadedup.bench.speed;
 
 import static io.github.kafkadedup.core.Effects.EXTERNAL;
+import static io.github.kafkadedup.core.Effects.STEPS;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 
 import io.github.kafkadedup.bench.stage.Order;
+import io.github.kafkadedup.core.Step;
 import io.github.kafkadedup.kafka.Deduplicated;
 import java.util.List;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -42,6 +44,33 @@ final class Modes {
         @Deduplicated(scope = "outside", effects = EXTERNAL)
         void on(ConsumerRecord<String, Order> record) {
             book(record.value());
+        }
+    }
+
+    static class Steps extends Ledger {
+        @KafkaListener(topics = "orders")
+        @Deduplicated(scope = "steps", effects = STEPS)
+        void on(ConsumerRecord<String, Order> record) {
+            Order order = record.value();
+            var unused = Step.named("charge").call(String.class, key -> charge(order));
+            Step.named("mail").run(key -> {});
+            book(order);
+        }
+    }
+
+    static class Sending extends Announcing {
+        @KafkaListener(topics = "orders")
+        @Deduplicated(scope = "sending", effects = TRANSACTIONAL)
+        void on(ConsumerRecord<String, Order> record) {
+            bookAndSend(record.value());
+        }
+    }
+
+    static class GroupSending extends Announcing {
+        @KafkaListener(topics = "orders")
+        @Deduplicated(scope = "sending", effects = TRANSACTIONAL, groupCommit = true)
+        void on(ConsumerRecord<String, Order> record) {
+            bookAndSend(record.value());
         }
     }
 }

@@ -6,6 +6,7 @@ import io.github.kafkadedup.test.TestDatabase;
 import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
@@ -22,7 +23,7 @@ public final class ScaleBench implements Callable<Integer> {
             System.out.println("| ---: | ---: | ---: | ---: | ---: |");
             TestDatabase db = stage.database();
             List<Entrant> entrants = Stream.of(Contender.DEFAULT, Contender.BATCH)
-                    .map(mode -> stage.own(new Entrant(mode, stage, db, Gauges.Kind.NONE)))
+                    .map(mode -> stage.own(new Entrant(mode, stage, db, Gauges.Kind.NONE, Map.of())))
                     .toList();
             entrants.forEach(entrant -> entrant.runOnTop(new Track(stage, 30_000)));
             for (int rows : new int[] {1_000_000, 10_000_000}) {

@@ -30,7 +30,7 @@ public final class SpeedBench implements Callable<Integer> {
     private int rounds = 5;
 
     @Option(names = "--only", split = ",", description = "Some of: ${COMPLETION-CANDIDATES}.")
-    private List<Contender> contenders = List.of(Contender.values());
+    private List<Contender> contenders = Contender.withOneEffect();
 
     @Option(names = "--chart", paramLabel = "SVG", description = "Draws the rates into this file.")
     private @Nullable Path chart;

@@ -4,16 +4,20 @@ import io.github.kafkadedup.bench.stage.Order;
 import io.github.kafkadedup.bench.stage.Stage;
 import java.util.stream.IntStream;
 
-/** A topic with some orders, followed by three re-sends of each. */
+/** A topic with some orders, followed by re-sends of each. */
 final class Track {
     final String topic;
     final int orders;
     final int records;
 
     Track(Stage stage, int orders) {
+        this(stage, orders, 3);
+    }
+
+    Track(Stage stage, int orders, int resends) {
         this.topic = stage.newTopic();
         this.orders = orders;
-        this.records = 4 * orders;
+        this.records = (1 + resends) * orders;
         for (int from = 0; from < records; from += 1000) {
             stage.topics.send(IntStream.range(from, from + 1000)
                     .mapToObj(i -> Order.record(topic, i % orders, 5000))

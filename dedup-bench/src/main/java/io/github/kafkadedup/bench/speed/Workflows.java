@@ -1,0 +1,94 @@
+package io.github.kafkadedup.bench.speed;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.dbos.transact.DBOS;
+import dev.dbos.transact.config.DBOSConfig;
+import dev.dbos.transact.context.WorkflowOptions;
+import dev.dbos.transact.txstep.JdbcStepFactory;
+import dev.dbos.transact.workflow.Workflow;
+import io.github.kafkadedup.bench.stage.Order;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import javax.sql.DataSource;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.springframework.kafka.annotation.KafkaListener;
+
+/** The listener with two steps, on DBOS. The workflow is called on the listener's thread, which is its quickest way. */
+final class Workflows {
+    private Workflows() {}
+
+    /** Public for DBOS's proxy. */
+    public interface Fulfilment {
+        void fulfil(Order order) throws SQLException;
+    }
+
+    @SuppressWarnings("NullAway.Init")
+    abstract static class OnDbos extends Ledger implements AutoCloseable {
+        JdbcStepFactory transactions;
+        private DBOS dbos;
+        private Fulfilment workflow;
+
+        /** Public for DBOS's reflection. */
+        public final class Steps implements Fulfilment {
+            @Override
+            @Workflow
+            public void fulfil(Order order) throws SQLException {
+                dbos.runStep(() -> charge(order), "charge");
+                dbos.runStep(() -> {}, "mail");
+                writeRow(order);
+            }
+        }
+
+        abstract void writeRow(Order order) throws SQLException;
+
+        @Override
+        void prepare() {
+            DataSource dataSource = requireNonNull(jdbc.getDataSource());
+            dbos = new DBOS(DBOSConfig.defaults("bench")
+                    .withAppVersion("1")
+                    .withDataSource(dataSource)
+                    .withAdminServer(false));
+            transactions = new JdbcStepFactory(dbos, dataSource);
+            workflow = dbos.registerProxy(Fulfilment.class, new Steps());
+            dbos.launch();
+        }
+
+        @KafkaListener(topics = "orders")
+        void on(ConsumerRecord<String, Order> record) throws SQLException {
+            try (var unused = new WorkflowOptions(Order.messageId(record)).setContext()) {
+                workflow.fulfil(record.value());
+            }
+        }
+
+        @Override
+        public void close() {
+            dbos.close();
+        }
+    }
+
+    /** The row is written once, as ours is. */
+    static class RowInAStep extends OnDbos {
+        @Override
+        void writeRow(Order order) throws SQLException {
+            transactions.txStep(
+                    connection -> {
+                        try (PreparedStatement insert = connection.prepareStatement(INSERT)) {
+                            insert.setLong(1, order.id());
+                            insert.setString(2, order.customer());
+                            insert.setInt(3, order.cents());
+                            insert.execute();
+                        }
+                    },
+                    "book");
+        }
+    }
+
+    /** A crash after the row would write it twice. */
+    static class BareRow extends OnDbos {
+        @Override
+        void writeRow(Order order) {
+            book(order);
+        }
+    }
+}
