@@ -49,6 +49,7 @@ public final class SendsBench implements Callable<Integer> {
     private int rounds = 5;
 
     /** When the broker appended each order's first event, in milliseconds, and how many copies it got. */
+    @SuppressWarnings("ArrayRecordComponent") // Never compared.
     private record Arrivals(long[] times, long copies) {
         long last() {
             return LongStream.of(times).max().orElseThrow();

@@ -43,6 +43,7 @@ final class Workflows {
         abstract void writeRow(Order order) throws SQLException;
 
         @Override
+        @SuppressWarnings("removal") // Its admin server must stay off.
         void prepare() {
             DataSource dataSource = requireNonNull(jdbc.getDataSource());
             dbos = new DBOS(DBOSConfig.defaults("bench")
