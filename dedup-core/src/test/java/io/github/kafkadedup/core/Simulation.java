@@ -430,7 +430,8 @@ final class Simulation implements AutoCloseable {
 
         private void relay() {
             if (!storedOrders().isEmpty() && !schedule.oneIn(2)) {
-                new RelayRound(store.tables(), this).relay(storedOrders(), schedule.oneIn(2) ? 1 : 10);
+                String relay = inspector.queryForObject("SELECT MIN(relay) FROM dedup_outbox", String.class);
+                new RelayRound(store.tables(), relay, this).run(storedOrders(), schedule.oneIn(2) ? 1 : 10);
             }
         }
 

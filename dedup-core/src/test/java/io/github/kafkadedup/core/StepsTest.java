@@ -271,6 +271,52 @@ class StepsTest extends StoreContract {
         assertThat(effects).containsExactly("charge");
     }
 
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aRunThatWentOnWithAnotherStepInItsPlaceDoesSoAgain(boolean backupEndsInDoubt) {
+        before.put("primary", new ConnectException());
+        after.put(backupEndsInDoubt ? "backup" : "row", new SocketTimeoutException());
+        Records records = records(record -> {
+            try {
+                return book(plain("primary").number());
+            } catch (ConnectException e) {
+                return book(reconciled("backup").number());
+            }
+        });
+
+        records.send("order");
+        records.deliver("topic/0/0/0");
+
+        awaitSettled("r-backup");
+        assertThat(effects).containsExactly("backup");
+    }
+
+    @Test
+    void aKeyWhoseOnlyStepHadNoEffectTakesCorrectedContent() {
+        before.put("charge", new ConnectException());
+        Records records = records(record -> plain("charge"));
+        records.send("order");
+
+        assertThat(records.send("order:corrected")).isInstanceOf(Outcome.Ran.class);
+    }
+
+    @Test
+    void sayingSucceededTwiceDoesNotSkipTheRestOfTheWork() {
+        after.put("mail", new SocketTimeoutException());
+        Records records = records(record -> {
+            Step.named("mail").run(key -> effect("mail"));
+            return book(record);
+        });
+        records.ready = false;
+        records.send("order");
+        rig.decide(awaitPerson(), Decision.SUCCEEDED);
+
+        assertThat(rig.decide(rig.openCases().get(0), Decision.SUCCEEDED)).isEqualTo(Decision.Result.ALREADY_PENDING);
+
+        records.ready = true;
+        awaitSettled("order");
+    }
+
     /** Leaves a journal of these finished steps, as the release before a deploy would. */
     private Records afterSteps(String... names) {
         Records records = records(record -> {
@@ -337,11 +383,12 @@ class StepsTest extends StoreContract {
         records.deliver("topic/0/0/0");
         Case parked = awaitPerson();
 
-        deploy(records, "charge");
+        deploy(records, "charge", "ship");
+        after.put("ship", new SocketTimeoutException());
         rig.decide(parked, Decision.REPLAY);
 
-        awaitSettled("r-charge");
-        assertThat(effects).containsExactly("charge");
+        awaitSettled("r-charge r-ship");
+        assertThat(effects).containsExactly("charge", "ship");
     }
 
     @ParameterizedTest

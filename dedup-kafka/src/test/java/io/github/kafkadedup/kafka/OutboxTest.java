@@ -3,6 +3,7 @@ package io.github.kafkadedup.kafka;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 import static io.github.kafkadedup.test.Conditions.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.kafkadedup.core.Deduplicator;
@@ -22,6 +23,7 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
@@ -79,7 +81,9 @@ class OutboxTest {
                     producerName,
                     deduplicator);
             running.push(producer);
-            scope = deduplicator.scope(application, TRANSACTIONAL).open();
+            scope = deduplicator
+                    .scope(requireNonNullElse(application, "shop"), TRANSACTIONAL)
+                    .open();
         }
 
         void commit(List<ProducerRecord<String, String>> records) throws Exception {
@@ -284,6 +288,33 @@ class OutboxTest {
                 assertThat(app.operator().backlog("shop").sends().waiting()).isZero());
         assertThat(App.firstCopies(app.topics.read(out))).containsExactly("ours");
         assertThat(app.operator().backlog("bank").sends().waiting()).isEqualTo(1);
+    }
+
+    @Test
+    void sendsSurviveTheNamingOfTheirApplication() throws Exception {
+        leaveBehind(null, "events", "1");
+        app.db.jdbc().update("UPDATE dedup_outbox SET stored_ms = 0");
+        app.db.jdbc().update("UPDATE dedup_relay SET due_ms = 0, cluster = 'another address'");
+
+        instance();
+
+        assertThat(delivered(out)).containsExactly("1");
+    }
+
+    @Test
+    void aRelayThatCannotRegisterTriesOnceASecond() throws Exception {
+        List<Long> tries = new CopyOnWriteArrayList<>();
+        app.dataSource.intercept(call -> {
+            if (call.sql().startsWith("INSERT INTO dedup_relay") && tries.add(System.nanoTime()) && tries.size() < 4) {
+                throw new SQLException("permission denied");
+            }
+            return call.proceed();
+        });
+
+        new Instance(app.dataSource, "shop", "events").commit(out, "k", "1");
+
+        assertThat(delivered(out)).containsExactly("1");
+        assertThat(Duration.ofNanos(tries.get(3) - tries.get(0))).isGreaterThan(Duration.ofMillis(500));
     }
 
     @Test

@@ -20,6 +20,7 @@ import io.github.kafkadedup.kafka.Listeners.External;
 import io.github.kafkadedup.kafka.Listeners.Grouped;
 import io.github.kafkadedup.kafka.Listeners.Plain;
 import io.github.kafkadedup.kafka.Listeners.Scripted;
+import io.github.kafkadedup.test.Loopback;
 import io.github.kafkadedup.test.Servers;
 import java.io.IOException;
 import java.net.ConnectException;
@@ -207,6 +208,69 @@ class SendsTest {
         assertThat(values(3)).containsExactlyInAnyOrder("before", "on the way 2", "afterwards");
     }
 
+    @Test
+    void aSendInATransactionOfItsOwnCommitsOrRollsBackWithThat() {
+        app.start(Plain.class).script.on("a", call -> {
+            TransactionTemplate own = new TransactionTemplate(app.context.getBean(PlatformTransactionManager.class));
+            own.setPropagationBehavior(TransactionDefinition.PROPAGATION_REQUIRES_NEW);
+            app.kafka().send(out, "k", "outer " + call).join();
+            own.executeWithoutResult(status -> {
+                app.kafka().send(out, "k", "inner " + call).join();
+                if (call == 2) {
+                    status.setRollbackOnly();
+                }
+            });
+            Assert.state(call > 1, "failing on purpose");
+        });
+
+        app.send("a").drained();
+
+        assertThat(values(2)).containsExactly("inner 1", "outer 2");
+    }
+
+    static class UnusualTemplates {
+        @Bean
+        KafkaTemplate<?, ?> mocked() {
+            return new KafkaTemplate<>(new DefaultKafkaProducerFactory<>(Map.of())) {
+                @Override
+                public ProducerFactory<Object, Object> getProducerFactory() {
+                    return null;
+                }
+            };
+        }
+
+        @Bean
+        @org.springframework.context.annotation.Scope("prototype")
+        KafkaTemplate<?, ?> forOneTenant() {
+            return new KafkaTemplate<>(new DefaultKafkaProducerFactory<>(Map.of(
+                    "bootstrap.servers", "127.0.0.1:" + Loopback.freeAddress().getPort())));
+        }
+    }
+
+    @Test
+    void templatesThatNeverSendInTheWorkStopNothing() {
+        app.start(Plain.class, UnusualTemplates.class);
+
+        assertThat(app.context.getBean("forOneTenant")).isNotSameAs(app.context.getBean("forOneTenant"));
+        assertThat(app.send("a").drained()).containsExactly("a");
+    }
+
+    @Test
+    @SuppressWarnings("unchecked")
+    void aCopyOfATemplateIsRelayedWithItsOwnLimits() {
+        String large = out + "-large";
+        app.topics.create(large, 1, Map.of("max.message.bytes", "5000000"));
+        app.start(Plain.class);
+        KafkaTemplate<Object, Object> copy =
+                new KafkaTemplate<>(app.context.getBean(ProducerFactory.class), Map.of("max.request.size", 5_000_000));
+        app.script.on("a", call -> copy.send(large, "x".repeat(2_000_000)).join());
+
+        app.send("a").drained();
+
+        assertThat(app.awaitRecords(large, 1).get(0).serializedValueSize()).isEqualTo(2_000_000);
+        copy.destroy();
+    }
+
     public static class ByLength implements Partitioner {
         @Override
         public int partition(
@@ -276,23 +340,23 @@ class SendsTest {
 
     @Test
     @SuppressWarnings("unchecked")
-    void eachKindOfTemplateIsCaughtAndKeepsItsOwnSerializer() {
+    void eachKindOfTemplateIsCaughtWithItsOwnSerializerAndAllKeepOneOrder() {
         app.start(Plain.class, MoreTemplates.class);
         KafkaTemplate<Object, Object> copy = new KafkaTemplate<>(
                 app.context.getBean(ProducerFactory.class), Map.of("value.serializer", LongSerializer.class));
         app.script.on("a", call -> {
             app.context
                     .getBean("withItsOwnFactory", KafkaTemplate.class)
-                    .send(out, call)
+                    .send(out, "k", call)
                     .join();
-            app.context.getBean(RoutingKafkaTemplate.class).send(out, call).join();
-            copy.send(out, 0x3030303030303030L + call).join();
+            app.context.getBean(RoutingKafkaTemplate.class).send(out, "k", call).join();
+            copy.send(out, "k", 0x3030303030303030L + call).join();
             Assert.state(call > 1, "failing on purpose");
         });
 
         app.send("a").drained();
 
-        assertThat(values(3)).containsExactlyInAnyOrder("own 2", "routed 2", "00000002");
+        assertThat(values(3)).containsExactly("own 2", "routed 2", "00000002");
         copy.destroy();
     }
 
@@ -393,6 +457,27 @@ class SendsTest {
 
         eventually(() -> assertThat(app.ledger()).containsExactly("a", "[0]", "aborted"));
         assertThat(values(1)).containsExactly("event");
+    }
+
+    @Test
+    void underKafkaTransactionsAStepsSendOutlivesTheRollbackOfItsWork() {
+        app.with("spring.kafka.producer.transaction-id-prefix", app.name)
+                .start(Stepped.class)
+                .script
+                .on("a", call -> {
+                    Step.named("plain")
+                            .run(key -> app.kafka().send(out, "plain").join());
+                    Step.named("own")
+                            .run(key -> app.kafka()
+                                    .executeInTransaction(
+                                            own -> own.send(out, "in its own").join()));
+                    Assert.state(call > 1, "failing on purpose");
+                });
+
+        app.send("a");
+
+        eventually(() -> assertThat(app.ledger()).containsExactly("a"));
+        assertThat(values(2)).containsExactly("plain", "in its own");
     }
 
     @Test

@@ -35,7 +35,8 @@ public record HealthReport(String status, Map<String, Object> details) {
                 facts.put("unpublishedCases", backlog.unpublished());
                 facts.put("waitingSends", backlog.sends().waiting());
                 facts.put("refusedSends", backlog.sends().refused());
-                degraded |= backlog.sends().refused() > 0;
+                degraded |= backlog.sends().refused() > 0
+                        || backlog.sends().oldest().toMinutes() > 0;
                 Optional<String> undelivered =
                         engines.outbox().problem().filter(any -> backlog.sends().waiting() > 0);
                 if (undelivered.isPresent()) {

@@ -20,6 +20,7 @@ public final class Sends {
     private final @Nullable Sends outer;
     private final List<Stored> stored = new ArrayList<>();
     private final List<Future<?>> unconfirmed = new ArrayList<>();
+    private final boolean usesOutbox;
     private Mode mode;
     private Runnable afterStoring = () -> {};
     private Supplier<Set<String>> inputIds = Set::of;
@@ -39,8 +40,9 @@ public final class Sends {
     public record Stored(Publisher publisher, Message message) {}
 
     /** Becomes this thread's, until {@link #leave}. */
-    public Sends(Mode mode) {
-        this.mode = mode;
+    public Sends(Mode mode, boolean usesOutbox) {
+        this.mode = mode == Mode.STORED && !usesOutbox ? Mode.UNTOUCHED : mode;
+        this.usesOutbox = usesOutbox;
         outer = CURRENT.get();
         CURRENT.set(this);
     }
@@ -61,6 +63,10 @@ public final class Sends {
 
     public Mode mode() {
         return mode;
+    }
+
+    public boolean usesOutbox() {
+        return usesOutbox;
     }
 
     public void setMode(Mode mode) {

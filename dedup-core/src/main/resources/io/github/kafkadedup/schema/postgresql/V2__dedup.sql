@@ -80,6 +80,8 @@ CREATE TABLE IF NOT EXISTS dedup_relay (
     relay   VARCHAR(16) COLLATE "C" NOT NULL,
     -- covers the application and the brokers' addresses
     cluster VARCHAR(16) COLLATE "C" NOT NULL,
+    -- covers the producer's name alone
+    name    VARCHAR(16) COLLATE "C" NOT NULL,
     owner   BIGINT NOT NULL,
     due_ms  BIGINT NOT NULL,
     PRIMARY KEY (relay)

@@ -26,13 +26,12 @@ record StepReconciliation(ScopeContext scope) {
             return new Outcome.Failed<>(new NeedsPerson("The doubtful attempt is from before the work had steps"));
         }
         List<StepEntry> journal = scope.tables().steps().journal(row.hash());
-        StepEntry doubtful =
-                journal.stream().filter(StepEntry::isOpen).findFirst().orElse(null);
-        if (doubtful == null || doubtful.stage() != StepEntry.Stage.STARTED) {
+        StepEntry doubtful = StepEntry.started(journal).orElse(null);
+        if (doubtful == null) {
             // A person has asked for this, perhaps after a deploy. The next run finds out whether it has helped.
-            return doubtful != null && operation.isCall()
-                    ? new Outcome.Failed<>(new NeedsPerson("The step " + doubtful.name() + " waits for a person"))
-                    : goOn(row);
+            return operation.isCall() && StepEntry.inDoubt(journal).isPresent()
+                    ? new Outcome.Failed<>(new NeedsPerson("A step waits for a person"))
+                    : goOn(row, journal);
         }
         Answer answer;
         try {
@@ -69,20 +68,28 @@ record StepReconciliation(ScopeContext scope) {
         return run.answer(thrown);
     }
 
-    private Outcome<Object> goOn(InboxRow row) {
+    private Outcome<Object> goOn(InboxRow row, List<StepEntry> journal) {
         HistoryEntry history =
                 HistoryEntry.byEngine("runs again", "No step of attempt " + row.attempt() + " is under way");
-        return new Reconciliation(scope).clear(row, InboxTransition.STEP_SETTLED, history, false, tables -> {});
+        return new Reconciliation(scope)
+                .clear(
+                        row,
+                        InboxTransition.STEP_SETTLED,
+                        history,
+                        false,
+                        tables -> journal.stream()
+                                .filter(entry -> entry.isOpen() && entry.stage() != StepEntry.Stage.STARTED)
+                                .forEach(marked -> LostRace.unless(
+                                        tables.steps().replace(row.hash(), marked, marked.unmarked()))));
     }
 
     /** The lease may have run out during a step that its owner has since ended. Returns false if this must be tried again. */
     boolean clearIfSettled(Claim claim) {
         InboxRow row = scope.tables().inbox().read(claim.hash());
-        return row == null
-                || row.attempt() != claim.attempt
-                || row.state() != State.UNKNOWN
-                || StepEntry.inDoubt(scope.tables().steps().journal(claim.hash()))
-                        .isPresent()
-                || !(goOn(row) instanceof Outcome.Deferred);
+        if (row == null || row.attempt() != claim.attempt || row.state() != State.UNKNOWN) {
+            return true;
+        }
+        List<StepEntry> journal = scope.tables().steps().journal(claim.hash());
+        return StepEntry.inDoubt(journal).isPresent() || !(goOn(row, journal) instanceof Outcome.Deferred);
     }
 }

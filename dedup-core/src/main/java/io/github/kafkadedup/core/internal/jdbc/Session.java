@@ -46,6 +46,11 @@ public final class Session {
         return new Session(connection, database, seconds);
     }
 
+    @SuppressWarnings("ReferenceEquality")
+    public boolean sharesConnectionWith(Session other) {
+        return connection == other.connection;
+    }
+
     public Dialect dialect() {
         return database.dialect();
     }

@@ -2,14 +2,18 @@ package io.github.kafkadedup.core.internal.outbox;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNullElseGet;
 
 import io.github.kafkadedup.core.internal.store.OutboxTable;
+import io.github.kafkadedup.core.internal.store.RelayTable;
 import io.github.kafkadedup.core.internal.store.Store;
+import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.key.Hasher;
 import io.github.kafkadedup.core.spi.Message;
 import io.github.kafkadedup.core.spi.Publisher;
 import io.github.kafkadedup.core.spi.Sends;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -18,6 +22,7 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
@@ -40,30 +45,49 @@ public final class Outbox implements AutoCloseable {
         this.compaction = new Compaction(store);
     }
 
-    /** Producers with one name share a relay. */
+    /** Producers with one name share a relay, which takes the newest one's settings. */
+    @SuppressWarnings("ReferenceEquality")
     public void register(Publisher publisher) {
-        Publisher first = relay(publisher).publisher;
-        Assert.isTrue(
-                first.cluster().equals(publisher.cluster()),
-                () -> "The name " + publisher.name() + " belongs to a producer for another cluster. Give each its own");
+        Relay relay = relay(publisher);
+        if (relay.publisher() != publisher) {
+            Assert.isTrue(
+                    relay.publisher().cluster().equals(publisher.cluster()),
+                    () -> "The name " + publisher.name()
+                            + " belongs to a producer for another cluster. Give each its own");
+            relay.replace(publisher);
+        }
+    }
+
+    Tables tables() {
+        return store.tables();
     }
 
     private Relay relay(Publisher publisher) {
         Relay known = byName.get(publisher.name());
         return known != null
                 ? known
-                : byName.computeIfAbsent(publisher.name(), name -> {
-                    // Applications without names may share a database, and must not send each other's records.
-                    String whose = requireNonNullElse(application, publisher.cluster());
-                    return add(digest(whose, name), digest(whose, publisher.cluster()), publisher);
-                });
+                : byName.computeIfAbsent(
+                        publisher.name(),
+                        name -> add(
+                                digest(whose(publisher), name),
+                                new RelayTable.Identity(digest("", publisher.cluster()), digest("", name)),
+                                publisher));
     }
 
-    private Relay add(String id, String cluster, Publisher publisher) {
-        Relay relay = new Relay(id, cluster, publisher, store, threads, compaction);
+    /** Applications without names may share a database, and must not send each other's records. */
+    private String whose(Publisher publisher) {
+        return requireNonNullElseGet(application, publisher::cluster);
+    }
+
+    private Relay add(String id, RelayTable.Identity identity, Publisher publisher) {
+        Relay relay = new Relay(id, identity, publisher, store, threads, compaction, this::handOver);
         byId.put(id, relay);
         relay.sweep();
         return relay;
+    }
+
+    private void handOver(UUID order, String id) {
+        Optional.ofNullable(byId.get(id)).ifPresent(relay -> relay.announce(List.of(order)));
     }
 
     /** This and {@link #entry} make a stored format. */
@@ -73,18 +97,18 @@ public final class Outbox implements AutoCloseable {
 
     /** A send with neither a key nor a partition has no order to keep, so it gets one of its own. */
     OutboxTable.Entry entry(Sends.Stored send) {
-        String relay = relay(send.publisher()).id;
+        Relay relay = relay(send.publisher());
         Message message = send.message();
         byte[] key = message.bytes().key();
         UUID order = key == null && message.partition() == null
                 ? UUID.randomUUID()
                 : new Hasher()
-                        .text(relay)
+                        .text(requireNonNullElse(application, relay.identity().cluster()))
                         .text(message.topic())
                         .part(key)
                         .part(key == null ? message.partition() : null)
                         .uuid();
-        return new OutboxTable.Entry(relay, order, message);
+        return new OutboxTable.Entry(relay.id, order, message);
     }
 
     void announce(List<OutboxTable.Entry> entries) {
@@ -93,24 +117,42 @@ public final class Outbox implements AutoCloseable {
                     .collect(Collectors.groupingBy(
                             OutboxTable.Entry::relay,
                             Collectors.mapping(OutboxTable.Entry::order, Collectors.toList())))
-                    .forEach((id, orders) -> requireNonNull(byId.get(id)).announce(orders));
+                    .forEach((id, orders) -> {
+                        Relay relay = requireNonNull(byId.get(id));
+                        relay.announce(orders);
+                        relay.keepPace();
+                    });
         }
     }
 
-    /** Called for each relay with overdue sends. Those of a producer that a deploy has renamed go through one for its cluster. */
-    public void sweep(String id) {
+    /**
+     * Called for each relay with overdue sends. A deploy may have renamed its producer or the application, or changed the
+     * brokers' addresses. Sends of this instance's scopes then go through a producer for that cluster, or of that name.
+     */
+    public void sweep(String id, Collection<String> scopes) {
         Relay own = byId.get(id);
         if (own != null) {
             own.sweep();
         } else if (!byName.isEmpty()) {
             store.tables()
                     .relays()
-                    .clusterIfAbandoned(id, ABANDONED)
-                    .flatMap(cluster -> byName.values().stream()
-                            .filter(each -> each.cluster.equals(cluster))
-                            .findFirst())
-                    .ifPresent(other -> add(id, other.cluster, other.publisher));
+                    .ifAbandoned(id, scopes, ABANDONED)
+                    .ifPresent(gone -> find(each -> each.equals(gone))
+                            .or(() -> find(each -> each.cluster().equals(gone.cluster())))
+                            .or(() -> find(each -> each.name().equals(gone.name())))
+                            .ifPresent(other -> add(id, gone, other.publisher())));
         }
+    }
+
+    private Optional<Relay> find(Predicate<RelayTable.Identity> test) {
+        return byName.values().stream()
+                .filter(relay -> test.test(relay.identity()))
+                .findFirst();
+    }
+
+    /** Nobody looks for the sends of a relay that the database does not know. */
+    public void retryRegistrations() {
+        byId.values().stream().filter(relay -> !relay.isRegistered()).forEach(Relay::sweep);
     }
 
     public Optional<String> problem() {

@@ -14,6 +14,7 @@ import java.util.UUID;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -34,8 +35,9 @@ final class Relay {
     private static final Duration TURN = Duration.ofSeconds(5);
 
     final String id;
-    final String cluster;
-    final Publisher publisher;
+    private final RelayTable.Identity identity;
+    private volatile Publisher publisher;
+    private final BiConsumer<UUID, String> handOver;
     private final Store store;
     private final Executor threads;
     private final Compaction compaction;
@@ -48,28 +50,60 @@ final class Relay {
     private boolean sweepWanted;
     private boolean closed;
 
+    private volatile boolean registered;
+
     // These are the running thread's.
-    private boolean registered;
     private int window = MOST_ROWS;
     private long sweptUpTo = -1;
 
-    Relay(String id, String cluster, Publisher publisher, Store store, Executor threads, Compaction compaction) {
+    /** Takes what passes an order on to the relay with another id. */
+    Relay(
+            String id,
+            RelayTable.Identity identity,
+            Publisher publisher,
+            Store store,
+            Executor threads,
+            Compaction compaction,
+            BiConsumer<UUID, String> handOver) {
         this.id = id;
-        this.cluster = cluster;
+        this.identity = identity;
+        this.handOver = handOver;
         this.publisher = publisher;
         this.store = store;
         this.threads = threads;
         this.compaction = compaction;
     }
 
-    /** Takes the orders of sends that have just committed. A thread that is far ahead of a working relay waits for it. */
-    synchronized void announce(List<UUID> committed) {
-        if (isStalled()) {
-            return;
+    Publisher publisher() {
+        return publisher;
+    }
+
+    RelayTable.Identity identity() {
+        return identity;
+    }
+
+    /** A factory that is made anew may have other credentials. */
+    void replace(Publisher newer) {
+        Publisher older = publisher;
+        publisher = newer;
+        older.close();
+    }
+
+    boolean isRegistered() {
+        return registered;
+    }
+
+    /** Takes the orders of sends that are ready to go. */
+    synchronized void announce(List<UUID> ready) {
+        if (!isStalled()) {
+            orders.addAll(ready);
+            ahead += ready.size();
+            start();
         }
-        orders.addAll(committed);
-        ahead += committed.size();
-        start();
+    }
+
+    /** Makes a thread wait that is far ahead of a working relay. */
+    synchronized void keepPace() {
         waitWhile(() -> ahead > MOST_AHEAD && problem == null, STALLED);
     }
 
@@ -128,7 +162,7 @@ final class Relay {
     private void work() {
         if (!registered) {
             Store.retrying(() -> store.transaction(tables -> {
-                tables.relays().register(id, cluster);
+                tables.relays().register(id, identity);
                 return true;
             }));
             registered = true;
@@ -178,24 +212,30 @@ final class Relay {
             return;
         }
         roundBegan = System.nanoTime();
-        RelayRound.Result result = new RelayRound(store.tables(), publisher).relay(some, window);
-        // One bad record can fail its whole batch, so rows then go singly at first.
-        window = result.stuck() ? 1 : Math.min(MOST_ROWS, 4 * window);
-        if (result.failure() != null || result.arrived() > 0) {
-            note(result.failure());
+        RelayRound round = new RelayRound(store.tables(), id, publisher);
+        round.run(some, window);
+        // An old client cannot split a batch that is too large for its topic, so after a failure rows go singly at
+        // first.
+        window = round.failure != null && round.arrived.isEmpty() ? 1 : Math.min(MOST_ROWS, 4 * window);
+        if (round.failure != null || !round.arrived.isEmpty()) {
+            note(round.failure);
         }
         synchronized (this) {
             if (isStalled()) {
                 forget();
             }
-            ahead = Math.max(0, ahead - result.arrived());
-            orders.addAll(result.unfinished());
+            ahead = Math.max(0, ahead - round.arrived.size());
+            orders.addAll(round.unfinished);
         }
-        compaction.afterDeleting(result.arrived(), result.bytes());
+        round.handedOver.forEach(handOver);
+        compaction.afterDeleting(
+                round.arrived.size(),
+                round.arrived.stream().mapToLong(row -> row.message().size()).sum());
     }
 
     private synchronized void forget() {
         orders.clear();
+        sweepWanted = false;
     }
 
     private void note(@Nullable Throwable failure) {

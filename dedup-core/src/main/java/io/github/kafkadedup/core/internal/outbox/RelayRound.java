@@ -1,5 +1,7 @@
 package io.github.kafkadedup.core.internal.outbox;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.store.OutboxTable.Row;
 import io.github.kafkadedup.core.internal.store.RefusalTable.Refusal;
@@ -12,7 +14,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -31,45 +33,67 @@ import org.slf4j.LoggerFactory;
  * earlier row of its order that is still in the table, and a row leaves the table only once the broker has it. So first
  * copies arrive in order, and a race costs only a second copy.
  */
-public record RelayRound(Tables tables, Publisher publisher) {
+public final class RelayRound {
     private static final Logger LOG = LoggerFactory.getLogger(RelayRound.class);
     private static final long MOST_BYTES = 8 << 20;
     private static final RetryPolicy AFTER_REFUSAL = RetryPolicy.waits(Duration.ofSeconds(1), Duration.ofMinutes(1));
 
-    /**
-     * How a round went.
-     *
-     * @param unfinished the orders that may have more rows, the one that has had its turn last
-     * @param stuck whether nothing arrived and no send was found to be at fault
-     * @param failure why some sends were not confirmed; they stay for a later look at overdue sends
-     */
-    public record Result(
-            List<UUID> unfinished,
-            int arrived,
-            long bytes,
-            boolean stuck,
-            @Nullable Throwable failure) {}
+    /** The orders that may have more rows. The one that has had its turn comes last. */
+    final Set<UUID> unfinished = new LinkedHashSet<>();
 
-    public Result relay(Collection<UUID> orders, int mostRows) {
-        Map<UUID, Refusal> refusals =
-                tables.refusals().ofOrders(orders).stream().collect(Collectors.toMap(Refusal::order, each -> each));
+    /** The orders whose next row is another relay's, and that relay. */
+    final Map<UUID, String> handedOver = new HashMap<>();
+
+    final List<Row> arrived = new ArrayList<>();
+
+    /** Why some sends were not confirmed. They stay for a later look at overdue sends. */
+    @Nullable
+    Throwable failure;
+
+    private final Tables tables;
+    private final String relay;
+    private final Publisher publisher;
+    private final Map<UUID, Refusal> refusals = new HashMap<>();
+
+    public RelayRound(Tables tables, String relay, Publisher publisher) {
+        this.tables = tables;
+        this.relay = relay;
+        this.publisher = publisher;
+    }
+
+    public void run(Collection<UUID> orders, int mostRows) {
+        tables.refusals().ofOrders(orders).forEach(refusal -> refusals.put(refusal.order(), refusal));
+        List<Row> rows = read(orders, mostRows);
+        if (!rows.isEmpty()) {
+            Map<Long, Receipt> receipts = new HashMap<>();
+            publish(rows, receipts);
+            publish(inFrontOfRefused(rows, receipts), receipts);
+            record(rows, receipts);
+        }
+    }
+
+    /** Returns, oldest first, some of the rows at the front of each order. */
+    private List<Row> read(Collection<UUID> orders, int mostRows) {
         Set<UUID> wanted = new LinkedHashSet<>(orders);
         refusals.values().stream().filter(each -> !each.due()).forEach(each -> wanted.remove(each.order()));
         List<Row> read = wanted.isEmpty() ? List.of() : tables.outbox().ofOrders(wanted, mostRows);
-        if (read.isEmpty()) {
-            return new Result(List.of(), 0, 0, false, null);
-        }
         List<Row> rows = withBytes(withinBudget(read));
-        boolean cutShort = rows.size() < read.size() || read.size() == mostRows;
-        if (cutShort && !rows.isEmpty()) {
-            rows.forEach(row -> wanted.remove(row.order()));
-            wanted.add(rows.get(rows.size() - 1).order());
+        if (rows.size() < read.size() || read.size() == mostRows) {
+            unfinished.addAll(wanted);
+            rows.forEach(row -> unfinished.remove(row.order()));
+            rows.stream().reduce((earlier, later) -> later).ifPresent(last -> unfinished.add(last.order()));
         }
-        rows.sort(Comparator.comparingLong(Row::id));
-        List<Receipt> receipts = publisher.publish(rows.stream()
-                .map(row -> new Publisher.Ordered(row.order(), row.message()))
-                .toList());
-        return record(rows, receipts, refusals, cutShort ? wanted : new HashSet<>());
+        List<Row> own = new ArrayList<>(rows.size());
+        for (Row row : rows) {
+            if (!row.relay().equals(relay)) {
+                handedOver.putIfAbsent(row.order(), row.relay());
+                unfinished.remove(row.order());
+            } else if (!handedOver.containsKey(row.order())) {
+                own.add(row);
+            }
+        }
+        own.sort(Comparator.comparingLong(Row::id));
+        return own;
     }
 
     private static List<Row> withinBudget(List<Row> rows) {
@@ -85,56 +109,77 @@ public record RelayRound(Tables tables, Publisher publisher) {
     private List<Row> withBytes(List<Row> rows) {
         List<Long> large =
                 rows.stream().filter(row -> !row.hasBytes()).map(Row::id).toList();
-        Map<Long, Row> whole = large.isEmpty()
-                ? Map.of()
-                : tables.outbox().withBytes(large).stream().collect(Collectors.toMap(Row::id, row -> row));
+        if (large.isEmpty()) {
+            return rows;
+        }
+        Map<Long, Row> whole = tables.outbox().withBytes(large).stream().collect(Collectors.toMap(Row::id, row -> row));
         return rows.stream()
                 .map(row -> whole.getOrDefault(row.id(), row))
                 .takeWhile(Row::hasBytes)
-                .collect(Collectors.toCollection(ArrayList::new));
+                .toList();
     }
 
-    private Result record(List<Row> rows, List<Receipt> receipts, Map<UUID, Refusal> refusals, Set<UUID> unfinished) {
-        List<Long> arrived = new ArrayList<>();
-        Map<UUID, Integer> firstFailed = new LinkedHashMap<>();
-        long bytes = 0;
-        for (int i = 0; i < rows.size(); i++) {
-            Row row = rows.get(i);
-            if (receipts.get(i).kind() == Receipt.Kind.ARRIVED) {
-                arrived.add(row.id());
-                bytes += row.message().size();
-            } else {
-                firstFailed.putIfAbsent(row.order(), i);
-            }
+    private void publish(List<Row> rows, Map<Long, Receipt> receipts) {
+        List<Receipt> answers = rows.isEmpty()
+                ? List.of()
+                : publisher.publish(rows.stream()
+                        .map(row -> new Publisher.Ordered(row.order(), row.message()))
+                        .toList());
+        for (int i = 0; i < answers.size(); i++) {
+            receipts.put(rows.get(i).id(), answers.get(i));
         }
-        tables.outbox().delete(arrived);
-        Set<Long> gone = refusals.isEmpty() ? Set.of() : Set.copyOf(arrived);
-        List<UUID> mended = refusals.values().stream()
-                .filter(each -> gone.contains(each.sendId()))
-                .map(Refusal::order)
-                .toList();
-        tables.refusals().delete(mended);
-        Throwable failure = null;
-        boolean stuck = arrived.isEmpty();
-        for (int i : firstFailed.values()) {
-            Row row = rows.get(i);
-            Throwable own = receipts.get(i).failure();
-            if (own == null) {
-                unfinished.add(row.order());
+    }
+
+    /** An invalid record fails its whole batch. Those in front of it must go without it, or it would never be first. */
+    private static List<Row> inFrontOfRefused(List<Row> rows, Map<Long, Receipt> receipts) {
+        Map<UUID, Long> firstRefused = new HashMap<>();
+        rows.stream()
+                .filter(row -> requireNonNull(receipts.get(row.id())).kind() == Receipt.Kind.REFUSED)
+                .forEach(row -> firstRefused.putIfAbsent(row.order(), row.id()));
+        return firstRefused.isEmpty()
+                ? List.of()
+                : rows.stream()
+                        .filter(row -> row.id() < firstRefused.getOrDefault(row.order(), 0L)
+                                && !Receipt.ARRIVED.equals(receipts.get(row.id())))
+                        .toList();
+    }
+
+    private void record(List<Row> rows, Map<Long, Receipt> receipts) {
+        Map<UUID, Row> firstFailed = new LinkedHashMap<>();
+        List<UUID> mended = new ArrayList<>();
+        for (Row row : rows) {
+            Refusal earlier = refusals.get(row.order());
+            if (!Receipt.ARRIVED.equals(receipts.get(row.id()))) {
+                firstFailed.putIfAbsent(row.order(), row);
                 continue;
             }
-            unfinished.remove(row.order());
-            if (receipts.get(i).kind() == Receipt.Kind.REFUSED) {
-                stuck = false;
-                refuse(row, own, mended.contains(row.order()) ? null : refusals.get(row.order()));
-            } else {
-                failure = own;
+            arrived.add(row);
+            if (earlier != null && earlier.sendId() == row.id()) {
+                mended.add(requireNonNull(refusals.remove(row.order())).order());
             }
         }
-        return new Result(List.copyOf(unfinished), arrived.size(), bytes, stuck, failure);
+        tables.outbox().delete(arrived.stream().map(Row::id).toList());
+        tables.refusals().delete(mended);
+        firstFailed.values().forEach(row -> stopAt(row, requireNonNull(receipts.get(row.id()))));
     }
 
-    private void refuse(Row row, Throwable why, @Nullable Refusal earlier) {
+    private void stopAt(Row row, Receipt receipt) {
+        handedOver.remove(row.order());
+        Throwable why = receipt.failure();
+        if (why == null) {
+            unfinished.add(row.order());
+            return;
+        }
+        unfinished.remove(row.order());
+        if (receipt.kind() == Receipt.Kind.REFUSED) {
+            refuse(row, why);
+        } else {
+            failure = why;
+        }
+    }
+
+    private void refuse(Row row, Throwable why) {
+        Refusal earlier = refusals.get(row.order());
         int tries = earlier != null && earlier.sendId() == row.id() ? earlier.tries() + 1 : 1;
         try {
             tables.refusals()

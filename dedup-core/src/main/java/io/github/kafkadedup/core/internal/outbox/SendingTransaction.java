@@ -1,5 +1,7 @@
 package io.github.kafkadedup.core.internal.outbox;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.kafkadedup.core.internal.store.OutboxTable;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.internal.store.WorkTransaction;
@@ -8,6 +10,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import org.springframework.core.Ordered;
 import org.springframework.transaction.TransactionStatus;
 import org.springframework.transaction.support.TransactionSynchronization;
@@ -37,14 +40,12 @@ public record SendingTransaction(WorkTransaction transaction, Outbox outbox, Str
     }
 
     public <T> T run(Sends.Mode mode, Body<T> body) throws Throwable {
-        Run run = new Run(this, new Sends(mode == Sends.Mode.STORED && !usesOutbox ? Sends.Mode.UNTOUCHED : mode));
+        Run run = new Run(this, new Sends(mode, usesOutbox));
         try {
             return transaction.run((tables, status) -> {
-                if (TransactionSynchronizationManager.isSynchronizationActive()) {
-                    TransactionSynchronizationManager.registerSynchronization(run);
-                }
+                run.begin(tables);
                 T result = body.run(tables);
-                run.end(tables, status);
+                run.end(status);
                 return result;
             });
         } finally {
@@ -56,7 +57,7 @@ public record SendingTransaction(WorkTransaction transaction, Outbox outbox, Str
 
     /** Nothing that the body writes or sends remains, even with the outbox off. */
     public void runAndRollBack(Body<?> body) throws Throwable {
-        Sends dropped = new Sends(Sends.Mode.STORED);
+        Sends dropped = new Sends(Sends.Mode.STORED, true);
         try {
             transaction.run((tables, status) -> {
                 body.run(tables);
@@ -81,30 +82,63 @@ public record SendingTransaction(WorkTransaction transaction, Outbox outbox, Str
         private final List<OutboxTable.Entry> written = new ArrayList<>();
         private final Map<Object, Integer> storedBefore = new HashMap<>();
 
+        private @Nullable Tables own;
+        private boolean suspended;
+        private boolean ended;
+
         Run(SendingTransaction owner, Sends sends) {
             this.owner = owner;
             this.sends = sends;
+        }
+
+        void begin(Tables tables) {
+            own = tables;
+            sends.afterStoring(this::afterStoring);
+            if (TransactionSynchronizationManager.isSynchronizationActive()) {
+                TransactionSynchronizationManager.registerSynchronization(this);
+            }
         }
 
         /**
          * Sends are written last, after JPA's writes too. Of two transactions that want one business row, the second then
          * has its lock, and so draws its ids after the first has committed.
          */
-        void end(Tables tables, TransactionStatus status) {
+        void end(TransactionStatus status) {
             if (!sends.stored().isEmpty()) {
                 status.flush();
-                write(tables);
+                write(requireNonNull(own), 0);
             }
-            // For a listener of the transaction's own events, or of an entity's, that sends on the way to the commit.
-            sends.afterStoring(() -> write(tables));
+            ended = true;
         }
 
-        private void write(Tables tables) {
+        /**
+         * A listener of the transaction's own events, or of an entity's, may send on the way to the commit. And a send in
+         * a {@code REQUIRES_NEW} transaction, such as "the payment has failed", belongs to that one.
+         */
+        private void afterStoring() {
+            Tables work = requireNonNull(own);
+            Tables now = suspended ? owner.transaction.onThisThread().orElseGet(owner.outbox::tables) : work;
+            if (ended || !now.session().sharesConnectionWith(work.session())) {
+                write(now, sends.stored().size() - 1);
+            }
+        }
+
+        private void write(Tables tables, int from) {
             List<OutboxTable.Entry> entries =
-                    sends.stored().stream().map(owner.outbox::entry).toList();
-            sends.dropAfter(0);
+                    sends.stored().stream().skip(from).map(owner.outbox::entry).toList();
+            sends.dropAfter(from);
             tables.outbox().insert(owner.scope, entries);
             written.addAll(entries);
+        }
+
+        @Override
+        public void suspend() {
+            suspended = true;
+        }
+
+        @Override
+        public void resume() {
+            suspended = false;
         }
 
         @Override

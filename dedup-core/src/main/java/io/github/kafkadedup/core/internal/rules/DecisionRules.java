@@ -57,6 +57,14 @@ public record DecisionRules(
         if (needsItsRow && row != null && row.state() == State.UNKNOWN) {
             return Result.COPY_IN_DOUBT;
         }
+        // Its step has just been settled. The same word again must not skip the rest of the work.
+        if (decision == Decision.SUCCEEDED
+                && stored.reason() == Reason.FAILED
+                && stored.state().isPending()
+                && row != null
+                && row.hasJournal()) {
+            return Result.ALREADY_PENDING;
+        }
         Optional<StepEntry> step = step();
         if (result != null
                 && !(isAboutStep() && step.map(StepEntry::takesResult).orElse(true))) {

@@ -23,9 +23,11 @@ public record StepEntry(
         OnDoubt onDoubt,
         boolean hasResult,
         byte @Nullable [] result) {
-    /** How far a step has come. One that has had no effect has no entry. */
+    /** How far a step has come. */
     public enum Stage {
         STARTED,
+        /** It has thrown an exception in {@code retryOn}, whose class stands in the place of its result. */
+        NO_EFFECT,
         FINISHED,
         /** It has finished, but the work cannot read its result. */
         UNREADABLE,
@@ -46,6 +48,8 @@ public record StepEntry(
     public enum Next {
         RETURN_RESULT,
         START,
+        /** An earlier run caught this step's exception and went on to others, perhaps in its place. This one must too. */
+        THROW_AGAIN,
         /** End in doubt about this step. */
         STOP,
         /** End in doubt about a started step that this run has passed over. */
@@ -62,6 +66,7 @@ public record StepEntry(
         return switch (own == null ? Stage.WITHHELD : own.stage) {
             case FINISHED, UNREADABLE -> Next.RETURN_RESULT;
             case ALLOWED -> Next.START;
+            case NO_EFFECT -> unreached.isEmpty() ? Next.START : Next.THROW_AGAIN;
             case STARTED -> onDoubt == OnDoubt.NOBODY ? Next.START : Next.STOP;
             case WITHHELD ->
                 unreached.isEmpty()
@@ -76,17 +81,19 @@ public record StepEntry(
 
     /** Returns the step that keeps the work from simply running again. */
     public static Optional<StepEntry> inDoubt(List<StepEntry> journal) {
-        return journal.stream()
-                .filter(entry -> entry.isOpen() && !(entry.stage == Stage.STARTED && entry.onDoubt == OnDoubt.NOBODY))
-                .findFirst();
+        return started(journal)
+                .filter(entry -> entry.onDoubt != OnDoubt.NOBODY)
+                .or(() -> journal.stream()
+                        .filter(entry -> entry.isOpen() && entry.stage != Stage.STARTED)
+                        .findFirst());
     }
 
     public boolean isOpen() {
-        return stage != Stage.FINISHED && stage != Stage.ALLOWED;
+        return stage == Stage.STARTED || stage == Stage.UNREADABLE || stage == Stage.WITHHELD;
     }
 
     public boolean mayHaveHadEffect() {
-        return stage != Stage.WITHHELD && stage != Stage.ALLOWED;
+        return stage == Stage.STARTED || stage == Stage.UNREADABLE || stage == Stage.FINISHED;
     }
 
     /** A withheld step's reconciler is never asked: under its new name the step has another key, which nobody has seen. */
@@ -108,6 +115,24 @@ public record StepEntry(
         return new StepEntry(last + 1, name, Stage.FINISHED, 0, OnDoubt.PERSON, json != null, json);
     }
 
+    public StepEntry withoutEffect(Throwable proof) {
+        return new StepEntry(
+                number,
+                name,
+                Stage.NO_EFFECT,
+                attempt,
+                onDoubt,
+                hasResult,
+                proof.getClass().getName().getBytes(UTF_8));
+    }
+
+    /** Takes back what a run has marked for a person, so that the next run judges anew. Returns null where the entry goes. */
+    public @Nullable StepEntry unmarked() {
+        return stage == Stage.WITHHELD
+                ? null
+                : new StepEntry(number, name, Stage.FINISHED, attempt, onDoubt, hasResult, result);
+    }
+
     public StepEntry unreadable() {
         return new StepEntry(number, name, Stage.UNREADABLE, attempt, onDoubt, hasResult, result);
     }
@@ -121,6 +146,10 @@ public record StepEntry(
 
     public Case.JournalEntry view() {
         State state = isOpen() ? State.UNKNOWN : stage == Stage.FINISHED ? State.SUCCEEDED : State.FAILED;
-        return new Case.JournalEntry(name, state, takesResult(), result == null ? null : new String(result, UTF_8));
+        return new Case.JournalEntry(
+                name,
+                state,
+                takesResult(),
+                result == null || stage == Stage.NO_EFFECT ? null : new String(result, UTF_8));
     }
 }

@@ -53,6 +53,7 @@ final class ScopeJobs implements AutoCloseable {
         // Half of the pool stays for live records and the application's other work.
         spareConnections = new Semaphore(
                 Math.min(64, DeliveryGate.poolSize(store.database().dataSource()) / 2));
+        checks.add(outbox::retryRegistrations);
         every(Pool.SCAN, SCAN, this::scan);
         every(Pool.SWEEPS, SWEEP, () -> CaseWaker.sweep(store, List.copyOf(scopes)));
         every(Pool.PURGE, TIDY, () -> {
@@ -78,7 +79,7 @@ final class ScopeJobs implements AutoCloseable {
         checks.forEach(Runnable::run);
         for (Due due : store.tables().overview().due(List.copyOf(scopes))) {
             if (due.job() == Job.SENDS) {
-                outbox.sweep(due.owner());
+                outbox.sweep(due.owner(), List.copyOf(scopes));
             } else {
                 whenDue.getOrDefault(due, () -> {}).run();
             }

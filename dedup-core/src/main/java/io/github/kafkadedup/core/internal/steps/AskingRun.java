@@ -49,7 +49,10 @@ public final class AskingRun extends StepRun {
 
     @Override
     @Nullable
-    Object reach(StepSpec step, @Nullable Type type, StepSpec.Code<?> effect, StepEntry.Next next) {
+    Object reach(StepSpec step, @Nullable Type type, StepSpec.Code<?> effect, StepEntry.Next next) throws Exception {
+        if (next == StepEntry.Next.THROW_AGAIN) {
+            throw thrownAgain(requireNonNull(journal.get(step.name())));
+        }
         try {
             if (next == StepEntry.Next.RETURN_RESULT) {
                 return read(requireNonNull(journal.get(step.name())), type);

@@ -65,6 +65,11 @@ public final class JournaledRun extends StepRun {
         return switch (next) {
             case RETURN_RESULT -> storedResult(requireNonNull(own), type);
             case START -> call(step, type, effect, begin(step, type, StepEntry.Stage.STARTED));
+            case THROW_AGAIN -> {
+                Exception again = thrownAgain(requireNonNull(own));
+                failure = again instanceof NeedsPerson ? again : null;
+                throw again;
+            }
             case STOP ->
                 throw stopAt(
                         requireNonNull(own),
@@ -100,7 +105,7 @@ public final class JournaledRun extends StepRun {
                 type != null,
                 null);
         // If the commit's answer is lost the entry may exist, for a call that is never made.
-        unwritten = undoing(entry);
+        unwritten = replacing(entry, before);
         stoppingOnFailure(() -> {
             store.commitDurably(before == null, tables -> {
                 LostRace.unless(before == null || tables.steps().replace(key, before, null));
@@ -113,10 +118,9 @@ public final class JournaledRun extends StepRun {
         return entry;
     }
 
-    private Supplier<Optional<Doubt>> undoing(StepEntry begun) {
-        StepEntry before = journal.get(begun.name());
+    private Supplier<Optional<Doubt>> replacing(StepEntry begun, @Nullable StepEntry next) {
         return () -> {
-            store.tables().steps().replace(key, begun, before);
+            store.tables().steps().replace(key, begun, next);
             return Optional.empty();
         };
     }
@@ -161,7 +165,11 @@ public final class JournaledRun extends StepRun {
     private void undo(StepEntry started, Throwable proof) {
         StepEntry before = journal.get(started.name());
         reached.remove(started.name());
-        unwritten = undoing(started);
+        StepEntry next = before != null && (before.mayHaveHadEffect() || before.stage() == StepEntry.Stage.ALLOWED)
+                ? before
+                : started.withoutEffect(proof);
+        journal.put(started.name(), next);
+        unwritten = replacing(started, next);
         try {
             var unused = writeUnwritten();
             failure = before != null && before.mayHaveHadEffect() ? proof : null;

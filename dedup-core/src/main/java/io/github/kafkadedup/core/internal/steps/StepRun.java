@@ -1,5 +1,6 @@
 package io.github.kafkadedup.core.internal.steps;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.internal.rules.StepEntry;
@@ -7,6 +8,7 @@ import io.github.kafkadedup.core.internal.store.Json;
 import io.github.kafkadedup.core.key.Hasher;
 import io.github.kafkadedup.core.spi.NeedsPerson;
 import io.github.kafkadedup.core.spi.Sends;
+import java.lang.reflect.Constructor;
 import java.lang.reflect.Type;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -16,7 +18,9 @@ import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
+import org.springframework.beans.BeanUtils;
 import org.springframework.util.Assert;
+import org.springframework.util.ClassUtils;
 import tools.jackson.core.JacksonException;
 
 /** The steps of one run of the work. Those that have finished before return their results. */
@@ -64,6 +68,28 @@ public abstract sealed class StepRun permits JournaledRun, AskingRun {
             return Sends.current().<@Nullable T>during(Sends.Mode.IN_STEP, () -> code.run(stepKey));
         } finally {
             inside = null;
+        }
+    }
+
+    /**
+     * Returns an exception of the class that the step threw in an earlier run. The step is not reached by that, so the work
+     * may try it again later, as it may have then.
+     */
+    final Exception thrownAgain(StepEntry entry) {
+        reached.remove(entry.name());
+        String type = new String(requireNonNull(entry.result()), UTF_8);
+        String why = "The step " + entry.name() + " threw " + type + " in an earlier run, which went on without it";
+        try {
+            Class<? extends Exception> own = ClassUtils.forName(type, null).asSubclass(Exception.class);
+            for (Constructor<?> constructor : own.getDeclaredConstructors()) {
+                if (List.of(constructor.getParameterTypes()).equals(List.of(String.class))) {
+                    return (Exception) BeanUtils.instantiateClass(constructor, why);
+                }
+            }
+            return BeanUtils.instantiateClass(own);
+        } catch (ClassNotFoundException | LinkageError | RuntimeException cannotBeMade) {
+            return new NeedsPerson(
+                    why + ". This run cannot do the same. Give that class a constructor that takes a message");
         }
     }
 

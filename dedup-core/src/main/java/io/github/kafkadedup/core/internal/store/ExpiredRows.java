@@ -24,7 +24,8 @@ public record ExpiredRows(Session session) {
                 SELECT key_hash, changed_ms, first_position FROM dedup_inbox i
                 WHERE scope = ? AND state = ? AND changed_ms >= ? AND changed_ms < ?
                   AND (SELECT COUNT(*) FROM dedup_case c WHERE c.key_hash = i.key_hash AND c.closed_ms IS NULL) = 0
-                  AND (steps_attempt IS NULL OR (SELECT COUNT(*) FROM dedup_step s WHERE s.key_hash = i.key_hash) = 0)
+                  AND (steps_attempt IS NULL
+                       OR (SELECT COUNT(*) FROM dedup_step s WHERE s.key_hash = i.key_hash AND s.state <> 'NO_EFFECT') = 0)
                 ORDER BY changed_ms LIMIT ? OFFSET ?
                 """,
                 (row, n) -> new OldRow(Session.hash(row.getObject(1)), row.getLong(2), row.getString(3)),

@@ -38,7 +38,8 @@ public record InboxTable(Session session) {
                        WHERE l.key_hash = i.key_hash AND l.attempt = i.attempt AND l.lease_ms > {now}) END AS alive,
             content_type, conflicted, steps_attempt,
             CASE WHEN state = 'FAILED' AND steps_attempt IS NOT NULL
-                 THEN (SELECT COUNT(*) FROM dedup_step s WHERE s.key_hash = i.key_hash) ELSE 0 END AS steps
+                 THEN (SELECT COUNT(*) FROM dedup_step s WHERE s.key_hash = i.key_hash AND s.state <> 'NO_EFFECT')
+                 ELSE 0 END AS steps
             """;
     private static final String INSERT = """
             INSERT INTO dedup_inbox (key_hash, fingerprint, fingerprint_method, content_type, key_label, first_position,

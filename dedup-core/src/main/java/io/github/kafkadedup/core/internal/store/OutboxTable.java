@@ -33,7 +33,8 @@ public record OutboxTable(Session session) {
             FROM unnest(CAST(? AS UUID[]), CAST(? AS TEXT[]), CAST(? AS TEXT[]), CAST(? AS INT[]), CAST(? AS BIGINT[]),
                         CAST(? AS INT[]), CAST(? AS BYTEA[]), CAST(? AS BYTEA[]), CAST(? AS BYTEA[])) t
             """;
-    private static final String SELECT = "SELECT id, order_hash, topic, partition_no, timestamp_ms, record_size, ";
+    private static final String SELECT =
+            "SELECT id, order_hash, topic, partition_no, timestamp_ms, record_size, relay, ";
     private static final String BYTES = "record_key, record_value, record_headers";
     private static final String BYTES_IF_SMALL =
             BYTES.replaceAll("\\w+", "CASE WHEN record_size <= " + READ_AT_ONCE + " THEN $0 END");
@@ -51,7 +52,7 @@ public record OutboxTable(Session session) {
     public record Entry(String relay, UUID order, Message message) {}
 
     /** A send as it was read. A large one comes without its bytes. */
-    public record Row(long id, UUID order, Message message) {
+    public record Row(long id, UUID order, String relay, Message message) {
         public boolean hasBytes() {
             return message.bytes().kept().hasBytes();
         }
@@ -119,9 +120,9 @@ public record OutboxTable(Session session) {
                 row.getString(3),
                 row.getObject(4, Integer.class),
                 row.getObject(5, Long.class),
-                hasBytes ? CaseQueries.bytes(Original.Kept.ORIGINAL, row, 7) : Original.NONE,
+                hasBytes ? CaseQueries.bytes(Original.Kept.ORIGINAL, row, 8) : Original.NONE,
                 row.getInt(6));
-        return new Row(row.getLong(1), Session.hash(row.getObject(2)), message);
+        return new Row(row.getLong(1), Session.hash(row.getObject(2)), row.getString(7), message);
     }
 
     /** Returns the ids and orders of sends that their own instance should have delivered by now. */

@@ -3,6 +3,7 @@ package io.github.kafkadedup.core.internal.store;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Session;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.Optional;
 
 /** The statements on relays. A turn only saves copies: the order of sends holds however many instances relay at once. */
@@ -11,13 +12,16 @@ public record RelayTable(Session session) {
     static final String DUE = "FROM dedup_relay r WHERE due_ms <= {now} AND EXISTS (SELECT 1 FROM dedup_outbox o WHERE "
             + OutboxTable.OVERDUE.formatted("r.relay", OutboxTable.OVERDUE_MILLIS) + ")";
 
+    /** Digests by which another producer can be found for a relay whose own is gone. */
+    public record Identity(String cluster, String name) {}
+
     /** Throws {@link LostRace} if another instance has just done so. */
-    public void register(String relay, String cluster) {
+    public void register(String relay, Identity identity) {
+        Columns columns = new Columns().set("cluster", identity.cluster()).set("name", identity.name());
         if (session.number("SELECT COUNT(*) FROM dedup_relay WHERE relay = ?", relay) == 0) {
-            session.update(
-                    "INSERT INTO dedup_relay (relay, cluster, owner, due_ms) VALUES (?, ?, 0, 0)", relay, cluster);
+            columns.set("relay", relay).set("owner", 0).set("due_ms", 0).insert(session, "dedup_relay");
         } else {
-            session.update("UPDATE dedup_relay SET cluster = ? WHERE relay = ?", cluster, relay);
+            columns.update(session, "dedup_relay", "relay = ?", relay);
         }
     }
 
@@ -34,12 +38,20 @@ public record RelayTable(Session session) {
         session.update("UPDATE dedup_relay SET due_ms = {now} WHERE relay = ? AND owner = ?", relay, owner);
     }
 
-    /** Returns the cluster of a relay whose sends have waited this long without anybody taking a turn. */
-    public Optional<String> clusterIfAbandoned(String relay, Duration time) {
-        String sql = "SELECT cluster FROM dedup_relay r WHERE relay = ? AND due_ms < {now} - ?"
-                + " AND EXISTS (SELECT 1 FROM dedup_outbox o WHERE " + OutboxTable.OVERDUE.formatted("r.relay", "?")
-                + ")";
-        return session.query(sql, (row, n) -> row.getString(1), relay, time.toMillis(), time.toMillis()).stream()
+    /** Returns a relay's identity if sends of these scopes have waited this long without anybody taking its turn. */
+    public Optional<Identity> ifAbandoned(String relay, Collection<String> scopes, Duration time) {
+        String sql = "SELECT cluster, name FROM dedup_relay r WHERE relay = ? AND due_ms < {now} - ?"
+                + " AND EXISTS (SELECT 1 FROM dedup_outbox o WHERE scope IN (?) AND "
+                + OutboxTable.OVERDUE.formatted("r.relay", "?") + ")";
+        return session
+                .query(
+                        sql,
+                        (row, n) -> new Identity(row.getString(1), row.getString(2)),
+                        relay,
+                        time.toMillis(),
+                        scopes,
+                        time.toMillis())
+                .stream()
                 .findFirst();
     }
 }

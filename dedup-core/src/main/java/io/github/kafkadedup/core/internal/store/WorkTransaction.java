@@ -7,6 +7,7 @@ import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.spi.Failures;
 import java.sql.SQLException;
+import java.util.Optional;
 import javax.sql.DataSource;
 import org.springframework.jdbc.datasource.ConnectionHolder;
 import org.springframework.transaction.PlatformTransactionManager;
@@ -32,6 +33,19 @@ public record WorkTransaction(Database database, PlatformTransactionManager mana
         }
     }
 
+    /** Returns the tables on the connection of this thread's transaction, whoever's that is, if it can write to them. */
+    public Optional<Tables> onThisThread() {
+        return isOpenOnThisThread() && !TransactionSynchronizationManager.isCurrentTransactionReadOnly()
+                ? Optional.of(bound())
+                : Optional.empty();
+    }
+
+    private Tables bound() {
+        ConnectionHolder holder =
+                (ConnectionHolder) requireNonNull(TransactionSynchronizationManager.getResource(database.dataSource()));
+        return new Tables(new Session(holder.getConnection(), database));
+    }
+
     public boolean isOpenOnThisThread() {
         return TransactionSynchronizationManager.isActualTransactionActive()
                 && TransactionSynchronizationManager.hasResource(database.dataSource());
@@ -41,9 +55,7 @@ public record WorkTransaction(Database database, PlatformTransactionManager mana
         TransactionStatus status = manager.getTransaction(definition);
         T result;
         try {
-            ConnectionHolder holder = (ConnectionHolder)
-                    requireNonNull(TransactionSynchronizationManager.getResource(database.dataSource()));
-            result = body.run(new Tables(new Session(holder.getConnection(), database)), status);
+            result = body.run(bound(), status);
             if (status.isRollbackOnly()) {
                 throw new UnexpectedRollbackException("The transaction was marked rollback-only");
             }

@@ -70,6 +70,18 @@ public record ProducerSettings(Map<String, Object> all) {
         return serializer;
     }
 
+    /** Returns the relay's settings that another producer's would not have, such as its credentials, as text. */
+    public String differenceForRelay(ProducerSettings other) {
+        Map<String, Object> own = new ProducerSettings(resolved()).forRelay();
+        Map<String, Object> others = new ProducerSettings(other.resolved()).forRelay();
+        return ProducerConfig.configNames().stream()
+                .filter(name -> !name.matches("client\\.id|.*\\.serializer|config\\.providers"))
+                .filter(name -> !String.valueOf(own.get(name)).equals(String.valueOf(others.get(name))))
+                .sorted()
+                .map(name -> name + "=" + own.get(name))
+                .collect(joining(","));
+    }
+
     /** Leaves out what has been applied when the send was stored, and overrides what could lose or reorder it. */
     Map<String, Object> forRelay() {
         Map<String, Object> relay = new HashMap<>(all);
@@ -86,6 +98,8 @@ public record ProducerSettings(Map<String, Object> all) {
                 1,
                 ProducerConfig.MAX_BLOCK_MS_CONFIG,
                 LONGEST_BLOCK_MS,
+                ProducerConfig.LINGER_MS_CONFIG,
+                0,
                 // For this long it goes on asking for a topic that is missing, and logs each answer.
                 ProducerConfig.METADATA_MAX_IDLE_CONFIG,
                 5000));

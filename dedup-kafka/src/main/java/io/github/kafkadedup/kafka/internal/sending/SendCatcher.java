@@ -3,11 +3,14 @@ package io.github.kafkadedup.kafka.internal.sending;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.github.kafkadedup.core.spi.Message;
 import io.github.kafkadedup.core.spi.Publisher;
 import io.github.kafkadedup.core.spi.Sends;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
+import java.util.List;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.function.Supplier;
@@ -15,11 +18,11 @@ import org.apache.kafka.clients.producer.Callback;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.ApiException;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.support.AopUtils;
-import org.springframework.util.Assert;
 import org.springframework.util.function.SingletonSupplier;
 
 /**
@@ -117,8 +120,16 @@ public final class SendCatcher implements InvocationHandler {
         if (sends == null || sends.mode() == Sends.Mode.UNTOUCHED) {
             return real.send(record, callback);
         }
-        if (mustStore(sends.mode()) && !framework.awaitsReply(record)) {
-            return store(record, callback, sends);
+        // The broker's confirmation means nothing while a Kafka transaction can still abort. A step must not wait for
+        // that
+        // transaction, so its send goes beside it. EXTERNAL work's send is stored, and so still falls with a failure.
+        boolean inOpenTransaction = sends.mode() != Sends.Mode.STORED && framework.commitsLater();
+        if (inOpenTransaction && sends.mode() == Sends.Mode.IN_STEP) {
+            return answer(record, callback, sends, this::publishAtOnce);
+        }
+        if ((sends.mode() == Sends.Mode.STORED || (inOpenTransaction && sends.usesOutbox()))
+                && !framework.awaitsReply(record)) {
+            return answer(record, callback, sends, message -> sends.store(publisher, message));
         }
         Future<RecordMetadata> confirmation = real.send(record, callback);
         if (!confirmation.isDone() || !framework.throwsAtOnce()) {
@@ -127,28 +138,28 @@ public final class SendCatcher implements InvocationHandler {
         return confirmation;
     }
 
-    /** The broker's confirmation means nothing while a Kafka transaction can still abort. */
-    private boolean mustStore(Sends.Mode mode) {
-        if (mode == Sends.Mode.STORED) {
-            return true;
+    private void publishAtOnce(Message message) {
+        Publisher.Receipt receipt = publisher
+                .publish(List.of(new Publisher.Ordered(UUID.randomUUID(), message)))
+                .get(0);
+        if (receipt.kind() != Publisher.Receipt.Kind.ARRIVED) {
+            throw new KafkaException("The broker has not confirmed the send", receipt.failure());
         }
-        boolean commitsLater = framework.commitsLater();
-        Assert.state(
-                !commitsLater || mode != Sends.Mode.IN_STEP,
-                "A step cannot send in a Kafka transaction that ends after it. Send outside the step, or use executeInTransaction");
-        return commitsLater;
     }
 
     /** Answers as a producer with {@code acks=0} does. */
-    private Future<RecordMetadata> store(
-            ProducerRecord<Object, Object> record, @Nullable Callback callback, Sends sends) {
+    private Future<RecordMetadata> answer(
+            ProducerRecord<Object, Object> record,
+            @Nullable Callback callback,
+            Sends sends,
+            java.util.function.Consumer<Message> destination) {
         TopicPartition partition = new TopicPartition(
                 record.topic(), requireNonNullElse(record.partition(), RecordMetadata.UNKNOWN_PARTITION));
         RecordMetadata noOffset =
                 new RecordMetadata(partition, -1, -1, requireNonNullElse(record.timestamp(), -1L), -1, -1);
         ApiException refusal = null;
         try {
-            sends.store(publisher, writer.obtain().write(record, sends, real));
+            destination.accept(writer.obtain().write(record, sends, real));
         } catch (RuntimeException e) {
             sends.setRefusal(e);
             if (!(e instanceof ApiException forTheFuture)) {

@@ -1,5 +1,6 @@
 package io.github.kafkadedup.kafka.internal.spring.setup;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElseGet;
 
 import io.github.kafkadedup.core.spi.Publisher;
@@ -8,6 +9,9 @@ import io.github.kafkadedup.kafka.internal.sending.RecordWriter;
 import io.github.kafkadedup.kafka.internal.sending.RelayProducer;
 import io.github.kafkadedup.kafka.internal.sending.SendCatcher;
 import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -26,6 +30,7 @@ final class ProducerInstaller<K, V> implements ProducerPostProcessor<K, V>, Send
 
     private final ProducerFactory<K, V> factory;
     private final RelayProducer relay;
+    private final Map<String, RelayProducer> ofCopies = new ConcurrentHashMap<>();
 
     ProducerInstaller(ProducerFactory<K, V> factory, String name) {
         this.factory = factory;
@@ -36,6 +41,12 @@ final class ProducerInstaller<K, V> implements ProducerPostProcessor<K, V>, Send
         others.forEach(factory::removePostProcessor);
         factory.addPostProcessor(this);
         others.stream().filter(other -> !(other instanceof ProducerInstaller)).forEach(factory::addPostProcessor);
+    }
+
+    @SuppressWarnings("ReferenceEquality")
+    static boolean isIn(ProducerFactory<?, ?> factory) {
+        return factory.getPostProcessors().stream()
+                .anyMatch(each -> each instanceof ProducerInstaller<?, ?> own && own.factory == factory);
     }
 
     Publisher relay() {
@@ -52,10 +63,12 @@ final class ProducerInstaller<K, V> implements ProducerPostProcessor<K, V>, Send
         // A copy with interceptors of its own shows nothing, although its factory has the watcher.
         boolean known = shown != null || !ProducerWatcher.isIn(factory);
         ProducerSettings settings = requireNonNullElseGet(shown, this::factorySettings);
-        Publisher publisher =
-                settings.cluster().equals(new ProducerSettings(factorySettings().resolved()).cluster())
-                        ? relay
-                        : new RelayProducer(relay.name() + "@" + settings.cluster(), () -> settings);
+        String difference = settings.differenceForRelay(factorySettings());
+        Publisher publisher = difference.isEmpty()
+                ? relay
+                : ofCopies.computeIfAbsent(
+                        relay.name() + "#" + UUID.nameUUIDFromBytes(difference.getBytes(UTF_8)),
+                        name -> new RelayProducer(name, () -> settings));
         return SendCatcher.around(producer, publisher, () -> writer(settings, known), this);
     }
 
@@ -102,6 +115,10 @@ final class ProducerInstaller<K, V> implements ProducerPostProcessor<K, V>, Send
 
     @Override
     public boolean commitsLater() {
-        return factory.transactionCapable() && TransactionSynchronizationManager.hasResource(factory);
+        return factory.transactionCapable()
+                && TransactionSynchronizationManager.hasResource(factory)
+                && StackWalker.getInstance()
+                        .walk(frames ->
+                                frames.noneMatch(frame -> frame.getMethodName().equals("executeInTransaction")));
     }
 }
