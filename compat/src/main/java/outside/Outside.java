@@ -32,6 +32,11 @@ public class Outside {
     }
 
     @Bean
+    NewTopic paid() {
+        return new NewTopic("paid", 1, (short) 1);
+    }
+
+    @Bean
     ConcurrentKafkaListenerContainerFactory<Object, Object> transactional(
             ConsumerFactory<Object, Object> consumers, ProducerFactory<?, ?> producers) {
         var own = new DefaultKafkaProducerFactory<>(producers.getConfigurationProperties());
@@ -84,7 +89,7 @@ public class Outside {
                 .submit(CaseFilter.open(scope).withReason(Reason.FAILED)));
         JdbcTemplate jdbc = context.getBean(JdbcTemplate.class);
         expect(
-                "24 of 24",
+                "28 of 28",
                 () -> jdbc.queryForObject(
                         "SELECT COUNT(DISTINCT (listener, entry)) || ' of ' || COUNT(*) FROM ledger", String.class));
     }

@@ -1,5 +1,7 @@
 package io.github.kafkadedup.bench.speed;
 
+import dev.dbos.transact.DBOS;
+
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -16,8 +18,8 @@ enum Contender {
     BATCH("kafka-dedup, batch listener", Modes.Batch.class, "dedup_inbox"),
     EXTERNAL_EFFECTS("kafka-dedup, EXTERNAL", Modes.External.class, "dedup_inbox"),
     WITH_STEPS("kafka-dedup, two steps", Modes.Steps.class, "dedup_inbox"),
-    DBOS("DBOS, two steps and a transactional one", Workflows.RowInAStep.class, "dbos.workflow_status"),
-    DBOS_BARE_ROW("DBOS, two steps and an unprotected row", Workflows.BareRow.class, "dbos.workflow_status"),
+    DBOS("DBOS, two steps and a transactional one", Workflows.RowInAStep.class, null),
+    DBOS_BARE_ROW("DBOS, two steps and an unprotected row", Workflows.BareRow.class, null),
     SENDING("kafka-dedup, default", Modes.Sending.class, "dedup_inbox"),
     GROUP_SENDING("kafka-dedup, groupCommit", Modes.GroupSending.class, "dedup_inbox");
 

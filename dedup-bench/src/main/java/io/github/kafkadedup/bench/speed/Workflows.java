@@ -1,5 +1,7 @@
 package io.github.kafkadedup.bench.speed;
 
+import java.util.Locale;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.dbos.transact.DBOS;
@@ -49,6 +51,8 @@ final class Workflows {
             dbos = new DBOS(DBOSConfig.defaults("bench")
                     .withAppVersion("1")
                     .withDataSource(dataSource)
+// Contenders share a database, and one must not find another's workflows done.
+.withDatabaseSchema("dbos_" + getClass().getSimpleName().toLowerCase(Locale.ROOT))
                     .withAdminServer(false));
             transactions = new JdbcStepFactory(dbos, dataSource);
             workflow = dbos.registerProxy(Fulfilment.class, new Steps());
