@@ -22,7 +22,15 @@ import org.junit.jupiter.api.Test;
 class LayersTest {
     /** The package of the users' types has two layers: these entry points, and the values that everything shares. */
     private static final Set<String> ENTRY_POINTS = Set.of(
-            "Deduplicator", "Scope", "ScopeDefinition", "Operator", "BulkDecision", "Schema", "RedisLock", "Delivery", "Step");
+            "Deduplicator",
+            "Scope",
+            "ScopeDefinition",
+            "Operator",
+            "BulkDecision",
+            "Schema",
+            "RedisLock",
+            "Delivery",
+            "Step");
 
     private static final String ENTRY = "entry points";
 

@@ -16,6 +16,7 @@ import io.github.kafkadedup.test.DatabaseKind;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.SocketTimeoutException;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -25,6 +26,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -564,6 +566,45 @@ class StepsTest extends StoreContract {
         assertThat(effects).hasSize(28).doesNotHaveDuplicates();
         assertThat(rig.ledger()).hasSize(14).doesNotHaveDuplicates();
         assertThat(rig.db.number("SELECT COUNT(*) FROM dedup_case")).isZero();
+    }
+
+    @Test
+    void anEndThatTheDatabaseLosesInACrashIsWrittenAgain() {
+        AtomicBoolean crashed = new AtomicBoolean();
+        Records records = records(record -> {
+            Receipt receipt = plain("charge");
+            if (!crashed.getAndSet(true)) {
+                rig.db.jdbc().update("UPDATE dedup_step SET state = 'STARTED', result = NULL");
+                throw new SQLException("The database has crashed", "08006");
+            }
+            return book(receipt.number());
+        });
+        String position = records.append("order");
+
+        assertThat(Rig.untilSettled(() -> records.deliver(position)).succeeded())
+                .isTrue();
+        assertThat(rig.ledger()).containsExactly("r-charge");
+        assertThat(effects).containsExactly("charge");
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aStepCommitsNoRowOfTheWork(boolean rowFirst) {
+        after.put("row", new IllegalStateException("after the step and the row"));
+        Records records = records(record -> {
+            if (rowFirst) {
+                rig.book("in front");
+            }
+            return book(plain("charge").number());
+        });
+        String position = records.append("order");
+
+        assertThat(records.deliver(position)).isInstanceOf(Outcome.Failed.class);
+        assertThat(rig.ledger()).isEmpty();
+
+        assertThat(Rig.untilSettled(() -> records.deliver(position)).succeeded())
+                .isTrue();
+        assertThat(effects).containsExactly("charge");
     }
 
     @Test

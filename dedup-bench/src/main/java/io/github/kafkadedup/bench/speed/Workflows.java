@@ -1,7 +1,5 @@
 package io.github.kafkadedup.bench.speed;
 
-import java.util.Locale;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.dbos.transact.DBOS;
@@ -12,6 +10,7 @@ import dev.dbos.transact.workflow.Workflow;
 import io.github.kafkadedup.bench.stage.Order;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
+import java.util.Locale;
 import javax.sql.DataSource;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.springframework.kafka.annotation.KafkaListener;
@@ -51,8 +50,8 @@ final class Workflows {
             dbos = new DBOS(DBOSConfig.defaults("bench")
                     .withAppVersion("1")
                     .withDataSource(dataSource)
-// Contenders share a database, and one must not find another's workflows done.
-.withDatabaseSchema("dbos_" + getClass().getSimpleName().toLowerCase(Locale.ROOT))
+                    // Contenders share a database, and one must not find another's workflows done.
+                    .withDatabaseSchema("dbos_" + getClass().getSimpleName().toLowerCase(Locale.ROOT))
                     .withAdminServer(false));
             transactions = new JdbcStepFactory(dbos, dataSource);
             workflow = dbos.registerProxy(Fulfilment.class, new Steps());

@@ -75,6 +75,7 @@ final class StepAttempt extends LeasedAttempt {
         // In this order, so that the next attempt finds the journal as this one knows it.
         leases.recordLater(claim, () -> {
             steps().writeUnwritten().ifPresent(late -> recordLater(claim, () -> record(late)));
+            steps().restoreLastEnd();
             return true;
         });
         leases.recordLater(claim, () -> new StepReconciliation(scope).clearIfSettled(claim));

@@ -9,7 +9,9 @@ import java.time.Duration;
 import java.util.function.Function;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
+import org.springframework.jdbc.datasource.ConnectionHolder;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
  * The inbox's database. Its short transactions borrow a connection directly, so they neither join nor disturb one that
@@ -73,32 +75,67 @@ public final class Database {
 
     public <T> T borrow(boolean atomic, Function<Session, T> work) {
         try (Connection connection = dataSource.getConnection()) {
-            boolean autoCommit = connection.getAutoCommit();
-            if (autoCommit && !atomic) {
-                return work.apply(new Session(connection, this));
-            }
-            connection.setAutoCommit(false);
-            T result;
-            try {
-                result = work.apply(new Session(connection, this));
-                connection.commit();
-                dialect.requireDurable(connection::getWarnings);
-            } catch (SQLException | RuntimeException | Error e) {
-                try {
-                    connection.rollback();
-                    connection.setAutoCommit(autoCommit);
-                } catch (SQLException connectionLost) {
-                    // The first failure says why; this one says only that the connection is closed.
-                    if (!(e instanceof SQLException || e instanceof InboxException)) {
-                        throw connectionLost;
-                    }
-                }
-                throw e;
-            }
-            connection.setAutoCommit(autoCommit);
-            return result;
+            return run(connection, atomic, work);
         } catch (SQLException e) {
             throw new InboxException(e);
         }
+    }
+
+    /** As {@link #borrow}, but uses the connection of this thread's transaction if nothing has been sent in that yet. */
+    public <T> T borrowOrUseIdle(boolean atomic, Function<Session, T> work) {
+        try {
+            Connection idle = idleOnThisThread();
+            if (idle == null) {
+                return borrow(atomic, work);
+            }
+            idle.setAutoCommit(true);
+            try {
+                return run(idle, atomic, work);
+            } finally {
+                if (!idle.isClosed()) {
+                    idle.setAutoCommit(false);
+                }
+            }
+        } catch (SQLException e) {
+            throw new InboxException(e);
+        }
+    }
+
+    private @Nullable Connection idleOnThisThread() throws SQLException {
+        if (TransactionSynchronizationManager.isActualTransactionActive()
+                && !TransactionSynchronizationManager.isCurrentTransactionReadOnly()
+                && TransactionSynchronizationManager.getResource(dataSource) instanceof ConnectionHolder holder
+                && holder.getConnectionHandle() != null) {
+            Connection bound = holder.getConnection();
+            return !bound.isClosed() && dialect.isIdle(bound) && !bound.getAutoCommit() ? bound : null;
+        }
+        return null;
+    }
+
+    private <T> T run(Connection connection, boolean atomic, Function<Session, T> work) throws SQLException {
+        boolean autoCommit = connection.getAutoCommit();
+        if (autoCommit && !atomic) {
+            return work.apply(new Session(connection, this));
+        }
+        connection.setAutoCommit(false);
+        T result;
+        try {
+            result = work.apply(new Session(connection, this));
+            connection.commit();
+            dialect.requireDurable(connection::getWarnings);
+        } catch (SQLException | RuntimeException | Error e) {
+            try {
+                connection.rollback();
+                connection.setAutoCommit(autoCommit);
+            } catch (SQLException connectionLost) {
+                // The first failure says why; this one says only that the connection is closed.
+                if (!(e instanceof SQLException || e instanceof InboxException)) {
+                    throw connectionLost;
+                }
+            }
+            throw e;
+        }
+        connection.setAutoCommit(autoCommit);
+        return result;
     }
 }

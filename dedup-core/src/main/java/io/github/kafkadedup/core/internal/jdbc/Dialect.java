@@ -58,9 +58,19 @@ public interface Dialect {
         return null;
     }
 
+    /** Returns a condition that is true, and that lets its transaction's commit return before it is on disk where that can be done. */
+    default String commitLazily() {
+        return "1 = 1";
+    }
+
     /** Tells whether an error has ended the connection's transaction, or returns null if only a statement can tell. */
     default @Nullable Boolean hasAborted(Connection connection) throws SQLException {
         return null;
+    }
+
+    /** Tells whether it is certain that the server has not yet seen the connection's transaction begin. */
+    default boolean isIdle(Connection connection) throws SQLException {
+        return false;
     }
 
     /** Tells whether a transaction that a deadlock has rolled back silently begins anew. */

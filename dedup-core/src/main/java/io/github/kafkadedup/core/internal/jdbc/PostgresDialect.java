@@ -92,10 +92,26 @@ final class PostgresDialect implements Dialect {
     }
 
     @Override
+    public String commitLazily() {
+        return "set_config('synchronous_commit', 'off', true) = 'off'";
+    }
+
+    @Override
     public @Nullable Boolean hasAborted(Connection connection) throws SQLException {
-        return (OWN_DRIVER && connection.isWrapperFor(BaseConnection.class))
-                ? connection.unwrap(BaseConnection.class).getTransactionState() != TransactionState.OPEN
-                : null;
+        return isOwn(connection) ? !isIn(TransactionState.OPEN, connection) : null;
+    }
+
+    @Override
+    public boolean isIdle(Connection connection) throws SQLException {
+        return isOwn(connection) && isIn(TransactionState.IDLE, connection);
+    }
+
+    private static boolean isOwn(Connection connection) throws SQLException {
+        return OWN_DRIVER && connection.isWrapperFor(BaseConnection.class);
+    }
+
+    private static boolean isIn(TransactionState state, Connection connection) throws SQLException {
+        return connection.unwrap(BaseConnection.class).getTransactionState() == state;
     }
 
     /**

@@ -26,6 +26,7 @@ public final class JournaledRun extends StepRun {
     private @Nullable Throwable failure;
     private @Nullable Doubt doubt;
     private @Nullable Supplier<Optional<Doubt>> unwritten;
+    private @Nullable Supplier<Optional<Doubt>> lastEnd;
 
     /** The attempt's right to make outside calls. */
     public interface Permission {
@@ -148,7 +149,7 @@ public final class JournaledRun extends StepRun {
             endBadly(started, e);
             throw e;
         }
-        unwritten = () -> store.tables().steps().finish(key, finished)
+        unwritten = () -> store.commitBesideWork(tables -> tables.steps().finish(key, finished))
                 ? Optional.empty()
                 : Optional.of(new Doubt(
                         started,
@@ -158,6 +159,7 @@ public final class JournaledRun extends StepRun {
             endBadly(started, late.cause());
             throw new LeaseExpiredException();
         }));
+        lastEnd = replacing(started, finished);
         return result;
     }
 
@@ -235,5 +237,12 @@ public final class JournaledRun extends StepRun {
         Optional<Doubt> late = unwritten == null ? Optional.empty() : unwritten.get();
         unwritten = null;
         return late;
+    }
+
+    /** Writes the end of the last finished step again, in case the database has crashed and lost it. Throws while that is away. */
+    public void restoreLastEnd() {
+        if (lastEnd != null) {
+            var unused = lastEnd.get();
+        }
     }
 }

@@ -49,11 +49,14 @@ public record StepTable(Session session) {
                         entry.attempt()));
     }
 
-    /** Also counts if it is FINISHED already: by a verdict, or by a try whose answer was lost. */
+    /**
+     * Also counts if it is FINISHED already: by a verdict, or by a try whose answer was lost. It does not wait for the disk.
+     * The attempt's next commit does, and a crash of the database before that can only put the step back in doubt.
+     */
     public boolean finish(UUID key, StepEntry entry) {
         String sql = """
                 UPDATE dedup_step SET state = ?, result = ?, changed_ms = GREATEST(changed_ms + 1, {now})
-                WHERE key_hash = ? AND step_no = ? AND attempt = ?
+                WHERE key_hash = ? AND step_no = ? AND attempt = ? AND {lazily}
                 """;
         return 1 == session.update(sql, entry.stage(), entry.result(), key, entry.number(), entry.attempt());
     }

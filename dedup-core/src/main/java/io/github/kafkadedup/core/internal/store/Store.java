@@ -44,10 +44,15 @@ public final class Store {
         });
     }
 
+    /** Commits one statement by itself, from within the work's transaction. */
+    public <T> T commitBesideWork(Function<Tables, T> statement) {
+        return database.borrowOrUseIdle(false, session -> statement.apply(new Tables(session)));
+    }
+
     /** Returns once the work is on disk, whatever the application's own commits do. A single statement saves a round trip. */
     public void commitDurably(boolean singleStatement, Consumer<Tables> work) {
         Optional<String> setting = durableCommit.get();
-        database.borrow(!singleStatement || setting.isPresent(), session -> {
+        database.borrowOrUseIdle(!singleStatement || setting.isPresent(), session -> {
             setting.ifPresent(session::update);
             work.accept(new Tables(session));
             return true;
