@@ -23,8 +23,7 @@ import org.slf4j.LoggerFactory;
 public final class CaseWaker {
     private static final Logger LOG = LoggerFactory.getLogger(CaseWaker.class);
     private static final int AT_A_TIME = 500;
-    // In a rolling deploy the old release goes on for a while. It parks more, and takes cases that the new one has
-    // woken.
+    // In a rolling deploy the old release still parks records, and takes cases that the new one has woken.
     private static final List<Duration> AFTER_START_UP =
             Stream.of(0, 30, 120, 300, 900).map(Duration::ofSeconds).toList();
     private static final long LONGEST_REST = Duration.ofSeconds(4).toNanos();

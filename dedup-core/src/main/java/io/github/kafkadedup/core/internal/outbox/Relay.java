@@ -214,8 +214,7 @@ final class Relay {
         roundBegan = System.nanoTime();
         RelayRound round = new RelayRound(store.tables(), id, publisher);
         round.run(some, window);
-        // An old client cannot split a batch that is too large for its topic, so after a failure rows go singly at
-        // first.
+        // An old client cannot split a batch that is too large for its topic, so after a failure rows go singly.
         window = round.failure != null && round.arrived.isEmpty() ? 1 : Math.min(MOST_ROWS, 4 * window);
         if (round.failure != null || !round.arrived.isEmpty()) {
             note(round.failure);

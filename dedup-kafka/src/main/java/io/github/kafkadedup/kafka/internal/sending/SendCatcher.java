@@ -120,9 +120,8 @@ public final class SendCatcher implements InvocationHandler {
         if (sends == null || sends.mode() == Sends.Mode.UNTOUCHED) {
             return real.send(record, callback);
         }
-        // The broker's confirmation means nothing while a Kafka transaction can still abort. A step must not wait for
-        // that
-        // transaction, so its send goes beside it. EXTERNAL work's send is stored, and so still falls with a failure.
+        // A confirmation means nothing while a Kafka transaction can still abort. So a step's send goes beside that
+// transaction, and EXTERNAL work's send is stored.
         boolean inOpenTransaction = sends.mode() != Sends.Mode.STORED && framework.commitsLater();
         if (inOpenTransaction && sends.mode() == Sends.Mode.IN_STEP) {
             return answer(record, callback, sends, this::publishAtOnce);

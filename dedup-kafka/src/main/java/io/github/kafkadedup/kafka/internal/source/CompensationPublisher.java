@@ -55,8 +55,7 @@ final class CompensationPublisher {
                 ProducerConfig.MAX_REQUEST_SIZE_CONFIG, 16 << 20,
                 // One record to a batch, so that the broker's "too large" is about that record.
                 ProducerConfig.BATCH_SIZE_CONFIG, 0,
-                // Cases are published at least once anyway, and a producer that is refused its id asks again without
-                // pause.
+                // Copies do no harm here, and a producer that is refused its id asks again without pause.
                 ProducerConfig.ENABLE_IDEMPOTENCE_CONFIG, false));
         return new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());
     }
@@ -85,8 +84,7 @@ final class CompensationPublisher {
                 .exceptionally(this::explain);
         // Without metadata each send blocks before it fails, so the rest of the round is not even tried.
         if (done.isCompletedExceptionally()) {
-            // It would go on asking for the topic, and log each answer. Scopes publish in turn, so no other is using
-            // it.
+            // It would go on asking for the topic, and log each answer. Scopes publish in turn, so it is unused.
             producers.discard(settings);
             done.join();
         }
