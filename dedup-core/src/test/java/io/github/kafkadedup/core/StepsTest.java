@@ -608,6 +608,23 @@ class StepsTest extends StoreContract {
     }
 
     @Test
+    void aStepsEndUsesTheIndexAlthoughAVacuumHasFoundTheJournalEmpty() {
+        Assumptions.assumeTrue(kind == DatabaseKind.POSTGRESQL, "Only it keeps plans");
+        Records records = records(record -> plain("charge"));
+        rig.db.jdbc().execute("""
+        CREATE TABLE seen (index_scans BIGINT);
+        CREATE FUNCTION note() RETURNS TRIGGER LANGUAGE plpgsql AS
+        'BEGIN INSERT INTO seen VALUES (pg_stat_get_xact_numscans(''dedup_step_pkey''::regclass)); RETURN NEW; END';
+        CREATE TRIGGER noted AFTER UPDATE ON dedup_step FOR EACH ROW EXECUTE FUNCTION note()
+        """);
+        rig.db.jdbc().execute("VACUUM ANALYZE dedup_step");
+
+        records.send("order");
+
+        assertThat(rig.db.number("SELECT index_scans FROM seen")).isPositive();
+    }
+
+    @Test
     void stepsWorkUnderSnapshotIsolation() throws Exception {
         DefaultTransactionDefinition snapshot = new DefaultTransactionDefinition();
         snapshot.setIsolationLevel(TransactionDefinition.ISOLATION_REPEATABLE_READ);

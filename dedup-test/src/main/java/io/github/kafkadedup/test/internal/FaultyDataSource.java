@@ -11,6 +11,7 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicReference;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.DelegatingDataSource;
@@ -42,7 +43,9 @@ public final class FaultyDataSource extends DelegatingDataSource {
                 Object target,
                 Method method,
                 Object @Nullable [] arguments) {
-            this.sql = sql;
+            this.sql = sql.startsWith("SELECT set_config")
+                    ? sql.substring(sql.indexOf(';') + 1).strip()
+                    : sql;
             this.parameters = parameters;
             this.connection = connection;
             this.target = target;
@@ -50,6 +53,7 @@ public final class FaultyDataSource extends DelegatingDataSource {
             this.arguments = arguments;
         }
 
+        /** Leaves out settings that are sent in front of the statement. */
         public String sql() {
             return sql;
         }
@@ -122,6 +126,7 @@ public final class FaultyDataSource extends DelegatingDataSource {
 
     private PreparedStatement watch(Object statement, String sql, Connection connection) {
         Map<Integer, @Nullable Object> parameters = new HashMap<>();
+        AtomicReference<@Nullable Integer> pretendedCount = new AtomicReference<>();
         return proxy(PreparedStatement.class, (self, method, arguments) -> {
             if (method.getName().equals("setObject")) {
                 parameters.put((Integer) arguments[0], arguments[1]);
@@ -129,9 +134,18 @@ public final class FaultyDataSource extends DelegatingDataSource {
             if (method.getName().equals("equals")) {
                 return self == arguments[0];
             }
-            return method.getName().startsWith("execute")
-                    ? interceptor.intercept(new Call(sql, parameters, connection, statement, method, arguments))
-                    : invoke(statement, method, arguments);
+            if (method.getName().equals("getUpdateCount") && pretendedCount.get() != null) {
+                return pretendedCount.get();
+            }
+            if (!method.getName().startsWith("execute")) {
+                return invoke(statement, method, arguments);
+            }
+            Object answer = interceptor.intercept(new Call(sql, parameters, connection, statement, method, arguments));
+            if (method.getName().equals("execute") && answer instanceof Integer count) {
+                pretendedCount.set(count);
+                return false;
+            }
+            return answer;
         });
     }
 

@@ -29,8 +29,9 @@ record AttemptRunner(ScopeContext scope, LeaseKeeper leases) {
         List<Claim> chosen = (probes ? List.of(first) : claims)
                 .stream().takeWhile(this::fitsEffects).toList();
         if (chosen.isEmpty()) {
-            String why = "Some of its steps have run, and the work no longer has effects = STEPS, so it could repeat them";
-cursor.decide(first.index, new Outcome.Failed<>(new IllegalStateException(why)));
+            String why =
+                    "Some of its steps have run, and the work no longer has effects = STEPS, so it could repeat them";
+            cursor.decide(first.index, new Outcome.Failed<>(new IllegalStateException(why)));
         } else if (probes && !scope.outage().admitsLiveRecord()) {
             cursor.defer(first.index, Outcome.Obstacle.OUTAGE);
         } else if (live && scope.action().effects() != Effects.EXTERNAL && work.mayHaveKilledAProcess()) {

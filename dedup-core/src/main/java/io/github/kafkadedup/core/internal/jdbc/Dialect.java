@@ -58,9 +58,9 @@ public interface Dialect {
         return null;
     }
 
-    /** Returns a condition that is true, and that lets its transaction's commit return before it is on disk where that can be done. */
-    default String commitLazily() {
-        return "1 = 1";
+    /** For {@link Session#updateLazily}: returns statements of which the second is the given one, or null to run it as it is. */
+    default @Nullable String lazily(String sql) {
+        return null;
     }
 
     /** Tells whether an error has ended the connection's transaction, or returns null if only a statement can tell. */

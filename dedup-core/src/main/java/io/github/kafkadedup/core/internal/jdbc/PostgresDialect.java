@@ -91,9 +91,10 @@ final class PostgresDialect implements Dialect {
         return query.apply("SHOW synchronous_commit").equals("off") ? "SET LOCAL synchronous_commit = on" : null;
     }
 
+    /** A plan that the server cached after a vacuum had found the table empty would read all of it for each row. */
     @Override
-    public String commitLazily() {
-        return "set_config('synchronous_commit', 'off', true) = 'off'";
+    public String lazily(String sql) {
+        return "SELECT set_config('synchronous_commit', 'off', true), set_config('enable_seqscan', 'off', true);" + sql;
     }
 
     @Override

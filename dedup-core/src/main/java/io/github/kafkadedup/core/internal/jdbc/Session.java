@@ -1,6 +1,7 @@
 package io.github.kafkadedup.core.internal.jdbc;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.InboxException;
 import java.nio.ByteBuffer;
@@ -56,11 +57,18 @@ public final class Session {
     }
 
     public int update(String sql, @Nullable Object... arguments) {
-        return execute(sql, arguments, (statement, executed) -> {
-            int changed = executed ? statement.getUpdateCount() : statement.executeUpdate();
-            dialect().requireDurable(statement::getWarnings);
-            return changed;
-        });
+        return execute(sql, null, arguments, this::countChanged);
+    }
+
+    /** Updates by key in a table that is often empty, and may let its transaction's commit return before it is on disk. */
+    public int updateLazily(String sql, @Nullable Object... arguments) {
+        return execute(sql, dialect().lazily(sql), arguments, this::countChanged);
+    }
+
+    private int countChanged(PreparedStatement statement, boolean executed) throws SQLException {
+        int changed = executed ? statement.getUpdateCount() : statement.executeUpdate();
+        dialect().requireDurable(statement::getWarnings);
+        return changed;
     }
 
     /** Deletes by the first column of the primary key, from a small table that others are inserting into. */
@@ -77,7 +85,7 @@ public final class Session {
     }
 
     public <T> List<T> query(String sql, RowMapper<T> mapper, @Nullable Object... arguments) {
-        return execute(sql, arguments, (statement, executed) -> {
+        return execute(sql, null, arguments, (statement, executed) -> {
             try (ResultSet rows = executed ? statement.getResultSet() : statement.executeQuery()) {
                 return new RowMapperResultSetExtractor<>(mapper).extractData(rows);
             }
@@ -100,21 +108,23 @@ public final class Session {
         return (UUID) requireNonNull(column);
     }
 
-    private <T> T execute(String sql, @Nullable Object[] arguments, Execution<T> execution) {
+    /** If there is a script, that runs instead. The statement is its second. */
+    private <T> T execute(String sql, @Nullable String given, @Nullable Object[] arguments, Execution<T> execution) {
         if (connection == null) {
             return database.borrow(
-                    false, own -> own.waitingAtMost(timeoutSeconds).execute(sql, arguments, execution));
+                    false, own -> own.waitingAtMost(timeoutSeconds).execute(sql, given, arguments, execution));
         }
         boolean serverLimits = timeoutSeconds < USUAL_SECONDS && database.dropsCancelRequests();
-        String text = serverLimits ? dialect().withLockTimeout(sql, timeoutSeconds) : sql;
-        try (PreparedStatement statement = database.statements().prepare(connection, text, arguments);
+        String script = serverLimits ? dialect().withLockTimeout(sql, timeoutSeconds) : given;
+        try (PreparedStatement statement =
+                        database.statements().prepare(connection, requireNonNullElse(script, sql), arguments);
                 StatementWatchdog.Watch watch =
                         dialect().limitTime(statement, connection, timeoutSeconds, database::noteDroppedCancel)) {
-            if (serverLimits) {
+            if (script != null) {
                 statement.execute();
                 statement.getMoreResults();
             }
-            return execution.of(statement, serverLimits);
+            return execution.of(statement, script != null);
         } catch (SQLException e) {
             throw translate(e);
         }

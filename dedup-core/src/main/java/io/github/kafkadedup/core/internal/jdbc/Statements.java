@@ -13,7 +13,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Prepares the library's SQL for one database. In its text {@code {now}} is the database's clock, {@code {lazily}} is {@link Dialect#commitLazily}, and {@code IN (?)}
+ * Prepares the library's SQL for one database. In its text {@code {now}} is the database's clock, and {@code IN (?)}
  * takes a collection. Values are always parameters.
  */
 final class Statements {
@@ -21,7 +21,7 @@ final class Statements {
     private static final int LONGEST_CACHED = 1000;
 
     private final Dialect dialect;
-    private final Map<String, String> filled = new ConcurrentHashMap<>();
+    private final Map<String, String> withClock = new ConcurrentHashMap<>();
 
     Statements(Dialect dialect) {
         this.dialect = dialect;
@@ -29,7 +29,9 @@ final class Statements {
 
     PreparedStatement prepare(Connection connection, String template, @Nullable Object[] arguments)
             throws SQLException {
-        String sql = template.length() > LONGEST_CACHED ? fill(template) : filled.computeIfAbsent(template, this::fill);
+        String sql = template.length() > LONGEST_CACHED
+                ? addClock(template)
+                : withClock.computeIfAbsent(template, this::addClock);
         List<@Nullable Object> values = new ArrayList<>(arguments.length);
         boolean hasArray = false;
         int from = 0;
@@ -61,8 +63,8 @@ final class Statements {
         return statement;
     }
 
-    private String fill(String template) {
-        return template.replace("{now}", dialect.now()).replace("{lazily}", dialect.commitLazily());
+    private String addClock(String template) {
+        return template.replace("{now}", dialect.now());
     }
 
     /** The subquery keeps the planner from weighing each element, which takes longer than looking it up. */

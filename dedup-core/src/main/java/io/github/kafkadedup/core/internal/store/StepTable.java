@@ -56,9 +56,9 @@ public record StepTable(Session session) {
     public boolean finish(UUID key, StepEntry entry) {
         String sql = """
                 UPDATE dedup_step SET state = ?, result = ?, changed_ms = GREATEST(changed_ms + 1, {now})
-                WHERE key_hash = ? AND step_no = ? AND attempt = ? AND {lazily}
+                WHERE key_hash = ? AND step_no = ? AND attempt = ?
                 """;
-        return 1 == session.update(sql, entry.stage(), entry.result(), key, entry.number(), entry.attempt());
+        return 1 == session.updateLazily(sql, entry.stage(), entry.result(), key, entry.number(), entry.attempt());
     }
 
     /** Replaces an entry, or with null deletes it, unless it has changed since it was read. */
