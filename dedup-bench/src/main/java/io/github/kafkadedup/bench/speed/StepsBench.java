@@ -13,6 +13,8 @@ import picocli.CommandLine.Option;
         name = "steps",
         description = "Compares a listener with two steps and a row to the same workflow on DBOS, on PostgreSQL.")
 public final class StepsBench implements Callable<Integer> {
+    private static final int ORDERS = 10_000;
+
     @Option(names = "--rounds")
     private int rounds = 5;
 
@@ -22,10 +24,10 @@ public final class StepsBench implements Callable<Integer> {
             List<Entrant> entrants = Stream.of(Contender.WITH_STEPS, Contender.DBOS, Contender.DBOS_BARE_ROW)
                     .map(contender -> stage.own(new Entrant(contender, stage, Gauges.Kind.NONE)))
                     .toList();
-            Track warmUp = new Track(stage, 10_000, 0);
+            Track warmUp = new Track(stage, ORDERS, 0);
             entrants.forEach(entrant -> entrant.runOnTop(warmUp));
             for (int round = 0; round < rounds; round++) {
-                Track track = new Track(stage, 3000, 0);
+                Track track = new Track(stage, ORDERS, 0);
                 entrants.forEach(entrant -> entrant.fresh.add(entrant.runOnTop(track)));
             }
             System.out.println("| contender | new/s | ours against it |");

@@ -121,7 +121,7 @@ public final class SendCatcher implements InvocationHandler {
             return real.send(record, callback);
         }
         // A confirmation means nothing while a Kafka transaction can still abort. So a step's send goes beside that
-// transaction, and EXTERNAL work's send is stored.
+        // transaction, and EXTERNAL work's send is stored.
         boolean inOpenTransaction = sends.mode() != Sends.Mode.STORED && framework.commitsLater();
         if (inOpenTransaction && sends.mode() == Sends.Mode.IN_STEP) {
             return answer(record, callback, sends, this::publishAtOnce);
