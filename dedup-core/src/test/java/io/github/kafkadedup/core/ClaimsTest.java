@@ -22,6 +22,8 @@ import org.junit.jupiter.api.Assertions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.springframework.jdbc.datasource.DataSourceTransactionManager;
+import org.springframework.transaction.support.TransactionTemplate;
 
 @EnumSource(DatabaseKind.class)
 class ClaimsTest extends StoreContract {
@@ -271,6 +273,10 @@ class ClaimsTest extends StoreContract {
         Scope scope = rig.scope(TRANSACTIONAL);
 
         assertThatThrownBy(() -> scope.key("outer").run(() -> scope.key("inner").run(() -> rig.book("inner"))))
-                .hasMessageContaining("cannot be called inside one");
+                .hasMessageContaining("cannot be made inside deduplicated work");
+        assertThatThrownBy(() -> new TransactionTemplate(new DataSourceTransactionManager(rig.dataSource))
+                        .executeWithoutResult(status -> Assertions.assertDoesNotThrow(
+                                () -> scope.key("inner").run(() -> rig.book("inner")))))
+                .hasStackTraceContaining("cannot be called inside one");
     }
 }

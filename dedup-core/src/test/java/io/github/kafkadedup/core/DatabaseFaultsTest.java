@@ -12,6 +12,7 @@ import java.net.ConnectException;
 import java.net.SocketTimeoutException;
 import java.sql.Connection;
 import java.sql.Statement;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -24,6 +25,7 @@ import org.springframework.dao.DuplicateKeyException;
 import org.springframework.dao.PessimisticLockingFailureException;
 import org.springframework.transaction.UnexpectedRollbackException;
 import org.springframework.transaction.support.TransactionTemplate;
+import org.springframework.util.Assert;
 
 /** Faults of a server and of the line to it, which an embedded database does not have. */
 @EnumSource(names = "H2", mode = EnumSource.Mode.EXCLUDE)
@@ -209,5 +211,23 @@ class DatabaseFaultsTest extends StoreContract {
 
         eventually(() -> assertThat(rig.openCases()).isEmpty());
         assertThat(rig.ledger()).containsExactlyInAnyOrder("raced", "failed", "doubtful", "held");
+        runStepsThroughARollback(rig);
+    }
+
+    private static void runStepsThroughARollback(Rig rig) throws Exception {
+        AtomicInteger charges = new AtomicInteger();
+        Scope scope = rig.instance().scope("stepped", Effects.STEPS).open();
+        Callable<String> work = () -> {
+            Step.named("charge").run(key -> charges.incrementAndGet());
+            String entry = rig.book("stepped");
+            Step.named("mail").run(key -> {});
+            Assert.state(Delivery.current().attempt() > 1, "failing on purpose");
+            return entry;
+        };
+
+        assertThatThrownBy(() -> scope.key("k").run(String.class, work)).hasMessage("failing on purpose");
+        assertThat(scope.key("k").run(String.class, work).succeeded()).isTrue();
+        assertThat(charges).hasValue(1);
+        assertThat(rig.ledger()).containsOnlyOnce("stepped");
     }
 }

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
 import io.github.kafkadedup.core.internal.store.InboxTable;
@@ -214,11 +215,48 @@ class StepsTest extends StoreContract {
     }
 
     @Test
-    void aResultThatDoesNotFitComesBackToThePerson() {
+    void aDerivedFieldDoesNotMakeAResultUnreadable() {
+        record Total(int cents) {
+            @JsonProperty
+            public boolean isFree() {
+                return cents == 0;
+            }
+        }
+        after.put("row", new IllegalStateException("after the step"));
+        Records records = records(record -> book(
+                "" + Step.named("total").call(Total.class, key -> new Total(5)).cents()));
+        String position = records.append("order");
+
+        assertThat(records.deliver(position)).isInstanceOf(Outcome.Failed.class);
+        assertThat(records.deliver(position).succeeded()).isTrue();
+        assertThat(rig.ledger()).containsExactly("5");
+    }
+
+    @Test
+    void theReconcilerOfWorkThatIsNoLongerStepsIsNotAskedAboutAStep() {
+        Records records = new Records(rig, EXTERNAL, true);
+        records.reconciler = record -> Verdict.happened(rig.book(record));
+        String position = records.append("order");
+        new Store(new Database(rig.dataSource))
+                .tables()
+                .inbox()
+                .insert(
+                        List.of(records.operation(position)),
+                        new InboxTable.Terms(Rig.SCOPE, InboxTransition.CLAIM, 1L, -1L, true));
+
+        assertThat(records.deliver(position)).isInstanceOf(Outcome.Parked.class);
+
+        assertThat(lastNote(awaitPerson())).contains("no longer has effects = STEPS");
+        assertThat(rig.ledger()).isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"[1]", "{\"numbr\": \"misspelt\"}"})
+    void aResultThatDoesNotFitComesBackToThePerson(String result) {
         after.put("charge", new SocketTimeoutException());
         records(record -> book(plain("charge").number())).send("order");
 
-        succeed(awaitPerson(), "[1]");
+        succeed(awaitPerson(), result);
 
         eventually(() -> assertThat(rig.openCases())
                 .singleElement()
@@ -573,6 +611,7 @@ class StepsTest extends StoreContract {
         AtomicBoolean crashed = new AtomicBoolean();
         Records records = records(record -> {
             Receipt receipt = plain("charge");
+            Step.named("mail").repeatable().run(key -> {});
             if (!crashed.getAndSet(true)) {
                 rig.db.jdbc().update("UPDATE dedup_step SET state = 'STARTED', result = NULL");
                 throw new SQLException("The database has crashed", "08006");

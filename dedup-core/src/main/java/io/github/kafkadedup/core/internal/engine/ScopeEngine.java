@@ -21,6 +21,7 @@ import io.github.kafkadedup.core.spi.Action;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.LookAhead;
+import io.github.kafkadedup.core.spi.NeedsPerson;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Outage;
 import io.github.kafkadedup.core.spi.RetryPolicy;
@@ -259,8 +260,13 @@ public final class ScopeEngine implements Engine {
     }
 
     private Outcome<Object> ask(Operation operation, InboxRow row, Work work, int index) {
-        return action().effects() == Effects.STEPS
-                ? new StepReconciliation(scope).ask(operation, row, work, index)
+        if (action().effects() == Effects.STEPS) {
+            return new StepReconciliation(scope).ask(operation, row, work, index);
+        }
+        // The work's reconciler knows no step's key, and its "happened" would skip the remaining steps.
+        return row.stepped()
+                ? new Outcome.Failed<>(
+                        new NeedsPerson("The doubt is about a step, and the work no longer has effects = STEPS"))
                 : new Reconciliation(scope).ask(operation, row, work, index);
     }
 

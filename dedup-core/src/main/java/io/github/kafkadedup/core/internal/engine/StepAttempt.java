@@ -54,6 +54,10 @@ final class StepAttempt extends LeasedAttempt {
 
     @Override
     void end(Throwable failure) {
+        leases.recordLater(claim, () -> {
+            steps().restoreEnds();
+            return true;
+        });
         JournaledRun.Doubt doubt = steps().doubt();
         if (doubt == null) {
             cursor.decide(claim.index, endForCertain(failure));
@@ -75,7 +79,7 @@ final class StepAttempt extends LeasedAttempt {
         // In this order, so that the next attempt finds the journal as this one knows it.
         leases.recordLater(claim, () -> {
             steps().writeUnwritten().ifPresent(late -> recordLater(claim, () -> record(late)));
-            steps().restoreLastEnd();
+
             return true;
         });
         leases.recordLater(claim, () -> new StepReconciliation(scope).clearIfSettled(claim));

@@ -7,11 +7,14 @@ import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.LeaseExpiredException;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.rules.StepEntry;
+import io.github.kafkadedup.core.internal.store.StepTable;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.NeedsPerson;
 import java.lang.reflect.Type;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.function.Supplier;
@@ -26,7 +29,7 @@ public final class JournaledRun extends StepRun {
     private @Nullable Throwable failure;
     private @Nullable Doubt doubt;
     private @Nullable Supplier<Optional<Doubt>> unwritten;
-    private @Nullable Supplier<Optional<Doubt>> lastEnd;
+    private final Map<Integer, StepEntry> ends = new HashMap<>();
 
     /** The attempt's right to make outside calls. */
     public interface Permission {
@@ -159,7 +162,7 @@ public final class JournaledRun extends StepRun {
             endBadly(started, late.cause());
             throw new LeaseExpiredException();
         }));
-        lastEnd = replacing(started, finished);
+        ends.put(finished.number(), finished);
         return result;
     }
 
@@ -239,10 +242,14 @@ public final class JournaledRun extends StepRun {
         return late;
     }
 
-    /** Writes the end of the last finished step again, in case the database has crashed and lost it. Throws while that is away. */
-    public void restoreLastEnd() {
-        if (lastEnd != null) {
-            var unused = lastEnd.get();
+    /** Writes this run's ends again that the database has lost in a crash. Throws while that is away. */
+    public void restoreEnds() {
+        StepTable steps = store.tables().steps();
+        for (StepEntry stored : ends.isEmpty() ? List.<StepEntry>of() : steps.journal(key)) {
+            StepEntry end = ends.get(stored.number());
+            if (end != null && stored.attempt() == attempt && stored.stage() == StepEntry.Stage.STARTED) {
+                steps.replace(key, stored, end);
+            }
         }
     }
 }

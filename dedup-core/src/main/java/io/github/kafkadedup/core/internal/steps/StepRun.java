@@ -100,7 +100,7 @@ public abstract sealed class StepRun permits JournaledRun, AskingRun {
                     "The step " + entry.name() + " has finished, but has no result of " + type.getTypeName());
         }
         try {
-            return Json.read(entry.result(), type);
+            return Json.readWhole(entry.result(), type);
         } catch (JacksonException e) {
             throw new NeedsPerson("The step " + entry.name() + " has finished, but its result cannot be read as "
                     + requireNonNull(type).getTypeName());

@@ -161,7 +161,8 @@ public final class SendCatcher implements InvocationHandler {
             destination.accept(writer.obtain().write(record, sends, real));
         } catch (RuntimeException e) {
             sends.setRefusal(e);
-            if (!(e instanceof ApiException forTheFuture)) {
+            // A plain producer's future is often ignored, and the work would commit without its send.
+if (!(e instanceof ApiException forTheFuture) || !framework.throwsAtOnce()) {
                 throw e;
             }
             refusal = forTheFuture;
