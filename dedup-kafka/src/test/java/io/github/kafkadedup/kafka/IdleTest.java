@@ -62,6 +62,12 @@ class IdleTest {
                 .count();
     }
 
+    private static void awaitScans(List<String> statements, int count) {
+        eventually(() -> assertThat(statements)
+                .filteredOn(sql -> sql.contains("UNION ALL"))
+                .hasSizeGreaterThanOrEqualTo(count));
+    }
+
     @Test
     void fiftyScopesShareOneAdminClientOneProducerAndOneStatementASecond() {
         try (App app = new App().withDefaults().send("a")) {
@@ -80,9 +86,11 @@ class IdleTest {
                 return call.proceed();
             });
 
-            eventually(() -> assertThat(statements)
-                    .filteredOn(sql -> sql.contains("UNION ALL"))
-                    .hasSizeGreaterThanOrEqualTo(5));
+            // Each scope that has just published looks once more, and those looks may still be queued.
+            awaitScans(statements, 2);
+            statements.clear();
+
+            awaitScans(statements, 5);
 
             assertThat(statements).hasSizeLessThan(10);
             assertThat(threads("kafka-admin-client-thread") - admins).isOne();

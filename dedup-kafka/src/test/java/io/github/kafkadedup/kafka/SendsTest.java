@@ -591,8 +591,9 @@ class SendsTest {
                 var consumer = DeduplicatedConsumer.around(kafka, reading)
                         .scope(app.name, TRANSACTIONAL)
                         .build(deduplicator, (record, connection) -> {
-                            assertThatThrownBy(() -> events.send(new ProducerRecord<>(out, "x".repeat(2 << 20)))).isInstanceOf(RecordTooLargeException.class);
-events.send(new ProducerRecord<>(out, "call " + calls.incrementAndGet()))
+                            assertThatThrownBy(() -> events.send(new ProducerRecord<>(out, "x".repeat(2 << 20))))
+                                    .isInstanceOf(RecordTooLargeException.class);
+                            events.send(new ProducerRecord<>(out, "call " + calls.incrementAndGet()))
                                     .get();
                             Assert.state(calls.get() > 1, "failing on purpose");
                         })) {

@@ -162,7 +162,7 @@ public final class SendCatcher implements InvocationHandler {
         } catch (RuntimeException e) {
             sends.setRefusal(e);
             // A plain producer's future is often ignored, and the work would commit without its send.
-if (!(e instanceof ApiException forTheFuture) || !framework.throwsAtOnce()) {
+            if (!(e instanceof ApiException forTheFuture) || !framework.throwsAtOnce()) {
                 throw e;
             }
             refusal = forTheFuture;
