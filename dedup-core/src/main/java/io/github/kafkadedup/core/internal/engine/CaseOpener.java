@@ -142,22 +142,28 @@ public record CaseOpener(ScopeContext scope) {
 
     /** Ends an attempt whose lease has run out, if its journal shows that no call was under way. Tells whether it has. */
     public boolean failIfCertain(InboxRow row) {
-        boolean certain = scope.action().effects() == Effects.STEPS && row.stepped() && doubtfulStep(row) == null;
+        boolean certain =
+                scope.action().effects() == Effects.STEPS && row.stepped() && doubtfulStep(scope.tables(), row) == null;
         if (certain) {
             scope.tables().waitingAtMost(2).inbox().move(row, InboxTransition.FAIL, LEASE_RAN_OUT);
         }
         return certain;
     }
 
-    private @Nullable StepEntry doubtfulStep(InboxRow row) {
+    private static @Nullable StepEntry doubtfulStep(Tables tables, InboxRow row) {
         return row.stepped()
-                ? StepEntry.inDoubt(scope.tables().steps().journal(row.hash())).orElse(null)
+                ? StepEntry.inDoubt(tables.steps().journal(row.hash())).orElse(null)
                 : null;
     }
 
     public Outcome<Object> expire(Operation operation, InboxRow row) {
-        Consumer<Tables> markUnknown = tables -> tables.inbox().move(row, InboxTransition.DOUBT, LEASE_RAN_OUT);
-        StepEntry step = doubtfulStep(row);
+        StepEntry step = doubtfulStep(scope.tables(), row);
+        Consumer<Tables> markUnknown = tables -> {
+            tables.inbox().move(row, InboxTransition.DOUBT, LEASE_RAN_OUT);
+            // Until that move, a slow owner could end the step that was read and start the next.
+            StepEntry now = doubtfulStep(tables, row);
+            LostRace.unless(now == null || (step != null && now.number() == step.number()));
+        };
         return park(entry(operation, row.attempt(), step, stateForDoubt(operation, step), LEASE_RAN_OUT), markUnknown);
     }
 

@@ -66,8 +66,8 @@ public record DecisionRules(
             return Result.ALREADY_PENDING;
         }
         Optional<StepEntry> step = step();
-        if (result != null
-                && !(isAboutStep() && step.map(StepEntry::takesResult).orElse(true))) {
+        // A contested step's work may have succeeded meanwhile. Its result is then true, though no longer needed.
+        if (result != null && !(namesStep() && step.map(StepEntry::takesResult).orElse(true))) {
             return Result.TAKES_NO_RESULT;
         }
         if (settles) {
@@ -95,7 +95,11 @@ public record DecisionRules(
 
     /** Tells whether a verdict settles one step, and not the whole work. */
     public boolean isAboutStep() {
-        return stored.view().step() != null && stored.reason() == Reason.UNKNOWN && speaksForRow();
+        return namesStep() && speaksForRow();
+    }
+
+    private boolean namesStep() {
+        return stored.view().step() != null && stored.reason() == Reason.UNKNOWN;
     }
 
     /** Returns that step's entry. It has none if it went on after it had been declared not to have happened. */
