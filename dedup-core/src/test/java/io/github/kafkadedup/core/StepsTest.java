@@ -91,6 +91,17 @@ class StepsTest extends StoreContract {
         return new Records(rig.instance(), STEPS, false, listener);
     }
 
+    private String appendWithExpiredClaim(Records records, boolean stepped) {
+        String position = records.append("order");
+        new Store(new Database(rig.dataSource))
+                .tables()
+                .inbox()
+                .insert(
+                        List.of(records.operation(position)),
+                        new InboxTable.Terms(Rig.SCOPE, InboxTransition.CLAIM, 1L, -1L, stepped));
+        return position;
+    }
+
     private void awaitSettled(String... ledger) {
         eventually(() -> assertThat(rig.openCases()).isEmpty());
         assertThat(rig.ledger()).containsExactly(ledger);
@@ -236,13 +247,7 @@ class StepsTest extends StoreContract {
     void theReconcilerOfWorkThatIsNoLongerStepsIsNotAskedAboutAStep() {
         Records records = new Records(rig, EXTERNAL, true);
         records.reconciler = record -> Verdict.happened(rig.book(record));
-        String position = records.append("order");
-        new Store(new Database(rig.dataSource))
-                .tables()
-                .inbox()
-                .insert(
-                        List.of(records.operation(position)),
-                        new InboxTable.Terms(Rig.SCOPE, InboxTransition.CLAIM, 1L, -1L, true));
+        String position = appendWithExpiredClaim(records, true);
 
         assertThat(records.deliver(position)).isInstanceOf(Outcome.Parked.class);
 
@@ -462,13 +467,7 @@ class StepsTest extends StoreContract {
     @Test
     void anExternalAttemptThatDiedStaysADoubtWhenTheWorkGetsSteps() {
         Records records = records(record -> book(reconciled("charge").number()));
-        String position = records.append("order");
-        new Store(new Database(rig.dataSource))
-                .tables()
-                .inbox()
-                .insert(
-                        List.of(records.operation(position)),
-                        new InboxTable.Terms(Rig.SCOPE, InboxTransition.CLAIM, 1L, -1L, false));
+        String position = appendWithExpiredClaim(records, false);
 
         assertThat(records.deliver(position)).isInstanceOf(Outcome.Parked.class);
 
