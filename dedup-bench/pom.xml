@@ -47,6 +47,16 @@
       <version>1.1.0-m6</version>
     </dependency>
     <dependency>
+      <groupId>io.confluent.parallelconsumer</groupId>
+      <artifactId>parallel-consumer-core</artifactId>
+      <version>0.5.3.2</version>
+    </dependency>
+    <!-- Parallel Consumer needs it, and does not bring it. -->
+    <dependency>
+      <groupId>io.micrometer</groupId>
+      <artifactId>micrometer-core</artifactId>
+    </dependency>
+    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>4.7.7</version>
@@ -62,6 +72,27 @@
     <plugins>
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
+        <executions>
+          <!-- Parallel Consumer does not run on a newer client. -->
+          <execution>
+            <id>older-kafka-client</id>
+            <phase>package</phase>
+            <goals>
+              <goal>copy</goal>
+            </goals>
+            <configuration>
+              <artifactItems>
+                <artifactItem>
+                  <groupId>org.apache.kafka</groupId>
+                  <artifactId>kafka-clients</artifactId>
+                  <version>3.9.2</version>
+                  <outputDirectory>${project.build.directory}</outputDirectory>
+                  <destFileName>older-kafka-clients.jar</destFileName>
+                </artifactItem>
+              </artifactItems>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
     </plugins>
     <finalName>dedup-bench</finalName>

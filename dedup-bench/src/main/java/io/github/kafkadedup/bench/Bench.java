@@ -2,6 +2,7 @@ package io.github.kafkadedup.bench;
 
 import io.github.kafkadedup.bench.faults.FaultsCommand;
 import io.github.kafkadedup.bench.speed.CasesBench;
+import io.github.kafkadedup.bench.speed.ParallelBench;
 import io.github.kafkadedup.bench.speed.ScaleBench;
 import io.github.kafkadedup.bench.speed.SendsBench;
 import io.github.kafkadedup.bench.speed.SpeedBench;
@@ -17,6 +18,7 @@ import picocli.CommandLine.Command;
         showDefaultValues = true,
         subcommands = {
             SpeedBench.class,
+            ParallelBench.class,
             SendsBench.class,
             StepsBench.class,
             ScaleBench.class,

@@ -336,7 +336,18 @@ public final class DedupSettings {
         /** Lets this application use a scope that belongs to another. What either has handled, the other skips. */
         private boolean shared;
 
+        /** How many records run at once in one instance. It takes the place of what the listener declares. */
+        private @Nullable Integer parallelism;
+
         private final Retry retry = new Retry(null, null, null);
+
+        public @Nullable Integer getParallelism() {
+            return parallelism;
+        }
+
+        public void setParallelism(@Nullable Integer parallelism) {
+            this.parallelism = parallelism;
+        }
 
         public Retry getRetry() {
             return retry;

@@ -145,6 +145,11 @@ final class Records implements RecordSource {
     }
 
     @Override
+    public int parallelism() {
+        return 1;
+    }
+
+    @Override
     public boolean hasOwnErrorHandling() {
         return false;
     }

@@ -311,7 +311,9 @@ final class Simulation implements AutoCloseable {
                                     new WorkTransaction(
                                             store.database(),
                                             new JdbcTransactionManager(dataSource),
-                                            TransactionDefinition.withDefaults()),
+                                            TransactionDefinition.withDefaults(),
+                                            effects != TRANSACTIONAL,
+                                            null),
                                     new Outbox(store, "simulated", task -> {}),
                                     Rig.SCOPE,
                                     true),
@@ -320,6 +322,7 @@ final class Simulation implements AutoCloseable {
                             LEASE,
                             RECONCILE_AFTER,
                             1000,
+                            1,
                             retry,
                             new ScopeStats(Rig.SCOPE),
                             new OutageTracker(Rig.SCOPE, Duration.ZERO, Duration.ZERO),

@@ -30,6 +30,7 @@ public final class ConsumerBuilder<K, V> {
     private @Nullable Effects effects;
     private RecordKeys.Spec keys = new RecordKeys.Spec("", List.of(), List.of(), true);
     private boolean groupCommit;
+    private int parallelism = 1;
     private DeduplicatedConsumer.@Nullable Reconciler<K, V> reconciler;
     private List<Deserializer<?>> deserializers = List.of();
 
@@ -67,6 +68,12 @@ public final class ConsumerBuilder<K, V> {
 
     public ConsumerBuilder<K, V> groupCommit(boolean groupCommit) {
         this.groupCommit = groupCommit;
+        return this;
+    }
+
+    /** Above 1, the handler runs on the library's threads, and a poll does not wait for its records. */
+    public ConsumerBuilder<K, V> parallelism(int parallelism) {
+        this.parallelism = parallelism;
         return this;
     }
 
@@ -110,6 +117,10 @@ public final class ConsumerBuilder<K, V> {
                 "Set enable.auto.commit=false: the client would commit offsets of records that have not been handled");
         Assert.state(!groupCommit || effects == Effects.TRANSACTIONAL, "groupCommit is for TRANSACTIONAL effects");
         EngineRegistry engines = EngineRegistry.of(deduplicator);
+        int lanes = KafkaScope.parallelism(engines, scope, parallelism);
+        Assert.state(
+                lanes == 1 || !groupCommit,
+                "groupCommit does not go with parallelism, whose records commit one by one. Remove it");
         DeduplicatedConsumer.Reconciler<K, V> asked = reconciler;
         ConsumerSubscription<K, V> subscription = new ConsumerSubscription<>(
                 consumer,
@@ -129,7 +140,7 @@ public final class ConsumerBuilder<K, V> {
         Action action = new Action(scope, effects, "a consumer", retryOn, asked != null);
         KafkaClients clients = new KafkaClients();
         try {
-            new KafkaScope(engines, clients, action, keys, List.of(subscription.payloadType()), subscription);
+            new KafkaScope(engines, clients, action, keys, List.of(subscription.payloadType()), lanes, subscription);
         } catch (RuntimeException e) {
             clients.close();
             throw e;

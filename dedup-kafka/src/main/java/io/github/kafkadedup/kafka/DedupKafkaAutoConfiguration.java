@@ -6,8 +6,8 @@ import io.github.kafkadedup.kafka.internal.spring.setup.ListenerAdvisor;
 import io.github.kafkadedup.kafka.internal.spring.setup.ListenerRegistration;
 import io.github.kafkadedup.kafka.internal.spring.setup.ProducerRegistration;
 import org.springframework.beans.factory.config.BeanPostProcessor;
-import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.core.env.Environment;
 
@@ -23,8 +23,8 @@ public final class DedupKafkaAutoConfiguration {
 
     @Bean
     static ListenerRegistration dedupListenerRegistration(
-            ConfigurableListableBeanFactory beans, ListenerAdvisor advisor) {
-        return new ListenerRegistration(beans, advisor);
+            ConfigurableApplicationContext context, ListenerAdvisor advisor) {
+        return new ListenerRegistration(context, advisor);
     }
 
     @Bean

@@ -44,4 +44,10 @@ public @interface Deduplicated {
 
     /** For {@code TRANSACTIONAL}: one database commit for each poll instead of one for each record. */
     boolean groupCommit() default false;
+
+    /**
+     * How many records of the scope may run at once in one instance. Records with one topic and Kafka key still run one after
+     * another, in order. Above 1 the method runs on the library's threads, and must be safe for that.
+     */
+    int parallelism() default 1;
 }

@@ -60,7 +60,7 @@ public final class DeduplicatedConsumer<K, V> implements AutoCloseable {
         loop.process(records);
     }
 
-    /** Stops the background work. The consumer stays open. */
+    /** Lets running records finish, commits their offsets and stops the background work. The consumer stays open. */
     @Override
     public void close() {
         loop.close();

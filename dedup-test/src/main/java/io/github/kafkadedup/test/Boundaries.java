@@ -21,6 +21,9 @@ final class Boundaries {
 
     private @Nullable String name(FaultyDataSource.Call call) {
         String sql = call.sql().strip();
+        if (call.isCommit() && !sql.equals("COMMIT")) {
+            return "the commit";
+        }
         if (call.isCommit()) {
             String last = names.isEmpty() ? null : names.get(names.size() - 1);
             return last == null || last.startsWith("the commit")

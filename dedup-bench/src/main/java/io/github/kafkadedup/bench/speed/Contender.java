@@ -1,5 +1,7 @@
 package io.github.kafkadedup.bench.speed;
 
+import dev.dbos.transact.DBOS;
+
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -15,9 +17,13 @@ enum Contender {
     GROUP_COMMIT("kafka-dedup, groupCommit", Modes.GroupCommit.class, "dedup_inbox"),
     BATCH("kafka-dedup, batch listener", Modes.Batch.class, "dedup_inbox"),
     EXTERNAL_EFFECTS("kafka-dedup, EXTERNAL", Modes.External.class, "dedup_inbox"),
+    EIGHT_LANES("kafka-dedup, parallelism 8", Modes.EightLanes.class, "dedup_inbox"),
     WITH_STEPS("kafka-dedup, two steps", Modes.Steps.class, "dedup_inbox"),
     DBOS("DBOS, two steps and a transactional one", Workflows.RowInAStep.class, null),
     DBOS_BARE_ROW("DBOS, two steps and an unprotected row", Workflows.BareRow.class, null),
+    PARALLEL_CALLS("kafka-dedup, EXTERNAL", Modes.ParallelCalls.class, "dedup_inbox"),
+    PARALLEL_STEPS("kafka-dedup, STEPS", Modes.ParallelSteps.class, "dedup_inbox"),
+    PARALLEL_DBOS("DBOS, in no order", Workflows.SideBySide.class, null),
     SENDING("kafka-dedup, default", Modes.Sending.class, "dedup_inbox"),
     GROUP_SENDING("kafka-dedup, groupCommit", Modes.GroupSending.class, "dedup_inbox");
 

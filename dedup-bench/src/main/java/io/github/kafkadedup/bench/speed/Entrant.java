@@ -38,7 +38,7 @@ final class Entrant implements AutoCloseable {
 
     private final Stage stage;
     private final Gauges.Kind gauged;
-    private final Gauges gauges;
+    final Gauges gauges;
     private final AnnotationConfigApplicationContext context;
     private final MessageListenerContainer container;
 
@@ -52,9 +52,7 @@ final class Entrant implements AutoCloseable {
         this.db = db;
         this.gauged = gauged;
         gauges = new Gauges(gauged, stage, db);
-        db.jdbc()
-                .execute(
-                        "CREATE TABLE IF NOT EXISTS ledger (id BIGINT NOT NULL, customer VARCHAR(40) NOT NULL, cents INT NOT NULL)");
+        Ledger.createTable(db);
         boolean postgres = stage.kind == DatabaseKind.POSTGRESQL;
         Map<String, Object> all = new HashMap<>(settings);
         all.put("postgres", postgres);

@@ -1,6 +1,7 @@
 package io.github.kafkadedup.bench.speed;
 
 import io.github.kafkadedup.bench.stage.Order;
+import io.github.kafkadedup.test.TestDatabase;
 import java.util.List;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.springframework.beans.factory.annotation.Autowired;
@@ -22,6 +23,12 @@ abstract class Ledger {
     @Value("${postgres}")
     boolean postgres;
 
+    static void createTable(TestDatabase db) {
+        db.jdbc()
+                .execute(
+                        "CREATE TABLE IF NOT EXISTS ledger (id BIGINT NOT NULL, customer VARCHAR(40) NOT NULL, cents INT NOT NULL)");
+    }
+
     /** Creates what the contender needs beside the ledger. */
     void prepare() {}
 
@@ -31,6 +38,10 @@ abstract class Ledger {
     }
 
     void book(Order order) {
+        book(jdbc, order);
+    }
+
+    static void book(JdbcTemplate jdbc, Order order) {
         jdbc.update(INSERT, order.id(), order.customer(), order.cents());
     }
 

@@ -47,6 +47,32 @@ final class Modes {
         }
     }
 
+    static class EightLanes extends Ledger {
+        @KafkaListener(topics = "orders")
+        @Deduplicated(scope = "eight", effects = TRANSACTIONAL, parallelism = 8)
+        void on(ConsumerRecord<String, Order> record) {
+            book(record.value());
+        }
+    }
+
+    static class ParallelCalls extends Ledger {
+        @KafkaListener(topics = "orders")
+        @Deduplicated(scope = "calls", effects = EXTERNAL, parallelism = ParallelBench.AT_A_TIME)
+        void on(ConsumerRecord<String, Order> record) {
+            SlowCall.make(record.value());
+            book(record.value());
+        }
+    }
+
+    static class ParallelSteps extends Ledger {
+        @KafkaListener(topics = "orders")
+        @Deduplicated(scope = "steps", effects = STEPS, parallelism = ParallelBench.AT_A_TIME)
+        void on(ConsumerRecord<String, Order> record) {
+            var unused = Step.named("charge").call(String.class, key -> SlowCall.make(record.value()));
+            book(record.value());
+        }
+    }
+
     static class Steps extends Ledger {
         @KafkaListener(topics = "orders")
         @Deduplicated(scope = "steps", effects = STEPS)

@@ -17,6 +17,10 @@ import org.springframework.kafka.annotation.KafkaListener;
 final class Peers {
     private Peers() {}
 
+    static String idColumn(boolean postgres) {
+        return "id VARCHAR(36) " + (postgres ? "COLLATE \"C\"" : "COLLATE ascii_bin") + " PRIMARY KEY";
+    }
+
     static class Unprotected extends Ledger {
         @KafkaListener(topics = "orders")
         void on(ConsumerRecord<String, Order> record) {
@@ -27,8 +31,7 @@ final class Peers {
     abstract static class OwnTable extends Ledger {
         @Override
         void prepare() {
-            jdbc.execute("CREATE TABLE inbox (id VARCHAR(36) " + (postgres ? "COLLATE \"C\"" : "COLLATE ascii_bin")
-                    + " PRIMARY KEY)");
+            jdbc.execute("CREATE TABLE inbox (" + idColumn(postgres) + ")");
         }
     }
 

@@ -2,7 +2,9 @@ package io.github.kafkadedup.bench.speed;
 
 import io.github.kafkadedup.bench.stage.Order;
 import io.github.kafkadedup.bench.stage.Stage;
+import java.util.function.BiFunction;
 import java.util.stream.IntStream;
+import org.apache.kafka.clients.producer.ProducerRecord;
 
 /** A topic with some orders, followed by re-sends of each. */
 final class Track {
@@ -15,12 +17,16 @@ final class Track {
     }
 
     Track(Stage stage, int orders, int resends) {
+        this(stage, orders, resends, (topic, id) -> Order.record(topic, id, 5000));
+    }
+
+    Track(Stage stage, int orders, int resends, BiFunction<String, Integer, ProducerRecord<byte[], byte[]>> order) {
         this.topic = stage.newTopic();
         this.orders = orders;
         this.records = (1 + resends) * orders;
         for (int from = 0; from < records; from += 1000) {
-            stage.topics.send(IntStream.range(from, from + 1000)
-                    .mapToObj(i -> Order.record(topic, i % orders, 5000))
+            stage.topics.send(IntStream.range(from, Math.min(records, from + 1000))
+                    .mapToObj(i -> order.apply(topic, i % orders))
                     .toList());
         }
     }

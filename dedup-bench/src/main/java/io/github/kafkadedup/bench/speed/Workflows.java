@@ -11,8 +11,12 @@ import io.github.kafkadedup.bench.stage.Order;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.Locale;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Semaphore;
 import javax.sql.DataSource;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.junit.jupiter.api.Assertions;
 import org.springframework.kafka.annotation.KafkaListener;
 
 /** The listener with two steps, on DBOS. The workflow is called on the listener's thread, which is its quickest way. */
@@ -27,7 +31,7 @@ final class Workflows {
     @SuppressWarnings("NullAway.Init")
     abstract static class OnDbos extends Ledger implements AutoCloseable {
         JdbcStepFactory transactions;
-        private DBOS dbos;
+        DBOS dbos;
         private Fulfilment workflow;
 
         /** Public for DBOS's reflection. */
@@ -35,10 +39,14 @@ final class Workflows {
             @Override
             @Workflow
             public void fulfil(Order order) throws SQLException {
-                dbos.runStep(() -> charge(order), "charge");
-                dbos.runStep(() -> {}, "mail");
+                runSteps(order);
                 writeRow(order);
             }
+        }
+
+        void runSteps(Order order) {
+            dbos.runStep(() -> charge(order), "charge");
+            dbos.runStep(() -> {}, "mail");
         }
 
         abstract void writeRow(Order order) throws SQLException;
@@ -85,6 +93,32 @@ final class Workflows {
                         }
                     },
                     "book");
+        }
+    }
+
+    /** One slow step, for many records at a time and in no order. An offset does not wait for its workflow. */
+    static class SideBySide extends RowInAStep {
+        private final Semaphore places = new Semaphore(2 * ParallelBench.AT_A_TIME);
+        private final ExecutorService threads = Executors.newFixedThreadPool(ParallelBench.AT_A_TIME);
+
+        @Override
+        void runSteps(Order order) {
+            dbos.runStep(() -> SlowCall.make(order), "charge");
+        }
+
+        @Override
+        void on(ConsumerRecord<String, Order> record) {
+            places.acquireUninterruptibly();
+            threads.execute(() -> {
+                Assertions.assertDoesNotThrow(() -> super.on(record));
+                places.release();
+            });
+        }
+
+        @Override
+        public void close() {
+            threads.shutdownNow();
+            super.close();
         }
     }
 

@@ -16,6 +16,9 @@ public interface Engine {
 
     Outage outage();
 
+    /** Returns how many records may run at once: what the source has asked for, unless the pool is too small for that. */
+    int parallelism();
+
     /**
      * Delivers operations in order, with as few transactions as it can, and returns their outcomes. The first that is
      * not {@linkplain #isSettled settled} must come again, and so must all behind it.
@@ -29,6 +32,12 @@ public interface Engine {
 
     /** Reads and locks, at once, records that will be delivered one by one. Their fingerprints are not needed yet. */
     LookAhead lookAhead(List<Operation> operations);
+
+    /**
+     * As {@link #lookAhead}, for several threads. Each Kafka key's records must come one after another, and after one that
+     * has neither run nor been skipped, the rest of its key need a new look. Such looks share their locks.
+     */
+    LookAhead lookAheadOfLanes(List<Operation> operations);
 
     /** Parks a record as FAILED, unless the rules dispose of it in another way: a copy may have succeeded. */
     Outcome<Object> park(Operation operation, Throwable failure);

@@ -2,7 +2,7 @@ package io.github.kafkadedup.core.spi;
 
 import io.github.kafkadedup.core.Outcome;
 
-/** Delivers the records of one poll one by one, on one read of the inbox. It is for one thread. Closing it releases its locks. */
+/** Delivers the records of one poll one by one, on one read of the inbox.  Closing it releases its locks. */
 public interface LookAhead extends AutoCloseable {
     Outcome<Object> deliver(Operation operation, Work work);
 

@@ -21,6 +21,9 @@ public interface RecordSource {
     /** Returns how many records the application takes at once. */
     int concurrency();
 
+    /** Returns how many records the application wants to run side by side, each on a lane. It is 1 where there are no lanes. */
+    int parallelism();
+
     /** Tells whether the application's own error handling decides when a failed record comes again. */
     boolean hasOwnErrorHandling();
 
@@ -56,6 +59,11 @@ public interface RecordSource {
 
     /** Fetches the record at a position, for a claim whose owner died. Throws while the source is away. */
     Fetched fetch(String position);
+
+    /** Counts a case's run towards the {@link #parallelism}. Returns what ends that, or null if no place is free for now. */
+    default @Nullable Runnable takePlaceForRun() {
+        return () -> {};
+    }
 
     /** Decodes the case's bytes, hands the operation and its work to {@link Replay#run}, and returns what came of it. */
     Outcome<Object> replay(Replay replay);

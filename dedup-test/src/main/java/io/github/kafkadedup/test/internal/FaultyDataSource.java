@@ -11,13 +11,20 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.DelegatingDataSource;
 
 /** A data source whose connections a test can cut, or hold up, at a chosen call. */
 public final class FaultyDataSource extends DelegatingDataSource {
+    private static final Pattern IN_FRONT =
+            Pattern.compile("^(SELECT set_config|SET LOCAL)[^;]*;\\s*(WITH changed AS \\()?");
+
     private volatile Interceptor interceptor = Call::proceed;
 
     /** Stands in front of every commit and every execution of a prepared statement. */
@@ -43,9 +50,7 @@ public final class FaultyDataSource extends DelegatingDataSource {
                 Object target,
                 Method method,
                 Object @Nullable [] arguments) {
-            this.sql = sql.startsWith("SELECT set_config")
-                    ? sql.substring(sql.indexOf(';') + 1).strip()
-                    : sql;
+            this.sql = IN_FRONT.matcher(sql).replaceFirst("");
             this.parameters = parameters;
             this.connection = connection;
             this.target = target;
@@ -63,8 +68,9 @@ public final class FaultyDataSource extends DelegatingDataSource {
             return parameters.get(number);
         }
 
+        /** Also true for a statement that is sent with its commit. */
         public boolean isCommit() {
-            return sql.equals("COMMIT");
+            return sql.endsWith("COMMIT");
         }
 
         public @Nullable Object proceed() throws SQLException {
@@ -114,22 +120,33 @@ public final class FaultyDataSource extends DelegatingDataSource {
     @Override
     public Connection getConnection() throws SQLException {
         Connection connection = super.getConnection();
+        // After a statement that has committed, the transaction manager's commit sends nothing.
+        AtomicBoolean hasCommitted = new AtomicBoolean();
         return proxy(Connection.class, (self, method, arguments) -> switch (method.getName()) {
             case "equals" -> self == arguments[0];
             case "commit" ->
-                interceptor.intercept(new Call("COMMIT", Map.of(), connection, connection, method, arguments));
-            case "prepareStatement" ->
-                watch(requireNonNull(invoke(connection, method, arguments)), (String) arguments[0], connection);
+                hasCommitted.getAndSet(false)
+                        ? invoke(connection, method, arguments)
+                        : interceptor.intercept(
+                                new Call("COMMIT", Map.of(), connection, connection, method, arguments));
+            case "prepareStatement" -> {
+                hasCommitted.set(((String) arguments[0]).endsWith("COMMIT"));
+                yield watch(requireNonNull(invoke(connection, method, arguments)), (String) arguments[0], connection);
+            }
             default -> invoke(connection, method, arguments);
         });
     }
 
     private PreparedStatement watch(Object statement, String sql, Connection connection) {
         Map<Integer, @Nullable Object> parameters = new HashMap<>();
+        AtomicInteger rows = new AtomicInteger();
         AtomicReference<@Nullable Integer> pretendedCount = new AtomicReference<>();
         return proxy(PreparedStatement.class, (self, method, arguments) -> {
             if (method.getName().equals("setObject")) {
                 parameters.put((Integer) arguments[0], arguments[1]);
+            }
+            if (method.getName().equals("addBatch")) {
+                rows.incrementAndGet();
             }
             if (method.getName().equals("equals")) {
                 return self == arguments[0];
@@ -145,7 +162,9 @@ public final class FaultyDataSource extends DelegatingDataSource {
                 pretendedCount.set(count);
                 return false;
             }
-            return answer;
+            return method.getName().equals("executeBatch") && answer instanceof Integer count
+                    ? IntStream.range(0, rows.get()).map(row -> count).toArray()
+                    : answer;
         });
     }
 

@@ -1,6 +1,5 @@
 package io.github.kafkadedup.core.internal.cases;
 
-import io.github.kafkadedup.core.internal.engine.DeliveryGate;
 import io.github.kafkadedup.core.internal.engine.ScopeContext;
 import io.github.kafkadedup.core.internal.engine.ScopeEngine;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
@@ -53,8 +52,9 @@ public final class CaseLanes {
         this.threads = threads;
         this.spareConnections = spareConnections;
         // Even if every lane hangs, two connections stay for live records and one for signs of life.
-        this.mostLanes =
-                Math.max(1, DeliveryGate.poolSize(scope.store().database().dataSource()) - 3);
+        this.mostLanes = scope.parallelism() > 1
+                ? scope.parallelism()
+                : Math.max(1, scope.store().database().pool().size() - 3);
     }
 
     /** Called when cases are due. */

@@ -120,7 +120,7 @@ public final class CaseWorker {
     private void replay(StoredCase taken, Original original, @Nullable InboxRow doubtful, CrashMarks.Run run) {
         boolean beganInOutage = scope.outage().sparesTries();
         CaseReplay replay = new CaseReplay(engine, taken, original, doubtful);
-        Outcome<Object> outcome = source.replay(replay);
+        Outcome<Object> outcome = doubtful != null ? source.replay(replay) : runInPlaceOfARecord(replay);
         if (TimeLimit.isExceededHere()) {
             return;
         }
@@ -134,6 +134,18 @@ public final class CaseWorker {
             scope.tables().cases().setKey(taken.id(), readable);
         }
         followUp.after(taken, outcome, doubtful, beganInOutage);
+    }
+
+    private Outcome<Object> runInPlaceOfARecord(CaseReplay replay) {
+        Runnable leave = source.takePlaceForRun();
+        if (leave == null) {
+            return new Outcome.Deferred<>(Outcome.Obstacle.BUSY);
+        }
+        try (TimeLimit.Held place = TimeLimit.hold(leave)) {
+            return source.replay(replay);
+        } finally {
+            leave.run();
+        }
     }
 
     /** Counts it as a failure that the application has not come back in time. */

@@ -12,6 +12,7 @@ import io.github.kafkadedup.core.internal.rules.InboxTransition;
 import io.github.kafkadedup.core.internal.steps.StepRun;
 import io.github.kafkadedup.core.internal.store.InboxTable;
 import io.github.kafkadedup.core.internal.store.Json;
+import io.github.kafkadedup.core.internal.store.OpenTransaction;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.spi.Origin;
 import io.github.kafkadedup.core.spi.Work;
@@ -60,6 +61,10 @@ abstract sealed class Attempt permits TransactionalAttempt, LeasedAttempt {
         return null;
     }
 
+    final boolean isOneNewKey() {
+        return claims.size() == 1 && !claims.get(0).hasHistory();
+    }
+
     final void claim(Tables tables, InboxTable.Terms terms) {
         Tables withShortWait = tables.waitingAtMost(CLAIM_WAIT_SECONDS + claims.size() / 1000);
         withShortWait.inbox().claim(claims, terms);
@@ -99,8 +104,8 @@ abstract sealed class Attempt permits TransactionalAttempt, LeasedAttempt {
     }
 
     /** Runs the work, and returns the claims that it got to: a group of single records is bounded in time. */
-    final List<Claim> perform(Tables tables) throws Throwable {
-        try (TimeLimit.Held transaction = TimeLimit.hold(tables.session()::abort)) {
+    final List<Claim> perform(OpenTransaction transaction) throws Throwable {
+        try (TimeLimit.Held held = TimeLimit.hold(transaction::abort)) {
             started = true;
             return callWork();
         }

@@ -1,28 +1,17 @@
 package io.github.kafkadedup.core.internal.engine;
 
-import com.zaxxer.hikari.HikariDataSource;
 import io.github.kafkadedup.core.Outcome.Obstacle;
-import java.sql.SQLException;
+import io.github.kafkadedup.core.internal.jdbc.ReservedConnection;
 import java.time.Duration;
-import java.util.concurrent.Semaphore;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
-import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
-import org.springframework.util.Assert;
-import org.springframework.util.ClassUtils;
 
-/**
- * Lets deliveries in. It keeps one connection of the pool free for signs of life, and lets a shutdown wait for the
- * attempts that are running, which would otherwise end in doubt.
- */
+/** Lets deliveries in, and lets a shutdown wait for the attempts that are running, which would otherwise end in doubt. */
 public final class DeliveryGate {
-    private static final int WAIT_SECONDS = 10;
-
     private final AtomicInteger running = new AtomicInteger();
-    private volatile @Nullable Semaphore connections;
+    private volatile @Nullable ReservedConnection reserved;
     private volatile boolean open = true;
     private volatile boolean takesRecords = true;
 
@@ -34,47 +23,34 @@ public final class DeliveryGate {
         }
     }
 
-    public synchronized void keepOneConnectionFree(DataSource dataSource) {
-        int size = poolSize(dataSource);
-        Assert.state(
-                size > 1,
-                "EXTERNAL effects and STEPS need a pool of at least two connections: one for the work and one to keep its lease"
-                        + " alive. Raise spring.datasource.hikari.maximum-pool-size");
-        if (connections == null) {
-            connections = new Semaphore(size - 1, true);
-        }
+    /** From now on the deliveries of all scopes count for that connection, since any of them can empty the pool. */
+    public void reserve(ReservedConnection connection) {
+        reserved = connection;
     }
 
-    /** Returns {@link Integer#MAX_VALUE} for a pool that does not say. */
-    public static int poolSize(DataSource dataSource) {
-        boolean hasHikari =
-                ClassUtils.isPresent("com.zaxxer.hikari.HikariDataSource", DeliveryGate.class.getClassLoader());
-        return hasHikari ? Hikari.poolSize(dataSource) : Integer.MAX_VALUE;
-    }
-
-    Ticket enter() {
+    Ticket enter(ScopeStats stats) {
         running.incrementAndGet();
-        Semaphore limit = connections;
-        Obstacle obstacle = open ? awaitConnection(limit) : Obstacle.STOPPING;
+        boolean admitted = open;
+        ReservedConnection connection = admitted ? reserved : null;
         AtomicBoolean left = new AtomicBoolean();
-        return new Ticket(obstacle, () -> {
+        Runnable leave = () -> {
             // A time limit may have closed it for a thread that hung.
             if (left.getAndSet(true)) {
                 return;
             }
-            if (limit != null && obstacle == null) {
-                limit.release();
+            if (connection != null) {
+                connection.leave();
             }
             running.decrementAndGet();
-        });
-    }
-
-    private static @Nullable Obstacle awaitConnection(@Nullable Semaphore limit) {
+        };
         try {
-            return limit == null || limit.tryAcquire(WAIT_SECONDS, TimeUnit.SECONDS) ? null : Obstacle.DATABASE_AWAY;
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            return Obstacle.STOPPING;
+            if (connection != null) {
+                connection.enter();
+            }
+            return new Ticket(admitted ? null : Obstacle.STOPPING, leave);
+        } catch (RuntimeException e) {
+            stats.databaseAway(e);
+            return new Ticket(Obstacle.DATABASE_AWAY, leave);
         }
     }
 
@@ -102,20 +78,6 @@ public final class DeliveryGate {
                 && System.nanoTime() - end < 0
                 && !Thread.currentThread().isInterrupted()) {
             LockSupport.parkNanos(10_000_000);
-        }
-    }
-
-    private static final class Hikari {
-        private Hikari() {}
-
-        static int poolSize(DataSource dataSource) {
-            try {
-                return dataSource.isWrapperFor(HikariDataSource.class)
-                        ? dataSource.unwrap(HikariDataSource.class).getMaximumPoolSize()
-                        : Integer.MAX_VALUE;
-            } catch (SQLException | UnsupportedOperationException cannotBeUnwrapped) {
-                return Integer.MAX_VALUE;
-            }
         }
     }
 }

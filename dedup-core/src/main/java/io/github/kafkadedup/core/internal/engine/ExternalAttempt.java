@@ -47,7 +47,7 @@ final class ExternalAttempt extends LeasedAttempt {
             }
         }
         if (cleared < claims.size()) {
-            leases.withdraw(claims.subList(cleared, claims.size()), owner, Failures.describe(failure));
+            leases.withdraw(claims.subList(cleared, claims.size()), Failures.describe(failure));
             cursor.decide(claims.get(cleared).index, new Outcome.Failed<>(failure));
         }
     }

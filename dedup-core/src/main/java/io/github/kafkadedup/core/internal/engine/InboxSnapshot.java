@@ -16,33 +16,35 @@ import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Origin;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What the database says about some operations, read at once, and the locks on those that may run. What is already
- * done costs one statement and no lock.
+ * done costs one statement and no lock. Lanes may share it.
  */
 final class InboxSnapshot implements AutoCloseable {
     private static final Duration SEEMS_TO_HANG = Duration.ofSeconds(10);
 
     private final ScopeContext scope;
     private final String lockOwner;
-    private final Map<UUID, InboxRow> rows = new HashMap<>();
+    private final Map<UUID, InboxRow> rows = new ConcurrentHashMap<>();
     private final Map<String, StoredCase> cases = new HashMap<>();
-    private final Set<UUID> ordersWithCases = new HashSet<>();
+    private final Set<UUID> ordersWithCases = ConcurrentHashMap.newKeySet();
     private final List<UUID> locked;
     private final Map<UUID, Obstacle> refusedLocks = new HashMap<>();
-    private final Set<UUID> notRun = new HashSet<>();
+    private final Set<UUID> notRun = ConcurrentHashMap.newKeySet();
 
-    private final Map<@Nullable String, Likeness> compared = new HashMap<>();
+    private final Map<@Nullable String, Likeness> compared = Collections.synchronizedMap(new HashMap<>());
     final Tombstones tombstones;
 
     InboxSnapshot(ScopeContext scope, List<Operation> operations, String lockOwner, Tombstones tombstones) {
@@ -153,7 +155,7 @@ final class InboxSnapshot implements AutoCloseable {
     }
 
     boolean hasCaseInFront(Operation operation) {
-        return !ordersWithCases.isEmpty() && ordersWithCases.contains(operation.order());
+        return operation.order() != null && ordersWithCases.contains(operation.order());
     }
 
     /** Notes that the operation may now have a case, which later ones must wait behind or which discredits its id. */

@@ -60,14 +60,14 @@ public final class LeaseKeeper {
         if (!slow.isEmpty()) {
             List<Claim> claims =
                     slow.stream().flatMap(lease -> lease.claims.stream()).toList();
-            scope.store().inTransaction(tables -> tables.inbox().signsOfLife(claims, scope.lease()));
+            scope.store().marks().alone(tables -> tables.inbox().signsOfLife(claims, scope.lease()));
             slow.forEach(lease -> lease.extendFrom(now));
         }
     }
 
     /** Records FAILED now or, if the database is away, as soon as it is back: the lease would turn it into a doubt. */
-    void withdraw(List<Claim> claims, long owner, String error) {
-        claims.forEach(claim -> recordLater(claim, () -> withdraw(claim, owner, error)));
+    void withdraw(List<Claim> claims, String error) {
+        claims.forEach(claim -> recordLater(claim, () -> withdraw(claim, error)));
         try {
             Set<UUID> keys = claims.stream().map(Claim::hash).collect(Collectors.toSet());
             retryUnrecordedOutcomes(keys::contains);
@@ -76,12 +76,12 @@ public final class LeaseKeeper {
         }
     }
 
-    private boolean withdraw(Claim claim, long owner, String error) {
+    private boolean withdraw(Claim claim, String error) {
         try {
             scope.store().inTransaction(withUsualWait -> {
                 Tables tables = withUsualWait.waitingAtMost(2);
                 // An earlier attempt has turned out to have gone on, so a person must decide before another may run.
-                if (tables.inbox().withdraw(claim, owner, error)
+                if (tables.inbox().withdraw(claim, error)
                         && tables.caseQueries().lockOpen(claim.hash()).stream()
                                 .anyMatch(open -> open.view().contested())) {
                     tables.inbox()

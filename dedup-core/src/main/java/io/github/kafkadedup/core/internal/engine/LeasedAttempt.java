@@ -10,19 +10,19 @@ import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
 import io.github.kafkadedup.core.internal.store.InboxTable.Terms;
+import io.github.kafkadedup.core.internal.store.OpenTransaction;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Sends;
 import io.github.kafkadedup.core.spi.Work;
 import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Supplier;
 import org.springframework.util.Assert;
 
 /** The claim commits before the work, so that an attempt which never reports back is known to have begun. */
 abstract sealed class LeasedAttempt extends Attempt permits ExternalAttempt, StepAttempt {
-    final long owner = ThreadLocalRandom.current().nextLong();
+    private static final long QUICK = Duration.ofMillis(100).toNanos();
     final Lease lease;
     final LeaseKeeper leases;
 
@@ -59,7 +59,7 @@ abstract sealed class LeasedAttempt extends Attempt permits ExternalAttempt, Ste
             if (started) {
                 end(failure);
             } else {
-                leases.withdraw(claims, owner, "The work did not start");
+                leases.withdraw(claims, "The work did not start");
                 deferAfterDatabaseError(failure);
             }
         } finally {
@@ -76,30 +76,33 @@ abstract sealed class LeasedAttempt extends Attempt permits ExternalAttempt, Ste
         Terms terms = new Terms(
                 scope.name(),
                 InboxTransition.CLAIM,
-                owner,
+                true,
                 scope.lease().toMillis(),
                 scope.action().effects() == Effects.STEPS);
         try {
-            scope.store()
-                    .commitDurably(claims.size() == 1 && !claims.get(0).hasHistory(), tables -> claim(tables, terms));
+            if (isOneNewKey()) {
+                scope.store().marks().claim(claims.get(0), terms);
+            } else {
+                scope.store().commitDurably(tables -> claim(tables, terms));
+            }
             return true;
         } catch (LostRace | InboxException e) {
             if (!Trouble.of(e).isBusy()) {
-                leases.withdraw(claims, owner, "The claim's commit went unanswered");
+                leases.withdraw(claims, "The claim's commit went unanswered");
             }
             deferAfterDatabaseError(e);
             return false;
         }
     }
 
-    private List<Claim> performAndSucceed(Tables tables) throws Throwable {
-        tables.session().markStart();
+    private List<Claim> performAndSucceed(OpenTransaction transaction) throws Throwable {
+        transaction.markStart();
         // The claim's commit, or the wait for a connection, may have outlasted the lease.
         LostRace.unless(lease.stands());
         boolean stopped;
         lease.beginWork();
         try {
-            perform(tables);
+            perform(transaction);
             returned = true;
             confirm();
         } finally {
@@ -108,7 +111,16 @@ abstract sealed class LeasedAttempt extends Attempt permits ExternalAttempt, Ste
         if (stopped) {
             throw new LeaseExpiredException();
         }
-        tables.session().requireStartStands();
+        transaction.requireStartStands();
+        // A slow attempt may find its row UNKNOWN, and has more to write then.
+        if (isOneNewKey()
+                && System.nanoTime() - lease.since < QUICK
+                && lease.stands()
+                && scope.transaction().transaction().canCommitWithLastWrite()) {
+            transaction.endWith(last -> LostRace.unless(succeedFrom(State.PROCESSING, last, claims.get(0))));
+            return claims;
+        }
+        Tables tables = transaction.tables();
         for (Claim claim : claims) {
             boolean inTime = succeedFrom(State.PROCESSING, tables, claim);
             lostClaim = !inTime && !succeedFrom(State.UNKNOWN, tables, claim);

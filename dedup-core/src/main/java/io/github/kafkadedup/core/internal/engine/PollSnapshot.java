@@ -1,5 +1,7 @@
 package io.github.kafkadedup.core.internal.engine;
 
+import static java.util.Objects.requireNonNullElseGet;
+
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.internal.lock.Locks;
@@ -8,12 +10,12 @@ import io.github.kafkadedup.core.spi.LookAhead;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Work;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,17 +23,20 @@ import org.jspecify.annotations.Nullable;
  * and claim", which the claim itself checks.
  */
 final class PollSnapshot implements LookAhead {
-    final String lockOwner = Locks.newOwner();
+    final String lockOwner;
     final Tombstones tombstones;
 
     private final ScopeEngine engine;
     private final Map<@Nullable String, Operation> expected = new HashMap<>();
-    private final Set<UUID> delivered = new HashSet<>();
+    private final Set<UUID> delivered = ConcurrentHashMap.newKeySet();
+    private final boolean ofLanes;
     private final long locksEndAt;
     private final long lateCases;
     private @Nullable InboxSnapshot snapshot;
 
-    PollSnapshot(ScopeEngine engine, List<Operation> operations) {
+    PollSnapshot(ScopeEngine engine, List<Operation> operations, @Nullable String lockOwnerOfLanes) {
+        ofLanes = lockOwnerOfLanes != null;
+        lockOwner = requireNonNullElseGet(lockOwnerOfLanes, Locks::newOwner);
         ScopeContext scope = engine.scope();
         this.engine = engine;
         locksEndAt = System.nanoTime() + scope.locks().ttl().toNanos();
@@ -51,7 +56,8 @@ final class PollSnapshot implements LookAhead {
      */
     @Override
     public boolean isStale() {
-        return System.nanoTime() - locksEndAt > 0 || engine.scope().stats().lateCases() != lateCases;
+        return System.nanoTime() - locksEndAt > 0
+                || (!ofLanes && engine.scope().stats().lateCases() != lateCases);
     }
 
     @Override

@@ -15,6 +15,7 @@ import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.store.Json;
+import io.github.kafkadedup.core.internal.store.OpenTransaction;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Operation;
@@ -41,7 +42,7 @@ record Reconciliation(ScopeContext scope) {
     /** Returns a settled outcome if the doubt is gone, Failed if it stays, and Deferred if the asking does not count. */
     Outcome<Object> ask(Operation operation, InboxRow row, Work work, int index) {
         try {
-            return scope.transaction().run(Sends.Mode.STORED, tables -> confirm(tables, operation, row, work, index));
+            return scope.transaction().run(Sends.Mode.STORED, open -> confirm(open, operation, row, work, index));
         } catch (NotConfirmed answer) {
             return answer.kind == Verdict.Kind.DID_NOT_HAPPEN
                     ? didNotHappen(row, "attempt " + row.attempt(), tables -> {})
@@ -63,11 +64,11 @@ record Reconciliation(ScopeContext scope) {
         return new Outcome.Failed<>(failure);
     }
 
-    private Outcome<Object> confirm(Tables tables, Operation operation, InboxRow row, Work work, int index)
-            throws Throwable {
-        tables.session().markStart();
+    private Outcome<Object> confirm(
+            OpenTransaction transaction, Operation operation, InboxRow row, Work work, int index) throws Throwable {
+        transaction.markStart();
         Verdict verdict;
-        try (TimeLimit.Held transaction = TimeLimit.hold(tables.session()::abort)) {
+        try (TimeLimit.Held held = TimeLimit.hold(transaction::abort)) {
             verdict = RunningAttempt.during(
                     scope.name(),
                     List.of(new RunningAttempt(operation, row.attempt(), () -> true, null)),
@@ -76,7 +77,8 @@ record Reconciliation(ScopeContext scope) {
         if (verdict == null || verdict.kind() != Verdict.Kind.HAPPENED) {
             throw new NotConfirmed(verdict == null ? Verdict.Kind.CANNOT_TELL : verdict.kind());
         }
-        tables.session().requireStartStands();
+        transaction.requireStartStands();
+        Tables tables = transaction.tables();
         byte[] result = work.resultType() == null ? null : Json.write(verdict.result());
         LostRace.unless(
                 tables.inbox().move(row.hash(), row.attempt(), State.UNKNOWN, InboxTransition.SUCCEED, result, null));

@@ -26,6 +26,7 @@ public record ScopeContext(
         Duration lease,
         Duration reconcileAfter,
         int maxHeld,
+        int parallelism,
         RetryPolicy retry,
         ScopeStats stats,
         OutageTracker outage,

@@ -46,6 +46,7 @@ public final class ScopeEngine implements Engine {
 
     private final ScopeContext scope;
     private final CallQueue calls = new CallQueue();
+    private final String lockOwnerOfLanes = Locks.newOwner();
     private final LeaseKeeper leases;
     private final CaseOpener caseOpener;
     private final Dispositions dispositions;
@@ -73,6 +74,11 @@ public final class ScopeEngine implements Engine {
     }
 
     @Override
+    public int parallelism() {
+        return scope.parallelism();
+    }
+
+    @Override
     public Outage outage() {
         return scope.outage();
     }
@@ -89,7 +95,12 @@ public final class ScopeEngine implements Engine {
 
     @Override
     public LookAhead lookAhead(List<Operation> operations) {
-        return new PollSnapshot(this, operations);
+        return new PollSnapshot(this, operations, null);
+    }
+
+    @Override
+    public LookAhead lookAheadOfLanes(List<Operation> operations) {
+        return new PollSnapshot(this, operations, lockOwnerOfLanes);
     }
 
     @Override
@@ -126,7 +137,7 @@ public final class ScopeEngine implements Engine {
         if (scope.rollbacks().takeSplit(operations)) {
             cursor.goOneByOne();
         }
-        try (DeliveryGate.Ticket ticket = scope.gate().enter();
+        try (DeliveryGate.Ticket ticket = scope.gate().enter(scope.stats());
                 TimeLimit.Held place = TimeLimit.hold(ticket.leave())) {
             for (List<Integer> next = cursor.next(); !next.isEmpty(); next = cursor.next()) {
                 Obstacle obstacle = scope.takesWork() ? ticket.obstacle() : Obstacle.STOPPING;
@@ -327,7 +338,7 @@ public final class ScopeEngine implements Engine {
 
     /** Asks the reconciler about a replayed record. */
     public Outcome<Object> reconcile(Operation operation, InboxRow row, Work work) {
-        try (DeliveryGate.Ticket ticket = scope.gate().enter();
+        try (DeliveryGate.Ticket ticket = scope.gate().enter(scope.stats());
                 TimeLimit.Held place = TimeLimit.hold(ticket.leave())) {
             return ticket.obstacle() != null ? new Outcome.Deferred<>(ticket.obstacle()) : ask(operation, row, work, 0);
         }

@@ -83,7 +83,7 @@ final class StepAttempt extends LeasedAttempt {
             return true;
         });
         leases.recordLater(claim, () -> new StepReconciliation(scope).clearIfSettled(claim));
-        leases.withdraw(claims, owner, Failures.describe(cause));
+        leases.withdraw(claims, Failures.describe(cause));
 
         Trouble trouble = Trouble.of(steps().failure() != null ? cause : failure);
         if (lostClaim || Failures.find(cause, LeaseExpiredException.class) != null) {

@@ -56,8 +56,8 @@ record StepReconciliation(ScopeContext scope) {
         List<RunningAttempt> attempt = List.of(new RunningAttempt(operation, row.attempt(), () -> true, run));
         Throwable thrown = null;
         try {
-            scope.transaction().runAndRollBack(tables -> {
-                try (TimeLimit.Held transaction = TimeLimit.hold(tables.session()::abort)) {
+            scope.transaction().runAndRollBack(transaction -> {
+                try (TimeLimit.Held held = TimeLimit.hold(transaction::abort)) {
                     RunningAttempt.during(scope.name(), attempt, () -> work.run(List.of(index)));
                     return true;
                 }

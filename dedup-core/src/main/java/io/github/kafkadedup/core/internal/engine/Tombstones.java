@@ -8,13 +8,13 @@ import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.store.TombstoneTable.Deletion;
 import io.github.kafkadedup.core.key.Position;
 import io.github.kafkadedup.core.spi.Operation;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,7 +36,7 @@ final class Tombstones {
     }
 
     private final ScopeContext scope;
-    private final Map<UUID, Optional<Deletion>> known = new HashMap<>();
+    private final Map<UUID, Optional<Deletion>> known = new ConcurrentHashMap<>();
 
     Tombstones(ScopeContext scope) {
         this.scope = scope;

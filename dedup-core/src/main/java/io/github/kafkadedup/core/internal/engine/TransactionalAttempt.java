@@ -12,12 +12,12 @@ import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
 import io.github.kafkadedup.core.internal.store.InboxTable;
 import io.github.kafkadedup.core.internal.store.InboxTable.Terms;
+import io.github.kafkadedup.core.internal.store.OpenTransaction;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Sends;
 import io.github.kafkadedup.core.spi.Work;
 import java.util.List;
-import java.util.concurrent.ThreadLocalRandom;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -71,25 +71,24 @@ final class TransactionalAttempt extends Attempt {
                 || claims.subList(0, again).stream().allMatch(claim -> work.canRunAgain(claim.index));
     }
 
-    private List<Claim> claimAndPerform(Tables tables) throws Throwable {
+    private List<Claim> claimAndPerform(OpenTransaction transaction) throws Throwable {
+        Tables tables = transaction.tables();
         boolean hasResults = work.resultType() != null;
-        boolean driverKnowsOfAborts = tables.session().hasAborted() != null;
-        Long owner = hasResults || driverKnowsOfAborts
-                ? null
-                : ThreadLocalRandom.current().nextLong();
+        boolean readsBack = !hasResults && tables.session().hasAborted() == null;
         InboxTransition transition = hasResults ? InboxTransition.CLAIM : InboxTransition.CLAIM_AS_SUCCEEDED;
-        Terms terms = new Terms(scope.name(), transition, owner, null, false);
+        Terms terms = new Terms(scope.name(), transition, readsBack, null, false);
         claim(tables, terms);
-        List<Claim> done = perform(tables);
-        // A listener may swallow the SQL error that ended the transaction, and with it the claim.
-        boolean claimStands = hasResults
-                ? done.stream().allMatch(claim -> succeedFrom(State.PROCESSING, tables, claim))
-                : owner == null
-                        ? Boolean.FALSE.equals(tables.session().hasAborted())
-                        : tables.inbox().isOwnedBy(claims.get(0).hash(), owner);
-        if (!claimStands) {
-            throw Session.aborted();
+        List<Claim> done = perform(transaction);
+        if (hasResults && isOneNewKey()) {
+            transaction.endWith(last -> requireClaim(succeedFrom(State.PROCESSING, last, done.get(0))));
+            return done;
         }
+        requireClaim(
+                hasResults
+                        ? done.stream().allMatch(claim -> succeedFrom(State.PROCESSING, tables, claim))
+                        : readsBack
+                                ? tables.inbox().isOwnedBy(claims.get(0))
+                                : Boolean.FALSE.equals(tables.session().hasAborted()));
         tables.inbox().unclaim(claims.subList(done.size(), claims.size()), terms);
         done.stream().filter(Claim::hasHistory).forEach(claim -> closeCases(tables, claim));
         return done;
@@ -106,6 +105,13 @@ final class TransactionalAttempt extends Attempt {
         } else {
             recordFailure(culprit, Failures.describe(failure));
             cursor.decide(culprit.index, new Outcome.Failed<>(failure));
+        }
+    }
+
+    /** A listener may swallow the SQL error that ended the transaction, and with it the claim. */
+    private static void requireClaim(boolean stands) {
+        if (!stands) {
+            throw Session.aborted();
         }
     }
 

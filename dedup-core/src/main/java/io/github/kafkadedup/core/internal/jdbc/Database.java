@@ -9,9 +9,7 @@ import java.time.Duration;
 import java.util.function.Function;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
-import org.springframework.jdbc.datasource.ConnectionHolder;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
-import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
  * The inbox's database. Its short transactions borrow a connection directly, so they neither join nor disturb one that
@@ -24,6 +22,7 @@ public final class Database {
     private final String product;
     private final Dialect dialect;
     private final Statements statements;
+    private final ConnectionPool pool;
     private volatile @Nullable Long cancelDroppedAt;
 
     public Database(DataSource given) {
@@ -32,6 +31,7 @@ public final class Database {
                 : given;
         try (Connection connection = dataSource.getConnection()) {
             product = connection.getMetaData().getDatabaseProductName();
+            pool = ConnectionPool.of(dataSource, connection);
         } catch (SQLException e) {
             throw new InboxException(e);
         }
@@ -45,6 +45,10 @@ public final class Database {
 
     public Dialect dialect() {
         return dialect;
+    }
+
+    public ConnectionPool pool() {
+        return pool;
     }
 
     public String product() {
@@ -75,44 +79,21 @@ public final class Database {
 
     public <T> T borrow(boolean atomic, Function<Session, T> work) {
         try (Connection connection = dataSource.getConnection()) {
-            return run(connection, atomic, work);
+            return runAndCommit(connection, atomic, work);
         } catch (SQLException e) {
             throw new InboxException(e);
         }
     }
 
-    /** As {@link #borrow}, but uses the connection of this thread's transaction if nothing has been sent in that yet. */
-    public <T> T borrowOrUseIdle(boolean atomic, Function<Session, T> work) {
+    <T> T run(Connection connection, boolean atomic, Function<Session, T> work) {
         try {
-            Connection idle = idleOnThisThread();
-            if (idle == null) {
-                return borrow(atomic, work);
-            }
-            idle.setAutoCommit(true);
-            try {
-                return run(idle, atomic, work);
-            } finally {
-                if (!idle.isClosed()) {
-                    idle.setAutoCommit(false);
-                }
-            }
+            return runAndCommit(connection, atomic, work);
         } catch (SQLException e) {
             throw new InboxException(e);
         }
     }
 
-    private @Nullable Connection idleOnThisThread() throws SQLException {
-        if (TransactionSynchronizationManager.isActualTransactionActive()
-                && !TransactionSynchronizationManager.isCurrentTransactionReadOnly()
-                && TransactionSynchronizationManager.getResource(dataSource) instanceof ConnectionHolder holder
-                && holder.getConnectionHandle() != null) {
-            Connection bound = holder.getConnection();
-            return !bound.isClosed() && dialect.isIdle(bound) && !bound.getAutoCommit() ? bound : null;
-        }
-        return null;
-    }
-
-    private <T> T run(Connection connection, boolean atomic, Function<Session, T> work) throws SQLException {
+    private <T> T runAndCommit(Connection connection, boolean atomic, Function<Session, T> work) throws SQLException {
         boolean autoCommit = connection.getAutoCommit();
         if (autoCommit && !atomic) {
             return work.apply(new Session(connection, this));

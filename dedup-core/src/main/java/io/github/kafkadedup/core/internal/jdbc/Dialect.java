@@ -68,9 +68,17 @@ public interface Dialect {
         return null;
     }
 
-    /** Tells whether it is certain that the server has not yet seen the connection's transaction begin. */
-    default boolean isIdle(Connection connection) throws SQLException {
+    /** Tells whether {@link #withCommit} works. */
+    default boolean canCommitWithStatement() {
         return false;
+    }
+
+    /**
+     * Returns statements for one round trip, which write one row and commit. They fail, and do not commit, if the given one
+     * writes no row or waits for a lock longer than that time.
+     */
+    default String withCommit(String sql, int seconds) {
+        throw new UnsupportedOperationException();
     }
 
     /** Tells whether a transaction that a deadlock has rolled back silently begins anew. */

@@ -99,20 +99,22 @@ final class PostgresDialect implements Dialect {
 
     @Override
     public @Nullable Boolean hasAborted(Connection connection) throws SQLException {
-        return isOwn(connection) ? !isIn(TransactionState.OPEN, connection) : null;
+        return (OWN_DRIVER && connection.isWrapperFor(BaseConnection.class))
+                ? connection.unwrap(BaseConnection.class).getTransactionState() != TransactionState.OPEN
+                : null;
     }
 
     @Override
-    public boolean isIdle(Connection connection) throws SQLException {
-        return isOwn(connection) && isIn(TransactionState.IDLE, connection);
+    public boolean canCommitWithStatement() {
+        return true;
     }
 
-    private static boolean isOwn(Connection connection) throws SQLException {
-        return OWN_DRIVER && connection.isWrapperFor(BaseConnection.class);
-    }
-
-    private static boolean isIn(TransactionState state, Connection connection) throws SQLException {
-        return connection.unwrap(BaseConnection.class).getTransactionState() == state;
+    @Override
+    public String withCommit(String sql, int seconds) {
+        String write = sql.startsWith("INSERT")
+                ? sql
+                : "WITH changed AS (" + sql + " RETURNING 1) SELECT 1 / COUNT(*) FROM changed";
+        return "SET LOCAL lock_timeout = '" + seconds + "s';" + write + ";COMMIT";
     }
 
     /**

@@ -2,6 +2,7 @@ package io.github.kafkadedup.core.internal.jdbc;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNullElseGet;
 
 import io.github.kafkadedup.core.InboxException;
 import java.nio.ByteBuffer;
@@ -11,9 +12,12 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.UUID;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.core.RowMapper;
 import org.springframework.jdbc.core.RowMapperResultSetExtractor;
+import org.springframework.jdbc.support.SQLExceptionSubclassTranslator;
+import org.springframework.transaction.TransactionSystemException;
 import org.springframework.transaction.UnexpectedRollbackException;
 
 /** Runs the library's {@link Statements} within a time limit, and says what their errors mean. */
@@ -26,6 +30,7 @@ public final class Session {
     private final @Nullable Connection connection;
     private final Database database;
     private final int timeoutSeconds;
+    private final boolean commits;
 
     private interface Execution<T> {
         /** Executes the statement, unless that is done and its result is the current one. */
@@ -34,17 +39,23 @@ public final class Session {
 
     /** Without a connection, each statement borrows one and commits by itself. */
     public Session(@Nullable Connection connection, Database database) {
-        this(connection, database, USUAL_SECONDS);
+        this(connection, database, USUAL_SECONDS, false);
     }
 
-    private Session(@Nullable Connection connection, Database database, int timeoutSeconds) {
+    private Session(@Nullable Connection connection, Database database, int timeoutSeconds, boolean commits) {
+        this.commits = commits;
         this.connection = connection;
         this.database = database;
         this.timeoutSeconds = timeoutSeconds;
     }
 
     public Session waitingAtMost(int seconds) {
-        return new Session(connection, database, seconds);
+        return new Session(connection, database, seconds, commits);
+    }
+
+    /** Returns a session for one update of one row, which also commits. It needs a dialect that can. */
+    public Session committing() {
+        return new Session(connection, database, timeoutSeconds, true);
     }
 
     @SuppressWarnings("ReferenceEquality")
@@ -57,7 +68,43 @@ public final class Session {
     }
 
     public int update(String sql, @Nullable Object... arguments) {
-        return execute(sql, null, arguments, this::countChanged);
+        return commits ? updateAndCommit(sql, arguments) : execute(sql, null, arguments, this::countChanged);
+    }
+
+    /** It is never cancelled, since a commit that is cancelled can count without having reached the standby. */
+    private int updateAndCommit(String sql, @Nullable Object[] arguments) {
+        Connection own = requireNonNull(connection);
+        try (PreparedStatement statement =
+                        database.statements().prepareWithCommit(own, sql, timeoutSeconds, arguments);
+                StatementWatchdog.Watch watch = StatementWatchdog.watch(null, own, USUAL_SECONDS, () -> {})) {
+            statement.execute();
+            return 1;
+        } catch (SQLException e) {
+            // The commit also checks the application's deferred constraints, so the error need not be the inbox's.
+            throw Dialects.classify(e) == SqlError.TRANSACTION_ABORTED
+                    ? aborted()
+                    : requireNonNullElseGet(
+                            new SQLExceptionSubclassTranslator().translate("JDBC commit", null, e),
+                            () -> new TransactionSystemException("JDBC commit failed", e));
+        }
+    }
+
+    /** Runs a statement for each row of arguments, in one round trip, and tells of each whether it has changed a row. */
+    public List<Boolean> updateEach(String sql, List<@Nullable Object[]> rows) {
+        if (rows.size() <= 1) {
+            return rows.stream().map(row -> update(sql, row) == 1).toList();
+        }
+        Connection own = requireNonNull(connection);
+        try (PreparedStatement statement = database.statements().prepareBatch(own, sql, rows);
+                StatementWatchdog.Watch watch =
+                        dialect().limitTime(statement, own, timeoutSeconds, database::noteDroppedCancel)) {
+            int[] counts = statement.executeBatch();
+            // A driver that is set to rewrite batches gives no counts. The caller then writes fewer rows at a time.
+            LostRace.unless(IntStream.of(counts).allMatch(count -> count >= 0));
+            return IntStream.of(counts).mapToObj(count -> count == 1).toList();
+        } catch (SQLException e) {
+            throw translate(e);
+        }
     }
 
     /** Updates by key in a table that is often empty, and may let its transaction's commit return before it is on disk. */
@@ -148,17 +195,13 @@ public final class Session {
         }
     }
 
-    /** Where a transaction begins anew after a deadlock, work that swallowed the error would seem whole. A savepoint is gone by then. */
-    public void markStart() {
-        if (dialect().restartsAfterDeadlock()) {
-            update("SAVEPOINT dedup_start");
-        }
+    public void setSavepoint() {
+        update("SAVEPOINT dedup_start");
     }
 
-    public void requireStartStands() {
-        if (dialect().restartsAfterDeadlock()) {
-            update("RELEASE SAVEPOINT dedup_start");
-        }
+    /** Throws if the transaction has ended since the savepoint was set. */
+    public void releaseSavepoint() {
+        update("RELEASE SAVEPOINT dedup_start");
     }
 
     public static RuntimeException aborted() {

@@ -4,6 +4,7 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
@@ -22,6 +23,7 @@ final class Statements {
 
     private final Dialect dialect;
     private final Map<String, String> withClock = new ConcurrentHashMap<>();
+    private final Map<Map.Entry<String, Integer>, String> withCommit = new ConcurrentHashMap<>();
 
     Statements(Dialect dialect) {
         this.dialect = dialect;
@@ -52,6 +54,31 @@ final class Statements {
         if (hasArray) {
             dialect.prepareForArrays(statement);
         }
+        bind(statement, values);
+        return statement;
+    }
+
+    PreparedStatement prepareWithCommit(
+            Connection connection, String template, int seconds, @Nullable Object[] arguments) throws SQLException {
+        return prepare(
+                connection,
+                withCommit.computeIfAbsent(
+                        Map.entry(template, seconds), unused -> dialect.withCommit(template, seconds)),
+                arguments);
+    }
+
+    PreparedStatement prepareBatch(Connection connection, String template, List<@Nullable Object[]> rows)
+            throws SQLException {
+        PreparedStatement statement = prepare(connection, template, rows.get(0));
+        statement.addBatch();
+        for (@Nullable Object[] row : rows.subList(1, rows.size())) {
+            bind(statement, Arrays.asList(row));
+            statement.addBatch();
+        }
+        return statement;
+    }
+
+    private void bind(PreparedStatement statement, List<@Nullable Object> values) throws SQLException {
         for (int i = 0; i < values.size(); i++) {
             Object value = values.get(i);
             statement.setObject(
@@ -60,7 +87,6 @@ final class Statements {
                             ? dialect.toColumn(hash)
                             : value instanceof Enum<?> constant ? constant.name() : value);
         }
-        return statement;
     }
 
     private String addClock(String template) {

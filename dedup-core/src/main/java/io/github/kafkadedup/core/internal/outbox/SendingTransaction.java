@@ -2,6 +2,7 @@ package io.github.kafkadedup.core.internal.outbox;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.kafkadedup.core.internal.store.OpenTransaction;
 import io.github.kafkadedup.core.internal.store.OutboxTable;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.internal.store.WorkTransaction;
@@ -12,8 +13,6 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.Ordered;
-import org.springframework.transaction.TransactionStatus;
-import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
@@ -22,10 +21,6 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
  * @param usesOutbox false where the scope has turned it off
  */
 public record SendingTransaction(WorkTransaction transaction, Outbox outbox, String scope, boolean usesOutbox) {
-    /** What runs in the transaction. */
-    public interface Body<T> {
-        T run(Tables tables) throws Throwable;
-    }
 
     /** Inside somebody else's transaction, neither a commit nor a rollback would be ours to report. */
     public void requireNoneOpen() {
@@ -39,13 +34,13 @@ public record SendingTransaction(WorkTransaction transaction, Outbox outbox, Str
         }
     }
 
-    public <T> T run(Sends.Mode mode, Body<T> body) throws Throwable {
+    public <T> T run(Sends.Mode mode, WorkTransaction.Body<T> body) throws Throwable {
         Run run = new Run(this, new Sends(mode, usesOutbox));
         try {
-            return transaction.run((tables, status) -> {
-                run.begin(tables);
-                T result = body.run(tables);
-                run.end(status);
+            return transaction.run(open -> {
+                run.begin(open.tables());
+                T result = body.run(open);
+                run.end(open);
                 return result;
             });
         } finally {
@@ -56,11 +51,11 @@ public record SendingTransaction(WorkTransaction transaction, Outbox outbox, Str
     }
 
     /** Nothing that the body writes or sends remains, even with the outbox off. */
-    public void runAndRollBack(Body<?> body) throws Throwable {
+    public void runAndRollBack(WorkTransaction.Body<?> body) throws Throwable {
         Sends dropped = new Sends(Sends.Mode.STORED, true);
         try {
-            transaction.run((tables, status) -> {
-                body.run(tables);
+            transaction.run(open -> {
+                body.run(open);
                 throw new RollBack();
             });
         } catch (RollBack asWanted) {
@@ -76,7 +71,7 @@ public record SendingTransaction(WorkTransaction transaction, Outbox outbox, Str
         }
     }
 
-    private static final class Run implements TransactionSynchronization {
+    private static final class Run implements WorkTransaction.Passive {
         private final SendingTransaction owner;
         private final Sends sends;
         private final List<OutboxTable.Entry> written = new ArrayList<>();
@@ -103,9 +98,9 @@ public record SendingTransaction(WorkTransaction transaction, Outbox outbox, Str
          * Sends are written last, after JPA's writes too. Of two transactions that want one business row, the second then
          * has its lock, and so draws its ids after the first has committed.
          */
-        void end(TransactionStatus status) {
+        void end(OpenTransaction open) {
             if (!sends.stored().isEmpty()) {
-                status.flush();
+                open.flush();
                 write(requireNonNull(own), 0);
             }
             ended = true;

@@ -2,6 +2,7 @@ package io.github.kafkadedup.core.internal.rules;
 
 import io.github.kafkadedup.core.spi.Operation;
 import java.util.UUID;
+import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /** The right to run one operation, as the attempt after the one in the row that was read. */
@@ -10,6 +11,9 @@ public final class Claim {
     public final Operation operation;
     public final @Nullable InboxRow previous;
     public final int attempt;
+
+    /** A mark by which the attempt knows its own claim again. */
+    public final long owner = ThreadLocalRandom.current().nextLong();
 
     public @Nullable Object result;
 

@@ -23,7 +23,6 @@ import io.github.kafkadedup.core.internal.recovery.Rollbacks;
 import io.github.kafkadedup.core.internal.recovery.UnreadableHere;
 import io.github.kafkadedup.core.internal.steps.FinishedJournals;
 import io.github.kafkadedup.core.internal.store.Store;
-import io.github.kafkadedup.core.internal.store.WorkTransaction;
 import io.github.kafkadedup.core.spi.Action;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.EngineRegistry;
@@ -59,6 +58,7 @@ public final class Engines implements EngineRegistry {
     private final @Nullable String application;
     private final Store store;
     private final PlatformTransactionManager transactionManager;
+    private final ConnectionUse connections;
     private final Locks locks;
     private final DeliveryGate gate = new DeliveryGate();
     private final Semaphore oneSuspect = new Semaphore(1);
@@ -79,6 +79,7 @@ public final class Engines implements EngineRegistry {
         Database database = new Database(dataSource);
         store = new Store(database);
         transactionManager = StartUpChecks.transactionManager(transactionManagers, database.dataSource());
+        connections = new ConnectionUse(store, transactionManager);
         DedupSettings.InitializeSchema when = settings.getJdbc().getInitializeSchema();
         new Migration(database)
                 .prepare(when == DedupSettings.InitializeSchema.ALWAYS
@@ -109,7 +110,7 @@ public final class Engines implements EngineRegistry {
         ScopeContext scope = context(spec, own);
         Retention retention = new Retention(requireNonNullElse(own.getRetention(), settings.getRetention()), spec);
         if (action.effects() != Effects.TRANSACTIONAL) {
-            gate.keepOneConnectionFree(dataSource());
+            gate.reserve(store.marks().connection());
         }
         Optional<Duration> window = retention.current();
         ScopeRegistration.store(store, spec, application, own, window.orElse(null));
@@ -142,22 +143,21 @@ public final class Engines implements EngineRegistry {
                 retry(own, DedupSettings.Retry::getTries),
                 retry(own, DedupSettings.Retry::getBackOff),
                 retry(own, DedupSettings.Retry::getFor));
+        Assert.isTrue(
+                spec.source() != null || own.getParallelism() == null,
+                "dedup.scopes." + name + ".parallelism is for listeners. Calls run on their callers' threads");
+        int parallelism = connections.parallelism(spec);
         return new ScopeContext(
                 spec,
                 store,
                 new SendingTransaction(
-                        new WorkTransaction(
-                                store.database(),
-                                transactionManager,
-                                spec.action().transaction()),
-                        outbox,
-                        name,
-                        own.isOutbox()),
+                        connections.transaction(spec.action(), parallelism), outbox, name, own.isOutbox()),
                 locks,
                 gate,
                 lease,
                 reconcileAfter,
                 settings.getMaxHeld(),
+                parallelism,
                 retry,
                 new ScopeStats(name),
                 new OutageTracker(name, retry.laterWait(1, Duration.ofSeconds(1)), retry.timeOfAllTries()),

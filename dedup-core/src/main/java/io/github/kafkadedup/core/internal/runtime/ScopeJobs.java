@@ -9,6 +9,7 @@ import io.github.kafkadedup.core.internal.engine.DeliveryGate;
 import io.github.kafkadedup.core.internal.engine.LeaseKeeper;
 import io.github.kafkadedup.core.internal.engine.ScopeContext;
 import io.github.kafkadedup.core.internal.engine.ScopeEngine;
+import io.github.kafkadedup.core.internal.jdbc.ReservedConnection;
 import io.github.kafkadedup.core.internal.lock.RedisClient;
 import io.github.kafkadedup.core.internal.outbox.Outbox;
 import io.github.kafkadedup.core.internal.purge.PurgeJob;
@@ -51,9 +52,10 @@ final class ScopeJobs implements AutoCloseable {
         this.store = store;
         this.gate = gate;
         // Half of the pool stays for live records and the application's other work.
-        spareConnections = new Semaphore(
-                Math.min(64, DeliveryGate.poolSize(store.database().dataSource()) / 2));
+        spareConnections = new Semaphore(Math.min(64, store.database().pool().size() / 2));
         checks.add(outbox::retryRegistrations);
+        ReservedConnection reserved = store.marks().connection();
+        when(reserved::isKept, onDemand(Pool.SWEEPS, ALL, once(reserved::renew)));
         every(Pool.SCAN, SCAN, this::scan);
         every(Pool.SWEEPS, SWEEP, () -> CaseWaker.sweep(store, List.copyOf(scopes)));
         every(Pool.PURGE, TIDY, () -> {

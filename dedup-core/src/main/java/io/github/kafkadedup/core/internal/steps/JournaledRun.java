@@ -7,6 +7,7 @@ import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.LeaseExpiredException;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.rules.StepEntry;
+import io.github.kafkadedup.core.internal.store.Marks;
 import io.github.kafkadedup.core.internal.store.StepTable;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.spi.Failures;
@@ -23,6 +24,7 @@ import org.jspecify.annotations.Nullable;
 /** A run that has the claim. It writes each step's start before the call, and its end after it. */
 public final class JournaledRun extends StepRun {
     private final Store store;
+    private final Marks marks;
     private final int attempt;
     private final Permission claim;
     private int lastNumber;
@@ -49,6 +51,7 @@ public final class JournaledRun extends StepRun {
     public JournaledRun(Store store, UUID key, int attempt, List<StepEntry> entries, Permission claim) {
         super(key, entries);
         this.store = store;
+        this.marks = store.marks();
         this.attempt = attempt;
         this.claim = claim;
         lastNumber = entries.isEmpty() ? 0 : entries.get(entries.size() - 1).number();
@@ -93,7 +96,7 @@ public final class JournaledRun extends StepRun {
             return read(finished, type);
         } catch (NeedsPerson unreadable) {
             StepEntry marked = finished.unreadable();
-            stoppingOnFailure(() -> store.tables().steps().replace(key, finished, marked));
+            stoppingOnFailure(() -> replace(finished, marked));
             throw stopAt(marked, String.valueOf(unreadable.getMessage()));
         }
     }
@@ -111,10 +114,11 @@ public final class JournaledRun extends StepRun {
         // If the commit's answer is lost the entry may exist, for a call that is never made.
         unwritten = replacing(entry, before);
         stoppingOnFailure(() -> {
-            store.commitDurably(before == null, tables -> {
-                LostRace.unless(before == null || tables.steps().replace(key, before, null));
-                tables.steps().begin(key, entry);
-            });
+            StepTable.Mark start = new StepTable.Mark(key, entry);
+            LostRace.unless(
+                    before == null
+                            ? marks.begin(start)
+                            : marks.alone(tables -> beginAgain(tables.steps(), before, start)));
             // The commit may have outlasted the lease.
             LostRace.unless(claim.stands());
         });
@@ -122,9 +126,19 @@ public final class JournaledRun extends StepRun {
         return entry;
     }
 
+    private boolean beginAgain(StepTable steps, StepEntry before, StepTable.Mark start) {
+        LostRace.unless(
+                steps.replace(key, before, null) && steps.begin(List.of(start)).get(0));
+        return true;
+    }
+
+    private void replace(StepEntry read, @Nullable StepEntry next) {
+        marks.alone(tables -> tables.steps().replace(key, read, next));
+    }
+
     private Supplier<Optional<Doubt>> replacing(StepEntry begun, @Nullable StepEntry next) {
         return () -> {
-            store.tables().steps().replace(key, begun, next);
+            replace(begun, next);
             return Optional.empty();
         };
     }
@@ -152,7 +166,7 @@ public final class JournaledRun extends StepRun {
             endBadly(started, e);
             throw e;
         }
-        unwritten = () -> store.commitBesideWork(tables -> tables.steps().finish(key, finished))
+        unwritten = () -> marks.finish(new StepTable.Mark(key, finished))
                 ? Optional.empty()
                 : Optional.of(new Doubt(
                         started,

@@ -43,33 +43,36 @@ public record InboxTable(Session session) {
             """;
     private static final String INSERT = """
             INSERT INTO dedup_inbox (key_hash, fingerprint, fingerprint_method, content_type, key_label, first_position,
-                                     scope, state, owner, lease_ms, attempt, changed_ms)
+                owner, scope, state, lease_ms, steps_attempt, attempt, changed_ms)
             """;
-    private static final String VALUES = "(?, ?, ?, ?, ?, ?, ?, ?, ?, {now} + ?, 1, {now})";
+    private static final String VALUES = "(?, ?, ?, ?, ?, ?, ?, ?, ?, {now} + ?, ?, 1, {now})";
     private static final String INSERT_ONE = INSERT + "VALUES " + VALUES;
-    private static final String INSERT_STEPPED =
-            INSERT_ONE.replace("attempt,", "steps_attempt, attempt,").replace(" 1,", " 1, 1,");
+
     private static final String INSERT_FROM_ARRAYS = INSERT + """
-            SELECT *, ?, ?, CAST(? AS BIGINT), (SELECT {now} + ?), 1, (SELECT {now})
-            FROM unnest(CAST(? AS UUID[]), CAST(? AS BIGINT[]), CAST(? AS INT[]), CAST(? AS INT[]),
-                        CAST(? AS TEXT[]), CAST(? AS TEXT[])) t
+            SELECT *, ?, ?, (SELECT {now} + ?), CAST(? AS INT), 1, (SELECT {now})
+            FROM unnest(CAST(? AS UUID[]), CAST(? AS BIGINT[]), CAST(? AS INT[]), CAST(? AS INT[]), CAST(? AS TEXT[]),
+                CAST(? AS TEXT[]), CAST(? AS BIGINT[])) t
             """;
 
     /**
      * What a claim writes.
      *
-     * @param owner a mark by which its owner knows it again
+     * @param marked whether it has its {@link Claim#owner}
      * @param leaseMillis null unless it commits before its work
-     * @param stepped whether its attempt keeps a journal; such claims come one at a time
+     * @param stepped whether its attempt keeps a journal
      */
     public record Terms(
             String scope,
             InboxTransition transition,
-            @Nullable Long owner,
+            boolean marked,
             @Nullable Long leaseMillis,
             boolean stepped) {
         public Terms(String scope, InboxTransition transition) {
-            this(scope, transition, null, null, false);
+            this(scope, transition, false, null, false);
+        }
+
+        private @Nullable Long owner(Claim claim) {
+            return marked ? claim.owner : null;
         }
     }
 
@@ -119,18 +122,18 @@ public record InboxTable(Session session) {
 
     /** Writes all the claims, or throws {@link LostRace}. Everybody writes in key order, which averts deadlocks. */
     public void claim(List<Claim> claims, Terms terms) {
-        List<Operation> fresh = new ArrayList<>(claims.size());
+        List<Claim> fresh = new ArrayList<>(claims.size());
         List<Claim> sorted = new ArrayList<>(claims);
         sorted.sort(Comparator.comparing(Claim::hash));
         for (Claim claim : sorted) {
             if (claim.previous == null) {
-                fresh.add(claim.operation);
+                fresh.add(claim);
             } else {
                 reclaim(claim, terms);
             }
         }
         if (!fresh.isEmpty()) {
-            insert(fresh, terms);
+            insertClaims(fresh, terms);
         }
         // A batch's leases must run out at one moment, so that its cases are opened in its order.
         if (terms.leaseMillis() != null && claims.size() > 1 && fresh.size() < claims.size()) {
@@ -142,37 +145,54 @@ public record InboxTable(Session session) {
     }
 
     public void insert(List<Operation> operations, Terms terms) {
+        insertClaims(
+                operations.stream()
+                        .map(operation -> new Claim(0, operation, null))
+                        .toList(),
+                terms);
+    }
+
+    private void insertClaims(List<Claim> claims, Terms terms) {
         State state = terms.transition().from(null);
-        if (operations.size() > 1 && session.dialect().hasArrays()) {
+        Integer stepsAttempt = terms.stepped() ? 1 : null;
+        if (claims.size() > 1 && session.dialect().hasArrays()) {
+            List<Operation> operations =
+                    claims.stream().map(claim -> claim.operation).toList();
             session.update(
                     INSERT_FROM_ARRAYS,
                     terms.scope(),
                     state,
-                    terms.owner(),
                     terms.leaseMillis(),
+                    stepsAttempt,
                     operations.stream().map(Operation::hash).toArray(UUID[]::new),
                     operations.stream().mapToLong(o -> o.fingerprint().digest()).toArray(),
                     operations.stream().mapToInt(o -> o.fingerprint().method()).toArray(),
                     operations.stream().map(InboxTable::type).toArray(Integer[]::new),
                     operations.stream().map(o -> o.key().label()).toArray(String[]::new),
-                    operations.stream().map(Operation::position).toArray(String[]::new));
+                    operations.stream().map(Operation::position).toArray(String[]::new),
+                    // Arrays that are too short are filled up with nulls.
+                    claims.stream()
+                            .filter(claim -> terms.marked())
+                            .mapToLong(claim -> claim.owner)
+                            .toArray());
             return;
         }
         List<@Nullable Object> values = new ArrayList<>();
-        for (Operation o : operations) {
-            Fingerprint print = o.fingerprint();
+        for (Claim claim : claims) {
+            Operation o = claim.operation;
             Collections.addAll(
                     values,
                     o.hash(),
-                    print.digest(),
-                    print.method(),
+                    o.fingerprint().digest(),
+                    o.fingerprint().method(),
                     type(o),
                     o.key().label());
-            Collections.addAll(values, o.position(), terms.scope(), state, terms.owner(), terms.leaseMillis());
+            Collections.addAll(
+                    values, o.position(), terms.owner(claim), terms.scope(), state, terms.leaseMillis(), stepsAttempt);
         }
-        String one = terms.stepped() ? INSERT_STEPPED : INSERT_ONE;
         session.update(
-                operations.size() == 1 ? one : one + ("," + VALUES).repeat(operations.size() - 1), values.toArray());
+                claims.size() == 1 ? INSERT_ONE : INSERT_ONE + ("," + VALUES).repeat(claims.size() - 1),
+                values.toArray());
     }
 
     private static @Nullable Integer type(Operation operation) {
@@ -185,7 +205,7 @@ public record InboxTable(Session session) {
         Columns columns = new Columns()
                 .set("state", terms.transition().from(State.FAILED))
                 .set("attempt", claim.attempt)
-                .set("owner", terms.owner())
+                .set("owner", terms.owner(claim))
                 .setTime("lease_ms", terms.leaseMillis() == null ? null : Duration.ofMillis(terms.leaseMillis()))
                 .setTime("changed_ms", Duration.ZERO)
                 .set("error", null)
@@ -245,24 +265,35 @@ public record InboxTable(Session session) {
         session.update("UPDATE dedup_inbox SET conflicted = ? WHERE key_hash = ?", true, hash);
     }
 
-    public boolean isOwnedBy(UUID hash, long owner) {
-        return 1 == session.number("SELECT COUNT(*) FROM dedup_inbox WHERE key_hash = ? AND owner = ?", hash, owner);
+    public boolean isOwnedBy(Claim claim) {
+        return 1
+                == session.number(
+                        "SELECT COUNT(*) FROM dedup_inbox WHERE key_hash = ? AND owner = ?", claim.hash(), claim.owner);
     }
 
     /** Ends a committed claim that is known to have had no effect, if it is still this owner's. */
-    public boolean withdraw(Claim claim, long owner, String error) {
+    public boolean withdraw(Claim claim, String error) {
         String sql = """
                 UPDATE dedup_inbox SET state = ?, error = ?, lease_ms = NULL, owner = NULL, changed_ms = {now}
                 WHERE key_hash = ? AND attempt = ? AND state = 'PROCESSING' AND owner = ?
                 """;
         State failed = InboxTransition.FAIL.from(State.PROCESSING);
-        return 1 == session.update(sql, failed, error, claim.hash(), claim.attempt, owner);
+        return 1 == session.update(sql, failed, error, claim.hash(), claim.attempt, claim.owner);
     }
 
-    public void signsOfLife(List<Claim> claims, Duration lease) {
+    public int signsOfLife(List<Claim> claims, Duration lease) {
         long until = session.number("SELECT {now}") + lease.toMillis();
-        String sql = "INSERT INTO dedup_lease (key_hash, attempt, lease_ms) VALUES (?, ?, ?)";
-        claims.forEach(claim -> session.update(sql, claim.hash(), claim.attempt, until));
+        int written = 0;
+        for (int from = 0; from < claims.size(); from += Session.LONGEST_LIST) {
+            List<Claim> some = claims.subList(from, Math.min(claims.size(), from + Session.LONGEST_LIST));
+            written += session.update(
+                    "INSERT INTO dedup_lease (key_hash, attempt, lease_ms) VALUES (?, ?, ?)"
+                            + ",(?, ?, ?)".repeat(some.size() - 1),
+                    some.stream()
+                            .flatMap(claim -> Stream.of(claim.hash(), claim.attempt, until))
+                            .toArray());
+        }
+        return written;
     }
 
     public void forgetSignsOfLife(Claim claim) {

@@ -1,11 +1,12 @@
 package io.github.kafkadedup.core.internal.store;
 
-import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.internal.rules.StepEntry;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,6 +14,9 @@ import org.jspecify.annotations.Nullable;
  * which its own steps have written since it began.
  */
 public record StepTable(Session session) {
+    /** An entry of one key's journal. */
+    public record Mark(UUID key, StepEntry entry) {}
+
     public List<StepEntry> journal(UUID key) {
         return session.query(
                 "SELECT step_no, name, state, attempt, on_doubt, has_result, result FROM dedup_step WHERE key_hash = ? ORDER BY step_no",
@@ -28,37 +32,40 @@ public record StepTable(Session session) {
     }
 
     /**
-     * Adds an entry while its attempt has the claim, or throws {@link LostRace}. The lock makes whoever ends that attempt
+     * Adds each entry whose attempt has the claim, and tells which those are. The lock makes whoever ends that attempt
      * wait, so the next attempt sees the entry.
      */
-    public void begin(UUID key, StepEntry entry) {
+    public List<Boolean> begin(List<Mark> starts) {
         String sql = """
                 INSERT INTO dedup_step (key_hash, attempt, step_no, name, state, on_doubt, has_result, changed_ms)
                 SELECT key_hash, attempt, ?, ?, ?, ?, ?, {now} FROM dedup_inbox
                 WHERE key_hash = ? AND attempt = ? AND state = 'PROCESSING' FOR UPDATE
                 """;
-        LostRace.unless(1
-                == session.update(
-                        sql,
-                        entry.number(),
-                        entry.name(),
-                        entry.stage(),
-                        entry.onDoubt(),
-                        entry.hasResult(),
-                        key,
-                        entry.attempt()));
+        return session.updateEach(sql, arguments(starts, (key, entry) -> new @Nullable Object[] {
+            entry.number(), entry.name(), entry.stage(), entry.onDoubt(), entry.hasResult(), key, entry.attempt()
+        }));
     }
 
     /**
      * Also counts if it is FINISHED already: by a verdict, or by a try whose answer was lost. It does not wait for the disk.
      * The attempt's next commit does, and a crash of the database before that can only put the step back in doubt.
      */
-    public boolean finish(UUID key, StepEntry entry) {
+    public List<Boolean> finish(List<Mark> ends) {
         String sql = """
                 UPDATE dedup_step SET state = ?, result = ?, changed_ms = GREATEST(changed_ms + 1, {now})
                 WHERE key_hash = ? AND step_no = ? AND attempt = ?
                 """;
-        return 1 == session.updateLazily(sql, entry.stage(), entry.result(), key, entry.number(), entry.attempt());
+        List<@Nullable Object[]> rows = arguments(ends, (key, entry) ->
+                new @Nullable Object[] {entry.stage(), entry.result(), key, entry.number(), entry.attempt()});
+        // What the first sets lasts for the transaction.
+        List<Boolean> changed = new ArrayList<>(List.of(1 == session.updateLazily(sql, rows.get(0))));
+        changed.addAll(session.updateEach(sql, rows.subList(1, rows.size())));
+        return changed;
+    }
+
+    private static List<@Nullable Object[]> arguments(
+            List<Mark> marks, BiFunction<UUID, StepEntry, @Nullable Object[]> row) {
+        return marks.stream().map(mark -> row.apply(mark.key(), mark.entry())).toList();
     }
 
     /** Replaces an entry, or with null deletes it, unless it has changed since it was read. */

@@ -17,11 +17,17 @@ public final class Store {
 
     private final Database database;
     private final Supplier<Optional<String>> durableCommit;
+    private final Marks marks;
 
     public Store(Database database) {
         this.database = database;
         durableCommit = SingletonSupplier.of(
                 () -> Optional.ofNullable(database.dialect().durableCommit(database::text)));
+        marks = new Marks(database, durableCommit);
+    }
+
+    public Marks marks() {
+        return marks;
     }
 
     public Database database() {
@@ -44,18 +50,12 @@ public final class Store {
         });
     }
 
-    /** Commits one statement by itself, from within the work's transaction. */
-    public <T> T commitBesideWork(Function<Tables, T> statement) {
-        return database.borrowOrUseIdle(false, session -> statement.apply(new Tables(session)));
-    }
-
-    /** Returns once the work is on disk, whatever the application's own commits do. A single statement saves a round trip. */
-    public void commitDurably(boolean singleStatement, Consumer<Tables> work) {
+    /** Returns once the work is on disk, whatever the application's own commits do. */
+    public void commitDurably(Consumer<Tables> work) {
         Optional<String> setting = durableCommit.get();
-        database.borrowOrUseIdle(!singleStatement || setting.isPresent(), session -> {
-            setting.ifPresent(session::update);
-            work.accept(new Tables(session));
-            return true;
+        inTransaction(tables -> {
+            setting.ifPresent(tables.session()::update);
+            work.accept(tables);
         });
     }
 

@@ -3,24 +3,66 @@ package io.github.kafkadedup.core.internal.store;
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.InboxException;
+import io.github.kafkadedup.core.internal.jdbc.ConnectionPool;
 import io.github.kafkadedup.core.internal.jdbc.Database;
+import io.github.kafkadedup.core.internal.jdbc.LazyConnection;
 import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.spi.Failures;
 import java.sql.SQLException;
 import java.util.Optional;
+import java.util.concurrent.Semaphore;
 import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.ConnectionHolder;
+import org.springframework.jdbc.datasource.DataSourceTransactionManager;
+import org.springframework.jdbc.support.JdbcTransactionManager;
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.TransactionStatus;
 import org.springframework.transaction.UnexpectedRollbackException;
+import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
-/** The application's transaction, which the work and the record of its success share. */
-public record WorkTransaction(Database database, PlatformTransactionManager manager, TransactionDefinition definition) {
-
+/**
+ * The application's transaction, which the work and the record of its success share.
+ *
+ * @param callsOutside whether the work makes outside calls, during which it should hold no connection
+ * @param share permits for the connections of such work, where that runs in parallel
+ */
+public record WorkTransaction(
+        Database database,
+        PlatformTransactionManager manager,
+        TransactionDefinition definition,
+        boolean callsOutside,
+        @Nullable Semaphore share) {
     public interface Body<T> {
-        T run(Tables tables, TransactionStatus status) throws Throwable;
+        T run(OpenTransaction transaction) throws Throwable;
+    }
+
+    /** A callback that can neither write nor object before the commit. */
+    public interface Passive extends TransactionSynchronization {}
+
+    /** Tells whether a transaction takes its connection only at its first statement. */
+    public static boolean canWaitForFirstStatement(PlatformTransactionManager manager, ConnectionPool pool) {
+        return manager instanceof DataSourceTransactionManager || pool.lazy();
+    }
+
+    /** Tells whether a {@linkplain OpenTransaction#endWith last write} can go with the commit, unless the work leaves callbacks. */
+    public boolean canCommitWithLastWrite() {
+        // A subclass, or a listener, may do more at a commit.
+        return database.dialect().canCommitWithStatement()
+                && (manager.getClass() == JdbcTransactionManager.class
+                        || manager.getClass() == DataSourceTransactionManager.class)
+                && ((DataSourceTransactionManager) manager)
+                        .getTransactionExecutionListeners()
+                        .isEmpty();
+    }
+
+    private boolean hasNothingLeftToDo() {
+        return canCommitWithLastWrite()
+                && TransactionSynchronizationManager.isSynchronizationActive()
+                && TransactionSynchronizationManager.getSynchronizations().stream()
+                        .allMatch(Passive.class::isInstance);
     }
 
     /** Tells by trying whether the manager's transactions cover the data source. */
@@ -36,14 +78,12 @@ public record WorkTransaction(Database database, PlatformTransactionManager mana
     /** Returns the tables on the connection of this thread's transaction, whoever's that is, if it can write to them. */
     public Optional<Tables> onThisThread() {
         return isOpenOnThisThread() && !TransactionSynchronizationManager.isCurrentTransactionReadOnly()
-                ? Optional.of(bound())
+                ? Optional.of(new Tables(new Session(holder().getConnection(), database)))
                 : Optional.empty();
     }
 
-    private Tables bound() {
-        ConnectionHolder holder =
-                (ConnectionHolder) requireNonNull(TransactionSynchronizationManager.getResource(database.dataSource()));
-        return new Tables(new Session(holder.getConnection(), database));
+    private ConnectionHolder holder() {
+        return (ConnectionHolder) requireNonNull(TransactionSynchronizationManager.getResource(database.dataSource()));
     }
 
     public boolean isOpenOnThisThread() {
@@ -52,13 +92,25 @@ public record WorkTransaction(Database database, PlatformTransactionManager mana
     }
 
     public <T> T run(Body<T> body) throws Throwable {
+        boolean isLazy = callsOutside
+                && manager instanceof DataSourceTransactionManager
+                && !TransactionSynchronizationManager.hasResource(database.dataSource());
+        try (LazyConnection lazy =
+                isLazy ? new LazyConnection(database, definition.getIsolationLevel(), share) : null) {
+            return run(body, lazy);
+        }
+    }
+
+    private <T> T run(Body<T> body, @Nullable LazyConnection lazy) throws Throwable {
         TransactionStatus status = manager.getTransaction(definition);
         T result;
         try {
-            result = body.run(bound(), status);
+            OpenTransaction open = new OpenTransaction(database, status, holder(), lazy);
+            result = body.run(open);
             if (status.isRollbackOnly()) {
                 throw new UnexpectedRollbackException("The transaction was marked rollback-only");
             }
+            open.writeLast(this::hasNothingLeftToDo);
         } catch (Throwable failure) {
             try {
                 manager.rollback(status);

@@ -1,12 +1,15 @@
 package io.github.kafkadedup.kafka.internal.plain;
 
+import io.github.kafkadedup.kafka.internal.source.LaneFeed;
 import io.github.kafkadedup.kafka.internal.source.PollProcessor;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.Collections;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.apache.kafka.clients.consumer.CommitFailedException;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -28,11 +31,13 @@ public final class ConsumerLoop<K, V> implements AutoCloseable {
     private final ConsumerSubscription<K, V> subscription;
     private final boolean groupCommit;
     private final @Nullable CommittedFilter committed;
+    private final @Nullable LaneFeed lanes;
 
     public ConsumerLoop(Consumer<K, V> consumer, ConsumerSubscription<K, V> subscription, boolean groupCommit) {
         this.consumer = consumer;
         this.subscription = subscription;
         this.groupCommit = groupCommit;
+        this.lanes = subscription.firstScope().parallelism() > 1 ? new LaneFeed(subscription, consumer, true) : null;
         this.committed = subscription.client().choosesIsolation()
                 ? null
                 : new CommittedFilter(subscription.client(), subscription.reader());
@@ -40,9 +45,14 @@ public final class ConsumerLoop<K, V> implements AutoCloseable {
 
     public ConsumerRecords<K, V> poll(Duration timeout) {
         try {
-            return consumer.poll(subscription.pauses().untilNextResume(timeout));
+            Duration longest = lanes != null && lanes.hasRecords()
+                    ? Collections.min(List.of(timeout, LaneFeed.LONGEST_POLL))
+                    : timeout;
+            return consumer.poll(subscription.pauses().untilNextResume(longest));
         } catch (RecordDeserializationException unreadable) {
-            if (subscription.retries().retryOrPass(unreadable, consumer)) {
+            if (lanes != null) {
+                lanes.accept(unreadable);
+            } else if (subscription.retries().retryOrPass(unreadable, consumer)) {
                 commit(Map.of(unreadable.topicPartition(), new OffsetAndMetadata(unreadable.offset() + 1)));
             }
             return ConsumerRecords.empty();
@@ -56,6 +66,10 @@ public final class ConsumerLoop<K, V> implements AutoCloseable {
         try {
             for (; !untouched.isEmpty(); untouched.remove()) {
                 List<ConsumerRecord<K, V>> ofPartition = records.records(untouched.element());
+                if (lanes != null) {
+                    handOver(untouched.element(), ofPartition, lanes);
+                    continue;
+                }
                 long next = process(untouched.element(), ofPartition);
                 if (next > ofPartition.get(0).offset()) {
                     offsets.put(untouched.element(), new OffsetAndMetadata(next));
@@ -68,19 +82,40 @@ public final class ConsumerLoop<K, V> implements AutoCloseable {
         }
         commit(offsets);
         subscription.pauses().resumeDue();
+        if (lanes != null) {
+            Set<TopicPartition> paused = consumer.paused();
+            lanes.prepareToPoll(partition -> paused.contains(partition) && !lanes.isFull(partition));
+        }
+    }
+
+    private CommittedFilter.Passed<K, V> filter(List<ConsumerRecord<K, V>> polled) {
+        return committed == null ? new CommittedFilter.Passed<>(polled, end(polled)) : committed.filter(polled);
+    }
+
+    private static long end(List<? extends ConsumerRecord<?, ?>> records) {
+        return records.get(records.size() - 1).offset() + 1;
+    }
+
+    private void handOver(TopicPartition partition, List<ConsumerRecord<K, V>> polled, LaneFeed feed) {
+        CommittedFilter.Passed<K, V> passed = filter(polled);
+        if (feed.accept(partition, passed.records())) {
+            feed.pass(partition, passed.end());
+            if (passed.end() < end(polled)) {
+                consumer.seek(partition, passed.end());
+                subscription.retries().defer(partition, passed.end());
+            }
+        }
     }
 
     /** Returns the offset up to which the partition's records are settled. The partition waits at that one. */
     private long process(TopicPartition partition, List<ConsumerRecord<K, V>> polled) {
-        long end = polled.get(polled.size() - 1).offset() + 1;
-        CommittedFilter.Passed<K, V> passed =
-                committed == null ? new CommittedFilter.Passed<>(polled, end) : committed.filter(polled);
+        CommittedFilter.Passed<K, V> passed = filter(polled);
         PollProcessor.Result stop = new PollProcessor(subscription, passed.records(), groupCommit)
                 .processAll(
                         index -> subscription.call(passed.records().get(index)),
                         (failed, cause) -> subscription.retries().retryOrPark(failed.record(), cause));
         long next = stop == null ? passed.end() : stop.record().offset();
-        if (next < end) {
+        if (next < end(polled)) {
             consumer.seek(partition, next);
             // After a failure the partition is paused already.
             if (stop == null || stop.failure() == null) {
@@ -102,6 +137,9 @@ public final class ConsumerLoop<K, V> implements AutoCloseable {
 
     @Override
     public void close() {
+        if (lanes != null) {
+            lanes.giveUpAll();
+        }
         subscription.close();
         if (committed != null) {
             committed.close();

@@ -15,6 +15,7 @@ import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.Deserializer;
+import org.jspecify.annotations.Nullable;
 import org.springframework.core.ResolvableType;
 
 /** A plain consumer as a scope's subscription. Its records, live or replayed, go to one handler. */
@@ -71,6 +72,15 @@ public final class ConsumerSubscription<K, V> extends Subscription {
     }
 
     @Override
+    @SuppressWarnings("unchecked")
+    public @Nullable Throwable runOnLane(
+            ConsumerRecord<Object, Object> record, int tryNumber, Function<Call, Outcome<Object>> engine) {
+        return engine.apply(call((ConsumerRecord<K, V>) record)) instanceof Outcome.Failed<Object> failed
+                ? failed.cause()
+                : null;
+    }
+
+    @Override
     public ClientSettings client() {
         return client;
     }
@@ -108,6 +118,7 @@ public final class ConsumerSubscription<K, V> extends Subscription {
     @Override
     public void close() {
         polling = false;
+        firstScope().close();
         super.close();
     }
 }

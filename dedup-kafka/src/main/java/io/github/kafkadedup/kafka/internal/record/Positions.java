@@ -3,6 +3,7 @@ package io.github.kafkadedup.kafka.internal.record;
 import io.github.kafkadedup.core.key.Position;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.RecordDeserializationException;
 
 /** Positions in the Kafka client's terms. */
 public final class Positions {
@@ -10,6 +11,11 @@ public final class Positions {
 
     public static Position of(ConsumerRecord<?, ?> record) {
         return new Position(record.topic(), record.partition(), record.offset(), record.timestamp());
+    }
+
+    public static Position of(RecordDeserializationException unreadable) {
+        TopicPartition partition = unreadable.topicPartition();
+        return new Position(partition.topic(), partition.partition(), unreadable.offset(), unreadable.timestamp());
     }
 
     public static boolean same(ConsumerRecord<?, ?> one, ConsumerRecord<?, ?> other) {

@@ -181,7 +181,8 @@ public final class RecordKeys {
         return ordered ? subject(record, first) : null;
     }
 
-    private @Nullable UUID subject(ConsumerRecord<?, ?> record, Position first) {
+    /** Returns what the records of one topic and Kafka key have in common, or null for a record without a key. */
+    public @Nullable UUID subject(ConsumerRecord<?, ?> record, Position first) {
         return record.key() == null
                 ? null
                 : new Hasher()

@@ -71,6 +71,17 @@ public final class Unreadable {
         }
     }
 
+    /** Returns the mark of a record whose key or value may be readable later, or null. */
+    public static @Nullable RuntimeException markThatMayPass(ConsumerRecord<?, ?> record) {
+        if (record.key() != null && record.value() != null) {
+            return null;
+        }
+        return Stream.of(ofKey(record), inHeaders(record))
+                .filter(mark -> mark != null && mayPass(mark))
+                .findFirst()
+                .orElse(null);
+    }
+
     /** A case without its Kafka key holds nothing back, so later records of that key would overtake it. */
     public static void throwIfKeyMayBeReadLater(ConsumerRecord<?, ?> record) {
         DeserializationException unread = ofKey(record);

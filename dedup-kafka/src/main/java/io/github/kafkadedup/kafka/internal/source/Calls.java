@@ -5,7 +5,6 @@ import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Sends;
 import io.github.kafkadedup.core.spi.Work;
 import io.github.kafkadedup.kafka.internal.record.MessageIds;
-import io.github.kafkadedup.kafka.internal.record.Positions;
 import java.lang.reflect.Type;
 import java.util.List;
 import java.util.function.Supplier;
@@ -64,7 +63,7 @@ record Calls(Subscription subscription, List<Call> calls, List<Operation> operat
     @Override
     public boolean mayHaveKilledAProcess() {
         for (Call call : calls) {
-            if (!subscription.survived().contains(Positions.partitionOf(call.record()))) {
+            if (subscription.mayHaveKilledAProcess(call.record())) {
                 return true;
             }
         }

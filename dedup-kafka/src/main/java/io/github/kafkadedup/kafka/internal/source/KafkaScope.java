@@ -1,12 +1,12 @@
 package io.github.kafkadedup.kafka.internal.source;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.DedupSettings;
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Outcome;
-import io.github.kafkadedup.core.key.Content;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.key.Position;
 import io.github.kafkadedup.core.spi.Action;
@@ -16,6 +16,7 @@ import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.RecordSource;
 import io.github.kafkadedup.core.spi.Replay;
 import io.github.kafkadedup.core.spi.ScopeSpec;
+import io.github.kafkadedup.kafka.internal.lanes.Lanes;
 import io.github.kafkadedup.kafka.internal.record.Positions;
 import io.github.kafkadedup.kafka.internal.record.RecordKeys;
 import io.github.kafkadedup.kafka.internal.record.Unreadable;
@@ -38,6 +39,8 @@ import org.springframework.util.Assert;
 /** One scope's engine together with its Kafka side: keys, subscriptions, retention and the compensation topic. */
 public final class KafkaScope implements RecordSource {
     private static final long ASK_AGAIN = Duration.ofMinutes(1).toNanos();
+    private static final int MOST_LANES = 10_000;
+    private static final Duration WAIT_FOR_LANE = Duration.ofSeconds(2);
 
     private final RecordKeys keys;
     private final Map<String, Long> topicsNotedAt = new ConcurrentHashMap<>();
@@ -47,7 +50,9 @@ public final class KafkaScope implements RecordSource {
     private final ClusterAdmin cluster;
     private final CompensationPublisher publisher;
     private final String compensationTopic;
+    private final int parallelism;
     private final Engine engine;
+    private final @Nullable Lanes lanes;
 
     public KafkaScope(
             EngineRegistry engines,
@@ -55,7 +60,9 @@ public final class KafkaScope implements RecordSource {
             Action action,
             RecordKeys.Spec spec,
             List<Class<?>> payloadTypes,
+            int parallelism,
             Subscription first) {
+        this.parallelism = parallelism;
         DedupSettings.PerScope settings = engines.settings().scope(action.name());
         keys = new RecordKeys(action.name(), spec, payloadTypes, settings);
         compensationTopic = requireNonNullElse(settings.getCompensationTopic(), action.name() + ".compensation");
@@ -75,12 +82,21 @@ public final class KafkaScope implements RecordSource {
                 keys.businessKeyParts(),
                 () -> keys.hasBusinessKey() ? Optional.empty() : cluster.repeatWindow(this::topics),
                 this));
-
+        lanes = parallelism > 1 ? new Lanes(engine) : null;
         try {
             cluster.startCreating(compensationTopic);
         } catch (KafkaException notConnectedYet) {
             // The settings may be completed before the listener starts, and the first case asks for the topic again.
         }
+    }
+
+    /** Returns the scope's setting, or else what its code has declared. */
+    public static int parallelism(EngineRegistry engines, String scope, int declared) {
+        int parallelism = requireNonNullElse(engines.settings().scope(scope).getParallelism(), declared);
+        Assert.isTrue(
+                parallelism >= 1 && parallelism <= MOST_LANES,
+                "parallelism is " + parallelism + ", and must be from 1 to " + MOST_LANES);
+        return parallelism;
     }
 
     public void add(Subscription subscription) {
@@ -105,6 +121,18 @@ public final class KafkaScope implements RecordSource {
         return engine;
     }
 
+    /** For a scope with a parallelism above 1. */
+    Lanes lanes() {
+        return requireNonNull(lanes);
+    }
+
+    /** Ends the threads of its lanes. */
+    public void close() {
+        if (lanes != null) {
+            lanes.close();
+        }
+    }
+
     RecordKeys keys() {
         return keys;
     }
@@ -115,7 +143,14 @@ public final class KafkaScope implements RecordSource {
         return keys.operation(record, first, payload, () -> subscription.original(record));
     }
 
-    Operation unreadable(ConsumerRecord<?, ?> record, Position first, Supplier<Original> original) {
+    /** Describes a record that has failed before the engine got it. */
+    RecordTries.Failed failedOnItsWay(Subscription subscription, ConsumerRecord<?, ?> record) {
+        Supplier<Operation> operation =
+                () -> unreadable(record, subscription.firstPosition(record), () -> subscription.original(record));
+        return new RecordTries.Failed(Positions.of(record), engine, operation, false);
+    }
+
+    private Operation unreadable(ConsumerRecord<?, ?> record, Position first, Supplier<Original> original) {
         Unreadable.throwIfKeyMayBeReadLater(record);
         noteTopic(first);
         return keys.unreadable(record, first, original);
@@ -132,17 +167,18 @@ public final class KafkaScope implements RecordSource {
     }
 
     /** Describes the record that a consumer's poll could not deserialise. */
-    Operation unreadable(Subscription subscription, Position position, RecordDeserializationException failure) {
-        Original original = new Original(
-                Original.Kept.ORIGINAL,
-                new Content(failure.keyBuffer()).bytes(),
-                new Content(failure.valueBuffer()).bytes(),
-                Subscription.headers(failure.headers()));
+    RecordTries.Failed failedInPoll(Subscription subscription, RecordDeserializationException failure) {
+        Position position = Positions.of(failure);
+        Original original = Subscription.asOriginal(failure);
         // The deserializer may have removed headers before it failed, so the topic is asked first.
         Supplier<Original> bytes = () -> Optional.of(subscription.original(position))
                 .filter(o -> o.kept().hasBytes())
                 .orElse(original);
-        return unreadable(subscription.decodeEnvelope(position, original), position, bytes);
+        return new RecordTries.Failed(
+                position,
+                engine,
+                () -> unreadable(subscription.decodeEnvelope(position, original), position, bytes),
+                false);
     }
 
     @Override
@@ -157,10 +193,17 @@ public final class KafkaScope implements RecordSource {
 
     @Override
     public int concurrency() {
-        return subscriptions.stream()
-                .filter(Subscription::isReady)
-                .mapToInt(Subscription::concurrency)
-                .sum();
+        return lanes != null
+                ? engine.parallelism()
+                : subscriptions.stream()
+                        .filter(Subscription::isReady)
+                        .mapToInt(Subscription::concurrency)
+                        .sum();
+    }
+
+    @Override
+    public int parallelism() {
+        return parallelism;
     }
 
     @Override
@@ -224,6 +267,11 @@ public final class KafkaScope implements RecordSource {
                 .filter(subscription -> subscription.reads(position.topic()))
                 .findFirst()
                 .orElse(subscriptions.get(0));
+    }
+
+    @Override
+    public @Nullable Runnable takePlaceForRun() {
+        return lanes == null ? () -> {} : lanes.lend(WAIT_FOR_LANE);
     }
 
     @Override

@@ -37,6 +37,10 @@ public final class Pauses {
         }
     }
 
+    synchronized boolean isOurs(TopicPartition partition) {
+        return resumeAt.containsKey(partition);
+    }
+
     public synchronized void resumeDue() {
         for (TopicPartition partition : List.copyOf(resumeAt.keySet())) {
             if (System.nanoTime() - requireNonNull(resumeAt.get(partition)) >= 0) {

@@ -7,7 +7,6 @@ import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.LookAhead;
 import io.github.kafkadedup.core.spi.Operation;
-import io.github.kafkadedup.kafka.internal.record.Positions;
 import io.github.kafkadedup.kafka.internal.record.Unreadable;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -91,7 +90,7 @@ public final class PollProcessor {
         results[index] = null;
         if (result.outcome() instanceof Outcome.Ran) {
             anyRan = true;
-            subscription.survived().add(Positions.partitionOf(result.record()));
+            subscription.noteSurvived(result.record());
         }
         if (result.isSettled()) {
             subscription.ownRetries().settled(result.record());

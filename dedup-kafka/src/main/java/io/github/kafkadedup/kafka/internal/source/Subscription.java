@@ -2,6 +2,7 @@ package io.github.kafkadedup.kafka.internal.source;
 
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.key.Content;
 import io.github.kafkadedup.core.key.Position;
 import io.github.kafkadedup.kafka.internal.record.Batches;
 import io.github.kafkadedup.kafka.internal.record.Positions;
@@ -11,8 +12,8 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
@@ -34,7 +35,7 @@ public abstract class Subscription implements Pauses.Partitions, AutoCloseable {
     private final Pauses pauses = new Pauses(this);
     private final RetryTracker retries = new RetryTracker(this);
     private final OwnRetries ownRetries = new OwnRetries();
-    private final Set<TopicPartition> survived = ConcurrentHashMap.newKeySet();
+    private final Map<TopicPartition, Integer> survivors = new ConcurrentHashMap<>();
     private final RecordReader reader = new RecordReader(this::client);
     // Not closed: a deserializer may be the very instance that the consumer uses.
     private final RemadeOnChange<ClientSettings, Deserializer<?>> keys =
@@ -60,6 +61,14 @@ public abstract class Subscription implements Pauses.Partitions, AutoCloseable {
     /** Turns a stored record into a call, as it would a live one, and hands that to the engine. */
     public abstract void replay(ConsumerRecord<Object, Object> record, Function<Call, Outcome<Object>> engine);
 
+    /**
+     * Takes a live record into the application on a lane's thread, and hands its call to the engine.
+     *
+     * @return the failure that the application has not disposed of, or null
+     */
+    public abstract @Nullable Throwable runOnLane(
+            ConsumerRecord<Object, Object> record, int tryNumber, Function<Call, Outcome<Object>> engine);
+
     /** Returns where the record stood before any retry topic moved it. */
     public Position firstPosition(ConsumerRecord<?, ?> record) {
         return Positions.of(record);
@@ -81,12 +90,19 @@ public abstract class Subscription implements Pauses.Partitions, AutoCloseable {
 
     /** A partition may have come here because a record killed its last owner. */
     public final void assigned(Collection<TopicPartition> partitions) {
-        partitions.forEach(survived::remove);
+        partitions.forEach(survivors::remove);
     }
 
-    /** Returns the partitions of which a record has run since they were assigned. */
-    final Set<TopicPartition> survived() {
-        return survived;
+    /** After a crash, the killer is among the first records of its partition to run, as many as run at once. */
+    final boolean mayHaveKilledAProcess(ConsumerRecord<?, ?> record) {
+        return survivors.getOrDefault(Positions.partitionOf(record), 0)
+                < firstScope().engine().parallelism();
+    }
+
+    final void noteSurvived(ConsumerRecord<?, ?> record) {
+        if (mayHaveKilledAProcess(record)) {
+            survivors.merge(Positions.partitionOf(record), 1, Integer::sum);
+        }
     }
 
     public final OwnRetries ownRetries() {
@@ -130,6 +146,14 @@ public abstract class Subscription implements Pauses.Partitions, AutoCloseable {
         return raw == null
                 ? Original.NONE
                 : new Original(Original.Kept.ORIGINAL, raw.key(), raw.value(), headers(raw.headers()));
+    }
+
+    static Original asOriginal(RecordDeserializationException failure) {
+        return new Original(
+                Original.Kept.ORIGINAL,
+                new Content(failure.keyBuffer()).bytes(),
+                new Content(failure.valueBuffer()).bytes(),
+                headers(failure.headers()));
     }
 
     /** Returns the record's original bytes or, if they cannot be had, what can be made of the record in hand. */

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.github.kafkadedup.kafka.internal.record.Batches;
 import io.github.kafkadedup.kafka.internal.record.Positions;
 import io.github.kafkadedup.kafka.internal.record.Unreadable;
+import io.github.kafkadedup.kafka.internal.source.Nacked;
 import io.github.kafkadedup.kafka.internal.source.PollProcessor;
 import io.github.kafkadedup.kafka.internal.spring.container.BatchAdapters;
 import java.util.List;
@@ -83,7 +84,7 @@ public final class BatchGuard extends SeekAwareGuard
             if (stop.failure() == null || stop.operation() == null) {
                 throw Deferral.of(stop.record());
             }
-            if (ack != null && stop.failure() instanceof HeldAck.Nacked nack) {
+            if (ack != null && stop.failure() instanceof Nacked nack) {
                 ack.finish(false, false);
                 ack.nack(index, nack.sleep);
                 return;
@@ -151,7 +152,7 @@ public final class BatchGuard extends SeekAwareGuard
                     (failed, cause) ->
                             failed.operation() == null && subscription.retries().retryOrPark(failed.record(), cause));
             Throwable cause = stop == null || stop.operation() == null ? null : stop.failure();
-            if (stop == null || cause == null || (ack != null && cause instanceof HeldAck.Nacked)) {
+            if (stop == null || cause == null || (ack != null && cause instanceof Nacked)) {
                 return null;
             }
             // Everything in front of the record is settled, so the container may commit up to it.

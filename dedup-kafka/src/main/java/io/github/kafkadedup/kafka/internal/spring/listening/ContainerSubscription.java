@@ -9,6 +9,7 @@ import io.github.kafkadedup.kafka.internal.record.Positions;
 import io.github.kafkadedup.kafka.internal.source.Call;
 import io.github.kafkadedup.kafka.internal.source.ClientSettings;
 import io.github.kafkadedup.kafka.internal.source.Subscription;
+import io.github.kafkadedup.kafka.internal.spring.container.RecordObserver;
 import io.github.kafkadedup.kafka.internal.spring.container.SpringContainer;
 import java.lang.reflect.Method;
 import java.time.Duration;
@@ -16,6 +17,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -30,6 +32,7 @@ import org.apache.kafka.common.serialization.Deserializer;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.ProxyMethodInvocation;
 import org.springframework.aop.support.AopUtils;
+import org.springframework.context.ApplicationContext;
 import org.springframework.kafka.core.ConsumerFactory;
 import org.springframework.kafka.listener.ConcurrentMessageListenerContainer;
 import org.springframework.kafka.listener.DelegatingMessageListener;
@@ -46,6 +49,7 @@ public final class ContainerSubscription extends Subscription {
     private final boolean transactional;
     private final boolean leavesRecordsAlone;
     private final boolean hasOwnErrorHandling;
+    private volatile @Nullable RecordObserver observerOfLanes;
     private volatile @Nullable ClientSettings ofRunningConsumer;
 
     public ContainerSubscription(SpringContainer container) {
@@ -96,7 +100,18 @@ public final class ContainerSubscription extends Subscription {
 
     @Override
     public boolean hasOwnErrorHandling() {
-        return hasOwnErrorHandling;
+        return hasOwnErrorHandling && observerOfLanes == null;
+    }
+
+    /** From now on its records run on lanes, and their failures go the library's way. */
+    public void useLanes(ApplicationContext context) {
+        observerOfLanes = new RecordObserver(container, context);
+    }
+
+    @Override
+    public @Nullable Throwable runOnLane(
+            ConsumerRecord<Object, Object> record, int tryNumber, Function<Call, Outcome<Object>> engine) {
+        return new LaneDelivery(this, engine).run(record, tryNumber, requireNonNull(observerOfLanes));
     }
 
     /**
@@ -189,5 +204,11 @@ public final class ContainerSubscription extends Subscription {
     @Override
     public void resume(TopicPartition partition) {
         container.get().resumePartition(partition);
+    }
+
+    @Override
+    public void close() {
+        Optional.ofNullable(observerOfLanes).ifPresent(RecordObserver::close);
+        super.close();
     }
 }

@@ -1,5 +1,6 @@
 package io.github.kafkadedup.kafka.internal.spring.listening;
 
+import io.github.kafkadedup.kafka.internal.source.Nacked;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import org.springframework.kafka.support.Acknowledgment;
@@ -10,18 +11,6 @@ final class HeldAck implements Acknowledgment {
     private boolean holding;
     private boolean acknowledged;
     private @Nullable Nacked nacked;
-
-    /** A {@code nack}, as the failure that rolls the listener's work back. */
-    static final class Nacked extends RuntimeException {
-        final int index;
-        final Duration sleep;
-
-        Nacked(int index, Duration sleep) {
-            super("The listener called nack", null, false, false);
-            this.index = index;
-            this.sleep = sleep;
-        }
-    }
 
     /** Without a target, as in a replay or ahead of the record's turn, it only takes notes. */
     HeldAck(@Nullable Acknowledgment target) {
@@ -41,6 +30,10 @@ final class HeldAck implements Acknowledgment {
         holding = true;
         acknowledged = false;
         nacked = null;
+    }
+
+    synchronized @Nullable Nacked nacked() {
+        return nacked;
     }
 
     synchronized void throwIfNacked() {

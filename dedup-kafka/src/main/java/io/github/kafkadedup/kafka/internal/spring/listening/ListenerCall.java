@@ -12,6 +12,7 @@ import io.github.kafkadedup.core.spi.Work;
 import io.github.kafkadedup.kafka.internal.record.Batches;
 import io.github.kafkadedup.kafka.internal.record.Positions;
 import io.github.kafkadedup.kafka.internal.source.Call;
+import io.github.kafkadedup.kafka.internal.source.Nacked;
 import java.lang.reflect.Type;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -128,7 +129,7 @@ final class ListenerCall implements Work {
                     .findFirst()
                     .orElse(-1);
         }
-        int index = failure instanceof HeldAck.Nacked nacked ? nacked.index : named == null ? -1 : named.getIndex();
+        int index = failure instanceof Nacked nacked ? nacked.index : named == null ? -1 : named.getIndex();
         return index < indexes.size() ? index : -1;
     }
 

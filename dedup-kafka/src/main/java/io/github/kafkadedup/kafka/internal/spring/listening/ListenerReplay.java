@@ -1,36 +1,25 @@
 package io.github.kafkadedup.kafka.internal.spring.listening;
 
+import static io.github.kafkadedup.kafka.internal.spring.listening.DetachedRecords.NO_CONSUMER;
+
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.kafka.internal.record.Batches;
 import io.github.kafkadedup.kafka.internal.source.Call;
 import io.github.kafkadedup.kafka.internal.spring.container.BatchAdapters;
 import io.github.kafkadedup.kafka.internal.spring.container.SpringContainer;
-import java.lang.reflect.Proxy;
-import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.function.Function;
-import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.jspecify.annotations.Nullable;
 import org.springframework.kafka.listener.BatchInterceptor;
 import org.springframework.kafka.listener.MessageListener;
 import org.springframework.kafka.listener.RecordInterceptor;
-import org.springframework.kafka.support.KafkaHeaders;
-import org.springframework.kafka.support.KafkaUtils;
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.support.TransactionTemplate;
 
 /** Takes a case's record along the way that a live one goes: interceptor, filter, converter, method, reply. */
 final class ListenerReplay {
-    @SuppressWarnings("unchecked")
-    private static final Consumer<Object, Object> NO_CONSUMER = (Consumer<Object, Object>) Proxy.newProxyInstance(
-            ListenerReplay.class.getClassLoader(), new Class<?>[] {Consumer.class}, (self, method, arguments) -> {
-                if (method.getName().equals("toString")) {
-                    return "no consumer";
-                }
-                throw new UnsupportedOperationException("A replayed record comes from no consumer");
-            });
 
     private final ContainerSubscription subscription;
     private final SpringContainer container;
@@ -47,17 +36,7 @@ final class ListenerReplay {
 
     void run(ConsumerRecord<Object, Object> record) {
 
-        if (container.properties().isDeliveryAttemptHeader()) {
-            record.headers()
-                    .add(
-                            KafkaHeaders.DELIVERY_ATTEMPT,
-                            ByteBuffer.allocate(4).putInt(1).array());
-        }
-        if (container.get().getListenerInfo() != null) {
-            record.headers().add(KafkaHeaders.LISTENER_INFO, container.get().getListenerInfo());
-        }
-        KafkaUtils.setConsumerGroupId(container.get().getGroupId());
-        try {
+        DetachedRecords.asIfPolled(container, record, 1, () -> {
             PlatformTransactionManager kafka = container.transactionManager();
             if (kafka == null) {
                 deliver(record);
@@ -69,9 +48,7 @@ final class ListenerReplay {
                     }
                 });
             }
-        } finally {
-            KafkaUtils.clearConsumerGroupId();
-        }
+        });
     }
 
     @SuppressWarnings("unchecked")

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.kafka.internal.record.Unreadable;
 import io.github.kafkadedup.kafka.internal.source.Call;
+import io.github.kafkadedup.kafka.internal.source.Nacked;
 import io.github.kafkadedup.kafka.internal.source.PollProcessor;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -151,7 +152,7 @@ public final class RecordGuard extends SeekAwareGuard
     /** Returns or throws what the adapters shall take for the listener's own answer. */
     private static @Nullable Object answer(PollProcessor.Result result, @Nullable HeldAck ack) throws Throwable {
         Throwable failure = result.failure();
-        if (ack != null && failure instanceof HeldAck.Nacked nacked) {
+        if (ack != null && failure instanceof Nacked nacked) {
             ack.nack(nacked.sleep);
         } else if (failure != null) {
             throw failure;

@@ -55,6 +55,19 @@ final class ContainerChecks {
                         || container.get().getListenerInfo() != null);
     }
 
+    static void checkParallel(SpringContainer container, Deduplicated annotation, boolean onlyScope) {
+        BiConsumer<String, Boolean> refuse = (what, present) ->
+                Assert.state(!present, "parallelism does not go with " + what + ". Remove one of the two");
+        refuse.accept("a batch listener, whose records commit together", container.takesBatches());
+        refuse.accept("groupCommit, whose records commit together", annotation.groupCommit());
+        refuse.accept(
+                "Kafka transactions, which commit offsets record by record", container.transactionManager() != null);
+        refuse.accept("retry topics, which reorder records", container.hasRetryTopics());
+        Assert.state(
+                onlyScope,
+                "with parallelism, a record's scope must be known before its method is. Put one @Deduplicated on the class");
+    }
+
     static void requireNoAutoCommit(ClientSettings client) {
         Assert.state(
                 !client.commitsByItself(false),

@@ -1,23 +1,38 @@
 package io.github.kafkadedup.kafka.internal.spring.setup;
 
+import java.util.Objects;
+
+import org.springframework.kafka.listener.ConsumerAwareRebalanceListener;
+
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.github.kafkadedup.kafka.internal.source.ClientSettings;
+import io.github.kafkadedup.kafka.internal.source.LaneFeed;
 import io.github.kafkadedup.kafka.internal.spring.container.SpringContainer;
 import io.github.kafkadedup.kafka.internal.spring.errors.GuardErrorHandler;
 import io.github.kafkadedup.kafka.internal.spring.errors.GuardRollbackProcessor;
+import io.github.kafkadedup.kafka.internal.spring.errors.ParallelErrorHandler;
 import io.github.kafkadedup.kafka.internal.spring.listening.BatchGuard;
 import io.github.kafkadedup.kafka.internal.spring.listening.ContainerSubscription;
+import io.github.kafkadedup.kafka.internal.spring.listening.ParallelGuard;
 import io.github.kafkadedup.kafka.internal.spring.listening.PollWatcher;
 import io.github.kafkadedup.kafka.internal.spring.listening.RecordGuard;
+import java.util.Collection;
 import java.util.Properties;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
+import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
+import org.apache.kafka.common.TopicPartition;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.springframework.aop.MethodBeforeAdvice;
+import org.springframework.aop.framework.ProxyFactory;
+import org.springframework.context.ApplicationContext;
 import org.springframework.kafka.listener.AbstractMessageListenerContainer;
 import org.springframework.kafka.listener.AfterRollbackProcessor;
 import org.springframework.kafka.listener.CommonErrorHandler;
+import org.springframework.kafka.listener.ContainerProperties;
 
 /** Puts the library's listener, consumer interceptor and error handling into a container that has not started yet. */
 final class ContainerInstaller {
@@ -25,7 +40,57 @@ final class ContainerInstaller {
 
     private ContainerInstaller() {}
 
-    static void install(ContainerSubscription subscription, boolean groupCommit) {
+    static void install(ContainerSubscription subscription, boolean groupCommit, ApplicationContext context) {
+        boolean parallel = subscription.firstScope().parallelism() > 1;
+        if (parallel) {
+            installLanes(subscription, context);
+        } else {
+            installGuard(subscription, groupCommit);
+        }
+        prepareConsumer(
+                subscription.container(),
+                new PollWatcher.Target(
+                        settings -> {
+                            // The application may have changed its factory since start-up.
+                            ContainerChecks.requireNoAutoCommit(settings);
+                            subscription.consumerHasStartedWith(settings);
+                        },
+                        !parallel && !subscription.container().takesBatches()));
+    }
+
+    @SuppressWarnings("unchecked")
+    private static void installLanes(ContainerSubscription subscription, ApplicationContext context) {
+        if (subscription.hasOwnErrorHandling()) {
+            LOG.info(
+                    "Scope {}: with parallelism, failed records are retried and parked by the library, and do not go to the container's error handler",
+                    subscription.firstScope().engine().action().name());
+        }
+        subscription.useLanes(context);
+        AbstractMessageListenerContainer<Object, Object> real =
+                subscription.container().get();
+        ParallelGuard guard = new ParallelGuard(subscription);
+        real.setupMessageListener(guard);
+        real.setBatchInterceptor(guard);
+        real.setCommonErrorHandler(new ParallelErrorHandler(guard, real.getCommonErrorHandler()));
+
+        ContainerProperties properties = real.getContainerProperties();
+        properties.setAckMode(ContainerProperties.AckMode.MANUAL);
+        long pollTimeout = Math.min(properties.getPollTimeout(), LaneFeed.LONGEST_POLL.toMillis());
+        // The container counts a consumer's silence in these time-outs.
+        properties.setNoPollThreshold(
+                properties.getNoPollThreshold() * properties.getPollTimeout() / Math.max(1, pollTimeout));
+        properties.setPollTimeout(pollTimeout);
+
+        ProxyFactory rebalances = new ProxyFactory(Objects.requireNonNullElse(properties.getConsumerRebalanceListener(), new ConsumerAwareRebalanceListener() {}));
+        rebalances.addAdvice((MethodBeforeAdvice) (method, arguments, target) -> {
+            if (method.getName().matches("onPartitions(Revoked|Lost).*")) {
+                guard.giveUp((Collection<TopicPartition>) requireNonNull(arguments[arguments.length - 1]));
+            }
+        });
+        properties.setConsumerRebalanceListener((ConsumerRebalanceListener) rebalances.getProxy());
+    }
+
+    private static void installGuard(ContainerSubscription subscription, boolean groupCommit) {
         SpringContainer container = subscription.container();
         AbstractMessageListenerContainer<Object, Object> real = container.get();
         CommonErrorHandler own = real.getCommonErrorHandler();
@@ -34,15 +99,7 @@ final class ContainerInstaller {
                 container.takesBatches() ? new BatchGuard(subscription) : new RecordGuard(subscription, groupCommit));
         real.setCommonErrorHandler(new GuardErrorHandler(subscription, own, processor != null));
         real.setAfterRollbackProcessor(new GuardRollbackProcessor(subscription, processor));
-        prepareConsumer(
-                container,
-                new PollWatcher.Target(
-                        settings -> {
-                            // The application may have changed its factory since start-up.
-                            ContainerChecks.requireNoAutoCommit(settings);
-                            subscription.consumerHasStartedWith(settings);
-                        },
-                        !container.takesBatches()));
+
         if (subscription.hasOwnErrorHandling() && !container.hasRetryTopics()) {
             LOG.info(
                     "Scope {}: failed records go to the application's own error handling. To park them as cases"

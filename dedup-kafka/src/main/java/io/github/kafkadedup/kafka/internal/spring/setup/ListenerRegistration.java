@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.beans.factory.DisposableBean;
-import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.SmartLifecycle;
 import org.springframework.kafka.annotation.KafkaListenerConfigurer;
 import org.springframework.kafka.config.KafkaListenerConfigUtils;
@@ -32,24 +32,24 @@ import org.springframework.util.ClassUtils;
 
 /** Gets hold of each finished, unstarted container, whoever's factory made it, and guards those that need it. */
 public final class ListenerRegistration implements KafkaListenerConfigurer, SmartLifecycle, DisposableBean {
-    private final ConfigurableListableBeanFactory beans;
+    private final ConfigurableApplicationContext context;
     private final ListenerAdvisor advisor;
     private final ListenerScopes scopes;
     private final List<ContainerSubscription> subscriptions = new CopyOnWriteArrayList<>();
 
     private volatile boolean running;
 
-    public ListenerRegistration(ConfigurableListableBeanFactory beans, ListenerAdvisor advisor) {
-        this.beans = beans;
+    public ListenerRegistration(ConfigurableApplicationContext context, ListenerAdvisor advisor) {
+        this.context = context;
         this.advisor = advisor;
-        this.scopes = new ListenerScopes(beans);
+        this.scopes = new ListenerScopes(context.getBeanFactory());
     }
 
     @Override
     public void configureKafkaListeners(KafkaListenerEndpointRegistrar registrar) {
         registrar.setEndpointRegistry(new GuardingRegistry(Objects.requireNonNullElseGet(
                 registrar.getEndpointRegistry(),
-                () -> beans.getBean(
+                () -> context.getBean(
                         KafkaListenerConfigUtils.KAFKA_LISTENER_ENDPOINT_REGISTRY_BEAN_NAME,
                         KafkaListenerEndpointRegistry.class))));
     }
@@ -85,7 +85,7 @@ public final class ListenerRegistration implements KafkaListenerConfigurer, Smar
         List<GuardedListener> handlers = scopes.handlers(bean, type, methods, subscription, classLevel);
         handlers.forEach(subscription::add);
         ContainerInstaller.install(
-                subscription, handlers.get(0).method().annotation().groupCommit());
+                subscription, handlers.get(0).method().annotation().groupCommit(), context);
     }
 
     @Override

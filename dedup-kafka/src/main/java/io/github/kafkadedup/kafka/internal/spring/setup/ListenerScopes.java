@@ -51,22 +51,28 @@ final class ListenerScopes implements AutoCloseable {
         }
         List<GuardedListener> handlers = new ArrayList<>();
         byAnnotation.forEach((element, sharing) -> {
-            KafkaScope scope =
-                    sharing.get(0).guarded().checking(() -> scope(new Owner(bean, element), sharing, subscription));
+            KafkaScope scope = sharing.get(0)
+                    .guarded()
+                    .checking(() -> scope(new Owner(bean, element), sharing, subscription, byAnnotation.size() == 1));
             sharing.forEach(method -> handlers.add(new GuardedListener(scope, method)));
         });
         return handlers;
     }
 
-    private KafkaScope scope(Owner owner, List<ListenerMethod> methods, ContainerSubscription subscription) {
+    private KafkaScope scope(
+            Owner owner, List<ListenerMethod> methods, ContainerSubscription subscription, boolean onlyScope) {
+        EngineRegistry engines = GuardedMethod.engines(beans);
+        Deduplicated annotation = methods.get(0).annotation();
+        String name = requireNonNull(beans.resolveEmbeddedValue(annotation.scope()));
+        int parallelism = KafkaScope.parallelism(engines, name, annotation.parallelism());
+        if (parallelism > 1) {
+            ContainerChecks.checkParallel(subscription.container(), annotation, onlyScope);
+        }
         KafkaScope scope = opened.get(owner);
         if (scope != null) {
             scope.add(subscription);
             return scope;
         }
-        EngineRegistry engines = GuardedMethod.engines(beans);
-        Deduplicated annotation = methods.get(0).annotation();
-        String name = requireNonNull(beans.resolveEmbeddedValue(annotation.scope()));
         String code = methods.stream()
                 .map(method -> method.guarded().toString())
                 .distinct()
@@ -89,13 +95,14 @@ final class ListenerScopes implements AutoCloseable {
 
         List<Class<?>> payloadTypes =
                 methods.stream().<Class<?>>map(ListenerMethod::payloadType).toList();
-        scope = new KafkaScope(engines, clients, action, spec, payloadTypes, subscription);
+        scope = new KafkaScope(engines, clients, action, spec, payloadTypes, parallelism, subscription);
         opened.put(owner, scope);
         return scope;
     }
 
     @Override
     public void close() {
+        opened.values().forEach(KafkaScope::close);
         clients.close();
     }
 }

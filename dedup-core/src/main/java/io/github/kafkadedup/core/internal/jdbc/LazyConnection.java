@@ -1,0 +1,120 @@
+package io.github.kafkadedup.core.internal.jdbc;
+
+import io.github.kafkadedup.core.InboxException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.concurrent.Semaphore;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.springframework.jdbc.datasource.ConnectionHolder;
+import org.springframework.jdbc.datasource.DelegatingDataSource;
+import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
+import org.springframework.jdbc.support.JdbcUtils;
+import org.springframework.transaction.TransactionDefinition;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+
+/**
+ * A connection that leaves the pool only at its first statement. It is bound to this thread until it is closed, and
+ * Spring's JDBC transaction manager takes a connection that it finds there instead of borrowing one.
+ */
+public final class LazyConnection implements AutoCloseable {
+    private final Database database;
+    private final int isolation;
+    private final @Nullable Semaphore share;
+    private final Connection proxy;
+    private @Nullable Consumer<Session> first;
+    private @Nullable Connection fetched;
+    private boolean hasPermit;
+    private boolean aborted;
+
+    /** Takes the transaction's isolation level, and the permits of which it needs one while it is out of the pool. */
+    public LazyConnection(Database database, int isolation, @Nullable Semaphore share) {
+        this.database = database;
+        this.isolation = isolation;
+        this.share = share;
+        LazyConnectionDataSourceProxy lazy = new LazyConnectionDataSourceProxy();
+        lazy.setDefaultAutoCommit(database.pool().autoCommit());
+        lazy.setDefaultTransactionIsolation(database.pool().isolation());
+        lazy.setTargetDataSource(new DelegatingDataSource(database.dataSource()) {
+            @Override
+            public Connection getConnection() throws SQLException {
+                return fetch();
+            }
+        });
+        try {
+            proxy = lazy.getConnection();
+        } catch (SQLException e) {
+            throw new InboxException(e);
+        }
+        TransactionSynchronizationManager.bindResource(database.dataSource(), new ConnectionHolder(proxy));
+    }
+
+    /** Has a statement run as the transaction's first, if it ever has one. */
+    public void beginWith(@Nullable Consumer<Session> statement) {
+        first = statement;
+    }
+
+    private Connection fetch() throws SQLException {
+        if (share != null && !hasPermit) {
+            takePermit(share);
+        }
+        Connection connection = database.dataSource().getConnection();
+        try {
+            register(connection);
+            if (first != null) {
+                // The proxy sets these too, but only after this method, when the transaction has begun.
+                if (isolation != TransactionDefinition.ISOLATION_DEFAULT) {
+                    connection.setTransactionIsolation(isolation);
+                }
+                connection.setAutoCommit(false);
+                first.accept(new Session(connection, database));
+            }
+            return connection;
+        } catch (SQLException | RuntimeException e) {
+            JdbcUtils.closeConnection(connection);
+            throw e;
+        }
+    }
+
+    private void takePermit(Semaphore permits) throws SQLException {
+        try {
+            permits.acquire();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new SQLException("The wait for a connection was interrupted", "08001");
+        }
+        synchronized (this) {
+            hasPermit = true;
+        }
+    }
+
+    private synchronized void register(Connection connection) throws SQLException {
+        if (aborted) {
+            throw new SQLException("The transaction has been ended", "08003");
+        }
+        fetched = connection;
+    }
+
+    /** Ends the transaction from another thread, or keeps it from beginning. */
+    public synchronized void abort() {
+        aborted = true;
+        if (fetched != null) {
+            new Session(fetched, database).abort();
+        }
+        releasePermit();
+    }
+
+    private synchronized void releasePermit() {
+        if (share != null && hasPermit) {
+            hasPermit = false;
+            share.release();
+        }
+    }
+
+    @Override
+    public void close() {
+        TransactionSynchronizationManager.unbindResource(database.dataSource());
+        JdbcUtils.closeConnection(proxy);
+        releasePermit();
+    }
+}

@@ -1,0 +1,82 @@
+package io.github.kafkadedup.core.internal.store;
+
+import io.github.kafkadedup.core.internal.jdbc.Database;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.jdbc.ReservedConnection;
+import io.github.kafkadedup.core.internal.jdbc.SharedCommits;
+import io.github.kafkadedup.core.internal.rules.Claim;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Supplier;
+
+/**
+ * What leased work commits beside its own transaction: its claim, the starts and ends of its steps, and its signs of life.
+ * These share commits, on a connection that the work cannot take from them.
+ */
+public final class Marks {
+    /** While one of them waits for a lock, all the others wait too. */
+    private static final int LOCK_WAIT_SECONDS = 2;
+
+    private final ReservedConnection connection;
+    private final SharedCommits commits = new SharedCommits();
+    private final Supplier<Optional<String>> durableCommit;
+
+    private enum Kind {
+        START_OF_STEP,
+        END_OF_STEP
+    }
+
+    Marks(Database database, Supplier<Optional<String>> durableCommit) {
+        this.connection = new ReservedConnection(database);
+        this.durableCommit = durableCommit;
+    }
+
+    public ReservedConnection connection() {
+        return connection;
+    }
+
+    /** Claims a key that has no row, or throws {@link LostRace}. */
+    public void claim(Claim claim, InboxTable.Terms terms) {
+        commits.write(
+                terms,
+                claim,
+                claims -> durably(true, tables -> {
+                    tables.inbox().claim(claims, terms);
+                    return claims;
+                }));
+    }
+
+    /** As {@link StepTable#begin}. */
+    public boolean begin(StepTable.Mark start) {
+        return commits.write(
+                Kind.START_OF_STEP,
+                start,
+                starts -> durably(starts.size() == 1, tables -> tables.steps().begin(starts)));
+    }
+
+    /** As {@link StepTable#finish}. */
+    public boolean finish(StepTable.Mark end) {
+        return commits.write(
+                Kind.END_OF_STEP,
+                end,
+                ends -> use(ends.size() > 1, tables -> tables.steps().finish(ends)));
+    }
+
+    /** Commits a write that is too rare to be shared. */
+    public <T> T alone(Function<Tables, T> write) {
+        return commits.write(new Object(), write, unused -> List.of(durably(false, write)));
+    }
+
+    private <T> T durably(boolean singleStatement, Function<Tables, T> write) {
+        Optional<String> setting = durableCommit.get();
+        return use(!singleStatement || setting.isPresent(), tables -> {
+            setting.ifPresent(tables.session()::update);
+            return write.apply(tables);
+        });
+    }
+
+    private <T> T use(boolean atomic, Function<Tables, T> write) {
+        return connection.use(atomic, session -> write.apply(new Tables(session.waitingAtMost(LOCK_WAIT_SECONDS))));
+    }
+}

@@ -1,0 +1,251 @@
+package io.github.kafkadedup.kafka.internal.lanes;
+
+import io.github.kafkadedup.core.spi.Engine;
+import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.Outage;
+import io.github.kafkadedup.core.spi.Threads;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The threads that run one scope's records side by side. They start as there is work, and end when they have had none for a
+ * while. When something is in every record's way, only one record at a time finds out whether it still is.
+ */
+public final class Lanes {
+    private static final Logger LOG = LoggerFactory.getLogger(Lanes.class);
+    private static final long IDLE_LIFE = Duration.ofSeconds(30).toNanos();
+    /** A probe that hangs must not be the last. */
+    private static final Duration BETWEEN_PROBES = Duration.ofSeconds(1);
+
+    private final Engine engine;
+    private final int most;
+    private final ThreadFactory threads;
+    private final ClassLoader application = Thread.currentThread().getContextClassLoader();
+    private final KeyQueues queues;
+    private final ReentrantLock lock = new ReentrantLock();
+    private final Condition work = lock.newCondition();
+    private final Condition ended = lock.newCondition();
+    private final Set<LaneTask> running = new HashSet<>();
+    private int lanes;
+    private int lent;
+    private int borrowers;
+    private boolean calling;
+    private boolean probing;
+    private long nextProbe;
+    private boolean closed;
+
+    public Lanes(Engine engine) {
+        this.engine = engine;
+        this.most = engine.parallelism();
+        this.threads = Threads.daemons("dedup-" + engine.action().name() + "-");
+        this.queues = new KeyQueues(engine);
+    }
+
+    /** Takes records in the order of their arrival. */
+    public void add(List<? extends LaneTask> tasks) {
+        change(() -> tasks.forEach(queues::add));
+    }
+
+    public void setPaused(PartitionBacklog backlog, boolean paused) {
+        if (backlog.isPaused() != paused) {
+            change(() -> {
+                backlog.setPaused(paused);
+                queues.resumePaused();
+            });
+        }
+    }
+
+    /** Starts none of these partitions' records any more, and waits that long for those that are running. */
+    public void drop(Collection<PartitionBacklog> backlogs, Duration patience) {
+        change(() -> {
+            backlogs.forEach(PartitionBacklog::drop);
+            queues.removeDropped();
+        });
+        lock.lock();
+        try {
+            await(() -> running.stream().noneMatch(task -> backlogs.contains(task.backlog())), patience);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Takes the place of one lane for a case's run, ahead of waiting records. Returns what gives it back, or null. */
+    public @Nullable Runnable lend(Duration patience) {
+        AtomicBoolean got = new AtomicBoolean();
+        change(() -> {
+            borrowers++;
+            got.set(await(() -> running.size() + lent < most, patience));
+            borrowers--;
+            lent += got.get() ? 1 : 0;
+        });
+        return !got.get()
+                ? null
+                : () -> change(() -> {
+                    lent -= got.getAndSet(false) ? 1 : 0;
+                    ended.signalAll();
+                });
+    }
+
+    public void close() {
+        change(() -> {
+            closed = true;
+            work.signalAll();
+        });
+    }
+
+    private boolean await(BooleanSupplier condition, Duration patience) {
+        try {
+            for (long left = patience.toNanos(); left > 0 && !condition.getAsBoolean(); ) {
+                left = ended.awaitNanos(left);
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+        return condition.getAsBoolean();
+    }
+
+    private void change(Runnable change) {
+        lock.lock();
+        try {
+            change.run();
+            callLane();
+        } finally {
+            unlock();
+        }
+    }
+
+    private void unlock() {
+        List<SharedLook> unused = queues.takeUnused();
+        lock.unlock();
+        unused.forEach(SharedLook::release);
+    }
+
+    private boolean mayStart() {
+        return !closed
+                && queues.hasReady()
+                && running.size() + lent + borrowers < most
+                && (!probing || System.nanoTime() - nextProbe >= 0);
+    }
+
+    /** Calls one lane, which calls the next if there is more to do. So quick work keeps few threads busy. */
+    private void callLane() {
+        if (calling || !mayStart()) {
+            return;
+        }
+        if (lock.hasWaiters(work)) {
+            work.signal();
+            calling = true;
+        } else if (lanes < most) {
+            Thread lane = threads.newThread(this::runLane);
+            lane.setContextClassLoader(application);
+            lane.start();
+            lanes++;
+            calling = true;
+        }
+    }
+
+    private void runLane() {
+        lock.lock();
+        try {
+            calling = false;
+            for (KeyQueues.Turn turn = take(); turn != null; turn = take()) {
+                unlock();
+                LaneTask.End end = run(turn);
+                lock.lock();
+                finish(turn, end);
+            }
+            lanes--;
+        } finally {
+            unlock();
+        }
+    }
+
+    private KeyQueues.@Nullable Turn take() {
+        for (long idle = IDLE_LIFE; ; ) {
+            KeyQueues.Turn turn = mayStart() ? queues.take() : null;
+            if (turn != null) {
+                running.add(turn.task());
+                if (probing) {
+                    probeIn(BETWEEN_PROBES);
+                }
+                callLane();
+                return turn;
+            }
+            if (closed || idle <= 0) {
+                return null;
+            }
+            idle = rest(idle);
+        }
+    }
+
+    /** Returns what is left of that time. */
+    @SuppressWarnings("WaitNotInLoop") // The loop is its caller's.
+    private long rest(long nanos) {
+        if (queues.hasUnused()) {
+            unlock();
+            lock.lock();
+            return nanos;
+        }
+        try {
+            return work.awaitNanos(nanos);
+        } catch (InterruptedException leftOverFromARecord) {
+            return nanos;
+        } finally {
+            calling = false;
+        }
+    }
+
+    private LaneTask.End run(KeyQueues.Turn turn) {
+        try {
+            return turn.task().run(turn.look().get());
+        } catch (RuntimeException | Error e) {
+            LOG.warn(
+                    "Scope {}: a record could not be worked on, and will be tried again: {}",
+                    engine.action().name(),
+                    Failures.outline(e));
+            return new LaneTask.End(LaneTask.Kind.ALL_WAIT, BETWEEN_PROBES);
+        } finally {
+            // A listener may have left it set, and it would fail the next record.
+            Thread.interrupted();
+        }
+    }
+
+    private void finish(KeyQueues.Turn turn, LaneTask.End end) {
+        running.remove(turn.task());
+        ended.signalAll();
+        boolean waits = queues.end(turn, end);
+        boolean allWait = end.kind() == LaneTask.Kind.ALL_WAIT;
+        probing = allWait || engine.outage().phase() != Outage.Phase.NONE;
+        if (probing) {
+            probeIn(allWait ? end.pause() : Duration.ZERO);
+        }
+        if (waits && allWait) {
+            queues.makeReady(turn.key());
+        } else if (waits) {
+            after(end.pause(), () -> queues.makeReady(turn.key()));
+        }
+    }
+
+    private void probeIn(Duration time) {
+        nextProbe = System.nanoTime() + time.toNanos();
+        after(time, () -> {});
+    }
+
+    private void after(Duration time, Runnable change) {
+        CompletableFuture.delayedExecutor(time.toNanos(), TimeUnit.NANOSECONDS, Runnable::run)
+                .execute(() -> change(change));
+    }
+}

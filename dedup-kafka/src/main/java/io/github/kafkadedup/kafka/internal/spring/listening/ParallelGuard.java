@@ -1,0 +1,100 @@
+package io.github.kafkadedup.kafka.internal.spring.listening;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.kafkadedup.kafka.internal.record.Positions;
+import io.github.kafkadedup.kafka.internal.source.LaneFeed;
+import java.util.Collection;
+import java.util.List;
+import org.apache.kafka.clients.consumer.Consumer;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+import org.springframework.kafka.listener.BatchAcknowledgingConsumerAwareMessageListener;
+import org.springframework.kafka.listener.BatchInterceptor;
+import org.springframework.kafka.support.Acknowledgment;
+
+/**
+ * Hands a container's polls to the lanes. To the container it is a batch listener that never acknowledges, and as its batch
+ * interceptor it gets a turn around each poll, also an empty one.
+ */
+public final class ParallelGuard extends SeekAwareGuard
+        implements BatchAcknowledgingConsumerAwareMessageListener<Object, Object>, BatchInterceptor<Object, Object> {
+    // Each consumer of the container has a thread of its own.
+    private static final ThreadLocal<@Nullable LaneFeed> FEED = new ThreadLocal<>();
+
+    public ParallelGuard(ContainerSubscription subscription) {
+        super(subscription);
+    }
+
+    /** Returns the feed of this thread's consumer. */
+    public LaneFeed feed(Consumer<?, ?> consumer) {
+        LaneFeed feed = FEED.get();
+        if (feed == null) {
+            feed = new LaneFeed(
+                    subscription, consumer, subscription.container().get().getGroupId() != null);
+            FEED.set(feed);
+        }
+        return feed;
+    }
+
+    @Override
+    public void setupThreadState(Consumer<?, ?> consumer) {
+        boolean allPaused = subscription.container().get().isPauseRequested();
+        feed(consumer).prepareToPoll(partition -> allPaused || subscription.isPaused(partition));
+    }
+
+    @Override
+    public ConsumerRecords<Object, Object> intercept(
+            ConsumerRecords<Object, Object> records, Consumer<Object, Object> consumer) {
+        return records;
+    }
+
+    @Override
+    public boolean wantsPollResult() {
+        return true;
+    }
+
+    @Override
+    public void onMessage(
+            ConsumerRecords<Object, Object> records, @Nullable Acknowledgment ack, Consumer<Object, Object> consumer) {
+        LaneFeed feed = feed(consumer);
+        records.partitions().forEach(partition -> feed.accept(partition, records.records(partition)));
+    }
+
+    @Override
+    public void onMessage(
+            List<ConsumerRecord<Object, Object>> records,
+            @Nullable Acknowledgment ack,
+            @Nullable Consumer<?, ?> consumer) {
+        LaneFeed feed = feed(requireNonNull(consumer));
+        records.forEach(record -> feed.accept(Positions.partitionOf(record), List.of(record)));
+    }
+
+    /** A consumer with partitions of its own choice hears of no rebalance when it stops. */
+    @Override
+    public void clearThreadState(Consumer<?, ?> consumer) {
+        if (!subscription.container().get().isRunning()) {
+            feed(consumer).giveUpAll();
+        }
+    }
+
+    /** Called before the application hears that it loses the partitions. */
+    public void giveUp(Collection<TopicPartition> partitions) {
+        LaneFeed feed = FEED.get();
+        if (feed != null) {
+            feed.giveUp(partitions);
+        }
+    }
+
+    @Override
+    public void unregisterSeekCallback() {
+        LaneFeed feed = FEED.get();
+        FEED.remove();
+        if (feed != null) {
+            feed.dropAll();
+        }
+        super.unregisterSeekCallback();
+    }
+}
