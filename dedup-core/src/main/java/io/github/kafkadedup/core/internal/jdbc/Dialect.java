@@ -75,9 +75,9 @@ public interface Dialect {
 
     /**
      * Returns statements for one round trip, which write one row and commit. They fail, and do not commit, if the given one
-     * writes no row or waits for a lock longer than that time.
+     * writes no row.
      */
-    default String withCommit(String sql, int seconds) {
+    default String withCommit(String sql) {
         throw new UnsupportedOperationException();
     }
 

@@ -110,11 +110,11 @@ final class PostgresDialect implements Dialect {
     }
 
     @Override
-    public String withCommit(String sql, int seconds) {
+    public String withCommit(String sql) {
         String write = sql.startsWith("INSERT")
                 ? sql
                 : "WITH changed AS (" + sql + " RETURNING 1) SELECT 1 / COUNT(*) FROM changed";
-        return "SET LOCAL lock_timeout = '" + seconds + "s';" + write + ";COMMIT";
+        return write + ";COMMIT";
     }
 
     /**

@@ -71,12 +71,12 @@ public final class Session {
         return commits ? updateAndCommit(sql, arguments) : execute(sql, null, arguments, this::countChanged);
     }
 
-    /** It is never cancelled, since a commit that is cancelled can count without having reached the standby. */
+    /** When its time is over the connection is cut. A commit that was cancelled could count without having reached the standby. */
     private int updateAndCommit(String sql, @Nullable Object[] arguments) {
         Connection own = requireNonNull(connection);
         try (PreparedStatement statement =
-                        database.statements().prepareWithCommit(own, sql, timeoutSeconds, arguments);
-                StatementWatchdog.Watch watch = StatementWatchdog.watch(null, own, USUAL_SECONDS, () -> {})) {
+                        database.statements().prepareWithCommit(own, sql, arguments);
+                StatementWatchdog.Watch watch = StatementWatchdog.watch(null, own, timeoutSeconds, () -> {})) {
             statement.execute();
             return 1;
         } catch (SQLException e) {

@@ -23,7 +23,7 @@ final class Statements {
 
     private final Dialect dialect;
     private final Map<String, String> withClock = new ConcurrentHashMap<>();
-    private final Map<Map.Entry<String, Integer>, String> withCommit = new ConcurrentHashMap<>();
+    private final Map<String, String> withCommit = new ConcurrentHashMap<>();
 
     Statements(Dialect dialect) {
         this.dialect = dialect;
@@ -59,11 +59,11 @@ final class Statements {
     }
 
     PreparedStatement prepareWithCommit(
-            Connection connection, String template, int seconds, @Nullable Object[] arguments) throws SQLException {
+            Connection connection, String template, @Nullable Object[] arguments) throws SQLException {
         return prepare(
                 connection,
                 withCommit.computeIfAbsent(
-                        Map.entry(template, seconds), unused -> dialect.withCommit(template, seconds)),
+                        template, dialect::withCommit),
                 arguments);
     }
 
