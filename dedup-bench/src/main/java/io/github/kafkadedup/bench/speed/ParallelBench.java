@@ -110,7 +110,7 @@ public final class ParallelBench implements Callable<Integer> {
         for (var each : all.entrySet()) {
             System.err.println("Warming up: " + each.getKey());
             Runner runner = each.getValue().apply(each.getKey());
-            race(runner, new Track(stage, 15_000, 0), id -> Duration.ofMillis(1));
+            race(runner, new Track(stage, runner.title().contains("DBOS") ? 15_000 : 50_000, 0), id -> Duration.ofMillis(1));
             runner.gauges().slowDown();
             runners.add(runner);
         }
@@ -179,7 +179,7 @@ public final class ParallelBench implements Callable<Integer> {
         long end;
         try (AutoCloseable running = runner.starter().start(track.topic)) {
             Awaitility.await()
-                    .atMost(Duration.ofMinutes(5))
+                    .atMost(Duration.ofMinutes(2))
                     .pollInterval(Duration.ofMillis(5))
                     .until(() -> SlowCall.ended() >= track.orders
                             && runner.db().number("SELECT COUNT(*) FROM ledger") >= track.orders);

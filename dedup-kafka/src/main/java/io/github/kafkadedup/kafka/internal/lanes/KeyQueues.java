@@ -74,9 +74,7 @@ final class KeyQueues {
         }
     }
 
-    boolean hasReady() {
-        return !ready.isEmpty();
-    }
+    int ready() { return ready.size(); }
 
     @Nullable
     Turn take() {
@@ -94,16 +92,29 @@ final class KeyQueues {
         return null;
     }
 
-    private SharedLook newLook(KeyQueue first) {
-        SharedLook look = new SharedLook(engine);
-        cover(first, look);
-        for (Iterator<KeyQueue> others = readyWithoutLook.iterator();
-                others.hasNext() && look.size() < WIDEST_LOOK;
-                others.remove()) {
-            cover(others.next(), look);
-        }
-        return look;
+    /** Returns a look for the keys that come next, once few of the last are left. Whoever takes it must release it. */
+@Nullable
+SharedLook nextLook() {
+    if (readyWithoutLook.size() < engine.parallelism() || ready.size() - readyWithoutLook.size() > engine.parallelism()) {
+        return null;
     }
+    SharedLook look = new SharedLook(engine);
+    look.cover(List.of());
+    return coverOthers(look);
+}
+
+private SharedLook newLook(KeyQueue first) {
+    SharedLook look = new SharedLook(engine);
+    cover(first, look);
+    return coverOthers(look);
+}
+
+private SharedLook coverOthers(SharedLook look) {
+    for (Iterator<KeyQueue> others = readyWithoutLook.iterator(); others.hasNext() && look.size() < WIDEST_LOOK; others.remove()) {
+        cover(others.next(), look);
+    }
+    return look;
+}
 
     private void cover(KeyQueue key, SharedLook look) {
         forgetLook(key);

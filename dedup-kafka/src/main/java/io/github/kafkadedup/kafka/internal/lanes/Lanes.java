@@ -59,7 +59,17 @@ public final class Lanes {
         change(() -> tasks.forEach(queues::add));
     }
 
-    public void setPaused(PartitionBacklog backlog, boolean paused) {
+    /** Returns how many records could start now, if lanes were free. */
+public int ready() {
+    lock.lock();
+    try {
+        return queues.ready();
+    } finally {
+        lock.unlock();
+    }
+}
+
+public void setPaused(PartitionBacklog backlog, boolean paused) {
         if (backlog.isPaused() != paused) {
             change(() -> {
                 backlog.setPaused(paused);
@@ -135,7 +145,7 @@ public final class Lanes {
 
     private boolean mayStart() {
         return !closed
-                && queues.hasReady()
+                && queues.ready() > 0
                 && running.size() + lent + borrowers < most
                 && (!probing || System.nanoTime() - nextProbe >= 0);
     }
@@ -162,8 +172,9 @@ public final class Lanes {
         try {
             calling = false;
             for (KeyQueues.Turn turn = take(); turn != null; turn = take()) {
-                unlock();
-                LaneTask.End end = run(turn);
+                SharedLook next = probing ? null : queues.nextLook();
+unlock();
+LaneTask.End end = run(turn, next);
                 lock.lock();
                 finish(turn, end);
             }
@@ -208,8 +219,11 @@ public final class Lanes {
         }
     }
 
-    private LaneTask.End run(KeyQueues.Turn turn) {
-        try {
+    /** Only this lane waits for the next look. Later, all would. */
+private LaneTask.End run(KeyQueues.Turn turn, @Nullable SharedLook next) { try {
+if (next != null) {
+    next.readAndRelease();
+}
             return turn.task().run(turn.look().get());
         } catch (RuntimeException | Error e) {
             LOG.warn(

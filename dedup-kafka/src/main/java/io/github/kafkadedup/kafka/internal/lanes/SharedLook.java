@@ -56,7 +56,15 @@ final class SharedLook {
         }
     }
 
-    boolean isStale() {
+    void readAndRelease() {
+    try {
+        get();
+    } finally {
+        release();
+    }
+}
+
+boolean isStale() {
         LookAhead known = look;
         return known != null && known.isStale();
     }

@@ -154,9 +154,9 @@ public final class LaneFeed {
                         .toList(),
                 Duration.ZERO);
         long share = MEMORY / subscription.concurrency() / Math.max(1, backlogs.size());
-        // Each poll may add to a partition's share, which with many partitions adds up.
-        boolean allFull =
-                backlogs.values().stream().mapToLong(PartitionBacklog::bytes).sum() > 2 * MEMORY;
+        int enough = 2000 + 10 * subscription.firstScope().engine().parallelism();
+// Each poll may add to a partition's share, which with many partitions adds up.
+boolean allFull = lanes.ready() > enough || backlogs.values().stream().mapToLong(PartitionBacklog::bytes).sum() > 2 * MEMORY;
         for (TopicPartition partition : assigned) {
             PartitionBacklog backlog = backlogs.get(partition);
             long bytes = backlog == null ? 0 : backlog.bytes();

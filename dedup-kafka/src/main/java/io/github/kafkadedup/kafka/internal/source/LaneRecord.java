@@ -41,7 +41,8 @@ final class LaneRecord implements LaneTask {
     private ConsumerRecord<Object, Object> record;
     private boolean mayHaveChanged;
 
-    private @Nullable Operation operation;
+    private @Nullable Operation derivedAhead;
+private @Nullable Operation operation;
     private @Nullable Outcome<Object> outcome;
 
     /** With a failure of the poll, the record is only that one's envelope. */
@@ -87,7 +88,8 @@ final class LaneRecord implements LaneTask {
     @Override
     public @Nullable Operation forecast() {
         try {
-            return scope.keys().forecast(record, Positions.of(record));
+            derivedAhead = subscription.lastCameAsPolled() && !mayHaveChanged ? scope.operation(subscription, record, record.value()) : null;
+return requireNonNullElseGet(derivedAhead, () -> scope.keys().forecast(record, Positions.of(record)));
         } catch (RuntimeException | Error itsOwnRunReportsThis) {
             return null;
         }
@@ -133,7 +135,8 @@ final class LaneRecord implements LaneTask {
     }
 
     private Outcome<Object> deliver(Call call, LookAhead look) {
-        Operation derived = scope.operation(subscription, call.record(), call.payload());
+        Operation derived = subscription.isAsPolled(record, call) && derivedAhead != null ? derivedAhead : scope.operation(subscription, call.record(), call.payload());
+derivedAhead = null;
         Calls work = new Calls(subscription, List.of(call), List.of(derived));
         operation = derived;
         Outcome<Object> result = look.deliver(derived, work);

@@ -165,24 +165,17 @@ public final class PollProcessor {
     private Operation operation(int index, Call call) {
         Operation known = derivedAhead[index];
         derivedAhead[index] = null;
-        return known != null && isAsPolled(index, call)
+        return known != null && subscription.isAsPolled(records.get(index), call)
                 ? known
                 : call.scope().operation(subscription, call.record(), call.payload());
     }
 
-    @SuppressWarnings("ReferenceEquality")
-    private boolean isAsPolled(int index, Call call) {
-        return call.record() == records.get(index)
-                && call.payload() == call.record().value()
-                && subscription.leavesRecordsAlone();
-    }
+    
 
     private LookAhead lookAhead(int first, Call call) {
         if (lookAhead == null || lookAhead.isStale()) {
             closeLookAhead();
-            // If this record came unchanged, the others will too. Deriving them in one loop is much quicker than
-            // between their round trips.
-            boolean inFull = isAsPolled(first, call);
+            boolean inFull = subscription.isAsPolled(records.get(first), call);
             KafkaScope scope = call.scope();
             List<Operation> expected = new ArrayList<>(records.size() - first);
             for (int index = first; index < records.size(); index++) {
