@@ -1,5 +1,7 @@
 package io.github.kafkadedup.core.internal.engine;
 
+import io.github.kafkadedup.core.internal.store.CaseQueries;
+
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.InboxException;
@@ -45,7 +47,10 @@ final class InboxSnapshot implements AutoCloseable {
     private final Set<UUID> notRun = ConcurrentHashMap.newKeySet();
 
     private final Map<@Nullable String, Likeness> compared = Collections.synchronizedMap(new HashMap<>());
-    final Tombstones tombstones;
+    private boolean readUnderLocks;
+private boolean reliesOnLocks;
+
+final Tombstones tombstones;
 
     InboxSnapshot(ScopeContext scope, List<Operation> operations, String lockOwner, Tombstones tombstones) {
         this.scope = scope;
@@ -90,10 +95,14 @@ final class InboxSnapshot implements AutoCloseable {
                 }
             }
         }
-        if (!positions.isEmpty()) {
-            cases.putAll(scope.tables().caseQueries().at(scope.name(), positions));
-        }
-        if (!orders.isEmpty()) {
+        if (positions.isEmpty()) {
+    return;
+}
+CaseQueries.Presence some = scope.tables().caseQueries().presence(scope.name(), positions);
+if (some.nearPositions()) {
+    cases.putAll(scope.tables().caseQueries().at(scope.name(), positions));
+}
+if (some.open() && !orders.isEmpty()) {
             ordersWithCases.addAll(scope.tables().caseQueries().ordersWithCases(orders));
         }
     }
@@ -168,7 +177,21 @@ final class InboxSnapshot implements AutoCloseable {
         }
     }
 
-    void ran(Operation operation) {
+    /** Between the first read and the lock, another owner may have run a copy and unlocked it. So the rows are read again. */
+void relyOnLocks(boolean rely) {
+    reliesOnLocks = false;
+    if (rely && !readUnderLocks && !notRun.isEmpty()) {
+        rows.putAll(scope.tables().inbox().read(List.copyOf(notRun)));
+        readUnderLocks = true;
+    }
+    reliesOnLocks = rely;
+}
+
+boolean reliesOnLocks() {
+    return reliesOnLocks;
+}
+
+void ran(Operation operation) {
         notRun.remove(operation.hash());
     }
 

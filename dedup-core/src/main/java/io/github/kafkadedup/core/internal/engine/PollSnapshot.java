@@ -1,5 +1,7 @@
 package io.github.kafkadedup.core.internal.engine;
 
+import java.time.Duration;
+
 import static java.util.Objects.requireNonNullElseGet;
 
 import io.github.kafkadedup.core.InboxException;
@@ -23,7 +25,10 @@ import org.jspecify.annotations.Nullable;
  * and claim", which the claim itself checks.
  */
 final class PollSnapshot implements LookAhead {
-    final String lockOwner;
+    private static final long QUICK = Duration.ofMillis(50).toNanos();
+private static final int FEWEST_FOR_LATE_CLAIMS = 4;
+
+final String lockOwner;
     final Tombstones tombstones;
 
     private final ScopeEngine engine;
@@ -32,7 +37,8 @@ final class PollSnapshot implements LookAhead {
     private final boolean ofLanes;
     private final long locksEndAt;
     private final long lateCases;
-    private @Nullable InboxSnapshot snapshot;
+    private final boolean mayClaimLate;
+private @Nullable InboxSnapshot snapshot;
 
     PollSnapshot(ScopeEngine engine, List<Operation> operations, @Nullable String lockOwnerOfLanes) {
         ofLanes = lockOwnerOfLanes != null;
@@ -47,7 +53,8 @@ final class PollSnapshot implements LookAhead {
             snapshot = operations.isEmpty() ? null : new InboxSnapshot(scope, operations, lockOwner, tombstones);
         } catch (InboxException e) {
             // Each delivery will read for itself, meet the same trouble, and report it.
-        }
+}
+mayClaimLate = !ofLanes && operations.size() >= FEWEST_FOR_LATE_CLAIMS && scope.locks().isAvailable() && TransactionalAttempt.canClaimLate(scope);
     }
 
     /**
@@ -62,12 +69,24 @@ final class PollSnapshot implements LookAhead {
 
     @Override
     public Outcome<Object> deliver(Operation operation, Work work) {
-        Outcome<Object> outcome = engine.deliver(List.of(operation), work, this).get(0);
+        long start = System.nanoTime();
+Outcome<Object> outcome = engine.deliver(List.of(operation), work, this).get(0);
         if (snapshot != null && !(outcome instanceof Outcome.Ran || outcome instanceof Outcome.Duplicate)) {
-            snapshot.noteCase(operation, outcome);
-        }
-        return outcome;
+            snapshot.noteCase(operation, outcome); }
+if (snapshot != null && mayClaimLate && !(outcome instanceof Outcome.Duplicate)) {
+    relyOnLocks(snapshot, outcome instanceof Outcome.Ran, start);
+}
+return outcome; }
+
+/** Only work that has just been quick is expected to end well within its lock, and only such work gains by it. */
+private void relyOnLocks(InboxSnapshot known, boolean ran, long start) {
+    long now = System.nanoTime();
+    try {
+        known.relyOnLocks(ran && now - start < QUICK && locksEndAt - now > engine.scope().locks().ttl().toNanos() / 2);
+    } catch (InboxException theNextDeliveryMeetsItToo) {
+        // Its claim then comes first.
     }
+}
 
     /**
      * Returns what was read, if that is enough to decide this operation. A second copy in the same poll must read the

@@ -233,7 +233,9 @@ public final class ScopeEngine implements Engine {
                 changing.add(operation.hash());
             }
             if (step == Step.RUN && snapshot.lockRefusal(operation) == null) {
-                claims.add(new Claim(index, operation, snapshot.row(operation)));
+                Claim claim = new Claim(index, operation, snapshot.row(operation));
+claim.locked = snapshot.reliesOnLocks();
+claims.add(claim);
             } else if (!settlesEarlierAttempt(step, operation, snapshot.row(operation), work, index)) {
                 cursor.decide(index, dispositions.of(step, operation, snapshot, work.resultType()));
             }

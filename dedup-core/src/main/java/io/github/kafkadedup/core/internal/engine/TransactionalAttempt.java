@@ -1,5 +1,8 @@
 package io.github.kafkadedup.core.internal.engine;
 
+import io.github.kafkadedup.core.internal.rules.InboxRow;
+import io.github.kafkadedup.core.Effects;
+
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.InboxException;
@@ -29,14 +32,40 @@ final class TransactionalAttempt extends Attempt {
         super(scope, claims, work, cursor);
     }
 
-    @Override
-    void run() {
-        try {
-            cursor.committed(scope.transaction().run(Sends.Mode.STORED, this::claimAndPerform));
-        } catch (Throwable failure) {
+    /** Without the outbox a rollback would not take the work's sends back. */
+static boolean canClaimLate(ScopeContext scope) {
+    return scope.action().effects() == Effects.TRANSACTIONAL && scope.transaction().usesOutbox() && scope.transaction().transaction().canCommitWithLastWrite();
+}
+
+@Override
+void run() {
+    boolean late = isOneNewKey() && claims.get(0).locked && work.resultType() == null;
+    try {
+        cursor.committed(scope.transaction().run(Sends.Mode.STORED, late ? this::performAndClaim : this::claimAndPerform));
+    } catch (Throwable failure) {
+        if (!late || !yieldsToACopy()) {
             end(failure, Trouble.of(failure));
         }
     }
+}
+
+/** Saves a round trip. The claim still decides: if the lock has failed to keep a copy away, one of the two rolls back. */
+private List<Claim> performAndClaim(OpenTransaction transaction) throws Throwable {
+    transaction.endWith(last -> claim(last, new Terms(scope.name(), InboxTransition.CLAIM_AS_SUCCEEDED)));
+    return perform(transaction);
+}
+
+/** Work that ran before its claim may have failed on what a copy wrote meanwhile, and is not to blame for that. */
+private boolean yieldsToACopy() {
+    Claim claim = claims.get(0);
+    InboxRow row = scope.tables().inbox().read(claim.hash());
+    if (row != null && row.isFinal()) {
+        cursor.lostRace(claim.index);
+    } else if (row != null) {
+        cursor.defer(claim.index, Outcome.Obstacle.BUSY);
+    }
+    return row != null;
+}
 
     private void end(Throwable failure, Trouble trouble) {
         Claim first = claims.get(0);

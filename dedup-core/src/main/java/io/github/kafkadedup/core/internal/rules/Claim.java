@@ -15,7 +15,10 @@ public final class Claim {
     /** A mark by which the attempt knows its own claim again. */
     public final long owner = ThreadLocalRandom.current().nextLong();
 
-    public @Nullable Object result;
+    /** Whether a lock keeps copies away, and nobody had claimed the key when that was taken. */
+public boolean locked;
+
+public @Nullable Object result;
 
     public byte @Nullable [] storedResult;
 
