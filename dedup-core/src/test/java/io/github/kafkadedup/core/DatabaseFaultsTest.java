@@ -16,6 +16,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -117,6 +118,22 @@ class DatabaseFaultsTest extends StoreContract {
 
         assertThat(call.status().orElseThrow().state()).isEqualTo(effects == EXTERNAL ? State.UNKNOWN : State.FAILED);
         assertThat(rig.ledger()).doesNotContain("first half", "second half");
+    }
+
+    @Test
+    void aRollbackThatAStoredProcedureHidesIsNoSuccess() {
+        Assumptions.assumeTrue(isMySql(), "PostgreSQL lets no procedure end its caller's transaction");
+        rig.jdbc.execute("CREATE PROCEDURE give_up() ROLLBACK");
+        Scope.Call call = rig.scope(TRANSACTIONAL).key("k");
+
+        assertThatThrownBy(() -> call.run(() -> {
+                    rig.book("first half");
+                    rig.jdbc.update("CALL give_up()");
+                    rig.book("second half");
+                }))
+                .isInstanceOf(UnexpectedRollbackException.class);
+
+        assertThat(rig.ledger()).isEmpty();
     }
 
     private void loseADeadlock() throws Exception {

@@ -1,12 +1,13 @@
 package io.github.kafkadedup.core;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import java.sql.SQLException;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -72,15 +73,14 @@ class SimulationTest {
     @CsvSource({"NO_FENCE,duplicate", "NO_START_OF_STEPS,[the charges]", "NO_ORDER_OF_SENDS,[the order of the sends]"})
     void withoutAGuardSomeScheduleFailsAndNamesItsSeed(Simulation.Sabotage sabotage, String harm) throws SQLException {
         try (Simulation sabotaged = new Simulation(sabotage)) {
-            assertThatThrownBy(() -> {
-                        for (long seed = 0; seed < 2000; seed++) {
-                            sabotaged.run(seed);
-                        }
-                    })
+            assertThat(LongStream.range(0, 2000)
+                            .mapToObj(seed -> catchThrowable(() -> sabotaged.run(seed)))
+                            .filter(failure -> failure != null
+                                    && failure.getCause().getMessage().contains(harm))
+                            .findFirst()
+                            .orElseThrow())
                     .isInstanceOf(AssertionError.class)
-                    .hasMessageContaining("-Ddedup.simulation.seed=")
-                    .cause()
-                    .hasMessageContaining(harm);
+                    .hasMessageContaining("-Ddedup.simulation.seed=");
         }
     }
 }

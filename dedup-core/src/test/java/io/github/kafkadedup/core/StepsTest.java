@@ -577,17 +577,19 @@ class StepsTest extends StoreContract {
         Records records = records(record -> book(
                 plain(record + " charge").number() + plain(record + " ship").number()));
         Thread own = Thread.currentThread();
-        // The claim, the start and the end of each step, the success and the commit.
-        for (int cut = 0; cut < 14; cut++) {
+        // The claim, the start and the end of each step, and the success and the commit, which PostgreSQL gets
+        // together.
+        int cuts = isMySql() ? 14 : 12;
+        for (int cut = 0; cut < cuts; cut++) {
             int target = cut / 2;
             boolean afterIt = cut % 2 == 1;
             AtomicInteger writes = new AtomicInteger();
             rig.dataSource.intercept(call -> {
                 boolean counts = Thread.currentThread().equals(own)
                         && call.sql().matches("(?s)COMMIT|(INSERT INTO|UPDATE) dedup_(inbox|step).*");
-                boolean cuts = counts && writes.getAndIncrement() == target;
-                Object answer = cuts && !afterIt ? null : call.proceed();
-                if (cuts) {
+                boolean here = counts && writes.getAndIncrement() == target;
+                Object answer = here && !afterIt ? null : call.proceed();
+                if (here) {
                     throw call.cut();
                 }
                 return answer;
@@ -600,8 +602,8 @@ class StepsTest extends StoreContract {
                     .isTrue();
         }
 
-        assertThat(effects).hasSize(28).doesNotHaveDuplicates();
-        assertThat(rig.ledger()).hasSize(14).doesNotHaveDuplicates();
+        assertThat(effects).hasSize(2 * cuts).doesNotHaveDuplicates();
+        assertThat(rig.ledger()).hasSize(cuts).doesNotHaveDuplicates();
         assertThat(rig.db.number("SELECT COUNT(*) FROM dedup_case")).isZero();
     }
 

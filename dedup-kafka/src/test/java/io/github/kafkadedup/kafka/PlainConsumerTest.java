@@ -49,7 +49,7 @@ class PlainConsumerTest {
             "value.deserializer",
             FailuresTest.Picky.class));
 
-    private static void book(Connection connection, String entry) throws SQLException {
+    static void book(Connection connection, String entry) throws SQLException {
         try (connection;
                 PreparedStatement insert = connection.prepareStatement("INSERT INTO ledger (entry) VALUES (?)")) {
             insert.setString(1, entry);

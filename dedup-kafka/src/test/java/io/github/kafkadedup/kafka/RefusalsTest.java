@@ -219,6 +219,54 @@ class RefusalsTest {
         public void on(String value) {}
     }
 
+    @Refused("parallelism does not go with a batch listener")
+    static class ParallelBatches {
+        @KafkaListener(topics = "${topic}", batch = "true")
+        @Deduplicated(scope = "${topic}", effects = TRANSACTIONAL, parallelism = 2)
+        public void on(List<String> values) {}
+    }
+
+    @Refused("parallelism does not go with groupCommit")
+    static class ParallelGroups {
+        @KafkaListener(topics = "${topic}")
+        @Deduplicated(scope = "${topic}", effects = TRANSACTIONAL, groupCommit = true, parallelism = 2)
+        public void on(String value) {}
+    }
+
+    @Refused("parallelism does not go with retry topics")
+    static class ParallelWithRetryTopics {
+        @RetryableTopic(autoCreateTopics = "false")
+        @KafkaListener(topics = "${topic}")
+        @Deduplicated(scope = "${topic}", effects = TRANSACTIONAL, parallelism = 2)
+        public void on(String value) {}
+    }
+
+    @Refused("must be from 1 to")
+    static class NoLanes {
+        @KafkaListener(topics = "${topic}")
+        @Deduplicated(scope = "${topic}", effects = TRANSACTIONAL, parallelism = 0)
+        public void on(String value) {}
+    }
+
+    @Refused("Put one @Deduplicated on the class")
+    @KafkaListener(topics = "${topic}")
+    static class ParallelHandlers {
+        @KafkaHandler
+        @Deduplicated(scope = "${topic}-a", effects = TRANSACTIONAL, parallelism = 2)
+        public void on(String value) {}
+
+        @KafkaHandler
+        @Deduplicated(scope = "${topic}-b", effects = TRANSACTIONAL)
+        public void on(Long value) {}
+    }
+
+    @Test
+    void parallelismIsRefusedWithKafkaTransactions() {
+        assertThatThrownBy(() -> app.with("spring.kafka.producer.transaction-id-prefix", "t")
+                        .start(ParallelTest.Rows.class))
+                .hasMessageContaining("parallelism does not go with Kafka transactions");
+    }
+
     static Stream<Class<?>> refused() {
         return Stream.of(RefusalsTest.class.getDeclaredClasses())
                 .filter(type -> type.isAnnotationPresent(Refused.class));

@@ -45,7 +45,17 @@ final class Script {
     void book(Object value) throws Exception {
         String entry = String.valueOf(value);
         calls.add(entry);
-        jdbc.update("INSERT INTO ledger (entry) VALUES (?)", entry);
+        write(entry);
         steps.getOrDefault(entry, call -> {}).run(count(entry));
+    }
+
+    /** Stands for an outside call. */
+    void call(String entry) throws Exception {
+        calls.add(entry);
+        steps.getOrDefault(entry, call -> {}).run(count(entry));
+    }
+
+    void write(String entry) {
+        jdbc.update("INSERT INTO ledger (entry) VALUES (?)", entry);
     }
 }

@@ -144,6 +144,16 @@ public final class Topics implements AutoCloseable {
                         Map.Entry::getKey, entry -> entry.getValue().offset()));
     }
 
+    /** Returns how many of the group's consumers have partitions. */
+    public long members(String group) {
+        return requireNonNull(
+                        join(admin.describeConsumerGroups(List.of(group)).all()).get(group))
+                .members()
+                .stream()
+                .filter(member -> !member.assignment().topicPartitions().isEmpty())
+                .count();
+    }
+
     /** Returns how many records of the topic the group has yet to commit. */
     public long lag(String group, String topic) {
         return endOffsets(topic).values().stream().mapToLong(Long::longValue).sum() - committed(group, topic);

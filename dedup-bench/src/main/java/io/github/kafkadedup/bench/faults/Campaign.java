@@ -36,8 +36,8 @@ final class Campaign {
     // Every fifth message goes to one customer.
     private static final int BUSY_KEY_EVERY = 5;
     // Sent five times a second during and after an outage.
-    private static final int TRICKLE = 10;
-    private static final List<Lane> CALLING = List.of(Lane.CHARGED, Lane.STEPPED);
+    private static final int TRICKLE = 5;
+    private static final List<Lane> CALLING = Lane.calling();
     private static final Duration CATCH_UP = Duration.ofSeconds(45);
 
     private final Stage stage;
@@ -216,11 +216,15 @@ final class Campaign {
     }
 
     private void trickle() {
+        sendCalls(TRICKLE);
+    }
+
+    private void sendCalls(int ofEach) {
         stage.topics.send(CALLING.stream()
                 .flatMap(lane -> Stream.generate(() -> order(lane, sent.merge(lane, 1, Integer::sum) - 1))
-                        .limit(TRICKLE))
+                        .limit(ofEach))
                 .toList());
-        records += (long) TRICKLE * CALLING.size();
+        records += (long) ofEach * CALLING.size();
     }
 
     private static Lane lane(int percentile) {
@@ -242,6 +246,7 @@ final class Campaign {
             // Often past the session and the lease, never past the lease and reconcile-after together: that is the
             // promise's limit.
             case FREEZE_CONSUMER -> freeze(consumers.get(victim), 1000 + random.nextInt(5000));
+
             case FREEZE_REDIS -> freeze(stage.redis.process(), 500 + random.nextInt(2000));
             case FLUSH_REDIS -> stage.redis.flush();
             case CRASH_DATABASE -> stage.crashDatabase();
@@ -255,6 +260,40 @@ final class Campaign {
                         "Consumer " + victim + " does not answer");
             }
         }
+    }
+
+    /** Each consumer gets a helping of calls, is told to stop in the middle of them, and is back before the next stops. */
+    private void restartInTurn() throws InterruptedException {
+        for (ServerProcess consumer : consumers) {
+            sendCalls(200);
+            consumer.stop();
+            consumer.restart();
+            awaitAtMost(
+                    Duration.ofSeconds(60),
+                    () -> CALLING.stream().allMatch(lane -> stage.topics.members(lane.id()) == CONSUMERS));
+        }
+    }
+
+    /** Restarts under load with no other fault, which must not open a single case. Tells whether it has not. */
+    boolean runRollingRestart(int rounds) throws InterruptedException {
+        gateway.beReliable(true);
+        gateway.takeTime(Duration.ofMillis(20));
+        IntStream.range(0, CONSUMERS).forEach(number -> consumers.add(startConsumer(number)));
+        send(10_000);
+        awaitAtMost(Duration.ofSeconds(60), () -> lag() == 0);
+        for (int round = 0; round < rounds; round++) {
+            send(30_000);
+            restartInTurn();
+        }
+        boolean converged = awaitAtMost(
+                Duration.ofSeconds(300), () -> lag() == 0 && db.number("SELECT COUNT(*) FROM dedup_outbox") == 0);
+        consumers.forEach(ServerProcess::kill);
+        Checker.Findings findings = new Checker(stage.topics, db).check(gateway::log);
+        long cases = db.number("SELECT COUNT(*) FROM dedup_case");
+        System.out.printf(
+                "%s: %d messages, %d restarts, %d cases%n  %s%n",
+                stage.kind, findings.messages(), rounds * CONSUMERS, cases, findings);
+        return converged && cases == 0 && findings.isClean();
     }
 
     private static void freeze(ServerProcess process, int millis) throws InterruptedException {

@@ -11,7 +11,6 @@ import java.nio.file.Path;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -21,6 +20,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.context.ApplicationContext;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.kafka.listener.AbstractMessageListenerContainer;
 import org.springframework.kafka.listener.CommonLoggingErrorHandler;
 import org.springframework.kafka.listener.MessageListenerContainer;
@@ -50,7 +50,7 @@ final class CampaignConsumer {
         pool.setConnectionTimeout(2000);
         FaultyDataSource dataSource = new FaultyDataSource(pool);
         dataSource.intercept(call -> intercept(call, sabotage));
-        ApplicationContext context;
+        ConfigurableApplicationContext context;
         try {
             context = Service.start(
                     new HashMap<>(given),
@@ -60,6 +60,9 @@ final class CampaignConsumer {
                     CampaignListeners.Grouped.class,
                     CampaignListeners.Batched.class,
                     CampaignListeners.Stepped.class,
+                    CampaignListeners.Parallel.class,
+                    CampaignListeners.ParallelCharged.class,
+                    CampaignListeners.ParallelStepped.class,
                     sabotage == Sabotage.HAND_WRITTEN_INBOX
                             ? CampaignListeners.ChargedByHand.class
                             : CampaignListeners.Charged.class);
@@ -67,8 +70,10 @@ final class CampaignConsumer {
             System.exit(1);
             return;
         }
+        context.registerShutdownHook();
         for (MessageListenerContainer container : Service.containers(context)) {
-            if (sabotage == Sabotage.NO_DEFERRAL) {
+            if (sabotage == Sabotage.NO_DEFERRAL
+                    && !requireNonNull(container.getListenerId()).startsWith("parallel")) {
                 ((AbstractMessageListenerContainer<?, ?>) container)
                         .setCommonErrorHandler(new CommonLoggingErrorHandler());
             }
@@ -80,7 +85,7 @@ final class CampaignConsumer {
     private static void obey(String prefix, ApplicationContext context) throws InterruptedException, IOException {
         while (!Thread.currentThread().isInterrupted()) {
             if (Files.deleteIfExists(Path.of(prefix + Fault.STALL_OWNER))) {
-                ASKED_TO_STALL.addAll(List.of(Lane.CHARGED, Lane.STEPPED));
+                ASKED_TO_STALL.addAll(Lane.calling());
             }
             if (Files.deleteIfExists(Path.of(prefix + Fault.CUT_AROUND_COMMIT))) {
                 COMMITS_TO_CUT.set(120);

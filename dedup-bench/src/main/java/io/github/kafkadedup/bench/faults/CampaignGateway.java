@@ -5,6 +5,7 @@ import com.sun.net.httpserver.HttpServer;
 import io.github.kafkadedup.test.Loopback;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -13,6 +14,7 @@ import java.util.SplittableRandom;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** The outside system. Each of its services acts whenever asked, keeps a log, and now and then refuses or loses something. */
@@ -27,6 +29,7 @@ final class CampaignGateway implements AutoCloseable {
     private final long seed;
     private volatile @Nullable Fault outage;
     private volatile boolean reliable;
+    private volatile Duration callTime = Duration.ZERO;
 
     CampaignGateway(long seed) throws IOException {
         this.seed = seed;
@@ -44,6 +47,10 @@ final class CampaignGateway implements AutoCloseable {
     /** Stops the mishaps. Each keeps a record waiting for the reconciler, which would hide whether the rest has caught up. */
     void beReliable(boolean reliable) {
         this.reliable = reliable;
+    }
+
+    void takeTime(Duration ofEachCall) {
+        callTime = ofEachCall;
     }
 
     /** Begins an outage, or with null ends it. */
@@ -82,6 +89,7 @@ final class CampaignGateway implements AutoCloseable {
                 log.add(call);
                 served.add(call);
             }
+            LockSupport.parkNanos(callTime.toNanos());
             if (!losesRequest && !losesReply) {
                 exchange.sendResponseHeaders(refuses ? 429 : 204, -1);
             }

@@ -49,7 +49,7 @@ final class CampaignListeners {
             lane.events()
                     .ifPresent(topic ->
                             orders.forEach(order -> kafka.send(topic, order.customer(), String.valueOf(order.id()))));
-            if (lane != Lane.CHARGED
+            if (!lane.isExternal()
                     && orders.stream().anyMatch(order -> order.id() % 4999 == 7 && failed.add(order.id()))) {
                 throw new IllegalStateException("Failing on purpose");
             }
@@ -93,6 +93,14 @@ final class CampaignListeners {
         }
     }
 
+    static class Parallel extends Booking {
+        @KafkaListener(id = "parallel", topics = "parallel")
+        @Deduplicated(scope = "parallel", effects = TRANSACTIONAL, parallelism = 4)
+        void on(Order order) {
+            book(Lane.PARALLEL, List.of(order));
+        }
+    }
+
     static final class Refused extends RuntimeException {}
 
     @SuppressWarnings("NullAway.Init")
@@ -122,10 +130,29 @@ final class CampaignListeners {
             return status == 204 ? Verdict.happened() : status == 404 ? Verdict.didNotHappen() : Verdict.cannotTell();
         }
 
-        void charge(Order order) throws IOException, InterruptedException {
+        void charge(Lane lane, Order order) throws IOException, InterruptedException {
             refusePoison(order);
-            post(Lane.CHARGED, "charge", order);
-            book(Lane.CHARGED, List.of(order));
+            post(lane, lane.calls().get(0), order);
+            book(lane, List.of(order));
+        }
+
+        Verdict askAboutCharge(Lane lane, Order order) throws IOException, InterruptedException {
+            Verdict verdict = lookUp(lane.calls().get(0), order);
+            if (verdict.kind() == Verdict.Kind.HAPPENED) {
+                book(lane, List.of(order));
+            }
+            return verdict;
+        }
+
+        void takeSteps(Lane lane, Order order) throws Exception {
+            refusePoison(order);
+            for (String service : lane.calls()) {
+                Step.named(service)
+                        .retryOn(Refused.class)
+                        .reconcile(key -> lookUp(service, order))
+                        .run(key -> post(lane, service, order));
+            }
+            book(lane, List.of(order));
         }
     }
 
@@ -133,14 +160,15 @@ final class CampaignListeners {
         @KafkaListener(id = "stepped", topics = "stepped")
         @Deduplicated(scope = "stepped", effects = STEPS)
         void on(Order order) throws Exception {
-            refusePoison(order);
-            for (String service : Lane.STEPPED.calls()) {
-                Step.named(service)
-                        .retryOn(Refused.class)
-                        .reconcile(key -> lookUp(service, order))
-                        .run(key -> post(Lane.STEPPED, service, order));
-            }
-            book(Lane.STEPPED, List.of(order));
+            takeSteps(Lane.STEPPED, order);
+        }
+    }
+
+    static class ParallelStepped extends Charging {
+        @KafkaListener(id = "parallel_stepped", topics = "parallel_stepped")
+        @Deduplicated(scope = "parallel_stepped", effects = STEPS, parallelism = 20)
+        void on(Order order) throws Exception {
+            takeSteps(Lane.PARALLEL_STEPPED, order);
         }
     }
 
@@ -148,15 +176,28 @@ final class CampaignListeners {
         @KafkaListener(id = "charged", topics = "charged")
         @Deduplicated(scope = "charged", effects = EXTERNAL, retryOn = Refused.class, reconciler = "ask")
         void on(Order order) throws IOException, InterruptedException {
-            charge(order);
+            charge(Lane.CHARGED, order);
         }
 
         Verdict ask(Order order) throws IOException, InterruptedException {
-            Verdict verdict = lookUp("charge", order);
-            if (verdict.kind() == Verdict.Kind.HAPPENED) {
-                book(Lane.CHARGED, List.of(order));
-            }
-            return verdict;
+            return askAboutCharge(Lane.CHARGED, order);
+        }
+    }
+
+    static class ParallelCharged extends Charging {
+        @KafkaListener(id = "parallel_charged", topics = "parallel_charged")
+        @Deduplicated(
+                scope = "parallel_charged",
+                effects = EXTERNAL,
+                retryOn = Refused.class,
+                reconciler = "ask",
+                parallelism = 20)
+        void on(Order order) throws IOException, InterruptedException {
+            charge(Lane.PARALLEL_CHARGED, order);
+        }
+
+        Verdict ask(Order order) throws IOException, InterruptedException {
+            return askAboutCharge(Lane.PARALLEL_CHARGED, order);
         }
     }
 
@@ -165,7 +206,7 @@ final class CampaignListeners {
         @Transactional(rollbackFor = Exception.class)
         public void on(ConsumerRecord<String, Order> record) throws IOException, InterruptedException {
             if (jdbc.update("INSERT INTO inbox VALUES (?) ON CONFLICT DO NOTHING", Order.messageId(record)) == 1) {
-                charge(record.value());
+                charge(Lane.CHARGED, record.value());
             }
         }
     }

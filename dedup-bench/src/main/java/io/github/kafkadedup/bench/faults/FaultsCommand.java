@@ -35,8 +35,18 @@ public final class FaultsCommand implements Callable<Integer> {
             description = "Shows that the checker can fail: it must catch each guard that is taken away.")
     private boolean sabotage;
 
+    @Option(
+            names = "--rolling-restart",
+            description = "Instead of faults, restarts the consumers in turn under load, which must open no case.")
+    private boolean rollingRestart;
+
     @Override
     public Integer call() throws Exception {
+        if (rollingRestart) {
+            try (Stage stage = new Stage(kind)) {
+                return new Campaign(stage, Sabotage.NONE, seed).runRollingRestart(quick ? 1 : 3) ? 0 : 1;
+            }
+        }
         if (!sabotage) {
             List<Fault> schedule = Fault.schedule(quick ? Fault.values().length : faults, new Random(seed));
             return run(kind, Sabotage.NONE, quick ? 40_000 : messages, schedule).isClean() ? 0 : 1;

@@ -1,7 +1,5 @@
 package io.github.kafkadedup.bench.speed;
 
-import dev.dbos.transact.DBOS;
-
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

@@ -110,7 +110,10 @@ public final class ParallelBench implements Callable<Integer> {
         for (var each : all.entrySet()) {
             System.err.println("Warming up: " + each.getKey());
             Runner runner = each.getValue().apply(each.getKey());
-            race(runner, new Track(stage, runner.title().contains("DBOS") ? 15_000 : 50_000, 0), id -> Duration.ofMillis(1));
+            race(
+                    runner,
+                    new Track(stage, runner.title().contains("DBOS") ? 15_000 : 50_000, 0),
+                    id -> Duration.ofMillis(1));
             runner.gauges().slowDown();
             runners.add(runner);
         }

@@ -22,8 +22,7 @@ import org.springframework.jdbc.datasource.DelegatingDataSource;
 
 /** A data source whose connections a test can cut, or hold up, at a chosen call. */
 public final class FaultyDataSource extends DelegatingDataSource {
-    private static final Pattern IN_FRONT =
-            Pattern.compile("^(SELECT set_config[^;]*;\\s*|WITH changed AS \\()");
+    private static final Pattern IN_FRONT = Pattern.compile("^(SELECT set_config[^;]*;\\s*|WITH changed AS \\()");
 
     private volatile Interceptor interceptor = Call::proceed;
 

@@ -97,6 +97,12 @@ public final class ServerProcess implements AutoCloseable {
         awaitExit();
     }
 
+    /** Asks the process to end, and waits until it has. */
+    public void stop() {
+        signal("TERM", process.pid());
+        awaitExit();
+    }
+
     public void restart() {
         kill();
         process = launch(command, log);

@@ -1,7 +1,5 @@
 package io.github.kafkadedup.core.internal.engine;
 
-import io.github.kafkadedup.core.internal.store.CaseQueries;
-
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.InboxException;
@@ -14,6 +12,7 @@ import io.github.kafkadedup.core.internal.rules.DeliveryRules.Queue;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules.Step;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.internal.store.CaseQueries;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Origin;
 import java.time.Duration;
@@ -48,9 +47,9 @@ final class InboxSnapshot implements AutoCloseable {
 
     private final Map<@Nullable String, Likeness> compared = Collections.synchronizedMap(new HashMap<>());
     private boolean readUnderLocks;
-private boolean reliesOnLocks;
+    private boolean reliesOnLocks;
 
-final Tombstones tombstones;
+    final Tombstones tombstones;
 
     InboxSnapshot(ScopeContext scope, List<Operation> operations, String lockOwner, Tombstones tombstones) {
         this.scope = scope;
@@ -96,13 +95,13 @@ final Tombstones tombstones;
             }
         }
         if (positions.isEmpty()) {
-    return;
-}
-CaseQueries.Presence some = scope.tables().caseQueries().presence(scope.name(), positions);
-if (some.nearPositions()) {
-    cases.putAll(scope.tables().caseQueries().at(scope.name(), positions));
-}
-if (some.open() && !orders.isEmpty()) {
+            return;
+        }
+        CaseQueries.Presence some = scope.tables().caseQueries().presence(scope.name(), positions);
+        if (some.nearPositions()) {
+            cases.putAll(scope.tables().caseQueries().at(scope.name(), positions));
+        }
+        if (some.open() && !orders.isEmpty()) {
             ordersWithCases.addAll(scope.tables().caseQueries().ordersWithCases(orders));
         }
     }
@@ -178,20 +177,20 @@ if (some.open() && !orders.isEmpty()) {
     }
 
     /** Between the first read and the lock, another owner may have run a copy and unlocked it. So the rows are read again. */
-void relyOnLocks(boolean rely) {
-    reliesOnLocks = false;
-    if (rely && !readUnderLocks && !notRun.isEmpty()) {
-        rows.putAll(scope.tables().inbox().read(List.copyOf(notRun)));
-        readUnderLocks = true;
+    void relyOnLocks(boolean rely) {
+        reliesOnLocks = false;
+        if (rely && !readUnderLocks && !notRun.isEmpty()) {
+            rows.putAll(scope.tables().inbox().read(List.copyOf(notRun)));
+            readUnderLocks = true;
+        }
+        reliesOnLocks = rely;
     }
-    reliesOnLocks = rely;
-}
 
-boolean reliesOnLocks() {
-    return reliesOnLocks;
-}
+    boolean reliesOnLocks() {
+        return reliesOnLocks;
+    }
 
-void ran(Operation operation) {
+    void ran(Operation operation) {
         notRun.remove(operation.hash());
     }
 

@@ -1,7 +1,5 @@
 package io.github.kafkadedup.core.internal.engine;
 
-import java.time.Duration;
-
 import static java.util.Objects.requireNonNullElseGet;
 
 import io.github.kafkadedup.core.InboxException;
@@ -11,6 +9,7 @@ import io.github.kafkadedup.core.internal.rules.DeliveryRules.Step;
 import io.github.kafkadedup.core.spi.LookAhead;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Work;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,9 +25,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class PollSnapshot implements LookAhead {
     private static final long QUICK = Duration.ofMillis(50).toNanos();
-private static final int FEWEST_FOR_LATE_CLAIMS = 4;
+    private static final int FEWEST_FOR_LATE_CLAIMS = 4;
 
-final String lockOwner;
+    final String lockOwner;
     final Tombstones tombstones;
 
     private final ScopeEngine engine;
@@ -38,7 +37,7 @@ final String lockOwner;
     private final long locksEndAt;
     private final long lateCases;
     private final boolean mayClaimLate;
-private @Nullable InboxSnapshot snapshot;
+    private @Nullable InboxSnapshot snapshot;
 
     PollSnapshot(ScopeEngine engine, List<Operation> operations, @Nullable String lockOwnerOfLanes) {
         ofLanes = lockOwnerOfLanes != null;
@@ -53,8 +52,11 @@ private @Nullable InboxSnapshot snapshot;
             snapshot = operations.isEmpty() ? null : new InboxSnapshot(scope, operations, lockOwner, tombstones);
         } catch (InboxException e) {
             // Each delivery will read for itself, meet the same trouble, and report it.
-}
-mayClaimLate = !ofLanes && operations.size() >= FEWEST_FOR_LATE_CLAIMS && scope.locks().isAvailable() && TransactionalAttempt.canClaimLate(scope);
+        }
+        mayClaimLate = !ofLanes
+                && operations.size() >= FEWEST_FOR_LATE_CLAIMS
+                && scope.locks().isAvailable()
+                && TransactionalAttempt.canClaimLate(scope);
     }
 
     /**
@@ -70,23 +72,27 @@ mayClaimLate = !ofLanes && operations.size() >= FEWEST_FOR_LATE_CLAIMS && scope.
     @Override
     public Outcome<Object> deliver(Operation operation, Work work) {
         long start = System.nanoTime();
-Outcome<Object> outcome = engine.deliver(List.of(operation), work, this).get(0);
+        Outcome<Object> outcome = engine.deliver(List.of(operation), work, this).get(0);
         if (snapshot != null && !(outcome instanceof Outcome.Ran || outcome instanceof Outcome.Duplicate)) {
-            snapshot.noteCase(operation, outcome); }
-if (snapshot != null && mayClaimLate && !(outcome instanceof Outcome.Duplicate)) {
-    relyOnLocks(snapshot, outcome instanceof Outcome.Ran, start);
-}
-return outcome; }
-
-/** Only work that has just been quick is expected to end well within its lock, and only such work gains by it. */
-private void relyOnLocks(InboxSnapshot known, boolean ran, long start) {
-    long now = System.nanoTime();
-    try {
-        known.relyOnLocks(ran && now - start < QUICK && locksEndAt - now > engine.scope().locks().ttl().toNanos() / 2);
-    } catch (InboxException theNextDeliveryMeetsItToo) {
-        // Its claim then comes first.
+            snapshot.noteCase(operation, outcome);
+        }
+        if (snapshot != null && mayClaimLate && !(outcome instanceof Outcome.Duplicate)) {
+            relyOnLocks(snapshot, outcome instanceof Outcome.Ran, start);
+        }
+        return outcome;
     }
-}
+
+    /** Only work that has just been quick is expected to end well within its lock, and only such work gains by it. */
+    private void relyOnLocks(InboxSnapshot known, boolean ran, long start) {
+        long now = System.nanoTime();
+        try {
+            known.relyOnLocks(ran
+                    && now - start < QUICK
+                    && locksEndAt - now > engine.scope().locks().ttl().toNanos() / 2);
+        } catch (InboxException theNextDeliveryMeetsItToo) {
+            // Its claim then comes first.
+        }
+    }
 
     /**
      * Returns what was read, if that is enough to decide this operation. A second copy in the same poll must read the

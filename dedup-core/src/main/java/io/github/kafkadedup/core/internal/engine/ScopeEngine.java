@@ -234,8 +234,8 @@ public final class ScopeEngine implements Engine {
             }
             if (step == Step.RUN && snapshot.lockRefusal(operation) == null) {
                 Claim claim = new Claim(index, operation, snapshot.row(operation));
-claim.locked = snapshot.reliesOnLocks();
-claims.add(claim);
+                claim.locked = snapshot.reliesOnLocks();
+                claims.add(claim);
             } else if (!settlesEarlierAttempt(step, operation, snapshot.row(operation), work, index)) {
                 cursor.decide(index, dispositions.of(step, operation, snapshot, work.resultType()));
             }

@@ -1,10 +1,8 @@
 package io.github.kafkadedup.core.internal.engine;
 
-import io.github.kafkadedup.core.internal.rules.InboxRow;
-import io.github.kafkadedup.core.Effects;
-
 import static java.util.Objects.requireNonNullElse;
 
+import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.State;
@@ -12,6 +10,7 @@ import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.internal.rules.Claim;
+import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
 import io.github.kafkadedup.core.internal.store.InboxTable;
 import io.github.kafkadedup.core.internal.store.InboxTable.Terms;
@@ -21,6 +20,7 @@ import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Sends;
 import io.github.kafkadedup.core.spi.Work;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -33,39 +33,42 @@ final class TransactionalAttempt extends Attempt {
     }
 
     /** Without the outbox a rollback would not take the work's sends back. */
-static boolean canClaimLate(ScopeContext scope) {
-    return scope.action().effects() == Effects.TRANSACTIONAL && scope.transaction().usesOutbox() && scope.transaction().transaction().canCommitWithLastWrite();
-}
+    static boolean canClaimLate(ScopeContext scope) {
+        return scope.action().effects() == Effects.TRANSACTIONAL
+                && scope.transaction().usesOutbox()
+                && scope.transaction().transaction().canCommitWithLastWrite();
+    }
 
-@Override
-void run() {
-    boolean late = isOneNewKey() && claims.get(0).locked && work.resultType() == null;
-    try {
-        cursor.committed(scope.transaction().run(Sends.Mode.STORED, late ? this::performAndClaim : this::claimAndPerform));
-    } catch (Throwable failure) {
-        if (!late || !yieldsToACopy()) {
-            end(failure, Trouble.of(failure));
+    @Override
+    void run() {
+        boolean late = isOneNewKey() && claims.get(0).locked && work.resultType() == null;
+        try {
+            cursor.committed(
+                    scope.transaction().run(Sends.Mode.STORED, late ? this::performAndClaim : this::claimAndPerform));
+        } catch (Throwable failure) {
+            if (!late || !yieldsToACopy()) {
+                end(failure, Trouble.of(failure));
+            }
         }
     }
-}
 
-/** Saves a round trip. The claim still decides: if the lock has failed to keep a copy away, one of the two rolls back. */
-private List<Claim> performAndClaim(OpenTransaction transaction) throws Throwable {
-    transaction.endWith(last -> claim(last, new Terms(scope.name(), InboxTransition.CLAIM_AS_SUCCEEDED)));
-    return perform(transaction);
-}
-
-/** Work that ran before its claim may have failed on what a copy wrote meanwhile, and is not to blame for that. */
-private boolean yieldsToACopy() {
-    Claim claim = claims.get(0);
-    InboxRow row = scope.tables().inbox().read(claim.hash());
-    if (row != null && row.isFinal()) {
-        cursor.lostRace(claim.index);
-    } else if (row != null) {
-        cursor.defer(claim.index, Outcome.Obstacle.BUSY);
+    /** Saves a round trip. The claim still decides: if the lock has failed to keep a copy away, one of the two rolls back. */
+    private List<Claim> performAndClaim(OpenTransaction transaction) throws Throwable {
+        transaction.endWith(last -> claim(last, new Terms(scope.name(), InboxTransition.CLAIM_AS_SUCCEEDED)));
+        return perform(transaction);
     }
-    return row != null;
-}
+
+    /** Work that ran before its claim may have failed on what a copy wrote meanwhile, and is not to blame for that. */
+    private boolean yieldsToACopy() {
+        Claim claim = claims.get(0);
+        InboxRow row = scope.tables().inbox().read(claim.hash());
+        if (row != null && row.isFinal()) {
+            cursor.lostRace(claim.index);
+        } else if (row != null) {
+            cursor.defer(claim.index, Outcome.Obstacle.BUSY);
+        }
+        return row != null;
+    }
 
     private void end(Throwable failure, Trouble trouble) {
         Claim first = claims.get(0);
@@ -106,6 +109,7 @@ private boolean yieldsToACopy() {
         boolean readsBack = !hasResults && tables.session().hasAborted() == null;
         InboxTransition transition = hasResults ? InboxTransition.CLAIM : InboxTransition.CLAIM_AS_SUCCEEDED;
         Terms terms = new Terms(scope.name(), transition, readsBack, null, false);
+        BooleanSupplier hadNoError = readsBack ? transaction.watchForErrors() : () -> false;
         claim(tables, terms);
         List<Claim> done = perform(transaction);
         if (hasResults && isOneNewKey()) {
@@ -116,7 +120,7 @@ private boolean yieldsToACopy() {
                 hasResults
                         ? done.stream().allMatch(claim -> succeedFrom(State.PROCESSING, tables, claim))
                         : readsBack
-                                ? tables.inbox().isOwnedBy(claims.get(0))
+                                ? hadNoError.getAsBoolean() || tables.inbox().isOwnedBy(claims.get(0))
                                 : Boolean.FALSE.equals(tables.session().hasAborted()));
         tables.inbox().unclaim(claims.subList(done.size(), claims.size()), terms);
         done.stream().filter(Claim::hasHistory).forEach(claim -> closeCases(tables, claim));

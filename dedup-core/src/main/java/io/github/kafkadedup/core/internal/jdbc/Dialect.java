@@ -68,6 +68,11 @@ public interface Dialect {
         return null;
     }
 
+    /** Tells whether several locking SELECTs go into one INSERT as a union, because a batch of such statements would not work. */
+    default boolean unitesLockingSelects() {
+        return false;
+    }
+
     /** Tells whether {@link #withCommit} works. */
     default boolean canCommitWithStatement() {
         return false;

@@ -4,6 +4,7 @@ import io.github.kafkadedup.core.InboxException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.concurrent.Semaphore;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.ConnectionHolder;
@@ -22,6 +23,7 @@ public final class LazyConnection implements AutoCloseable {
     private final int isolation;
     private final @Nullable Semaphore share;
     private final Connection proxy;
+    private @Nullable ErrorWatch watch;
     private @Nullable Consumer<Session> first;
     private @Nullable Connection fetched;
     private boolean hasPermit;
@@ -54,6 +56,13 @@ public final class LazyConnection implements AutoCloseable {
         first = statement;
     }
 
+    /** Called before the first statement. Returns what tells later whether the transaction is certain not to have ended. */
+    public BooleanSupplier watchForErrors() {
+        ErrorWatch own = new ErrorWatch();
+        watch = fetched == null ? own : null;
+        return watch == null ? () -> false : own::sawOnlySuccess;
+    }
+
     private Connection fetch() throws SQLException {
         if (share != null && !hasPermit) {
             takePermit(share);
@@ -69,7 +78,7 @@ public final class LazyConnection implements AutoCloseable {
                 connection.setAutoCommit(false);
                 first.accept(new Session(connection, database));
             }
-            return connection;
+            return watch == null ? connection : watch.around(connection);
         } catch (SQLException | RuntimeException e) {
             JdbcUtils.closeConnection(connection);
             throw e;

@@ -55,6 +55,12 @@ final class MySqlDialect implements Dialect {
         return StatementWatchdog.watch(null, connection, seconds, () -> {});
     }
 
+    /** MariaDB's driver sends a batch of INSERTs in a form that has no SELECT. */
+    @Override
+    public boolean unitesLockingSelects() {
+        return true;
+    }
+
     @Override
     public boolean restartsAfterDeadlock() {
         return true;

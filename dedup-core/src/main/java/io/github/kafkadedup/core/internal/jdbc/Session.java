@@ -74,8 +74,7 @@ public final class Session {
     /** When its time is over the connection is cut. A commit that was cancelled could count without having reached the standby. */
     private int updateAndCommit(String sql, @Nullable Object[] arguments) {
         Connection own = requireNonNull(connection);
-        try (PreparedStatement statement =
-                        database.statements().prepareWithCommit(own, sql, arguments);
+        try (PreparedStatement statement = database.statements().prepareWithCommit(own, sql, arguments);
                 StatementWatchdog.Watch watch = StatementWatchdog.watch(null, own, timeoutSeconds, () -> {})) {
             statement.execute();
             return 1;

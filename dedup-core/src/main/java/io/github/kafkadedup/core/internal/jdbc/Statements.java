@@ -58,13 +58,9 @@ final class Statements {
         return statement;
     }
 
-    PreparedStatement prepareWithCommit(
-            Connection connection, String template, @Nullable Object[] arguments) throws SQLException {
-        return prepare(
-                connection,
-                withCommit.computeIfAbsent(
-                        template, dialect::withCommit),
-                arguments);
+    PreparedStatement prepareWithCommit(Connection connection, String template, @Nullable Object[] arguments)
+            throws SQLException {
+        return prepare(connection, withCommit.computeIfAbsent(template, dialect::withCommit), arguments);
     }
 
     PreparedStatement prepareBatch(Connection connection, String template, List<@Nullable Object[]> rows)

@@ -16,9 +16,9 @@ public final class Claim {
     public final long owner = ThreadLocalRandom.current().nextLong();
 
     /** Whether a lock keeps copies away, and nobody had claimed the key when that was taken. */
-public boolean locked;
+    public boolean locked;
 
-public @Nullable Object result;
+    public @Nullable Object result;
 
     public byte @Nullable [] storedResult;
 

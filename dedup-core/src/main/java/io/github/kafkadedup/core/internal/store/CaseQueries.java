@@ -67,21 +67,26 @@ public record CaseQueries(Session session) {
     }
 
     /** Whether a scope has a case from the least of some positions to the greatest, as text, and whether it has an open one. */
-public record Presence(boolean nearPositions, boolean open) {}
+    public record Presence(boolean nearPositions, boolean open) {}
 
-/** Takes two steps in an index, where looking for the cases of a poll takes two for each record. */
-public Presence presence(String scope, List<String> positions) {
-    // Without the orders a planner may scan the table, in the hope of an early hit.
-    String sql = """
+    /** Takes two steps in an index, where looking for the cases of a poll takes two for each record. */
+    public Presence presence(String scope, List<String> positions) {
+        // Without the orders a planner may scan the table, in the hope of an early hit.
+        String sql = """
             SELECT (SELECT first_position FROM dedup_case WHERE scope = ? AND first_position BETWEEN ? AND ?
                     ORDER BY first_position LIMIT 1),
                 (SELECT reason FROM dedup_case WHERE scope = ? AND closed_ms IS NULL ORDER BY closed_ms, reason LIMIT 1)
             """;
-    return session.one(sql, (row, n) -> new Presence(row.getString(1) != null, row.getString(2) != null),
-        scope, Collections.min(positions), Collections.max(positions), scope);
-}
+        return session.one(
+                sql,
+                (row, n) -> new Presence(row.getString(1) != null, row.getString(2) != null),
+                scope,
+                Collections.min(positions),
+                Collections.max(positions),
+                scope);
+    }
 
-/** A locking read, since under REPEATABLE READ a plain one would miss a case opened while the work ran. */
+    /** A locking read, since under REPEATABLE READ a plain one would miss a case opened while the work ran. */
     public List<StoredCase> lockOpen(UUID key) {
         return where("key_hash = ? AND closed_ms IS NULL FOR UPDATE", key);
     }

@@ -47,6 +47,9 @@ public record InboxTable(Session session) {
             """;
     private static final String VALUES = "(?, ?, ?, ?, ?, ?, ?, ?, ?, {now} + ?, ?, 1, {now})";
     private static final String INSERT_ONE = INSERT + "VALUES " + VALUES;
+    private static final String VALUES_AT = VALUES.replace("{now} + ?", "?").replace("{now}", "?");
+    // From here on, asking for the time costs less than having the server work it out for each row.
+    private static final int MANY_ROWS = 30;
 
     private static final String INSERT_FROM_ARRAYS = INSERT + """
             SELECT *, ?, ?, (SELECT {now} + ?), CAST(? AS INT), 1, (SELECT {now})
@@ -177,6 +180,11 @@ public record InboxTable(Session session) {
                             .toArray());
             return;
         }
+        Long now = claims.size() < MANY_ROWS ? null : session.number("SELECT {now}");
+        Long lease = terms.leaseMillis();
+        if (now != null && lease != null) {
+            lease += now;
+        }
         List<@Nullable Object> values = new ArrayList<>();
         for (Claim claim : claims) {
             Operation o = claim.operation;
@@ -187,11 +195,14 @@ public record InboxTable(Session session) {
                     o.fingerprint().method(),
                     type(o),
                     o.key().label());
-            Collections.addAll(
-                    values, o.position(), terms.owner(claim), terms.scope(), state, terms.leaseMillis(), stepsAttempt);
+            Collections.addAll(values, o.position(), terms.owner(claim), terms.scope(), state, lease, stepsAttempt);
+            if (now != null) {
+                values.add(now);
+            }
         }
+        String row = now == null ? VALUES : VALUES_AT;
         session.update(
-                claims.size() == 1 ? INSERT_ONE : INSERT_ONE + ("," + VALUES).repeat(claims.size() - 1),
+                claims.size() == 1 ? INSERT_ONE : INSERT + "VALUES " + row + ("," + row).repeat(claims.size() - 1),
                 values.toArray());
     }
 

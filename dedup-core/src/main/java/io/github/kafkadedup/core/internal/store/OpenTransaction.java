@@ -95,6 +95,11 @@ public final class OpenTransaction {
         }
     }
 
+    /** Called before the first statement. What it returns is true while nothing can have ended the transaction. */
+    public BooleanSupplier watchForErrors() {
+        return lazy == null ? () -> false : lazy.watchForErrors();
+    }
+
     /** Leaves one update of one row to the very end, where it can save a round trip by going with the commit. */
     public void endWith(Consumer<Tables> write) {
         lastWrite = write;

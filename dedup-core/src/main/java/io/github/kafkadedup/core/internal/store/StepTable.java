@@ -1,9 +1,12 @@
 package io.github.kafkadedup.core.internal.store;
 
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.internal.rules.StepEntry;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.UUID;
 import java.util.function.BiFunction;
@@ -32,18 +35,26 @@ public record StepTable(Session session) {
     }
 
     /**
-     * Adds each entry whose attempt has the claim, and tells which those are. The lock makes whoever ends that attempt
+     * Adds each entry whose attempt has the claim, and tells which those are or, for several, may throw {@link LostRace}. The lock makes whoever ends that attempt
      * wait, so the next attempt sees the entry.
      */
     public List<Boolean> begin(List<Mark> starts) {
-        String sql = """
-                INSERT INTO dedup_step (key_hash, attempt, step_no, name, state, on_doubt, has_result, changed_ms)
-                SELECT key_hash, attempt, ?, ?, ?, ?, ?, {now} FROM dedup_inbox
-                WHERE key_hash = ? AND attempt = ? AND state = 'PROCESSING' FOR UPDATE
-                """;
-        return session.updateEach(sql, arguments(starts, (key, entry) -> new @Nullable Object[] {
+        String insert =
+                "INSERT INTO dedup_step (key_hash, attempt, step_no, name, state, on_doubt, has_result, changed_ms) ";
+        String select = """
+            SELECT key_hash, attempt, ?, ?, ?, ?, ?, {now} FROM dedup_inbox
+            WHERE key_hash = ? AND attempt = ? AND state = 'PROCESSING' FOR UPDATE""";
+        List<@Nullable Object[]> rows = arguments(starts, (key, entry) -> new @Nullable Object[] {
             entry.number(), entry.name(), entry.stage(), entry.onDoubt(), entry.hasResult(), key, entry.attempt()
-        }));
+        });
+        if (rows.size() == 1 || !session.dialect().unitesLockingSelects()) {
+            return session.updateEach(insert + select, rows);
+        }
+        String union = String.join(" UNION ALL ", Collections.nCopies(rows.size(), "(" + select + ")"));
+        LostRace.unless(rows.size()
+                == session.update(
+                        insert + union, rows.stream().flatMap(Arrays::stream).toArray()));
+        return Collections.nCopies(rows.size(), true);
     }
 
     /**

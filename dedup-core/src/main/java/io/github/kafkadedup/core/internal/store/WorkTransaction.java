@@ -92,7 +92,8 @@ public record WorkTransaction(
     }
 
     public <T> T run(Body<T> body) throws Throwable {
-        boolean isLazy = callsOutside
+        // Only such a connection can be watched for errors.
+        boolean isLazy = (callsOutside || database.dialect().restartsAfterDeadlock())
                 && manager instanceof DataSourceTransactionManager
                 && !TransactionSynchronizationManager.hasResource(database.dataSource());
         try (LazyConnection lazy =

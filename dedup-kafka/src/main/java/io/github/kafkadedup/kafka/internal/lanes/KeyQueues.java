@@ -74,7 +74,9 @@ final class KeyQueues {
         }
     }
 
-    int ready() { return ready.size(); }
+    int ready() {
+        return ready.size();
+    }
 
     @Nullable
     Turn take() {
@@ -93,28 +95,31 @@ final class KeyQueues {
     }
 
     /** Returns a look for the keys that come next, once few of the last are left. Whoever takes it must release it. */
-@Nullable
-SharedLook nextLook() {
-    if (readyWithoutLook.size() < engine.parallelism() || ready.size() - readyWithoutLook.size() > engine.parallelism()) {
-        return null;
+    @Nullable
+    SharedLook nextLook() {
+        if (readyWithoutLook.size() < engine.parallelism()
+                || ready.size() - readyWithoutLook.size() > engine.parallelism()) {
+            return null;
+        }
+        SharedLook look = new SharedLook(engine);
+        look.cover(List.of());
+        return coverOthers(look);
     }
-    SharedLook look = new SharedLook(engine);
-    look.cover(List.of());
-    return coverOthers(look);
-}
 
-private SharedLook newLook(KeyQueue first) {
-    SharedLook look = new SharedLook(engine);
-    cover(first, look);
-    return coverOthers(look);
-}
-
-private SharedLook coverOthers(SharedLook look) {
-    for (Iterator<KeyQueue> others = readyWithoutLook.iterator(); others.hasNext() && look.size() < WIDEST_LOOK; others.remove()) {
-        cover(others.next(), look);
+    private SharedLook newLook(KeyQueue first) {
+        SharedLook look = new SharedLook(engine);
+        cover(first, look);
+        return coverOthers(look);
     }
-    return look;
-}
+
+    private SharedLook coverOthers(SharedLook look) {
+        for (Iterator<KeyQueue> others = readyWithoutLook.iterator();
+                others.hasNext() && look.size() < WIDEST_LOOK;
+                others.remove()) {
+            cover(others.next(), look);
+        }
+        return look;
+    }
 
     private void cover(KeyQueue key, SharedLook look) {
         forgetLook(key);

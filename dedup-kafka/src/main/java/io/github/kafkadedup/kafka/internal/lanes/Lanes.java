@@ -60,16 +60,16 @@ public final class Lanes {
     }
 
     /** Returns how many records could start now, if lanes were free. */
-public int ready() {
-    lock.lock();
-    try {
-        return queues.ready();
-    } finally {
-        lock.unlock();
+    public int ready() {
+        lock.lock();
+        try {
+            return queues.ready();
+        } finally {
+            lock.unlock();
+        }
     }
-}
 
-public void setPaused(PartitionBacklog backlog, boolean paused) {
+    public void setPaused(PartitionBacklog backlog, boolean paused) {
         if (backlog.isPaused() != paused) {
             change(() -> {
                 backlog.setPaused(paused);
@@ -173,8 +173,8 @@ public void setPaused(PartitionBacklog backlog, boolean paused) {
             calling = false;
             for (KeyQueues.Turn turn = take(); turn != null; turn = take()) {
                 SharedLook next = probing ? null : queues.nextLook();
-unlock();
-LaneTask.End end = run(turn, next);
+                unlock();
+                LaneTask.End end = run(turn, next);
                 lock.lock();
                 finish(turn, end);
             }
@@ -220,10 +220,11 @@ LaneTask.End end = run(turn, next);
     }
 
     /** Only this lane waits for the next look. Later, all would. */
-private LaneTask.End run(KeyQueues.Turn turn, @Nullable SharedLook next) { try {
-if (next != null) {
-    next.readAndRelease();
-}
+    private LaneTask.End run(KeyQueues.Turn turn, @Nullable SharedLook next) {
+        try {
+            if (next != null) {
+                next.readAndRelease();
+            }
             return turn.task().run(turn.look().get());
         } catch (RuntimeException | Error e) {
             LOG.warn(

@@ -57,14 +57,14 @@ final class SharedLook {
     }
 
     void readAndRelease() {
-    try {
-        get();
-    } finally {
-        release();
+        try {
+            get();
+        } finally {
+            release();
+        }
     }
-}
 
-boolean isStale() {
+    boolean isStale() {
         LookAhead known = look;
         return known != null && known.isStale();
     }

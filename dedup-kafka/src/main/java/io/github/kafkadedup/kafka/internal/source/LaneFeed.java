@@ -155,8 +155,9 @@ public final class LaneFeed {
                 Duration.ZERO);
         long share = MEMORY / subscription.concurrency() / Math.max(1, backlogs.size());
         int enough = 2000 + 10 * subscription.firstScope().engine().parallelism();
-// Each poll may add to a partition's share, which with many partitions adds up.
-boolean allFull = lanes.ready() > enough || backlogs.values().stream().mapToLong(PartitionBacklog::bytes).sum() > 2 * MEMORY;
+        // Each poll may add to a partition's share, which with many partitions adds up.
+        boolean allFull = lanes.ready() > enough
+                || backlogs.values().stream().mapToLong(PartitionBacklog::bytes).sum() > 2 * MEMORY;
         for (TopicPartition partition : assigned) {
             PartitionBacklog backlog = backlogs.get(partition);
             long bytes = backlog == null ? 0 : backlog.bytes();

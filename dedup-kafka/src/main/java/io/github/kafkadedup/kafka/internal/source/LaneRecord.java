@@ -42,7 +42,7 @@ final class LaneRecord implements LaneTask {
     private boolean mayHaveChanged;
 
     private @Nullable Operation derivedAhead;
-private @Nullable Operation operation;
+    private @Nullable Operation operation;
     private @Nullable Outcome<Object> outcome;
 
     /** With a failure of the poll, the record is only that one's envelope. */
@@ -88,8 +88,10 @@ private @Nullable Operation operation;
     @Override
     public @Nullable Operation forecast() {
         try {
-            derivedAhead = subscription.lastCameAsPolled() && !mayHaveChanged ? scope.operation(subscription, record, record.value()) : null;
-return requireNonNullElseGet(derivedAhead, () -> scope.keys().forecast(record, Positions.of(record)));
+            derivedAhead = subscription.lastCameAsPolled() && !mayHaveChanged
+                    ? scope.operation(subscription, record, record.value())
+                    : null;
+            return requireNonNullElseGet(derivedAhead, () -> scope.keys().forecast(record, Positions.of(record)));
         } catch (RuntimeException | Error itsOwnRunReportsThis) {
             return null;
         }
@@ -135,8 +137,10 @@ return requireNonNullElseGet(derivedAhead, () -> scope.keys().forecast(record, P
     }
 
     private Outcome<Object> deliver(Call call, LookAhead look) {
-        Operation derived = subscription.isAsPolled(record, call) && derivedAhead != null ? derivedAhead : scope.operation(subscription, call.record(), call.payload());
-derivedAhead = null;
+        Operation derived = subscription.isAsPolled(record, call) && derivedAhead != null
+                ? derivedAhead
+                : scope.operation(subscription, call.record(), call.payload());
+        derivedAhead = null;
         Calls work = new Calls(subscription, List.of(call), List.of(derived));
         operation = derived;
         Outcome<Object> result = look.deliver(derived, work);

@@ -170,8 +170,6 @@ public final class PollProcessor {
                 : call.scope().operation(subscription, call.record(), call.payload());
     }
 
-    
-
     private LookAhead lookAhead(int first, Call call) {
         if (lookAhead == null || lookAhead.isStale()) {
             closeLookAhead();

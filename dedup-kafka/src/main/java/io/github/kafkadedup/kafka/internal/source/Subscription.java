@@ -37,7 +37,7 @@ public abstract class Subscription implements Pauses.Partitions, AutoCloseable {
     private final OwnRetries ownRetries = new OwnRetries();
     private final Map<TopicPartition, Integer> survivors = new ConcurrentHashMap<>();
     private volatile boolean lastCameAsPolled;
-private final RecordReader reader = new RecordReader(this::client);
+    private final RecordReader reader = new RecordReader(this::client);
     // Not closed: a deserializer may be the very instance that the consumer uses.
     private final RemadeOnChange<ClientSettings, Deserializer<?>> keys =
             new RemadeOnChange<>(this::client, unused -> deserializer(true), old -> {});
@@ -81,21 +81,21 @@ private final RecordReader reader = new RecordReader(this::client);
     }
 
     /** Tells whether a call has the very objects that its poll gave, so that what was derived from those holds for it. */
-@SuppressWarnings("ReferenceEquality")
-final boolean isAsPolled(ConsumerRecord<?, ?> polled, Call call) {
-    boolean same = call.record() == polled && call.payload() == polled.value() && leavesRecordsAlone();
-    if (lastCameAsPolled != same) {
-        lastCameAsPolled = same;
+    @SuppressWarnings("ReferenceEquality")
+    final boolean isAsPolled(ConsumerRecord<?, ?> polled, Call call) {
+        boolean same = call.record() == polled && call.payload() == polled.value() && leavesRecordsAlone();
+        if (lastCameAsPolled != same) {
+            lastCameAsPolled = same;
+        }
+        return same;
     }
-    return same;
-}
 
-/** If one record came unchanged, the next will too. Deriving many in one loop is much quicker than between their round trips. */
-final boolean lastCameAsPolled() {
-    return lastCameAsPolled;
-}
+    /** If one record came unchanged, the next will too. Deriving many in one loop is much quicker than between their round trips. */
+    final boolean lastCameAsPolled() {
+        return lastCameAsPolled;
+    }
 
-public int concurrency() {
+    public int concurrency() {
         return 1;
     }
 

@@ -2,6 +2,7 @@ package io.github.kafkadedup.kafka.internal.spring.container;
 
 import static java.util.Objects.requireNonNull;
 
+import io.micrometer.observation.ObservationRegistry;
 import java.lang.reflect.Field;
 import java.util.Map;
 import java.util.regex.Pattern;
@@ -16,6 +17,7 @@ import org.springframework.kafka.listener.AbstractMessageListenerContainer;
 import org.springframework.kafka.listener.AfterRollbackProcessor;
 import org.springframework.kafka.listener.BatchInterceptor;
 import org.springframework.kafka.listener.DefaultAfterRollbackProcessor;
+import org.springframework.kafka.listener.DelegatingMessageListener;
 import org.springframework.kafka.listener.FailedRecordProcessor;
 import org.springframework.kafka.listener.RecordInterceptor;
 import org.springframework.kafka.listener.adapter.BatchMessagingMessageListenerAdapter;
@@ -99,6 +101,17 @@ public final class SpringInternals {
     private Class<?> recovererOf(Object processor) {
         Object found = requireNonNull(read(recoverer, read(failureTracker, processor)));
         return found.getClass();
+    }
+
+    /** An adapter that has the registry ends the record's observation, which whoever is in front of the guard does too. */
+    public static void takeObservationsFrom(Object adapter) {
+        BeanWrapper properties = PropertyAccessorFactory.forBeanPropertyAccess(adapter);
+        if (properties.isWritableProperty("observationRegistry")) {
+            properties.setPropertyValue("observationRegistry", ObservationRegistry.NOOP);
+        }
+        if (adapter instanceof DelegatingMessageListener<?> outer) {
+            takeObservationsFrom(outer.getDelegate());
+        }
     }
 
     public static Map<Pattern, ProducerFactory<?, ?>> routes(RoutingKafkaTemplate template) {

@@ -1,15 +1,12 @@
 package io.github.kafkadedup.kafka.internal.spring.setup;
 
-import java.util.Objects;
-
-import org.springframework.kafka.listener.ConsumerAwareRebalanceListener;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.github.kafkadedup.kafka.internal.source.ClientSettings;
 import io.github.kafkadedup.kafka.internal.source.LaneFeed;
 import io.github.kafkadedup.kafka.internal.spring.container.SpringContainer;
+import io.github.kafkadedup.kafka.internal.spring.container.SpringInternals;
 import io.github.kafkadedup.kafka.internal.spring.errors.GuardErrorHandler;
 import io.github.kafkadedup.kafka.internal.spring.errors.GuardRollbackProcessor;
 import io.github.kafkadedup.kafka.internal.spring.errors.ParallelErrorHandler;
@@ -19,6 +16,7 @@ import io.github.kafkadedup.kafka.internal.spring.listening.ParallelGuard;
 import io.github.kafkadedup.kafka.internal.spring.listening.PollWatcher;
 import io.github.kafkadedup.kafka.internal.spring.listening.RecordGuard;
 import java.util.Collection;
+import java.util.Objects;
 import java.util.Properties;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
@@ -32,6 +30,7 @@ import org.springframework.context.ApplicationContext;
 import org.springframework.kafka.listener.AbstractMessageListenerContainer;
 import org.springframework.kafka.listener.AfterRollbackProcessor;
 import org.springframework.kafka.listener.CommonErrorHandler;
+import org.springframework.kafka.listener.ConsumerAwareRebalanceListener;
 import org.springframework.kafka.listener.ContainerProperties;
 
 /** Puts the library's listener, consumer interceptor and error handling into a container that has not started yet. */
@@ -41,6 +40,7 @@ final class ContainerInstaller {
     private ContainerInstaller() {}
 
     static void install(ContainerSubscription subscription, boolean groupCommit, ApplicationContext context) {
+        SpringInternals.takeObservationsFrom(subscription.container().listener());
         boolean parallel = subscription.firstScope().parallelism() > 1;
         if (parallel) {
             installLanes(subscription, context);
@@ -81,7 +81,8 @@ final class ContainerInstaller {
                 properties.getNoPollThreshold() * properties.getPollTimeout() / Math.max(1, pollTimeout));
         properties.setPollTimeout(pollTimeout);
 
-        ProxyFactory rebalances = new ProxyFactory(Objects.requireNonNullElse(properties.getConsumerRebalanceListener(), new ConsumerAwareRebalanceListener() {}));
+        ProxyFactory rebalances = new ProxyFactory(Objects.requireNonNullElse(
+                properties.getConsumerRebalanceListener(), new ConsumerAwareRebalanceListener() {}));
         rebalances.addAdvice((MethodBeforeAdvice) (method, arguments, target) -> {
             if (method.getName().matches("onPartitions(Revoked|Lost).*")) {
                 guard.giveUp((Collection<TopicPartition>) requireNonNull(arguments[arguments.length - 1]));
