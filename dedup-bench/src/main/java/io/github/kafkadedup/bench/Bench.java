@@ -2,6 +2,7 @@ package io.github.kafkadedup.bench;
 
 import io.github.kafkadedup.bench.faults.FaultsCommand;
 import io.github.kafkadedup.bench.speed.CasesBench;
+import io.github.kafkadedup.bench.speed.InterfacesBench;
 import io.github.kafkadedup.bench.speed.ParallelBench;
 import io.github.kafkadedup.bench.speed.ScaleBench;
 import io.github.kafkadedup.bench.speed.SendsBench;
@@ -19,6 +20,7 @@ import picocli.CommandLine.Command;
         subcommands = {
             SpeedBench.class,
             ParallelBench.class,
+            InterfacesBench.class,
             SendsBench.class,
             StepsBench.class,
             ScaleBench.class,

@@ -6,10 +6,13 @@ import io.github.kafkadedup.kafka.internal.plain.ConsumerLoop;
 import io.github.kafkadedup.kafka.internal.source.KafkaClients;
 import java.sql.Connection;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.Map;
 import org.apache.kafka.clients.consumer.Consumer;
+import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -58,6 +61,31 @@ public final class DeduplicatedConsumer<K, V> implements AutoCloseable {
     /** Handles one poll's records and commits their offsets. Call it after every poll, also an empty one. */
     public void process(ConsumerRecords<K, V> records) {
         loop.process(records);
+    }
+
+    /** Pauses partitions until {@link #resume}. The library pauses them too, and could end a pause that it does not know of. */
+    public void pause(Collection<TopicPartition> partitions) {
+        loop.pause(partitions);
+    }
+
+    public void resume(Collection<TopicPartition> partitions) {
+        loop.resume(partitions);
+    }
+
+    /**
+     * Returns a listener to subscribe with. With parallelism, it lets the running records of a partition that is taken away
+     * finish, and commits their offsets. Without it, those come to the next owner as duplicates.
+     */
+    public ConsumerRebalanceListener rebalanceListener() {
+        return new ConsumerRebalanceListener() {
+            @Override
+            public void onPartitionsRevoked(Collection<TopicPartition> partitions) {
+                loop.giveUp(partitions);
+            }
+
+            @Override
+            public void onPartitionsAssigned(Collection<TopicPartition> partitions) {}
+        };
     }
 
     /** Lets running records finish, commits their offsets and stops the background work. The consumer stays open. */

@@ -32,6 +32,7 @@ import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -236,19 +237,7 @@ class ParallelShapesTest {
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
     void aPlainConsumerHasLanesToo(boolean choosesIsolation) {
-        Map<String, Object> settings = new HashMap<>(Map.of(
-                "bootstrap.servers",
-                Servers.kafka(),
-                "group.id",
-                app.name,
-                "auto.offset.reset",
-                "earliest",
-                "enable.auto.commit",
-                false,
-                "key.deserializer",
-                StringDeserializer.class,
-                "value.deserializer",
-                FailuresTest.Picky.class));
+        Map<String, Object> settings = plainSettings();
         if (choosesIsolation) {
             settings.put("isolation.level", "read_committed");
         }
@@ -283,5 +272,48 @@ class ParallelShapesTest {
 
         assertThat(app.ledger()).hasSize(4).contains("a t", "b t").endsWith("slow t", "behind t");
         assertThat(app.reasons()).containsExactly(Reason.FAILED, Reason.HELD);
+    }
+
+    private Map<String, Object> plainSettings() {
+        return new HashMap<>(Map.of(
+                "bootstrap.servers",
+                Servers.kafka(),
+                "group.id",
+                app.name,
+                "auto.offset.reset",
+                "earliest",
+                "enable.auto.commit",
+                false,
+                "key.deserializer",
+                StringDeserializer.class,
+                "value.deserializer",
+                FailuresTest.Picky.class));
+    }
+
+    @Test
+    void aPlainConsumerStartsNothingWhilePausedAndLeavesItsPlaceAtWhatHasNotRun() {
+        CountDownLatch release = new CountDownLatch(1);
+        app.script.on("running", call -> release.await());
+        app.sendWithKey("k", "running", "waiting");
+        Schema.create(app.dataSource);
+        try (var kafka = new KafkaConsumer<String, String>(plainSettings())) {
+            try (var consumer = DeduplicatedConsumer.around(kafka, plainSettings())
+                    .scope(app.name, EXTERNAL)
+                    .parallelism(4)
+                    .build(app.dataSource, (record, connection) -> app.script.call(record.value()))) {
+                kafka.subscribe(List.of(app.name), consumer.rebalanceListener());
+                while (app.script.calls.isEmpty()) {
+                    consumer.poll(Duration.ofMillis(50));
+                }
+                consumer.pause(kafka.assignment());
+                release.countDown();
+                while (app.committed() < 1) {
+                    consumer.poll(Duration.ofMillis(50));
+                }
+            }
+
+            assertThat(app.script.calls).containsExactly("running");
+            assertThat(kafka.position(new TopicPartition(app.name, 0))).isOne();
+        }
     }
 }

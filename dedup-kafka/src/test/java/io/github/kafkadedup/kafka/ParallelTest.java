@@ -42,8 +42,12 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.kafka.autoconfigure.DefaultKafkaConsumerFactoryCustomizer;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.event.EventListener;
 import org.springframework.kafka.annotation.KafkaListener;
+import org.springframework.kafka.config.ContainerCustomizer;
 import org.springframework.kafka.config.KafkaListenerEndpointRegistry;
+import org.springframework.kafka.event.ListenerContainerIdleEvent;
+import org.springframework.kafka.listener.ConcurrentMessageListenerContainer;
 import org.springframework.kafka.listener.MessageListenerContainer;
 import org.springframework.kafka.support.serializer.ErrorHandlingDeserializer;
 
@@ -157,18 +161,48 @@ class ParallelTest {
         assertThat(app.drained()).hasSize(100);
     }
 
+    /** Settings under which the container itself would commit past the slow record, and report that it is idle. */
+    static class Eager {
+        final AtomicInteger idleEvents = new AtomicInteger();
+
+        @Bean
+        ContainerCustomizer<Object, Object, ConcurrentMessageListenerContainer<Object, Object>> customizer() {
+            return container -> {
+                container.getContainerProperties().setFixTxOffsets(true);
+                container.getContainerProperties().setIdleEventInterval(1L);
+            };
+        }
+
+        @EventListener
+        void on(ListenerContainerIdleEvent event) {
+            idleEvents.incrementAndGet();
+        }
+    }
+
     @Test
     void aSlowRecordHoldsBackItsKeyAndItsOffsetButNotItsPoll() {
         app.script.on("3", call -> release.await());
         List<String> numbers = sendNumbers(2000, 10);
-        app.start(Calls.class);
+        AtomicInteger idleEvents = app.start(Calls.class, Eager.class).context.getBean(Eager.class).idleEvents;
+        eventually(() -> assertThat(app.script.calls).contains("3"));
+        idleEvents.set(0);
 
         eventually(() -> assertThat(app.ledger()).hasSize(1800));
         eventually(() -> assertThat(app.committed()).isEqualTo(3));
         assertThat(app.script.calls).doesNotContain("13");
+        app.send("later");
+        eventually(() -> assertThat(app.ledger()).contains("later"));
+        assertThat(app.committed()).isEqualTo(3);
+        assertThat(idleEvents).hasValue(0);
 
         release.countDown();
-        assertThat(byKey(app.drained(), 10)).isEqualTo(byKey(numbers, 10));
+        assertThat(byKey(
+                        app.drained().stream()
+                                .filter(entry -> !entry.equals("later"))
+                                .toList(),
+                        10))
+                .isEqualTo(byKey(numbers, 10));
+        eventually(() -> assertThat(idleEvents).hasPositiveValue());
     }
 
     @ParameterizedTest

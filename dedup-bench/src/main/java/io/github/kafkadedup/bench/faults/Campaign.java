@@ -286,7 +286,7 @@ final class Campaign {
             restartInTurn();
         }
         boolean converged = awaitAtMost(
-                Duration.ofSeconds(300), () -> lag() == 0 && db.number("SELECT COUNT(*) FROM dedup_outbox") == 0);
+                Duration.ofMinutes(5), () -> lag() == 0 && db.number("SELECT COUNT(*) FROM dedup_outbox") == 0);
         consumers.forEach(ServerProcess::kill);
         Checker.Findings findings = new Checker(stage.topics, db).check(gateway::log);
         long cases = db.number("SELECT COUNT(*) FROM dedup_case");

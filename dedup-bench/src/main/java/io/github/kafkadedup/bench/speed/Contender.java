@@ -22,6 +22,11 @@ enum Contender {
     PARALLEL_CALLS("kafka-dedup, EXTERNAL", Modes.ParallelCalls.class, "dedup_inbox"),
     PARALLEL_STEPS("kafka-dedup, STEPS", Modes.ParallelSteps.class, "dedup_inbox"),
     PARALLEL_DBOS("DBOS, in no order", Workflows.SideBySide.class, null),
+    BY_BUSINESS_KEY("kafka-dedup", Modes.ByBusinessKey.class, "dedup_inbox"),
+    ANY_PAYLOAD("kafka-dedup", Modes.AnyPayload.class, "dedup_inbox"),
+    HAND_WRITTEN_ANY_PAYLOAD("hand-written inbox", Peers.HandWrittenAnyPayload.class, "inbox"),
+    JPA("kafka-dedup", Modes.Jpa.class, "dedup_inbox"),
+    HAND_WRITTEN_JPA("hand-written inbox", Peers.HandWrittenJpa.class, "inbox"),
     SENDING("kafka-dedup, default", Modes.Sending.class, "dedup_inbox"),
     GROUP_SENDING("kafka-dedup, groupCommit", Modes.GroupSending.class, "dedup_inbox");
 

@@ -73,6 +73,12 @@ final class Entrant implements AutoCloseable {
 
     /** Runs the track from empty tables, and notes the rates of its new records and of its re-sends. */
     void race(Track track) {
+        Rates rates = rates(track);
+        fresh.add(rates.fresh());
+        copies.add(rates.copies());
+    }
+
+    Rates rates(Track track) {
         empty();
         List<Mark> marks = run(track);
         Mark start = marks.get(0);
@@ -82,10 +88,10 @@ final class Entrant implements AutoCloseable {
                 .findFirst()
                 .orElseThrow();
         Mark end = marks.get(marks.size() - 1);
-        fresh.add(rate(start, lastNew));
-        copies.add(rate(firstCopy, end));
+
         costs = gauges.describe(start, lastNew)
                 + (gauged == Gauges.Kind.DELAY ? "; " + gauges.describe(firstCopy, end) : "");
+        return new Rates(rate(start, lastNew), rate(firstCopy, end));
     }
 
     /** Runs a track without emptying the inbox, and returns the rate of its new records. */

@@ -2,6 +2,9 @@ package io.github.kafkadedup.bench.speed;
 
 import io.github.kafkadedup.bench.stage.Order;
 import io.github.kafkadedup.test.TestDatabase;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
 import java.util.List;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.springframework.beans.factory.annotation.Autowired;
@@ -43,6 +46,15 @@ abstract class Ledger {
 
     static void book(JdbcTemplate jdbc, Order order) {
         jdbc.update(INSERT, order.id(), order.customer(), order.cents());
+    }
+
+    static void book(Connection connection, Order order) throws SQLException {
+        try (PreparedStatement insert = connection.prepareStatement(INSERT)) {
+            insert.setLong(1, order.id());
+            insert.setString(2, order.customer());
+            insert.setInt(3, order.cents());
+            insert.execute();
+        }
     }
 
     void book(List<ConsumerRecord<String, Order>> records) {

@@ -9,6 +9,7 @@ import io.github.kafkadedup.core.Step;
 import io.github.kafkadedup.kafka.Deduplicated;
 import java.util.List;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.springframework.context.annotation.Import;
 import org.springframework.kafka.annotation.KafkaListener;
 
 /** The library's modes, with default settings and the Redis lock on. */
@@ -81,6 +82,40 @@ final class Modes {
             var unused = Step.named("charge").call(String.class, key -> charge(order));
             Step.named("mail").run(key -> {});
             book(order);
+        }
+    }
+
+    static class ByBusinessKey extends Ledger {
+        @KafkaListener(topics = "orders")
+        @Deduplicated(
+                scope = "keyed",
+                effects = TRANSACTIONAL,
+                businessKey = {"customer", "id"})
+        void on(Order order) {
+            book(order);
+        }
+    }
+
+    static class AnyPayload extends Ledger {
+        @KafkaListener(topics = "orders")
+        @Deduplicated(scope = "any", effects = TRANSACTIONAL)
+        void on(ConsumerRecord<String, Object> record) {
+            book(Payloads.order(record.value()));
+        }
+    }
+
+    @Import(JpaLedger.class)
+    static class Jpa extends Ledger {
+        private final JpaLedger ledger;
+
+        Jpa(JpaLedger ledger) {
+            this.ledger = ledger;
+        }
+
+        @KafkaListener(topics = "orders")
+        @Deduplicated(scope = "jpa", effects = TRANSACTIONAL)
+        void on(ConsumerRecord<String, Order> record) {
+            ledger.book(record.value());
         }
     }
 

@@ -8,6 +8,7 @@ import java.util.Set;
 import org.apache.camel.processor.idempotent.jdbc.JdbcMessageIdRepository;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
+import org.springframework.context.annotation.Import;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
 import org.springframework.data.redis.core.StringRedisTemplate;
 import org.springframework.integration.jdbc.metadata.JdbcMetadataStore;
@@ -19,6 +20,10 @@ final class Peers {
 
     static String idColumn(boolean postgres) {
         return "id VARCHAR(36) " + (postgres ? "COLLATE \"C\"" : "COLLATE ascii_bin") + " PRIMARY KEY";
+    }
+
+    static String claim(boolean postgres) {
+        return postgres ? "INSERT INTO inbox VALUES (?) ON CONFLICT DO NOTHING" : "INSERT IGNORE INTO inbox VALUES (?)";
     }
 
     static class Unprotected extends Ledger {
@@ -33,19 +38,41 @@ final class Peers {
         void prepare() {
             jdbc.execute("CREATE TABLE inbox (" + idColumn(postgres) + ")");
         }
+
+        void once(ConsumerRecord<?, ?> record, Runnable effect) {
+            transaction.executeWithoutResult(status -> {
+                if (jdbc.update(claim(postgres), Order.messageId(record)) == 1) {
+                    effect.run();
+                }
+            });
+        }
     }
 
     static class HandWritten extends OwnTable {
         @KafkaListener(topics = "orders")
         void on(ConsumerRecord<String, Order> record) {
-            transaction.executeWithoutResult(status -> {
-                String claim = postgres
-                        ? "INSERT INTO inbox VALUES (?) ON CONFLICT DO NOTHING"
-                        : "INSERT IGNORE INTO inbox VALUES (?)";
-                if (jdbc.update(claim, Order.messageId(record)) == 1) {
-                    book(record.value());
-                }
-            });
+            once(record, () -> book(record.value()));
+        }
+    }
+
+    static class HandWrittenAnyPayload extends OwnTable {
+        @KafkaListener(topics = "orders")
+        void on(ConsumerRecord<String, Object> record) {
+            once(record, () -> book(Payloads.order(record.value())));
+        }
+    }
+
+    @Import(JpaLedger.class)
+    static class HandWrittenJpa extends OwnTable {
+        private final JpaLedger ledger;
+
+        HandWrittenJpa(JpaLedger ledger) {
+            this.ledger = ledger;
+        }
+
+        @KafkaListener(topics = "orders")
+        void on(ConsumerRecord<String, Order> record) {
+            once(record, () -> ledger.book(record.value()));
         }
     }
 

@@ -24,8 +24,10 @@ final class Track {
         this.topic = stage.newTopic();
         this.orders = orders;
         this.records = (1 + resends) * orders;
-        for (int from = 0; from < records; from += 1000) {
-            stage.topics.send(IntStream.range(from, Math.min(records, from + 1000))
+        int atATime =
+                Math.max(1, Math.min(1000, (8 << 20) / order.apply(topic, 0).value().length));
+        for (int from = 0; from < records; from += atATime) {
+            stage.topics.send(IntStream.range(from, Math.min(records, from + atATime))
                     .mapToObj(i -> order.apply(topic, i % orders))
                     .toList());
         }

@@ -8,7 +8,6 @@ import dev.dbos.transact.context.WorkflowOptions;
 import dev.dbos.transact.txstep.JdbcStepFactory;
 import dev.dbos.transact.workflow.Workflow;
 import io.github.kafkadedup.bench.stage.Order;
-import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.Locale;
 import java.util.concurrent.ExecutorService;
@@ -85,12 +84,7 @@ final class Workflows {
         void writeRow(Order order) throws SQLException {
             transactions.txStep(
                     connection -> {
-                        try (PreparedStatement insert = connection.prepareStatement(INSERT)) {
-                            insert.setLong(1, order.id());
-                            insert.setString(2, order.customer());
-                            insert.setInt(3, order.cents());
-                            insert.execute();
-                        }
+                        book(connection, order);
                     },
                     "book");
         }

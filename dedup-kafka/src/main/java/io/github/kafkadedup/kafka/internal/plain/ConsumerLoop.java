@@ -4,6 +4,7 @@ import io.github.kafkadedup.kafka.internal.source.LaneFeed;
 import io.github.kafkadedup.kafka.internal.source.PollProcessor;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.Deque;
 import java.util.HashMap;
@@ -82,9 +83,32 @@ public final class ConsumerLoop<K, V> implements AutoCloseable {
         }
         commit(offsets);
         subscription.pauses().resumeDue();
+        prepareToPoll();
+    }
+
+    private void prepareToPoll() {
         if (lanes != null) {
             Set<TopicPartition> paused = consumer.paused();
-            lanes.prepareToPoll(partition -> paused.contains(partition) && !lanes.isFull(partition));
+            lanes.prepareToPoll(partition -> subscription.pausedByApplication().contains(partition)
+                    || (paused.contains(partition) && !lanes.isFull(partition)));
+        }
+    }
+
+    public void pause(Collection<TopicPartition> partitions) {
+        consumer.pause(partitions);
+        subscription.pausedByApplication().addAll(partitions);
+        prepareToPoll();
+    }
+
+    public void resume(Collection<TopicPartition> partitions) {
+        consumer.resume(partitions);
+        subscription.pausedByApplication().removeAll(partitions);
+        prepareToPoll();
+    }
+
+    public void giveUp(Collection<TopicPartition> partitions) {
+        if (lanes != null) {
+            lanes.giveUp(partitions);
         }
     }
 

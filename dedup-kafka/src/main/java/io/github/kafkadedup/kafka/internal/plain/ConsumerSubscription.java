@@ -26,6 +26,7 @@ public final class ConsumerSubscription<K, V> extends Subscription {
     private final Function<ConsumerRecord<K, V>, Work> work;
     private volatile Set<String> topics;
     private volatile boolean polling;
+    private final Set<TopicPartition> pausedByApplication = new HashSet<>();
     private Set<TopicPartition> assignment = Set.of();
 
     /** Takes the deserializers of keys and of values, in that order. */
@@ -56,9 +57,14 @@ public final class ConsumerSubscription<K, V> extends Subscription {
         if (!now.equals(assignment)) {
             assigned(now);
             assignment = Set.copyOf(now);
+            pausedByApplication.retainAll(now);
         }
         topics = known;
         polling = true;
+    }
+
+    Set<TopicPartition> pausedByApplication() {
+        return pausedByApplication;
     }
 
     Call call(ConsumerRecord<K, V> record) {
@@ -112,7 +118,9 @@ public final class ConsumerSubscription<K, V> extends Subscription {
 
     @Override
     public void resume(TopicPartition partition) {
-        consumer.resume(consumer.assignment().contains(partition) ? List.of(partition) : List.of());
+        if (consumer.assignment().contains(partition) && !pausedByApplication.contains(partition)) {
+            consumer.resume(List.of(partition));
+        }
     }
 
     @Override

@@ -1,5 +1,7 @@
 package io.github.kafkadedup.kafka.internal.source;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.kafkadedup.kafka.internal.lanes.Lanes;
 import io.github.kafkadedup.kafka.internal.lanes.PartitionBacklog;
 import io.github.kafkadedup.kafka.internal.record.Positions;
@@ -245,8 +247,21 @@ public final class LaneFeed {
         }
     }
 
+    /** Also seeks back to what has not run. A consumer that polls once more would otherwise commit past that. */
     public void giveUpAll() {
-        giveUp(List.copyOf(backlogs.keySet()));
+        Map<TopicPartition, PartitionBacklog> all = Map.copyOf(backlogs);
+        giveUp(all.keySet());
+        try {
+            for (TopicPartition partition : consumer.assignment()) {
+                PartitionBacklog backlog = all.get(partition);
+                if (backlog != null && backlog.bytes() > 0) {
+                    consumer.seek(
+                            partition, requireNonNull(backlog.settledUpTo()).offset());
+                }
+            }
+        } catch (IllegalStateException closedAlready) {
+            // Then it polls no more.
+        }
     }
 
     /** For a consumer that is closed. */

@@ -6,11 +6,14 @@ import io.github.kafkadedup.kafka.internal.record.Positions;
 import io.github.kafkadedup.kafka.internal.source.LaneFeed;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
+import org.springframework.kafka.event.ListenerContainerIdleEvent;
+import org.springframework.kafka.event.ListenerContainerPartitionIdleEvent;
 import org.springframework.kafka.listener.BatchAcknowledgingConsumerAwareMessageListener;
 import org.springframework.kafka.listener.BatchInterceptor;
 import org.springframework.kafka.support.Acknowledgment;
@@ -78,6 +81,24 @@ public final class ParallelGuard extends SeekAwareGuard
         if (!subscription.container().get().isRunning()) {
             feed(consumer).giveUpAll();
         }
+    }
+
+    /** The container takes empty polls for idleness, although the lanes may have thousands of records to go. */
+    public boolean isFalseIdleness(Object event) {
+        return (event instanceof ListenerContainerIdleEvent || event instanceof ListenerContainerPartitionIdleEvent)
+                && hasRecords();
+    }
+
+    @Override
+    public void onIdleContainer(Map<TopicPartition, Long> assignments, ConsumerSeekCallback callback) {
+        if (!hasRecords()) {
+            super.onIdleContainer(assignments, callback);
+        }
+    }
+
+    private static boolean hasRecords() {
+        LaneFeed feed = FEED.get();
+        return feed != null && feed.hasRecords();
     }
 
     /** Called before the application hears that it loses the partitions. */

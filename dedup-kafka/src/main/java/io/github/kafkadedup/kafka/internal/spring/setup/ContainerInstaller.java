@@ -27,6 +27,7 @@ import org.slf4j.LoggerFactory;
 import org.springframework.aop.MethodBeforeAdvice;
 import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.context.ApplicationContext;
+import org.springframework.context.ApplicationEventPublisher;
 import org.springframework.kafka.listener.AbstractMessageListenerContainer;
 import org.springframework.kafka.listener.AfterRollbackProcessor;
 import org.springframework.kafka.listener.CommonErrorHandler;
@@ -71,10 +72,20 @@ final class ContainerInstaller {
         ParallelGuard guard = new ParallelGuard(subscription);
         real.setupMessageListener(guard);
         real.setBatchInterceptor(guard);
+        ApplicationEventPublisher events = real.getApplicationEventPublisher();
+        if (events != null) {
+            real.setApplicationEventPublisher(event -> {
+                if (!guard.isFalseIdleness(event)) {
+                    events.publishEvent(event);
+                }
+            });
+        }
         real.setCommonErrorHandler(new ParallelErrorHandler(guard, real.getCommonErrorHandler()));
 
         ContainerProperties properties = real.getContainerProperties();
         properties.setAckMode(ContainerProperties.AckMode.MANUAL);
+        // With it the container would commit the consumer's position, which is ahead of the lanes.
+        properties.setFixTxOffsets(false);
         long pollTimeout = Math.min(properties.getPollTimeout(), LaneFeed.LONGEST_POLL.toMillis());
         // The container counts a consumer's silence in these time-outs.
         properties.setNoPollThreshold(
