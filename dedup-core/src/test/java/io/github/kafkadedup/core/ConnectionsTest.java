@@ -1,5 +1,8 @@
 package io.github.kafkadedup.core;
 
+import org.springframework.transaction.support.TransactionTemplate;
+import io.github.kafkadedup.core.internal.runtime.Engines;
+
 import static io.github.kafkadedup.core.Effects.EXTERNAL;
 import static io.github.kafkadedup.core.Effects.STEPS;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
@@ -98,7 +101,37 @@ class ConnectionsTest extends StoreContract {
         eventually(() -> assertThat(activeConnections()).isZero());
     }
 
-    /** Without a connection of their own, the steps would wait for the pool, which waits for the steps. */
+    @ParameterizedTest
+@EnumSource(names = {"TRANSACTIONAL", "EXTERNAL"})
+void workThatOutnumbersThePoolNeitherTimesOutThereNorStarvesItsInnerTransactions(Effects effects) throws Exception {
+    usePool(pool -> {
+        pool.setMaximumPoolSize(4);
+        pool.setConnectionTimeout(1500);
+    });
+    Deduplicator instance = rig.instance();
+    instance.scope("other", EXTERNAL).open();
+    Scope scope = instance.scope(Rig.SCOPE, effects).open();
+    TransactionTemplate inner = new TransactionTemplate(Engines.of(instance).transactionManager());
+    inner.setPropagationBehavior(TransactionDefinition.PROPAGATION_REQUIRES_NEW);
+
+    List<Outcome<Void>> outcomes = Rig.race(16, i -> () -> Rig.untilSettled(() -> scope.key(i).run(() -> {
+        rig.jdbc.execute(isMySql() ? "DO SLEEP(0.4)" : "SELECT pg_sleep(0.4)");
+        inner.executeWithoutResult(status -> rig.book("inner"));
+    })));
+
+    assertThat(outcomes).allMatch(Outcome.Ran.class::isInstance);
+    assertThat(rig.ledger()).hasSize(16);
+}
+
+@Test
+void workThatReturnsInterruptedSucceedsAndKeepsItsInterrupt() throws Exception {
+    Outcome<Void> outcome = rig.scope(EXTERNAL).key("k").run(() -> Thread.currentThread().interrupt());
+
+    assertThat(Thread.interrupted()).isTrue();
+    assertThat(outcome).isInstanceOf(Outcome.Ran.class);
+}
+
+/** The steps would wait for the pool, which waits for the steps. Only JPA's connections are taken past the library's share. */
     @Test
     void workThatHoldsTheWholePoolStillGetsItsStepsWritten() throws Exception {
         usePool(pool -> pool.setMaximumPoolSize(4));
@@ -110,10 +143,12 @@ class ConnectionsTest extends StoreContract {
                 12,
                 i -> () -> scope.key(i).run(() -> {
                     allClaimed.await(1, TimeUnit.MINUTES);
-                    rig.book("before");
-                    poolIsEmpty.countDown();
-                    poolIsEmpty.await();
-                    Step.named("charge").run(key -> {});
+                    try (Connection held = rig.dataSource.getConnection()) {
+    poolIsEmpty.countDown();
+    poolIsEmpty.await();
+    Step.named("charge").run(key -> {});
+}
+rig.book("after");
                 }));
 
         assertThat(outcomes).allMatch(Outcome.Ran.class::isInstance);

@@ -1,5 +1,7 @@
 package io.github.kafkadedup.core;
 
+import io.github.kafkadedup.core.internal.jdbc.ConnectionShare;
+
 import static io.github.kafkadedup.core.Effects.EXTERNAL;
 import static io.github.kafkadedup.core.Effects.STEPS;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
@@ -312,8 +314,7 @@ final class Simulation implements AutoCloseable {
                                             store.database(),
                                             new JdbcTransactionManager(dataSource),
                                             TransactionDefinition.withDefaults(),
-                                            effects != TRANSACTIONAL,
-                                            null),
+                                            effects != TRANSACTIONAL, new ConnectionShare(store.database().pool())),
                                     new Outbox(store, "simulated", task -> {}),
                                     Rig.SCOPE,
                                     true),

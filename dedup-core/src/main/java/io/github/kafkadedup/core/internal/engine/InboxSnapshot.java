@@ -194,9 +194,9 @@ final class InboxSnapshot implements AutoCloseable {
         notRun.remove(operation.hash());
     }
 
-    /** Nobody needs the lock of a key that is done, so a poll that went well does not wait for its release. */
+    /** Nobody needs the lock of a key that is done, so what went well does not wait for its release. */
     @Override
     public void close() {
-        scope.locks().release(scope.name(), locked, lockOwner, !notRun.isEmpty() || locked.size() == 1);
+        scope.locks().release(scope.name(), locked, lockOwner, !notRun.isEmpty());
     }
 }

@@ -30,6 +30,7 @@ abstract sealed class LeasedAttempt extends Attempt permits ExternalAttempt, Ste
     boolean lostClaim;
 
     private boolean returned;
+private boolean leftInterrupt;
 
     LeasedAttempt(ScopeContext scope, List<Claim> claims, Work work, BatchCursor cursor, LeaseKeeper leases) {
         super(scope, claims, work, cursor);
@@ -62,9 +63,11 @@ abstract sealed class LeasedAttempt extends Attempt permits ExternalAttempt, Ste
                 leases.withdraw(claims, "The work did not start");
                 deferAfterDatabaseError(failure);
             }
-        } finally {
-            leases.release(lease);
-        }
+        } finally { leases.release(lease);
+if (leftInterrupt) {
+    Thread.currentThread().interrupt();
+}
+}
     }
 
     @Override
@@ -111,7 +114,9 @@ abstract sealed class LeasedAttempt extends Attempt permits ExternalAttempt, Ste
         if (stopped) {
             throw new LeaseExpiredException();
         }
-        transaction.requireStartStands();
+        // It would end the wait for a connection, and finished work would be in doubt.
+leftInterrupt = Thread.interrupted();
+transaction.requireStartStands();
         // A slow attempt may find its row UNKNOWN, and has more to write then.
         if (isOneNewKey()
                 && System.nanoTime() - lease.since < QUICK

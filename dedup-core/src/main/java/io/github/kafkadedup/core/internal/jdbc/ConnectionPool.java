@@ -33,8 +33,8 @@ public record ConnectionPool(int size, boolean lazy, boolean autoCommit, int iso
         }
     }
 
-    /** Returns how many connections parallel work may hold. One more is reserved, and one is left to everything else. */
-    public int shareOfLanes() {
+    /** Returns how many connections listeners may hold, and as many calls. One more is reserved, and one is left to everything else. */
+    public int share() {
         return Math.max(1, size - 2);
     }
 

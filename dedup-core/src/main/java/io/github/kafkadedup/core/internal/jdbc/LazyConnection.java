@@ -21,19 +21,19 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
 public final class LazyConnection implements AutoCloseable {
     private final Database database;
     private final int isolation;
-    private final @Nullable Semaphore share;
+    private final ConnectionShare.Permit permit;
     private final Connection proxy;
     private @Nullable ErrorWatch watch;
     private @Nullable Consumer<Session> first;
     private @Nullable Connection fetched;
-    private boolean hasPermit;
+    
     private boolean aborted;
 
-    /** Takes the transaction's isolation level, and the permits of which it needs one while it is out of the pool. */
-    public LazyConnection(Database database, int isolation, @Nullable Semaphore share) {
+    /** Takes the transaction's isolation level, and what it has to take before it leaves the pool. */
+    public LazyConnection(Database database, int isolation, ConnectionShare.Permit permit) {
         this.database = database;
         this.isolation = isolation;
-        this.share = share;
+        this.permit = permit;
         LazyConnectionDataSourceProxy lazy = new LazyConnectionDataSourceProxy();
         lazy.setDefaultAutoCommit(database.pool().autoCommit());
         lazy.setDefaultTransactionIsolation(database.pool().isolation());
@@ -64,9 +64,8 @@ public final class LazyConnection implements AutoCloseable {
     }
 
     private Connection fetch() throws SQLException {
-        if (share != null && !hasPermit) {
-            takePermit(share);
-        }
+        // The work may have made its call by now, so giving up would mean a doubt.
+permit.take(Long.MAX_VALUE);
         Connection connection = database.dataSource().getConnection();
         try {
             register(connection);
@@ -85,17 +84,7 @@ public final class LazyConnection implements AutoCloseable {
         }
     }
 
-    private void takePermit(Semaphore permits) throws SQLException {
-        try {
-            permits.acquire();
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            throw new SQLException("The wait for a connection was interrupted", "08001");
-        }
-        synchronized (this) {
-            hasPermit = true;
-        }
-    }
+    
 
     private synchronized void register(Connection connection) throws SQLException {
         if (aborted) {
@@ -110,20 +99,12 @@ public final class LazyConnection implements AutoCloseable {
         if (fetched != null) {
             new Session(fetched, database).abort();
         }
-        releasePermit();
-    }
-
-    private synchronized void releasePermit() {
-        if (share != null && hasPermit) {
-            hasPermit = false;
-            share.release();
         }
-    }
 
     @Override
     public void close() {
         TransactionSynchronizationManager.unbindResource(database.dataSource());
         JdbcUtils.closeConnection(proxy);
-        releasePermit();
+        
     }
 }

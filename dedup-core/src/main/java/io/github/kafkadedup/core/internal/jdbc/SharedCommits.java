@@ -1,5 +1,7 @@
 package io.github.kafkadedup.core.internal.jdbc;
 
+import java.util.function.Supplier;
+
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.InboxException;
@@ -22,7 +24,10 @@ public final class SharedCommits {
     private static final int MOST_AT_ONCE = 500;
     private static final long LONGEST_WAIT = Duration.ofSeconds(10).toNanos();
 
-    private final Deque<Write<?, ?>> waiting = new ArrayDeque<>();
+    private static final long LONGEST_RETRIES = Duration.ofSeconds(2).toNanos();
+private static final Object ALONE = new Object();
+
+private final Deque<Write<?, ?>> waiting = new ArrayDeque<>();
     private boolean writing;
 
     private enum Stage {
@@ -77,11 +82,15 @@ public final class SharedCommits {
         return requireNonNull(own.result);
     }
 
-    /** Takes the thread's interrupt from it, and tells whether it had one. */
+    /** For a rare write that cannot wait. It goes ahead of all that are queued. */
+public <R> R writeAlone(Supplier<R> write) {
+    return write(ALONE, write, unused -> List.of(write.get()));
+}
+
+/** Takes the thread's interrupt from it, and tells whether it had one. */
     private boolean awaitTurn(Write<?, ?> own) {
         synchronized (this) {
-            if (writing) {
-                waiting.add(own);
+            if (writing && own.kind.equals(ALONE)) { waiting.addFirst(own); } else if (writing) { waiting.add(own);
             } else {
                 writing = true;
                 own.stage = Stage.HAS_TURN;
@@ -105,15 +114,17 @@ public final class SharedCommits {
         if (!waiting.remove(own)) {
             return false;
         }
-        own.failure = new InboxException(new SQLTransientConnectionException("The write in front does not end"));
-        return true;
-    }
+        own.failure = notReached(); return true; }
+
+private static InboxException notReached() {
+    return new InboxException(new SQLTransientConnectionException("The writes in front do not end"));
+}
 
     @SuppressWarnings("unchecked")
     private synchronized <I, R> List<Write<I, R>> takeAlong(Write<I, R> own) {
         List<Write<I, R>> together = new ArrayList<>(List.of(own));
         waiting.removeIf(other ->
-                together.size() < MOST_AT_ONCE && other.kind.equals(own.kind) && together.add((Write<I, R>) other));
+                together.size() < MOST_AT_ONCE && other.kind.equals(own.kind) && !own.kind.equals(ALONE) && together.add((Write<I, R>) other));
         together.forEach(write -> write.stage = Stage.TAKEN_ALONG);
         return together;
     }
@@ -133,9 +144,16 @@ public final class SharedCommits {
                 return;
             }
             int part = trouble == Trouble.LOST_RACE ? (writes.size() + 1) / 2 : 1;
-            for (int from = 0; from < writes.size(); from += part) {
-                commit(writes.subList(from, Math.min(writes.size(), from + part)), writer);
-            }
+            // If the lock is in the way of each, trying them all would keep signs of life waiting until their leases end.
+long end = System.nanoTime() + LONGEST_RETRIES;
+for (int from = 0; from < writes.size(); from += part) {
+    List<Write<I, R>> some = writes.subList(from, Math.min(writes.size(), from + part));
+    if (System.nanoTime() - end < 0) {
+        commit(some, writer);
+    } else {
+        some.forEach(write -> write.failure = trouble == Trouble.LOST_RACE ? notReached() : failure);
+    }
+}
         }
     }
 

@@ -109,10 +109,14 @@ public final class RedisClient implements AutoCloseable {
     public void release(String scope, List<UUID> keys, String owner, boolean wait) {
         if (wait) {
             call(timeout, script(RELEASE, scope, keys, owner));
-        } else if (!unavailable) {
-            var unused = start(timeout, script(RELEASE, scope, keys, owner));
-        }
+        } else { send(script(RELEASE, scope, keys, owner)); } }
+
+/** Does not wait for the answer. */
+private <T> void send(Function<RedisConnection, @Nullable T> command) {
+    if (!unavailable) {
+        var unused = start(timeout, command);
     }
+}
 
     /** Returns what is cached under the key, or null if there is nothing or Redis is away. */
     public byte @Nullable [] recall(String key) {
@@ -123,7 +127,7 @@ public final class RedisClient implements AutoCloseable {
         byte[][] parameters = {
             key.getBytes(UTF_8), value, Long.toString(ttl.toMillis()).getBytes(UTF_8)
         };
-        call(timeout, connection -> connection.scriptingCommands().eval(REMEMBER, ReturnType.MULTI, 1, parameters));
+        send(connection -> connection.scriptingCommands().eval(REMEMBER, ReturnType.MULTI, 1, parameters));
     }
 
     /** Finds out whether Redis is back, which in an idle application no delivery would. */

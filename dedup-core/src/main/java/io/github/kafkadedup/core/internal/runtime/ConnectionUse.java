@@ -1,5 +1,7 @@
 package io.github.kafkadedup.core.internal.runtime;
 
+import io.github.kafkadedup.core.internal.jdbc.ConnectionShare;
+
 import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.internal.jdbc.ConnectionPool;
 import io.github.kafkadedup.core.internal.store.Store;
@@ -22,13 +24,15 @@ final class ConnectionUse {
     private final Store store;
     private final PlatformTransactionManager manager;
     private final ConnectionPool pool;
-    private final Semaphore shareOfLanes;
+    private final ConnectionShare ofListeners;
+private final ConnectionShare ofCalls;
 
     ConnectionUse(Store store, PlatformTransactionManager manager) {
         this.store = store;
         this.manager = manager;
         this.pool = store.database().pool();
-        this.shareOfLanes = new Semaphore(pool.shareOfLanes(), true);
+        this.ofListeners = new ConnectionShare(pool);
+this.ofCalls = new ConnectionShare(pool);
     }
 
     /** Checks the scope, and returns how many of its records can run at once. */
@@ -37,15 +41,15 @@ final class ConnectionUse {
         int wanted = source == null ? 1 : source.parallelism();
         String name = spec.action().name();
         if (spec.action().effects() == Effects.TRANSACTIONAL) {
-            if (wanted > pool.shareOfLanes()) {
+            if (wanted > pool.share()) {
                 LOG.warn(
                         "Scope {} runs {} records at once instead of {}, since each holds a connection. For more, raise spring.datasource.hikari.maximum-pool-size to {}",
                         name,
-                        pool.shareOfLanes(),
+                        pool.share(),
                         wanted,
                         wanted + 2);
             }
-            return Math.min(wanted, pool.shareOfLanes());
+            return Math.min(wanted, pool.share());
         }
         Assert.state(
                 pool.size() > 1,
@@ -55,7 +59,7 @@ final class ConnectionUse {
             String why = manager.getClass().getSimpleName()
                     + " takes a connection before the work begins, and holds it during outside calls";
             Assert.state(
-                    wanted <= pool.shareOfLanes(),
+                    wanted <= pool.share(),
                     () -> why + ", so a pool of " + pool.size() + " cannot carry a parallelism of " + wanted + ". "
                             + MAKE_LAZY);
             LOG.warn("Scope {}: {}. {}", name, why, MAKE_LAZY);
@@ -63,12 +67,12 @@ final class ConnectionUse {
         return wanted;
     }
 
-    WorkTransaction transaction(Action action, int parallelism) {
-        return new WorkTransaction(
-                store.database(),
-                manager,
-                action.transaction(),
-                action.effects() != Effects.TRANSACTIONAL,
-                parallelism > 1 ? shareOfLanes : null);
+    WorkTransaction transaction(ScopeSpec spec, int parallelism) {
+    boolean callsOutside = spec.action().effects() != Effects.TRANSACTIONAL;
+    if (callsOutside || parallelism > 1) {
+        ofListeners.enforce();
+        ofCalls.enforce();
     }
+    return new WorkTransaction(store.database(), manager, spec.action().transaction(), callsOutside, spec.source() == null ? ofCalls : ofListeners);
+}
 }

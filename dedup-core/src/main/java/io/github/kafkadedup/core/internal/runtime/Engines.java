@@ -151,7 +151,7 @@ public final class Engines implements EngineRegistry {
                 spec,
                 store,
                 new SendingTransaction(
-                        connections.transaction(spec.action(), parallelism), outbox, name, own.isOutbox()),
+                        connections.transaction(spec, parallelism), outbox, name, own.isOutbox()),
                 locks,
                 gate,
                 lease,

@@ -65,7 +65,7 @@ public final class Marks {
 
     /** Commits a write that is too rare to be shared. */
     public <T> T alone(Function<Tables, T> write) {
-        return commits.write(new Object(), write, unused -> List.of(durably(false, write)));
+        return commits.writeAlone(() -> durably(false, write));
     }
 
     private <T> T durably(boolean singleStatement, Function<Tables, T> write) {

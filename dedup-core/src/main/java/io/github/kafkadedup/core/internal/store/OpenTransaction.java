@@ -1,5 +1,7 @@
 package io.github.kafkadedup.core.internal.store;
 
+import io.github.kafkadedup.core.internal.jdbc.ConnectionShare;
+
 import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.LazyConnection;
 import io.github.kafkadedup.core.internal.jdbc.Session;
@@ -18,11 +20,13 @@ public final class OpenTransaction {
     private final ConnectionHolder holder;
     private final Tables tables;
     private final @Nullable LazyConnection lazy;
-    private boolean startIsMarked;
+    private final ConnectionShare.Permit permit;
+private boolean startIsMarked;
     private @Nullable Consumer<Tables> lastWrite;
 
     OpenTransaction(
-            Database database, TransactionStatus status, ConnectionHolder holder, @Nullable LazyConnection lazy) {
+            Database database, TransactionStatus status, ConnectionHolder holder, @Nullable LazyConnection lazy, ConnectionShare.Permit permit) {
+this.permit = permit;
         this.database = database;
         this.status = status;
         this.holder = holder;
@@ -46,6 +50,7 @@ public final class OpenTransaction {
         } else {
             tables.session().abort();
         }
+permit.close();
     }
 
     /**

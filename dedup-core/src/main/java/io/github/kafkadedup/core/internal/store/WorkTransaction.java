@@ -1,5 +1,7 @@
 package io.github.kafkadedup.core.internal.store;
 
+import io.github.kafkadedup.core.internal.jdbc.ConnectionShare;
+
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.InboxException;
@@ -27,14 +29,15 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
  * The application's transaction, which the work and the record of its success share.
  *
  * @param callsOutside whether the work makes outside calls, during which it should hold no connection
- * @param share permits for the connections of such work, where that runs in parallel
+ 
  */
 public record WorkTransaction(
         Database database,
         PlatformTransactionManager manager,
         TransactionDefinition definition,
         boolean callsOutside,
-        @Nullable Semaphore share) {
+        ConnectionShare share) {
+private static final int WAIT_SECONDS = 10;
     public interface Body<T> {
         T run(OpenTransaction transaction) throws Throwable;
     }
@@ -96,17 +99,29 @@ public record WorkTransaction(
         boolean isLazy = (callsOutside || database.dialect().restartsAfterDeadlock())
                 && manager instanceof DataSourceTransactionManager
                 && !TransactionSynchronizationManager.hasResource(database.dataSource());
-        try (LazyConnection lazy =
-                isLazy ? new LazyConnection(database, definition.getIsolationLevel(), share) : null) {
-            return run(body, lazy);
-        }
+        try (ConnectionShare.Permit permit = share.new Permit()) {
+    if (!callsOutside || !canWaitForFirstStatement(manager, database.pool())) {
+        take(permit);
+    }
+    try (LazyConnection lazy = isLazy ? new LazyConnection(database, definition.getIsolationLevel(), permit) : null) {
+        return run(body, lazy, permit);
+    }
+}
+}
+
+private static void take(ConnectionShare.Permit permit) {
+    try {
+        permit.take(WAIT_SECONDS);
+    } catch (SQLException e) {
+        throw new InboxException(e);
+    }
     }
 
-    private <T> T run(Body<T> body, @Nullable LazyConnection lazy) throws Throwable {
+    private <T> T run(Body<T> body, @Nullable LazyConnection lazy, ConnectionShare.Permit permit) throws Throwable {
         TransactionStatus status = manager.getTransaction(definition);
         T result;
         try {
-            OpenTransaction open = new OpenTransaction(database, status, holder(), lazy);
+            OpenTransaction open = new OpenTransaction(database, status, holder(), lazy, permit);
             result = body.run(open);
             if (status.isRollbackOnly()) {
                 throw new UnexpectedRollbackException("The transaction was marked rollback-only");
