@@ -1,5 +1,7 @@
 package io.github.kafkadedup.bench;
 
+import io.github.kafkadedup.bench.speed.BacklogBench;
+
 import io.github.kafkadedup.bench.faults.FaultsCommand;
 import io.github.kafkadedup.bench.speed.CasesBench;
 import io.github.kafkadedup.bench.speed.InterfacesBench;
@@ -21,7 +23,7 @@ import picocli.CommandLine.Command;
             SpeedBench.class,
             ParallelBench.class,
             InterfacesBench.class,
-            SendsBench.class,
+            BacklogBench.class, SendsBench.class,
             StepsBench.class,
             ScaleBench.class,
             CasesBench.class,

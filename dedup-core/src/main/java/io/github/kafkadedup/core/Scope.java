@@ -1,5 +1,7 @@
 package io.github.kafkadedup.core;
 
+import org.springframework.util.ConcurrentLruCache;
+
 import io.github.kafkadedup.core.key.Content;
 import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.Fingerprinter;
@@ -22,6 +24,8 @@ import org.springframework.util.ReflectionUtils;
 /** One business action, guarded by direct calls. It is safe to share between threads. */
 public final class Scope {
     private final Engine engine;
+private final ConcurrentLruCache<Map.Entry<Class<?>, List<String>>, Fingerprinter> ways =
+    new ConcurrentLruCache<>(64, way -> new Fingerprinter(way.getValue(), List.of(way.getKey()), "call"));
 
     Scope(Engine engine) {
         this.engine = engine;
@@ -55,7 +59,7 @@ public final class Scope {
         public Call content(Object content, String... ignore) {
             Class<?> type =
                     content instanceof Map ? Map.class : content instanceof List ? List.class : content.getClass();
-            Fingerprinter way = new Fingerprinter(List.of(ignore), List.of(type), "call");
+            Fingerprinter way = ways.get(Map.entry(type, List.of(ignore)));
             return new Call(key, way.fingerprint(new Content(content), new Hasher()), reconciler);
         }
 

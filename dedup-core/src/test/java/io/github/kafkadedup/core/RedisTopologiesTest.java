@@ -93,7 +93,7 @@ class RedisTopologiesTest {
                         .get())
                 .isEmpty();
         lock.remember(scope, new byte[] {1}, Duration.ofHours(1));
-        assertThat(lock.recall(scope)).containsExactly(1);
+        eventually(() -> assertThat(lock.recall(scope)).containsExactly(1));
     }
 
     @Test

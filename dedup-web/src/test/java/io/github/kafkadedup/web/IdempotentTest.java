@@ -65,7 +65,8 @@ class IdempotentTest {
                 .json("{ \"sentAt\": \"later\", \"count\": null, \"item\":\"" + item + "\"}")
                 .send();
         StringRedisTemplate redis = SHOP.context.getBean(StringRedisTemplate.class);
-        assertThat(redis.delete(redis.keys("dedup:result:*"
+        eventually(() -> assertThat(redis.keys("dedup:result:*")).isNotEmpty());
+assertThat(redis.delete(redis.keys("dedup:result:*"
                         + Key.of("order", KeySource.BUSINESS_KEY, List.of("user-a", key))
                                 .hash() + "*")))
                 .isOne();

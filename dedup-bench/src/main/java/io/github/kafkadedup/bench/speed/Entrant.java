@@ -1,5 +1,8 @@
 package io.github.kafkadedup.bench.speed;
 
+import io.github.kafkadedup.bench.stage.WarmUp;
+import java.lang.management.ManagementFactory;
+
 import static io.github.kafkadedup.test.Conditions.eventually;
 import static java.util.Objects.requireNonNullElse;
 
@@ -65,9 +68,7 @@ final class Entrant implements AutoCloseable {
     }
 
     void warmUp(Track track) {
-        System.err.println("Warming up: " + contender.title);
-        empty();
-        run(track);
+        WarmUp.repeat(contender.title, () -> { empty(); run(track); });
         gauges.slowDown();
     }
 
@@ -184,7 +185,9 @@ final class Entrant implements AutoCloseable {
     /** Sends 100 records a second, and times each from its sending to the commit of its offset. */
     void measureLatency(Stage on) {
         empty();
-        String topic = on.newTopic();
+        // The contenders share a heap, and a full collection of it would be charged to the one whose turn it is.
+ManagementFactory.getMemoryMXBean().gc();
+String topic = on.newTopic();
         start(topic);
         on.topics.send(Order.record(topic, SLOW_RECORDS, 5000));
         eventually(() -> Assertions.assertTrue(Stopwatch.MARKS.size() > 1));

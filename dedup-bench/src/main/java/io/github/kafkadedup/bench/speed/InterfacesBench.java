@@ -1,5 +1,7 @@
 package io.github.kafkadedup.bench.speed;
 
+import io.github.kafkadedup.bench.stage.WarmUp;
+
 import io.github.kafkadedup.bench.stage.Stage;
 import io.github.kafkadedup.test.DatabaseKind;
 import java.util.List;
@@ -104,13 +106,13 @@ public final class InterfacesBench implements Callable<Integer> {
         if (!isWanted(title)) {
             return;
         }
-        System.err.println("Warming up: " + title);
+        WarmUp.repeat(title, () -> List.of(true, false).forEach(run::apply));
         List<Samples> columns = Stream.generate(Samples::new).limit(4).toList();
-        for (int round = -2; round < rounds; round++) {
+        for (int round = 0; round < rounds; round++) {
             Rates ours = run.apply(true);
             Rates byHand = run.apply(false);
             List<Double> rates = List.of(ours.fresh(), byHand.fresh(), ours.copies(), byHand.copies());
-            for (int i = 0; round >= 0 && i < rates.size(); i++) {
+            for (int i = 0;  i < rates.size(); i++) {
                 columns.get(i).add(rates.get(i));
             }
         }

@@ -1,5 +1,7 @@
 package io.github.kafkadedup.bench.speed;
 
+import io.github.kafkadedup.bench.stage.WarmUp;
+
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.bench.stage.Order;
@@ -77,7 +79,7 @@ public final class ParallelBench implements Callable<Integer> {
     }
 
     @Override
-    public Integer call() throws Exception {
+    public Integer call() {
         try (Stage stage = new Stage(kind)) {
             System.out.println("| load | contender | records a second |\n| --- | --- | ---: |");
             Map<Gauges.Kind, List<Runner>> byLine = new EnumMap<>(Gauges.Kind.class);
@@ -92,7 +94,7 @@ public final class ParallelBench implements Callable<Integer> {
         return 0;
     }
 
-    private List<Runner> warmedUp(Stage stage, Gauges.Kind line) throws Exception {
+    private List<Runner> warmedUp(Stage stage, Gauges.Kind line) {
         Map<String, Function<String, Runner>> all = new LinkedHashMap<>();
         for (Contender contender :
                 List.of(Contender.PARALLEL_CALLS, Contender.PARALLEL_STEPS, Contender.PARALLEL_DBOS)) {
@@ -106,21 +108,24 @@ public final class ParallelBench implements Callable<Integer> {
                 title -> parallelConsumer(title, stage, line, true, 10_000));
         all.put("Parallel Consumer, no protection", title -> parallelConsumer(title, stage, line, false, 0));
         all.keySet().removeIf(Pattern.compile(only).asPredicate().negate());
+all.keySet().removeIf(title -> line == Gauges.Kind.DELAY && !isCareful(title));
         List<Runner> runners = new ArrayList<>();
         for (var each : all.entrySet()) {
-            System.err.println("Warming up: " + each.getKey());
+            
             Runner runner = each.getValue().apply(each.getKey());
-            race(
-                    runner,
-                    new Track(stage, runner.title().contains("DBOS") ? 15_000 : 50_000, 0),
-                    id -> Duration.ofMillis(1));
+            WarmUp.repeat(runner.title(), () -> race(runner, new Track(stage, 10_000, 0), id -> Duration.ofMillis(1)));
             runner.gauges().slowDown();
             runners.add(runner);
         }
         return runners;
     }
 
-    private static Runner listener(Stage stage, Contender contender, Gauges.Kind line) {
+    /** The others keep no order or have no protection, and run only under the first load. */
+private static boolean isCareful(String title) {
+    return title.matches(".*(kafka-dedup|inbox).*");
+}
+
+private static Runner listener(Stage stage, Contender contender, Gauges.Kind line) {
         Entrant entrant = stage.own(new Entrant(contender, stage, line));
         return new Runner(contender.title, entrant.db, entrant.gauges, topic -> {
             entrant.start(topic, UUID.randomUUID().toString());
@@ -160,9 +165,9 @@ public final class ParallelBench implements Callable<Integer> {
                 topic -> ParallelConsumerPeer.start(stage.broker.bootstrapServers(), topic, buffer, handler));
     }
 
-    private void compare(Stage stage, Load load, List<Runner> all) throws Exception {
+    private void compare(Stage stage, Load load, List<Runner> all) {
         List<Runner> runners = all.stream()
-                .filter(runner -> load == Load.EVEN || runner.title().matches(".*(kafka-dedup|inbox).*"))
+                .filter(runner -> load == Load.EVEN || isCareful(runner.title()))
                 .toList();
         Map<Runner, Samples> rates = new HashMap<>();
         for (int round = 0; round < rounds; round++) {
@@ -176,7 +181,7 @@ public final class ParallelBench implements Callable<Integer> {
     }
 
     /** A run lasts from the start of its first call until its last row has committed. */
-    private static double race(Runner runner, Track track, LongFunction<Duration> call) throws Exception {
+    private static double race(Runner runner, Track track, LongFunction<Duration> call) {
         runner.db().jdbc().execute("TRUNCATE TABLE ledger");
         SlowCall.reset(call);
         long end;
@@ -186,8 +191,7 @@ public final class ParallelBench implements Callable<Integer> {
                     .pollInterval(Duration.ofMillis(5))
                     .until(() -> SlowCall.ended() >= track.orders
                             && runner.db().number("SELECT COUNT(*) FROM ledger") >= track.orders);
-            end = System.nanoTime();
-        }
+            end = System.nanoTime(); } catch (Exception e) { throw new IllegalStateException(runner.title() + " has failed", e); }
         Assert.state(
                 SlowCall.ended() == track.orders
                         && runner.db().number("SELECT COUNT(DISTINCT id) FROM ledger") == track.orders,

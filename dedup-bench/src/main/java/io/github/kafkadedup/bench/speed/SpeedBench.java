@@ -42,9 +42,8 @@ public final class SpeedBench implements Callable<Integer> {
             List<Entrant> entrants = contenders.stream()
                     .map(contender -> stage.own(new Entrant(contender, stage, gauge)))
                     .toList();
-            // Long enough for the compiler to finish with each contender's code.
-            Track warmUp = new Track(stage, 15_000);
-            entrants.forEach(entrant -> entrant.warmUp(warmUp));
+            Track warmUp = new Track(stage, 10_000, 1);
+entrants.forEach(entrant -> entrant.warmUp(warmUp));
             for (int round = 1; round <= rounds; round++) {
                 System.err.println("Round " + round + " of " + rounds);
                 List<Entrant> turns = new ArrayList<>(entrants);

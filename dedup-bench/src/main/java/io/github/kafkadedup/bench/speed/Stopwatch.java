@@ -1,5 +1,7 @@
 package io.github.kafkadedup.bench.speed;
 
+import java.util.concurrent.atomic.AtomicLong;
+
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -16,11 +18,13 @@ public final class Stopwatch implements ConsumerInterceptor<Object, Object> {
     record Mark(long offset, long nanos, List<Long> gauges) {}
 
     static final List<Mark> MARKS = Collections.synchronizedList(new ArrayList<>());
-    static volatile LongFunction<Mark> marker = offset -> new Mark(offset, System.nanoTime(), List.of());
+    static final AtomicLong POLLED = new AtomicLong();
+static volatile LongFunction<Mark> marker = offset -> new Mark(offset, System.nanoTime(), List.of());
 
     @Override
     public ConsumerRecords<Object, Object> onConsume(ConsumerRecords<Object, Object> records) {
-        if (MARKS.isEmpty() && !records.isEmpty()) {
+        POLLED.addAndGet(records.count());
+if (MARKS.isEmpty() && !records.isEmpty()) {
             MARKS.add(marker.apply(0));
         }
         return records;

@@ -17,20 +17,20 @@ final class CanonicalForm {
                 yield out.mark(']');
             }
             case JsonTape.TEXT -> json.writeBytes(value, out.mark('"'));
-            case JsonTape.INTEGER -> json.writeBytes(value, out.mark('#'));
-            case JsonTape.DECIMAL -> out.mark('#').text(KeyParts.numberText(new BigDecimal(json.text(value))));
+            case JsonTape.INTEGER, JsonTape.DECIMAL -> json.writeBytes(value, out.mark('#'));
             default -> out.mark('!').text(String.valueOf(json.value(value)));
         };
     }
 
     private static Hasher writeObject(JsonTape json, int object, Ignored ignored, Hasher out) {
         out.mark('{');
-        for (int place = 0; place < json.fieldCount(object); place++) {
-            int name = json.field(object, place);
-            Ignored below = ignored.isEmpty() ? ignored : ignored.field(json.text(name));
-            if (json.kind(json.end(name)) != JsonTape.NULL && !below.isWhole()) {
-                write(json, json.end(name), below, json.writeBytes(name, out.mark(':')));
-            }
+        for (int place = 0, count = json.fieldCount(object); place < count; place++) {
+    int name = json.field(object, place);
+    int value = json.end(name);
+    Ignored below = ignored.isEmpty() ? Ignored.NOTHING : ignored.field(json.text(name));
+    if (json.kind(value) != JsonTape.NULL && !below.isWhole()) {
+        write(json, value, below, json.writeBytes(name, out.mark(':')));
+    }
         }
         return out.mark('}');
     }

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * is known by its offset.
  *
  * <pre>
- * scalar: kind, and for text and numbers a length and the bytes
+ * scalar: kind, and for text and numbers a length and the bytes; a number is in its one spelling
  * array:  kind, its end, the elements
  * object: kind, where its index is, name and value of each field, the index: a count and the fields' offsets by name
  * </pre>
@@ -36,7 +36,13 @@ final class JsonTape {
     /** In place of a length of one byte, says that four follow. */
     private static final int LONG = 255;
 
-    private ByteBuffer tape;
+    private static final int FEW_FIELDS = 24;
+
+private final char[] scratch = new char[32];
+private ByteBuffer tape;
+// The offsets of the names in all objects that are not yet closed.
+private int[] fields = new int[16];
+private int openFields;
 
     JsonTape(int textLength) {
         tape = ByteBuffer.allocate(64 + textLength + Math.min(textLength / 2, 1 << 21));
@@ -63,7 +69,41 @@ final class JsonTape {
         tape.put(bytes);
     }
 
-    /** Begins an array or an object, and returns its offset. */
+    /** As {@link #add(byte, String)}, without making a string of short ASCII text. */
+void add(byte kind, char[] text, int from, int length) {
+    if (length < LONG) {
+        byte[] bytes = room(2 + length).array();
+        int at = size();
+        int all = 0;
+        for (int i = 0; i < length; i++) {
+            all |= text[from + i];
+            bytes[at + 2 + i] = (byte) text[from + i];
+        }
+        if (all < 0x80) {
+            bytes[at] = kind;
+            bytes[at + 1] = (byte) length;
+            tape.position(at + 2 + length);
+            return;
+        }
+    }
+    add(kind, new String(text, from, length));
+}
+
+/** Begins a field of the object that was opened last. */
+void addName(String name) {
+    if (openFields == fields.length) {
+        fields = Arrays.copyOf(fields, 2 * openFields);
+    }
+    fields[openFields++] = size();
+    if (name.length() > scratch.length) {
+        add(TEXT, name);
+    } else {
+        name.getChars(0, name.length(), scratch, 0);
+        add(TEXT, scratch, 0, name.length());
+    }
+}
+
+/** Begins an array or an object, and returns its offset. */
     int open(byte kind) {
         room(HEADER).put(kind).putInt(0);
         return size() - HEADER;
@@ -74,20 +114,43 @@ final class JsonTape {
     }
 
     /** Of a repeated name the last counts, as in a bean. Tells whether no name was repeated. */
-    boolean closeObject(int object, List<Integer> fields) {
-        fields.sort(this::compareNames);
-        int index = size();
-        room(Integer.BYTES * (1 + fields.size())).putInt(object + 1, index).putInt(0);
-        int count = 0;
-        for (int i = 0; i < fields.size(); i++) {
-            if (i + 1 == fields.size() || compareNames(fields.get(i), fields.get(i + 1)) != 0) {
-                tape.putInt(fields.get(i));
-                count++;
-            }
+    boolean closeObject(int object, int names) {
+    int first = openFields - names;
+    boolean distinct = sortNames(first);
+    int index = size();
+    room(Integer.BYTES * (1 + names)).putInt(object + 1, index).putInt(0);
+    int count = 0;
+    for (int i = first; i < openFields; i++) {
+        if (distinct || i + 1 == openFields || compareNames(fields[i], fields[i + 1]) != 0) {
+            tape.putInt(fields[i]);
+            count++;
         }
-        tape.putInt(index, count);
-        return count == fields.size();
     }
+    tape.putInt(index, count);
+    openFields = first;
+    return count == names;
+}
+
+/** Equal names keep their order. Tells whether it is certain that there are none. */
+private boolean sortNames(int first) {
+    if (openFields - first > FEW_FIELDS) {
+        int[] sorted = Arrays.stream(fields, first, openFields).boxed().sorted(this::compareNames).mapToInt(name -> name).toArray();
+        System.arraycopy(sorted, 0, fields, first, sorted.length);
+        return false;
+    }
+    boolean distinct = true;
+    for (int next = first + 1; next < openFields; next++) {
+        int name = fields[next];
+        int at = next;
+        int order = 1;
+        for (; at > first && (order = compareNames(fields[at - 1], name)) > 0; at--) {
+            fields[at] = fields[at - 1];
+        }
+        fields[at] = name;
+        distinct &= order != 0;
+    }
+    return distinct;
+}
 
     private ByteBuffer room(int more) {
         if (more > tape.remaining()) {
@@ -99,26 +162,30 @@ final class JsonTape {
     /** The order of {@link String#compareTo}, which is that of the bytes as long as they differ in ASCII. */
     private int compareNames(int one, int other) {
         byte[] bytes = tape.array();
-        int at = Arrays.mismatch(bytes, start(one), end(one), bytes, start(other), end(other));
-        if (at < 0 || at == length(one) || at == length(other)) {
-            return length(one) - length(other);
-        }
-        byte left = bytes[start(one) + at];
-        byte right = bytes[start(other) + at];
+        int from = start(one);
+int otherFrom = start(other);
+int shorter = Math.min(length(one), length(other));
+int at = 0;
+while (at < shorter && bytes[from + at] == bytes[otherFrom + at]) {
+    at++;
+}
+if (at == shorter) {
+    return length(one) - length(other);
+}
+byte left = bytes[from + at];
+byte right = bytes[otherFrom + at];
         return left >= 0 && right >= 0 ? left - right : text(one).compareTo(text(other));
     }
 
-    byte kind(int value) {
-        return tape.get(value);
-    }
+    byte kind(int value) { return tape.array()[value]; }
 
     private int length(int scalar) {
-        int length = Byte.toUnsignedInt(tape.get(scalar + 1));
+        int length = Byte.toUnsignedInt(tape.array()[scalar + 1]);
         return length == LONG ? tape.getInt(scalar + 2) : length;
     }
 
     private int start(int scalar) {
-        return scalar + 1 + (Byte.toUnsignedInt(tape.get(scalar + 1)) == LONG ? HEADER : 1);
+        return scalar + 1 + (Byte.toUnsignedInt(tape.array()[scalar + 1]) == LONG ? HEADER : 1);
     }
 
     /** Returns the offset behind a value. Behind a field's name stands its value. */
@@ -160,7 +227,7 @@ final class JsonTape {
             case TRUE, FALSE -> kind(value) == TRUE;
             case TEXT -> text(value);
             case INTEGER -> narrowest(new BigInteger(text(value)));
-            case DECIMAL -> new BigDecimal(text(value));
+            case DECIMAL -> new BigDecimal(text(value)).stripTrailingZeros();
             case ARRAY ->
                 IntStream.iterate(firstElement(value), element -> element < end(value), this::end)
                         .mapToObj(this::value)

@@ -30,6 +30,7 @@ final class JsonTree {
     private static final int DEEPEST = 100;
     private static final int LONGEST_NUMBER = 200;
     private static final int MOST_VALUES = 500_000;
+private static final int SHORT_TEXT = 200;
 
     private static final JsonMapper MAPPER = JsonMapper.builder(JsonFactory.builder()
                     .disable(JsonFactory.Feature.CHARSET_DETECTION)
@@ -155,21 +156,30 @@ final class JsonTree {
             case VALUE_TRUE -> out.add(JsonTape.TRUE);
             case VALUE_FALSE -> out.add(JsonTape.FALSE);
             case VALUE_NULL -> out.add(JsonTape.NULL);
-            default -> out.add(JsonTape.TEXT, parser.getString());
+            default -> readText(parser, out);
         }
     }
 
-    private void readObject(JsonParser parser, JsonTape out, int depth) {
+    /** A long text is not asked for as one array, which would take twice its size once more. */
+private static void readText(JsonParser parser, JsonTape out) {
+    int length = parser.getStringLength();
+    if (length < SHORT_TEXT) {
+        out.add(JsonTape.TEXT, parser.getStringCharacters(), parser.getStringOffset(), length);
+    } else {
+        out.add(JsonTape.TEXT, parser.getString());
+    }
+}
+
+private void readObject(JsonParser parser, JsonTape out, int depth) {
         int object = out.open(JsonTape.OBJECT);
-        List<Integer> fields = new ArrayList<>();
-        for (String name = parser.nextName(); name != null; name = parser.nextName()) {
-            fields.add(out.size());
-            out.add(JsonTape.TEXT, name);
+        int names = 0;
+for (String name = parser.nextName(); name != null; name = parser.nextName(), names++) {
+out.addName(name);
             parser.nextToken();
             read(parser, out, depth + 1);
         }
         // The earlier values of a repeated name still belong to the content.
-        whole &= out.closeObject(object, fields);
+        whole &= out.closeObject(object, names);
     }
 
     private void readArray(JsonParser parser, JsonTape out, int depth) {
@@ -192,15 +202,17 @@ final class JsonTree {
     private void readNumber(JsonParser parser, JsonTape out) {
         try {
             if (parser.getStringLength() <= LONGEST_NUMBER) {
-                if (parser.currentToken() == JsonToken.VALUE_NUMBER_INT) {
-                    out.add(JsonTape.INTEGER, parser.getNumberValue().toString());
-                } else {
-                    // Read back at once, since an exponent at the edge of its range can be written but not read.
-                    String decimal = new BigDecimal(parser.getString())
-                            .stripTrailingZeros()
-                            .toString();
-                    out.add(JsonTape.DECIMAL, new BigDecimal(decimal).toString());
-                }
+                byte kind = parser.currentToken() == JsonToken.VALUE_NUMBER_INT ? JsonTape.INTEGER : JsonTape.DECIMAL;
+char[] text = parser.getStringCharacters();
+int from = parser.getStringOffset();
+int length = plainLength(text, from, parser.getStringLength());
+if (length > 0) {
+    out.add(kind, text, from, length);
+} else {
+    // Read back at once, since an exponent at the edge of its range can be written but not read.
+    String decimal = new BigDecimal(parser.getString()).stripTrailingZeros().toString();
+    out.add(kind, KeyParts.numberText(new BigDecimal(decimal)));
+}
                 return;
             }
         } catch (NumberFormatException | ArithmeticException exponentTooLarge) {
@@ -210,7 +222,24 @@ final class JsonTree {
         out.add(JsonTape.TEXT, parser.getString());
     }
 
-    /** The order of a hash set can differ from one JVM to the next. */
+    /** Returns a number's length without the zeros that end its fraction, or 0 if it has an exponent or is minus zero. */
+private static int plainLength(char[] text, int from, int length) {
+    boolean fraction = false;
+    for (int i = from; i < from + length; i++) {
+        if (text[i] == 'e' || text[i] == 'E') {
+            return 0;
+        }
+        fraction |= text[i] == '.';
+    }
+    int end = from + length;
+    while (fraction && text[end - 1] == '0') {
+        end--;
+    }
+    end -= text[end - 1] == '.' ? 1 : 0;
+    return (end - from == 2 && text[from] == '-' && text[from + 1] == '0') ? 0 : end - from;
+}
+
+/** The order of a hash set can differ from one JVM to the next. */
     @SuppressWarnings("rawtypes")
     private static final class SortedSetSerializer extends ValueSerializer<Set> {
         @Override

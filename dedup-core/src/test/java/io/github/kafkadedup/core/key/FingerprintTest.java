@@ -1,5 +1,7 @@
 package io.github.kafkadedup.core.key;
 
+import net.jqwik.api.constraints.IntRange;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -34,6 +36,14 @@ class FingerprintTest {
     }
 
     @Property(seed = "1", tries = 300)
+void aPlainNumberIsReadAsTheSameWithAnExponent(@ForAll short digits, @ForAll @IntRange(min = 0, max = 6) int scale, @ForAll @IntRange(min = 0, max = 3) int zeros) {
+    String plain = BigDecimal.valueOf(digits, scale).setScale(scale + zeros).toPlainString();
+
+    assertThat(digest("[" + plain + "]")).isEqualTo(digest("[" + digits + "e-" + scale + "]")).isNotEqualTo(digest("[" + (digits + 1) + "e-" + scale + "]"));
+    assertThat(digest("[-0." + "0".repeat(1 + zeros) + ",-0]")).isEqualTo(digest("[0,0]"));
+}
+
+@Property(seed = "1", tries = 300)
     void fieldOrderWhiteSpaceNumberSpellingAndNullsDoNotMatter(
             @ForAll @Size(min = 1, max = 8) Map<@AlphaChars @StringLength(min = 1, max = 5) String, Integer> fields,
             @ForAll Random random) {
