@@ -1,8 +1,7 @@
 package io.github.kafkadedup.bench;
 
-import io.github.kafkadedup.bench.speed.BacklogBench;
-
 import io.github.kafkadedup.bench.faults.FaultsCommand;
+import io.github.kafkadedup.bench.speed.BacklogBench;
 import io.github.kafkadedup.bench.speed.CasesBench;
 import io.github.kafkadedup.bench.speed.InterfacesBench;
 import io.github.kafkadedup.bench.speed.ParallelBench;
@@ -23,7 +22,8 @@ import picocli.CommandLine.Command;
             SpeedBench.class,
             ParallelBench.class,
             InterfacesBench.class,
-            BacklogBench.class, SendsBench.class,
+            BacklogBench.class,
+            SendsBench.class,
             StepsBench.class,
             ScaleBench.class,
             CasesBench.class,

@@ -1,7 +1,5 @@
 package io.github.kafkadedup.core;
 
-import org.springframework.util.ConcurrentLruCache;
-
 import io.github.kafkadedup.core.key.Content;
 import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.Fingerprinter;
@@ -19,13 +17,14 @@ import java.util.Optional;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
+import org.springframework.util.ConcurrentLruCache;
 import org.springframework.util.ReflectionUtils;
 
 /** One business action, guarded by direct calls. It is safe to share between threads. */
 public final class Scope {
     private final Engine engine;
-private final ConcurrentLruCache<Map.Entry<Class<?>, List<String>>, Fingerprinter> ways =
-    new ConcurrentLruCache<>(64, way -> new Fingerprinter(way.getValue(), List.of(way.getKey()), "call"));
+    private final ConcurrentLruCache<Map.Entry<Class<?>, List<String>>, Fingerprinter> ways =
+            new ConcurrentLruCache<>(64, way -> new Fingerprinter(way.getValue(), List.of(way.getKey()), "call"));
 
     Scope(Engine engine) {
         this.engine = engine;

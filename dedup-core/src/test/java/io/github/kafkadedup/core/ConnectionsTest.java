@@ -1,8 +1,5 @@
 package io.github.kafkadedup.core;
 
-import org.springframework.transaction.support.TransactionTemplate;
-import io.github.kafkadedup.core.internal.runtime.Engines;
-
 import static io.github.kafkadedup.core.Effects.EXTERNAL;
 import static io.github.kafkadedup.core.Effects.STEPS;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
@@ -13,6 +10,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.zaxxer.hikari.HikariDataSource;
 import io.github.kafkadedup.core.internal.jdbc.SharedCommits;
+import io.github.kafkadedup.core.internal.runtime.Engines;
 import java.io.IOException;
 import java.sql.Connection;
 import java.util.List;
@@ -30,6 +28,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.springframework.jdbc.core.ConnectionCallback;
 import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.support.DefaultTransactionDefinition;
+import org.springframework.transaction.support.TransactionTemplate;
 
 /** What work takes from the pool, and what it shares. */
 @EnumSource(names = "H2", mode = EnumSource.Mode.EXCLUDE)
@@ -102,36 +101,39 @@ class ConnectionsTest extends StoreContract {
     }
 
     @ParameterizedTest
-@EnumSource(names = {"TRANSACTIONAL", "EXTERNAL"})
-void workThatOutnumbersThePoolNeitherTimesOutThereNorStarvesItsInnerTransactions(Effects effects) throws Exception {
-    usePool(pool -> {
-        pool.setMaximumPoolSize(4);
-        pool.setConnectionTimeout(1500);
-    });
-    Deduplicator instance = rig.instance();
-    instance.scope("other", EXTERNAL).open();
-    Scope scope = instance.scope(Rig.SCOPE, effects).open();
-    TransactionTemplate inner = new TransactionTemplate(Engines.of(instance).transactionManager());
-    inner.setPropagationBehavior(TransactionDefinition.PROPAGATION_REQUIRES_NEW);
+    @EnumSource(names = {"TRANSACTIONAL", "EXTERNAL"})
+    void workThatOutnumbersThePoolNeitherTimesOutThereNorStarvesItsInnerTransactions(Effects effects) throws Exception {
+        usePool(pool -> {
+            pool.setMaximumPoolSize(4);
+            pool.setConnectionTimeout(1500);
+        });
+        Deduplicator instance = rig.instance();
+        instance.scope("other", EXTERNAL).open();
+        Scope scope = instance.scope(Rig.SCOPE, effects).open();
+        TransactionTemplate inner = new TransactionTemplate(Engines.of(instance).transactionManager());
+        inner.setPropagationBehavior(TransactionDefinition.PROPAGATION_REQUIRES_NEW);
 
-    List<Outcome<Void>> outcomes = Rig.race(16, i -> () -> Rig.untilSettled(() -> scope.key(i).run(() -> {
-        rig.jdbc.execute(isMySql() ? "DO SLEEP(0.4)" : "SELECT pg_sleep(0.4)");
-        inner.executeWithoutResult(status -> rig.book("inner"));
-    })));
+        List<Outcome<Void>> outcomes = Rig.race(
+                16,
+                i -> () -> Rig.untilSettled(() -> scope.key(i).run(() -> {
+                    rig.jdbc.execute(isMySql() ? "DO SLEEP(0.4)" : "SELECT pg_sleep(0.4)");
+                    inner.executeWithoutResult(status -> rig.book("inner"));
+                })));
 
-    assertThat(outcomes).allMatch(Outcome.Ran.class::isInstance);
-    assertThat(rig.ledger()).hasSize(16);
-}
+        assertThat(outcomes).allMatch(Outcome.Ran.class::isInstance);
+        assertThat(rig.ledger()).hasSize(16);
+    }
 
-@Test
-void workThatReturnsInterruptedSucceedsAndKeepsItsInterrupt() throws Exception {
-    Outcome<Void> outcome = rig.scope(EXTERNAL).key("k").run(() -> Thread.currentThread().interrupt());
+    @Test
+    void workThatReturnsInterruptedSucceedsAndKeepsItsInterrupt() throws Exception {
+        Outcome<Void> outcome =
+                rig.scope(EXTERNAL).key("k").run(() -> Thread.currentThread().interrupt());
 
-    assertThat(Thread.interrupted()).isTrue();
-    assertThat(outcome).isInstanceOf(Outcome.Ran.class);
-}
+        assertThat(Thread.interrupted()).isTrue();
+        assertThat(outcome).isInstanceOf(Outcome.Ran.class);
+    }
 
-/** The steps would wait for the pool, which waits for the steps. Only JPA's connections are taken past the library's share. */
+    /** The steps would wait for the pool, which waits for the steps. Only JPA's connections are taken past the library's share. */
     @Test
     void workThatHoldsTheWholePoolStillGetsItsStepsWritten() throws Exception {
         usePool(pool -> pool.setMaximumPoolSize(4));
@@ -144,11 +146,11 @@ void workThatReturnsInterruptedSucceedsAndKeepsItsInterrupt() throws Exception {
                 i -> () -> scope.key(i).run(() -> {
                     allClaimed.await(1, TimeUnit.MINUTES);
                     try (Connection held = rig.dataSource.getConnection()) {
-    poolIsEmpty.countDown();
-    poolIsEmpty.await();
-    Step.named("charge").run(key -> {});
-}
-rig.book("after");
+                        poolIsEmpty.countDown();
+                        poolIsEmpty.await();
+                        Step.named("charge").run(key -> {});
+                    }
+                    rig.book("after");
                 }));
 
         assertThat(outcomes).allMatch(Outcome.Ran.class::isInstance);

@@ -132,6 +132,8 @@ class LateClaimsTest {
     @Test
     void aCopyThatRanBetweenTheReadAndTheLockIsNotRunAgain() {
         Records records = locking();
+        Records rival = locking();
+        rival.listener = rig::book;
         List<String> poll = IntStream.range(0, 50)
                 .mapToObj(i -> UUID.randomUUID().toString())
                 .toList();
@@ -141,7 +143,7 @@ class LateClaimsTest {
             if (call.sql().contains("FROM dedup_inbox i WHERE key_hash")) {
                 rig.dataSource.heal();
                 Assertions.assertDoesNotThrow(
-                        () -> Rig.async(() -> withoutLock.send(poll.get(49))).get());
+                        () -> Rig.async(() -> rival.send(poll.get(49))).get());
             }
             return answer;
         });

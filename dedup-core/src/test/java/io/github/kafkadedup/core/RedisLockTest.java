@@ -83,7 +83,7 @@ class RedisLockTest {
     @Test
     void aLockedKeyIsDeferredWithoutAClaimAndOnlyItsOwnerReleasesIt() throws Exception {
         settings.setTtl(Duration.ofHours(1));
-RedisClient lock = rig.own(new RedisLock(connections, settings)).client;
+        RedisClient lock = rig.own(new RedisLock(connections, settings)).client;
         List<UUID> key =
                 List.of(Key.of(Rig.SCOPE, KeySource.BUSINESS_KEY, List.of("k")).hash());
         Scope.Call call = instance().scope(Rig.SCOPE, TRANSACTIONAL).open().key("k");
@@ -95,7 +95,8 @@ RedisClient lock = rig.own(new RedisLock(connections, settings)).client;
         assertThat(call.run(() -> rig.book("early"))).isEqualTo(new Outcome.Deferred<>(Outcome.Obstacle.BUSY));
         lock.release(Rig.SCOPE, key, "newer", true);
 
-        call.run(() -> assertThat(locks()).hasSize(1)); eventually(() -> assertThat(locks()).isEmpty());
+        call.run(() -> assertThat(locks()).hasSize(1));
+        eventually(() -> assertThat(locks()).isEmpty());
         assertThat(rig.ledger()).isEmpty();
     }
 

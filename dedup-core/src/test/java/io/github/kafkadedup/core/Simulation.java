@@ -1,7 +1,5 @@
 package io.github.kafkadedup.core;
 
-import io.github.kafkadedup.core.internal.jdbc.ConnectionShare;
-
 import static io.github.kafkadedup.core.Effects.EXTERNAL;
 import static io.github.kafkadedup.core.Effects.STEPS;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
@@ -15,6 +13,7 @@ import io.github.kafkadedup.core.internal.engine.DeliveryGate;
 import io.github.kafkadedup.core.internal.engine.ScopeContext;
 import io.github.kafkadedup.core.internal.engine.ScopeEngine;
 import io.github.kafkadedup.core.internal.engine.ScopeStats;
+import io.github.kafkadedup.core.internal.jdbc.ConnectionShare;
 import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.Dialects;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
@@ -314,7 +313,8 @@ final class Simulation implements AutoCloseable {
                                             store.database(),
                                             new JdbcTransactionManager(dataSource),
                                             TransactionDefinition.withDefaults(),
-                                            effects != TRANSACTIONAL, new ConnectionShare(store.database().pool())),
+                                            effects != TRANSACTIONAL,
+                                            new ConnectionShare(store.database().pool())),
                                     new Outbox(store, "simulated", task -> {}),
                                     Rig.SCOPE,
                                     true),

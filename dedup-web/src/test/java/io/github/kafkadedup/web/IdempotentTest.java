@@ -65,11 +65,10 @@ class IdempotentTest {
                 .json("{ \"sentAt\": \"later\", \"count\": null, \"item\":\"" + item + "\"}")
                 .send();
         StringRedisTemplate redis = SHOP.context.getBean(StringRedisTemplate.class);
-        eventually(() -> assertThat(redis.keys("dedup:result:*")).isNotEmpty());
-assertThat(redis.delete(redis.keys("dedup:result:*"
-                        + Key.of("order", KeySource.BUSINESS_KEY, List.of("user-a", key))
-                                .hash() + "*")))
-                .isOne();
+        String cached = "dedup:result:*"
+                + Key.of("order", KeySource.BUSINESS_KEY, List.of("user-a", key))
+                        .hash() + "*";
+        eventually(() -> assertThat(redis.delete(redis.keys(cached))).isOne());
         HttpResponse<String> fromDatabase = SHOP.order(key, item).send();
 
         assertThat(Instance.outcome(first)).isEqualTo("201");

@@ -1,18 +1,18 @@
 package io.github.kafkadedup.bench.speed;
 
-import io.github.kafkadedup.test.DatabaseKind;
-import java.time.Duration;
-import org.junit.jupiter.api.Assertions;
-import java.util.concurrent.CompletableFuture;
-import io.github.kafkadedup.bench.stage.Order;
-import java.util.Locale;
-import io.github.kafkadedup.bench.stage.Stage;
-import org.springframework.util.Assert;
 import static io.github.kafkadedup.test.Conditions.eventually;
 
-import picocli.CommandLine.Command;
+import io.github.kafkadedup.bench.stage.Order;
+import io.github.kafkadedup.bench.stage.Stage;
+import io.github.kafkadedup.test.DatabaseKind;
 import java.lang.management.ManagementFactory;
+import java.time.Duration;
+import java.util.Locale;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Assertions;
+import org.springframework.util.Assert;
+import picocli.CommandLine.Command;
 
 @Command(name = "backlog", description = "Measures the heap with a million records behind one that is stuck.")
 public final class BacklogBench implements Callable<Integer> {
@@ -22,7 +22,8 @@ public final class BacklogBench implements Callable<Integer> {
     @Override
     public Integer call() throws InterruptedException {
         try (Stage stage = new Stage(DatabaseKind.POSTGRESQL)) {
-            System.out.println("| the others have | live heap before, MB | while it is stuck | ran meanwhile |\n| --- | ---: | ---: | ---: |");
+            System.out.println(
+                    "| the others have | live heap before, MB | while it is stuck | ran meanwhile |\n| --- | ---: | ---: | ---: |");
             Entrant entrant = stage.own(new Entrant(Contender.PARALLEL_CALLS, stage, Gauges.Kind.NONE));
             measure(stage, entrant, "its key", 1);
             measure(stage, entrant, "5,000 keys", ORDERS);

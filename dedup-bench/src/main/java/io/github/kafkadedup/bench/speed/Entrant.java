@@ -1,8 +1,5 @@
 package io.github.kafkadedup.bench.speed;
 
-import io.github.kafkadedup.bench.stage.WarmUp;
-import java.lang.management.ManagementFactory;
-
 import static io.github.kafkadedup.test.Conditions.eventually;
 import static java.util.Objects.requireNonNullElse;
 
@@ -10,8 +7,10 @@ import io.github.kafkadedup.bench.speed.Stopwatch.Mark;
 import io.github.kafkadedup.bench.stage.Order;
 import io.github.kafkadedup.bench.stage.Service;
 import io.github.kafkadedup.bench.stage.Stage;
+import io.github.kafkadedup.bench.stage.WarmUp;
 import io.github.kafkadedup.test.DatabaseKind;
 import io.github.kafkadedup.test.TestDatabase;
+import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -29,6 +28,7 @@ import org.springframework.util.Assert;
 /** One contender's running application, and what has been measured of it. */
 final class Entrant implements AutoCloseable {
     private static final int SLOW_RECORDS = 500;
+    private static final int STALL = 8;
     private static final long SLOW_INTERVAL = Duration.ofMillis(10).toNanos();
 
     final Contender contender;
@@ -68,7 +68,10 @@ final class Entrant implements AutoCloseable {
     }
 
     void warmUp(Track track) {
-        WarmUp.repeat(contender.title, () -> { empty(); run(track); });
+        WarmUp.repeat(contender.title, () -> {
+            empty();
+            run(track);
+        });
         gauges.slowDown();
     }
 
@@ -186,8 +189,8 @@ final class Entrant implements AutoCloseable {
     void measureLatency(Stage on) {
         empty();
         // The contenders share a heap, and a full collection of it would be charged to the one whose turn it is.
-ManagementFactory.getMemoryMXBean().gc();
-String topic = on.newTopic();
+        ManagementFactory.getMemoryMXBean().gc();
+        String topic = on.newTopic();
         start(topic);
         on.topics.send(Order.record(topic, SLOW_RECORDS, 5000));
         eventually(() -> Assertions.assertTrue(Stopwatch.MARKS.size() > 1));
@@ -196,6 +199,9 @@ String topic = on.newTopic();
             sent[i] = System.nanoTime();
             on.topics.send(Order.record(topic, i, 5000));
             LockSupport.parkNanos(sent[i] + SLOW_INTERVAL - System.nanoTime());
+            if (i - Stopwatch.MARKS.get(Stopwatch.MARKS.size() - 1).offset() == STALL) {
+                reportStall();
+            }
         }
         List<Mark> marks = finish(SLOW_RECORDS + 1);
         Samples millis = new Samples();
@@ -210,6 +216,16 @@ String topic = on.newTopic();
                     / 1e6);
         }
         p99Millis = millis.percentile(99);
+    }
+
+    /** One stall decides a p99, so the run says what the consumer was waiting for. */
+    private void reportStall() {
+        System.err.println(contender.title + " stalls in "
+                + Stream.of(Stopwatch.consumer.getStackTrace())
+                        .filter(frame -> !frame.getClassName().matches("(java|jdk|sun)\\..*"))
+                        .limit(12)
+                        .map(frame -> frame.getFileName() + ":" + frame.getMethodName())
+                        .toList());
     }
 
     @Override

@@ -1,8 +1,7 @@
 package io.github.kafkadedup.bench.speed;
 
-import io.github.kafkadedup.bench.stage.WarmUp;
-
 import io.github.kafkadedup.bench.stage.Stage;
+import io.github.kafkadedup.bench.stage.WarmUp;
 import io.github.kafkadedup.test.DatabaseKind;
 import java.util.List;
 import java.util.Locale;
@@ -106,13 +105,15 @@ public final class InterfacesBench implements Callable<Integer> {
         if (!isWanted(title)) {
             return;
         }
-        WarmUp.repeat(title, () -> List.of(true, false).forEach(run::apply));
+        WarmUp.repeat(title, () -> {
+            var unused = List.of(run.apply(true), run.apply(false));
+        });
         List<Samples> columns = Stream.generate(Samples::new).limit(4).toList();
         for (int round = 0; round < rounds; round++) {
             Rates ours = run.apply(true);
             Rates byHand = run.apply(false);
             List<Double> rates = List.of(ours.fresh(), byHand.fresh(), ours.copies(), byHand.copies());
-            for (int i = 0;  i < rates.size(); i++) {
+            for (int i = 0; i < rates.size(); i++) {
                 columns.get(i).add(rates.get(i));
             }
         }

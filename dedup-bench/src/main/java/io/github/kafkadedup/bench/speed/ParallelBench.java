@@ -1,11 +1,10 @@
 package io.github.kafkadedup.bench.speed;
 
-import io.github.kafkadedup.bench.stage.WarmUp;
-
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.bench.stage.Order;
 import io.github.kafkadedup.bench.stage.Stage;
+import io.github.kafkadedup.bench.stage.WarmUp;
 import io.github.kafkadedup.test.DatabaseKind;
 import io.github.kafkadedup.test.TestDatabase;
 import java.time.Duration;
@@ -108,10 +107,10 @@ public final class ParallelBench implements Callable<Integer> {
                 title -> parallelConsumer(title, stage, line, true, 10_000));
         all.put("Parallel Consumer, no protection", title -> parallelConsumer(title, stage, line, false, 0));
         all.keySet().removeIf(Pattern.compile(only).asPredicate().negate());
-all.keySet().removeIf(title -> line == Gauges.Kind.DELAY && !isCareful(title));
+        all.keySet().removeIf(title -> line == Gauges.Kind.DELAY && !isCareful(title));
         List<Runner> runners = new ArrayList<>();
         for (var each : all.entrySet()) {
-            
+
             Runner runner = each.getValue().apply(each.getKey());
             WarmUp.repeat(runner.title(), () -> race(runner, new Track(stage, 10_000, 0), id -> Duration.ofMillis(1)));
             runner.gauges().slowDown();
@@ -121,11 +120,11 @@ all.keySet().removeIf(title -> line == Gauges.Kind.DELAY && !isCareful(title));
     }
 
     /** The others keep no order or have no protection, and run only under the first load. */
-private static boolean isCareful(String title) {
-    return title.matches(".*(kafka-dedup|inbox).*");
-}
+    private static boolean isCareful(String title) {
+        return title.matches(".*(kafka-dedup|inbox).*");
+    }
 
-private static Runner listener(Stage stage, Contender contender, Gauges.Kind line) {
+    private static Runner listener(Stage stage, Contender contender, Gauges.Kind line) {
         Entrant entrant = stage.own(new Entrant(contender, stage, line));
         return new Runner(contender.title, entrant.db, entrant.gauges, topic -> {
             entrant.start(topic, UUID.randomUUID().toString());
@@ -191,7 +190,10 @@ private static Runner listener(Stage stage, Contender contender, Gauges.Kind lin
                     .pollInterval(Duration.ofMillis(5))
                     .until(() -> SlowCall.ended() >= track.orders
                             && runner.db().number("SELECT COUNT(*) FROM ledger") >= track.orders);
-            end = System.nanoTime(); } catch (Exception e) { throw new IllegalStateException(runner.title() + " has failed", e); }
+            end = System.nanoTime();
+        } catch (Exception e) {
+            throw new IllegalStateException(runner.title() + " has failed", e);
+        }
         Assert.state(
                 SlowCall.ended() == track.orders
                         && runner.db().number("SELECT COUNT(DISTINCT id) FROM ledger") == track.orders,

@@ -43,7 +43,7 @@ public final class SpeedBench implements Callable<Integer> {
                     .map(contender -> stage.own(new Entrant(contender, stage, gauge)))
                     .toList();
             Track warmUp = new Track(stage, 10_000, 1);
-entrants.forEach(entrant -> entrant.warmUp(warmUp));
+            entrants.forEach(entrant -> entrant.warmUp(warmUp));
             for (int round = 1; round <= rounds; round++) {
                 System.err.println("Round " + round + " of " + rounds);
                 List<Entrant> turns = new ArrayList<>(entrants);

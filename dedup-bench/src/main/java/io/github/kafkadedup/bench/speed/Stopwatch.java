@@ -1,11 +1,10 @@
 package io.github.kafkadedup.bench.speed;
 
-import java.util.concurrent.atomic.AtomicLong;
-
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongFunction;
 import org.apache.kafka.clients.consumer.ConsumerInterceptor;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
@@ -19,12 +18,14 @@ public final class Stopwatch implements ConsumerInterceptor<Object, Object> {
 
     static final List<Mark> MARKS = Collections.synchronizedList(new ArrayList<>());
     static final AtomicLong POLLED = new AtomicLong();
-static volatile LongFunction<Mark> marker = offset -> new Mark(offset, System.nanoTime(), List.of());
+    static volatile Thread consumer = Thread.currentThread();
+    static volatile LongFunction<Mark> marker = offset -> new Mark(offset, System.nanoTime(), List.of());
 
     @Override
     public ConsumerRecords<Object, Object> onConsume(ConsumerRecords<Object, Object> records) {
         POLLED.addAndGet(records.count());
-if (MARKS.isEmpty() && !records.isEmpty()) {
+        consumer = Thread.currentThread();
+        if (MARKS.isEmpty() && !records.isEmpty()) {
             MARKS.add(marker.apply(0));
         }
         return records;

@@ -1,9 +1,8 @@
 package io.github.kafkadedup.bench.stage;
 
-import java.time.Duration;
-
 import java.lang.management.CompilationMXBean;
 import java.lang.management.ManagementFactory;
+import java.time.Duration;
 
 /** On two cores, a contender that is measured while the compiler works on its code has only one. */
 public final class WarmUp {
@@ -19,7 +18,8 @@ public final class WarmUp {
             long compiled = compiler.getTotalCompilationTime();
             long start = System.nanoTime();
             pass.run();
-            if (10 * (compiler.getTotalCompilationTime() - compiled) < Duration.ofNanos(System.nanoTime() - start).toMillis()) {
+            if (10 * (compiler.getTotalCompilationTime() - compiled)
+                    < Duration.ofNanos(System.nanoTime() - start).toMillis()) {
                 return;
             }
         }

@@ -1,7 +1,5 @@
 package io.github.kafkadedup.core.key;
 
-import java.math.BigDecimal;
-
 /** Feeds JSON to a hasher so that field order, number spelling and null fields make no difference. */
 final class CanonicalForm {
     private CanonicalForm() {}
@@ -25,12 +23,12 @@ final class CanonicalForm {
     private static Hasher writeObject(JsonTape json, int object, Ignored ignored, Hasher out) {
         out.mark('{');
         for (int place = 0, count = json.fieldCount(object); place < count; place++) {
-    int name = json.field(object, place);
-    int value = json.end(name);
-    Ignored below = ignored.isEmpty() ? Ignored.NOTHING : ignored.field(json.text(name));
-    if (json.kind(value) != JsonTape.NULL && !below.isWhole()) {
-        write(json, value, below, json.writeBytes(name, out.mark(':')));
-    }
+            int name = json.field(object, place);
+            int value = json.end(name);
+            Ignored below = ignored.isEmpty() ? Ignored.NOTHING : ignored.field(json.text(name));
+            if (json.kind(value) != JsonTape.NULL && !below.isWhole()) {
+                write(json, value, below, json.writeBytes(name, out.mark(':')));
+            }
         }
         return out.mark('}');
     }

@@ -6,7 +6,6 @@ import java.nio.ByteBuffer;
 import java.util.AbstractMap;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.IntStream;
@@ -38,11 +37,11 @@ final class JsonTape {
 
     private static final int FEW_FIELDS = 24;
 
-private final char[] scratch = new char[32];
-private ByteBuffer tape;
-// The offsets of the names in all objects that are not yet closed.
-private int[] fields = new int[16];
-private int openFields;
+    private final char[] scratch = new char[32];
+    private ByteBuffer tape;
+    // The offsets of the names in all objects that are not yet closed.
+    private int[] fields = new int[16];
+    private int openFields;
 
     JsonTape(int textLength) {
         tape = ByteBuffer.allocate(64 + textLength + Math.min(textLength / 2, 1 << 21));
@@ -70,40 +69,40 @@ private int openFields;
     }
 
     /** As {@link #add(byte, String)}, without making a string of short ASCII text. */
-void add(byte kind, char[] text, int from, int length) {
-    if (length < LONG) {
-        byte[] bytes = room(2 + length).array();
-        int at = size();
-        int all = 0;
-        for (int i = 0; i < length; i++) {
-            all |= text[from + i];
-            bytes[at + 2 + i] = (byte) text[from + i];
+    void add(byte kind, char[] text, int from, int length) {
+        if (length < LONG) {
+            byte[] bytes = room(2 + length).array();
+            int at = size();
+            int all = 0;
+            for (int i = 0; i < length; i++) {
+                all |= text[from + i];
+                bytes[at + 2 + i] = (byte) text[from + i];
+            }
+            if (all < 0x80) {
+                bytes[at] = kind;
+                bytes[at + 1] = (byte) length;
+                tape.position(at + 2 + length);
+                return;
+            }
         }
-        if (all < 0x80) {
-            bytes[at] = kind;
-            bytes[at + 1] = (byte) length;
-            tape.position(at + 2 + length);
-            return;
+        add(kind, new String(text, from, length));
+    }
+
+    /** Begins a field of the object that was opened last. */
+    void addName(String name) {
+        if (openFields == fields.length) {
+            fields = Arrays.copyOf(fields, 2 * openFields);
+        }
+        fields[openFields++] = size();
+        if (name.length() > scratch.length) {
+            add(TEXT, name);
+        } else {
+            name.getChars(0, name.length(), scratch, 0);
+            add(TEXT, scratch, 0, name.length());
         }
     }
-    add(kind, new String(text, from, length));
-}
 
-/** Begins a field of the object that was opened last. */
-void addName(String name) {
-    if (openFields == fields.length) {
-        fields = Arrays.copyOf(fields, 2 * openFields);
-    }
-    fields[openFields++] = size();
-    if (name.length() > scratch.length) {
-        add(TEXT, name);
-    } else {
-        name.getChars(0, name.length(), scratch, 0);
-        add(TEXT, scratch, 0, name.length());
-    }
-}
-
-/** Begins an array or an object, and returns its offset. */
+    /** Begins an array or an object, and returns its offset. */
     int open(byte kind) {
         room(HEADER).put(kind).putInt(0);
         return size() - HEADER;
@@ -115,42 +114,46 @@ void addName(String name) {
 
     /** Of a repeated name the last counts, as in a bean. Tells whether no name was repeated. */
     boolean closeObject(int object, int names) {
-    int first = openFields - names;
-    boolean distinct = sortNames(first);
-    int index = size();
-    room(Integer.BYTES * (1 + names)).putInt(object + 1, index).putInt(0);
-    int count = 0;
-    for (int i = first; i < openFields; i++) {
-        if (distinct || i + 1 == openFields || compareNames(fields[i], fields[i + 1]) != 0) {
-            tape.putInt(fields[i]);
-            count++;
+        int first = openFields - names;
+        boolean distinct = sortNames(first);
+        int index = size();
+        room(Integer.BYTES * (1 + names)).putInt(object + 1, index).putInt(0);
+        int count = 0;
+        for (int i = first; i < openFields; i++) {
+            if (distinct || i + 1 == openFields || compareNames(fields[i], fields[i + 1]) != 0) {
+                tape.putInt(fields[i]);
+                count++;
+            }
         }
+        tape.putInt(index, count);
+        openFields = first;
+        return count == names;
     }
-    tape.putInt(index, count);
-    openFields = first;
-    return count == names;
-}
 
-/** Equal names keep their order. Tells whether it is certain that there are none. */
-private boolean sortNames(int first) {
-    if (openFields - first > FEW_FIELDS) {
-        int[] sorted = Arrays.stream(fields, first, openFields).boxed().sorted(this::compareNames).mapToInt(name -> name).toArray();
-        System.arraycopy(sorted, 0, fields, first, sorted.length);
-        return false;
-    }
-    boolean distinct = true;
-    for (int next = first + 1; next < openFields; next++) {
-        int name = fields[next];
-        int at = next;
-        int order = 1;
-        for (; at > first && (order = compareNames(fields[at - 1], name)) > 0; at--) {
-            fields[at] = fields[at - 1];
+    /** Equal names keep their order. Tells whether it is certain that there are none. */
+    private boolean sortNames(int first) {
+        if (openFields - first > FEW_FIELDS) {
+            int[] sorted = Arrays.stream(fields, first, openFields)
+                    .boxed()
+                    .sorted(this::compareNames)
+                    .mapToInt(name -> name)
+                    .toArray();
+            System.arraycopy(sorted, 0, fields, first, sorted.length);
+            return false;
         }
-        fields[at] = name;
-        distinct &= order != 0;
+        boolean distinct = true;
+        for (int next = first + 1; next < openFields; next++) {
+            int name = fields[next];
+            int at = next;
+            int order = 1;
+            for (; at > first && (order = compareNames(fields[at - 1], name)) > 0; at--) {
+                fields[at] = fields[at - 1];
+            }
+            fields[at] = name;
+            distinct &= order != 0;
+        }
+        return distinct;
     }
-    return distinct;
-}
 
     private ByteBuffer room(int more) {
         if (more > tape.remaining()) {
@@ -163,21 +166,23 @@ private boolean sortNames(int first) {
     private int compareNames(int one, int other) {
         byte[] bytes = tape.array();
         int from = start(one);
-int otherFrom = start(other);
-int shorter = Math.min(length(one), length(other));
-int at = 0;
-while (at < shorter && bytes[from + at] == bytes[otherFrom + at]) {
-    at++;
-}
-if (at == shorter) {
-    return length(one) - length(other);
-}
-byte left = bytes[from + at];
-byte right = bytes[otherFrom + at];
+        int otherFrom = start(other);
+        int shorter = Math.min(length(one), length(other));
+        int at = 0;
+        while (at < shorter && bytes[from + at] == bytes[otherFrom + at]) {
+            at++;
+        }
+        if (at == shorter) {
+            return length(one) - length(other);
+        }
+        byte left = bytes[from + at];
+        byte right = bytes[otherFrom + at];
         return left >= 0 && right >= 0 ? left - right : text(one).compareTo(text(other));
     }
 
-    byte kind(int value) { return tape.array()[value]; }
+    byte kind(int value) {
+        return tape.array()[value];
+    }
 
     private int length(int scalar) {
         int length = Byte.toUnsignedInt(tape.array()[scalar + 1]);

@@ -4,8 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.annotation.JsonAutoDetect;
 import java.math.BigDecimal;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Set;
 import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
@@ -30,7 +28,7 @@ final class JsonTree {
     private static final int DEEPEST = 100;
     private static final int LONGEST_NUMBER = 200;
     private static final int MOST_VALUES = 500_000;
-private static final int SHORT_TEXT = 200;
+    private static final int SHORT_TEXT = 200;
 
     private static final JsonMapper MAPPER = JsonMapper.builder(JsonFactory.builder()
                     .disable(JsonFactory.Feature.CHARSET_DETECTION)
@@ -161,20 +159,20 @@ private static final int SHORT_TEXT = 200;
     }
 
     /** A long text is not asked for as one array, which would take twice its size once more. */
-private static void readText(JsonParser parser, JsonTape out) {
-    int length = parser.getStringLength();
-    if (length < SHORT_TEXT) {
-        out.add(JsonTape.TEXT, parser.getStringCharacters(), parser.getStringOffset(), length);
-    } else {
-        out.add(JsonTape.TEXT, parser.getString());
+    private static void readText(JsonParser parser, JsonTape out) {
+        int length = parser.getStringLength();
+        if (length < SHORT_TEXT) {
+            out.add(JsonTape.TEXT, parser.getStringCharacters(), parser.getStringOffset(), length);
+        } else {
+            out.add(JsonTape.TEXT, parser.getString());
+        }
     }
-}
 
-private void readObject(JsonParser parser, JsonTape out, int depth) {
+    private void readObject(JsonParser parser, JsonTape out, int depth) {
         int object = out.open(JsonTape.OBJECT);
         int names = 0;
-for (String name = parser.nextName(); name != null; name = parser.nextName(), names++) {
-out.addName(name);
+        for (String name = parser.nextName(); name != null; name = parser.nextName(), names++) {
+            out.addName(name);
             parser.nextToken();
             read(parser, out, depth + 1);
         }
@@ -203,16 +201,18 @@ out.addName(name);
         try {
             if (parser.getStringLength() <= LONGEST_NUMBER) {
                 byte kind = parser.currentToken() == JsonToken.VALUE_NUMBER_INT ? JsonTape.INTEGER : JsonTape.DECIMAL;
-char[] text = parser.getStringCharacters();
-int from = parser.getStringOffset();
-int length = plainLength(text, from, parser.getStringLength());
-if (length > 0) {
-    out.add(kind, text, from, length);
-} else {
-    // Read back at once, since an exponent at the edge of its range can be written but not read.
-    String decimal = new BigDecimal(parser.getString()).stripTrailingZeros().toString();
-    out.add(kind, KeyParts.numberText(new BigDecimal(decimal)));
-}
+                char[] text = parser.getStringCharacters();
+                int from = parser.getStringOffset();
+                int length = plainLength(text, from, parser.getStringLength());
+                if (length > 0) {
+                    out.add(kind, text, from, length);
+                } else {
+                    // Read back at once, since an exponent at the edge of its range can be written but not read.
+                    String decimal = new BigDecimal(parser.getString())
+                            .stripTrailingZeros()
+                            .toString();
+                    out.add(kind, KeyParts.numberText(new BigDecimal(decimal)));
+                }
                 return;
             }
         } catch (NumberFormatException | ArithmeticException exponentTooLarge) {
@@ -223,23 +223,23 @@ if (length > 0) {
     }
 
     /** Returns a number's length without the zeros that end its fraction, or 0 if it has an exponent or is minus zero. */
-private static int plainLength(char[] text, int from, int length) {
-    boolean fraction = false;
-    for (int i = from; i < from + length; i++) {
-        if (text[i] == 'e' || text[i] == 'E') {
-            return 0;
+    private static int plainLength(char[] text, int from, int length) {
+        boolean fraction = false;
+        for (int i = from; i < from + length; i++) {
+            if (text[i] == 'e' || text[i] == 'E') {
+                return 0;
+            }
+            fraction |= text[i] == '.';
         }
-        fraction |= text[i] == '.';
+        int end = from + length;
+        while (fraction && text[end - 1] == '0') {
+            end--;
+        }
+        end -= text[end - 1] == '.' ? 1 : 0;
+        return (end - from == 2 && text[from] == '-' && text[from + 1] == '0') ? 0 : end - from;
     }
-    int end = from + length;
-    while (fraction && text[end - 1] == '0') {
-        end--;
-    }
-    end -= text[end - 1] == '.' ? 1 : 0;
-    return (end - from == 2 && text[from] == '-' && text[from + 1] == '0') ? 0 : end - from;
-}
 
-/** The order of a hash set can differ from one JVM to the next. */
+    /** The order of a hash set can differ from one JVM to the next. */
     @SuppressWarnings("rawtypes")
     private static final class SortedSetSerializer extends ValueSerializer<Set> {
         @Override

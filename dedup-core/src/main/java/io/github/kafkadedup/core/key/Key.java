@@ -25,9 +25,9 @@ public record Key(UUID hash, String label, KeySource source) {
     /** Returns the readable form of a key or message id with these parts. */
     public static String label(List<?> parts) {
         if (parts.size() == 1 && parts.get(0) instanceof String only) {
-    return Text.line(only, LABEL_LENGTH);
-}
-StringJoiner label = new StringJoiner(" | ");
+            return Text.line(only, LABEL_LENGTH);
+        }
+        StringJoiner label = new StringJoiner(" | ");
         for (Object part : parts) {
             label.add(part instanceof String text ? text : Text.of(KeyParts.bytes(part)));
         }

@@ -24,9 +24,9 @@ public final class Text {
 
     /** Returns one line of at most {@code limit} characters, with control and invisible characters as escapes. */
     public static String line(String text, int limit) {
-if (text.length() <= limit && isPlainAscii(text)) {
-    return text;
-}
+        if (text.length() <= limit && isPlainAscii(text)) {
+            return text;
+        }
         StringBuilder line = new StringBuilder();
         for (int i = 0; i < text.length() && line.length() <= limit; ) {
             int codePoint = text.codePointAt(i);
@@ -48,15 +48,15 @@ if (text.length() <= limit && isPlainAscii(text)) {
     }
 
     private static boolean isPlainAscii(String text) {
-    for (int i = 0; i < text.length(); i++) {
-        if (text.charAt(i) < ' ' || text.charAt(i) > '~') {
-            return false;
+        for (int i = 0; i < text.length(); i++) {
+            if (text.charAt(i) < ' ' || text.charAt(i) > '~') {
+                return false;
+            }
         }
+        return true;
     }
-    return true;
-}
 
-private static boolean isPrintable(int codePoint) {
+    private static boolean isPrintable(int codePoint) {
         return switch (Character.getType(codePoint)) {
             case Character.CONTROL,
                     Character.FORMAT,

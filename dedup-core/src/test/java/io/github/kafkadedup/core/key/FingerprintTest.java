@@ -1,7 +1,5 @@
 package io.github.kafkadedup.core.key;
 
-import net.jqwik.api.constraints.IntRange;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -19,6 +17,7 @@ import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.constraints.AlphaChars;
+import net.jqwik.api.constraints.IntRange;
 import net.jqwik.api.constraints.Size;
 import net.jqwik.api.constraints.StringLength;
 import org.junit.jupiter.api.Test;
@@ -36,14 +35,19 @@ class FingerprintTest {
     }
 
     @Property(seed = "1", tries = 300)
-void aPlainNumberIsReadAsTheSameWithAnExponent(@ForAll short digits, @ForAll @IntRange(min = 0, max = 6) int scale, @ForAll @IntRange(min = 0, max = 3) int zeros) {
-    String plain = BigDecimal.valueOf(digits, scale).setScale(scale + zeros).toPlainString();
+    void aPlainNumberIsReadAsTheSameWithAnExponent(
+            @ForAll short digits,
+            @ForAll @IntRange(min = 0, max = 6) int scale,
+            @ForAll @IntRange(min = 0, max = 3) int zeros) {
+        String plain = BigDecimal.valueOf(digits, scale).setScale(scale + zeros).toPlainString();
 
-    assertThat(digest("[" + plain + "]")).isEqualTo(digest("[" + digits + "e-" + scale + "]")).isNotEqualTo(digest("[" + (digits + 1) + "e-" + scale + "]"));
-    assertThat(digest("[-0." + "0".repeat(1 + zeros) + ",-0]")).isEqualTo(digest("[0,0]"));
-}
+        assertThat(digest("[" + plain + "]"))
+                .isEqualTo(digest("[" + digits + "e-" + scale + "]"))
+                .isNotEqualTo(digest("[" + (digits + 1) + "e-" + scale + "]"));
+        assertThat(digest("[-0." + "0".repeat(1 + zeros) + ",-0]")).isEqualTo(digest("[0,0]"));
+    }
 
-@Property(seed = "1", tries = 300)
+    @Property(seed = "1", tries = 300)
     void fieldOrderWhiteSpaceNumberSpellingAndNullsDoNotMatter(
             @ForAll @Size(min = 1, max = 8) Map<@AlphaChars @StringLength(min = 1, max = 5) String, Integer> fields,
             @ForAll Random random) {

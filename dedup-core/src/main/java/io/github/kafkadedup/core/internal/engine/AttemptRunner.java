@@ -26,8 +26,11 @@ record AttemptRunner(ScopeContext scope, LeaseKeeper leases) {
         Claim first = claims.get(0);
         boolean live = first.operation.origin() instanceof Origin.Live;
         boolean probes = live && scope.outage().isOn();
-        List<Claim> chosen = (probes ? List.of(first) : claims)
-                .stream().takeWhile(this::fitsEffects).toList();
+        int fitting = 0;
+        while (fitting < (probes ? 1 : claims.size()) && fitsEffects(claims.get(fitting))) {
+            fitting++;
+        }
+        List<Claim> chosen = claims.subList(0, fitting);
         if (chosen.isEmpty()) {
             String why =
                     "Some of its steps have run, and the work no longer has effects = STEPS, so it could repeat them";

@@ -27,27 +27,32 @@ import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the database says about some operations, read at once, and the locks on those that may run. What is already
- * done costs one statement and no lock. Lanes may share it.
+ * What the database says about some operations, read at once, and the locks on those that may run. Lanes may share it.
  */
 final class InboxSnapshot implements AutoCloseable {
     private static final Duration SEEMS_TO_HANG = Duration.ofSeconds(10);
+
+    /** Else a rival could read that a key has no row, and get its lock just after it was run and unlocked. */
+    private static final Duration LOCKED_WHEN_DONE = Duration.ofMillis(500);
 
     private final ScopeContext scope;
     private final String lockOwner;
     private final Map<UUID, InboxRow> rows = new ConcurrentHashMap<>();
     private final Map<String, StoredCase> cases = new HashMap<>();
     private final Set<UUID> ordersWithCases = ConcurrentHashMap.newKeySet();
-    private final List<UUID> locked;
+    private List<UUID> locked;
     private final Map<UUID, Obstacle> refusedLocks = new HashMap<>();
-    private final Set<UUID> notRun = ConcurrentHashMap.newKeySet();
+    private final Set<UUID> done = ConcurrentHashMap.newKeySet();
 
     private final Map<@Nullable String, Likeness> compared = Collections.synchronizedMap(new HashMap<>());
-    private boolean readUnderLocks;
-    private boolean reliesOnLocks;
+    /** Whether no other owner of a lock can have run one of the locked keys unseen. */
+    final boolean isExclusive;
+
+    boolean claimsLate;
 
     final Tombstones tombstones;
 
@@ -55,17 +60,24 @@ final class InboxSnapshot implements AutoCloseable {
         this.scope = scope;
         this.tombstones = tombstones;
         this.lockOwner = lockOwner;
-        rows.putAll(scope.tables()
-                .inbox()
-                .read(operations.stream().map(Operation::hash).toList()));
-        List<Operation> unfinished = where(operations, step -> step != Step.SKIP_DONE);
-        locked = where(unfinished, step -> step == Step.RUN).stream()
-                .map(Operation::hash)
-                .toList();
-        notRun.addAll(locked);
-        // Redis works on the locks while the database looks for cases.
-        Supplier<Map<UUID, Obstacle>> locking = scope.locks().acquire(scope.name(), locked, lockOwner);
+        long start = System.nanoTime();
+        List<UUID> keys = hashes(operations);
+        // Where keys have just been new, Redis locks them while the database reads. Otherwise what is done costs no
+        // lock.
+        boolean locksAll = scope.stats().expectsNewKeys();
+        Supplier<Map<UUID, Obstacle>> locking =
+                scope.locks().acquire(scope.name(), locksAll ? keys : List.of(), lockOwner);
+        locked = locksAll ? keys : List.of();
         try {
+            rows.putAll(scope.tables().inbox().read(keys));
+            scope.stats().expectNewKeys(2 * rows.size() < keys.size());
+            rows.values().stream().filter(InboxRow::isFinal).forEach(row -> done.add(row.hash()));
+            List<Operation> unfinished =
+                    rows.isEmpty() ? operations : where(operations, step -> step != Step.SKIP_DONE);
+            if (!locksAll) {
+                locked = hashes(where(unfinished, step -> step == Step.RUN));
+                locking = scope.locks().acquire(scope.name(), locked, lockOwner);
+            }
             readCases(unfinished);
             tombstones.load(operations);
         } catch (InboxException e) {
@@ -73,7 +85,14 @@ final class InboxSnapshot implements AutoCloseable {
             close();
             throw e;
         }
-        refusedLocks.putAll(locking.get());
+        if (!done.containsAll(keys)) {
+            refusedLocks.putAll(locking.get());
+        }
+        isExclusive = scope.locks().isAvailable() && System.nanoTime() - start < LOCKED_WHEN_DONE.toNanos();
+    }
+
+    private static List<UUID> hashes(List<Operation> operations) {
+        return operations.stream().map(Operation::hash).toList();
     }
 
     private List<Operation> where(List<Operation> operations, Predicate<Step> step) {
@@ -176,27 +195,20 @@ final class InboxSnapshot implements AutoCloseable {
         }
     }
 
-    /** Between the first read and the lock, another owner may have run a copy and unlocked it. So the rows are read again. */
-    void relyOnLocks(boolean rely) {
-        reliesOnLocks = false;
-        if (rely && !readUnderLocks && !notRun.isEmpty()) {
-            rows.putAll(scope.tables().inbox().read(List.copyOf(notRun)));
-            readUnderLocks = true;
-        }
-        reliesOnLocks = rely;
-    }
-
-    boolean reliesOnLocks() {
-        return reliesOnLocks;
-    }
-
     void ran(Operation operation) {
-        notRun.remove(operation.hash());
+        done.add(operation.hash());
     }
 
-    /** Nobody needs the lock of a key that is done, so what went well does not wait for its release. */
+    /** Nobody needs the lock of a key that is done, so only the release of the others is waited for. */
     @Override
     public void close() {
-        scope.locks().release(scope.name(), locked, lockOwner, !notRun.isEmpty());
+        Map<Boolean, List<UUID>> byDone = locked.stream().collect(Collectors.partitioningBy(done::contains));
+        scope.locks().release(scope.name(), requireNonNull(byDone.get(false)), lockOwner);
+        scope.locks()
+                .releaseIn(
+                        scope.source() == null ? Duration.ZERO : LOCKED_WHEN_DONE,
+                        scope.name(),
+                        requireNonNull(byDone.get(true)),
+                        lockOwner);
     }
 }

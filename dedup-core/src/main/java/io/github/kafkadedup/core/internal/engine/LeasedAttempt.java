@@ -30,7 +30,7 @@ abstract sealed class LeasedAttempt extends Attempt permits ExternalAttempt, Ste
     boolean lostClaim;
 
     private boolean returned;
-private boolean leftInterrupt;
+    private boolean leftInterrupt;
 
     LeasedAttempt(ScopeContext scope, List<Claim> claims, Work work, BatchCursor cursor, LeaseKeeper leases) {
         super(scope, claims, work, cursor);
@@ -63,11 +63,12 @@ private boolean leftInterrupt;
                 leases.withdraw(claims, "The work did not start");
                 deferAfterDatabaseError(failure);
             }
-        } finally { leases.release(lease);
-if (leftInterrupt) {
-    Thread.currentThread().interrupt();
-}
-}
+        } finally {
+            leases.release(lease);
+            if (leftInterrupt) {
+                Thread.currentThread().interrupt();
+            }
+        }
     }
 
     @Override
@@ -115,8 +116,8 @@ if (leftInterrupt) {
             throw new LeaseExpiredException();
         }
         // It would end the wait for a connection, and finished work would be in doubt.
-leftInterrupt = Thread.interrupted();
-transaction.requireStartStands();
+        leftInterrupt = Thread.interrupted();
+        transaction.requireStartStands();
         // A slow attempt may find its row UNKNOWN, and has more to write then.
         if (isOneNewKey()
                 && System.nanoTime() - lease.since < QUICK

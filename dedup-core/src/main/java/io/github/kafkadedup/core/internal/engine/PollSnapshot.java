@@ -55,7 +55,8 @@ final class PollSnapshot implements LookAhead {
         }
         mayClaimLate = !ofLanes
                 && operations.size() >= FEWEST_FOR_LATE_CLAIMS
-                && scope.locks().isAvailable()
+                && snapshot != null
+                && snapshot.isExclusive
                 && TransactionalAttempt.canClaimLate(scope);
     }
 
@@ -77,21 +78,16 @@ final class PollSnapshot implements LookAhead {
             snapshot.noteCase(operation, outcome);
         }
         if (snapshot != null && mayClaimLate && !(outcome instanceof Outcome.Duplicate)) {
-            relyOnLocks(snapshot, outcome instanceof Outcome.Ran, start);
+            snapshot.claimsLate = outcome instanceof Outcome.Ran && nextEndsWithinItsLock(start);
         }
         return outcome;
     }
 
     /** Only work that has just been quick is expected to end well within its lock, and only such work gains by it. */
-    private void relyOnLocks(InboxSnapshot known, boolean ran, long start) {
+    private boolean nextEndsWithinItsLock(long startOfLast) {
         long now = System.nanoTime();
-        try {
-            known.relyOnLocks(ran
-                    && now - start < QUICK
-                    && locksEndAt - now > engine.scope().locks().ttl().toNanos() / 2);
-        } catch (InboxException theNextDeliveryMeetsItToo) {
-            // Its claim then comes first.
-        }
+        return now - startOfLast < QUICK
+                && locksEndAt - now > engine.scope().locks().ttl().toNanos() / 2;
     }
 
     /**

@@ -158,8 +158,10 @@ public final class ScopeEngine implements Engine {
             List<Operation> given, List<Integer> indexes, Work work, BatchCursor cursor, @Nullable PollSnapshot ahead) {
         try {
             List<Operation> operations = withStoredKeys(given);
-            leases.retryUnrecordedOutcomes(key -> indexes.stream()
-                    .anyMatch(index -> operations.get(index).hash().equals(key)));
+            if (leases.hasUnrecordedOutcomes()) {
+                leases.retryUnrecordedOutcomes(key -> indexes.stream()
+                        .anyMatch(index -> operations.get(index).hash().equals(key)));
+            }
             InboxSnapshot known = ahead == null ? null : ahead.snapshotIfCurrent(operations.get(0));
             if (known != null) {
                 act(known, operations, indexes, work, cursor);
@@ -234,7 +236,7 @@ public final class ScopeEngine implements Engine {
             }
             if (step == Step.RUN && snapshot.lockRefusal(operation) == null) {
                 Claim claim = new Claim(index, operation, snapshot.row(operation));
-                claim.locked = snapshot.reliesOnLocks();
+                claim.mayComeLate = snapshot.claimsLate;
                 claims.add(claim);
             } else if (!settlesEarlierAttempt(step, operation, snapshot.row(operation), work, index)) {
                 cursor.decide(index, dispositions.of(step, operation, snapshot, work.resultType()));

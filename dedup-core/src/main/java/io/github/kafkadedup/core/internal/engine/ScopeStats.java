@@ -42,6 +42,8 @@ public final class ScopeStats {
 
     private final AtomicLong lateCases = new AtomicLong();
 
+    private volatile boolean expectsNewKeys;
+
     private record Deferral(long first, long last) {}
 
     public ScopeStats(String scope) {
@@ -112,6 +114,14 @@ public final class ScopeStats {
     /** Counts the records that are parked after their delivery, by an error handler. */
     void noteLateCase() {
         lateCases.incrementAndGet();
+    }
+
+    boolean expectsNewKeys() {
+        return expectsNewKeys;
+    }
+
+    void expectNewKeys(boolean expects) {
+        expectsNewKeys = expects;
     }
 
     long lateCases() {

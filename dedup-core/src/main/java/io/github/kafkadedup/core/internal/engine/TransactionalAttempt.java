@@ -41,7 +41,7 @@ final class TransactionalAttempt extends Attempt {
 
     @Override
     void run() {
-        boolean late = isOneNewKey() && claims.get(0).locked && work.resultType() == null;
+        boolean late = isOneNewKey() && claims.get(0).mayComeLate && work.resultType() == null;
         try {
             cursor.committed(
                     scope.transaction().run(Sends.Mode.STORED, late ? this::performAndClaim : this::claimAndPerform));

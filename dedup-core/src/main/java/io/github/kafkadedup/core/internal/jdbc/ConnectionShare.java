@@ -1,11 +1,10 @@
 package io.github.kafkadedup.core.internal.jdbc;
 
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.Semaphore;
-import java.util.concurrent.atomic.AtomicBoolean;
-
 import java.sql.SQLException;
 import java.sql.SQLTransientConnectionException;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
  * Bounds how many connections the work of listeners, or that of calls, holds at once. The rest waits here, where no time-out

@@ -37,6 +37,11 @@ public interface Dialect {
         return false;
     }
 
+    /** For {@link Session#queryByKeys}: returns statements of which the second is the given one, or null to run it as it is. */
+    default @Nullable String byIndex(String sql) {
+        return null;
+    }
+
     default void prepareForArrays(PreparedStatement statement) throws SQLException {}
 
     /** Bounds a statement that is about to run. The callback is for a cancel request that had no effect. */

@@ -3,7 +3,6 @@ package io.github.kafkadedup.core.internal.jdbc;
 import io.github.kafkadedup.core.InboxException;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.concurrent.Semaphore;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -26,7 +25,7 @@ public final class LazyConnection implements AutoCloseable {
     private @Nullable ErrorWatch watch;
     private @Nullable Consumer<Session> first;
     private @Nullable Connection fetched;
-    
+
     private boolean aborted;
 
     /** Takes the transaction's isolation level, and what it has to take before it leaves the pool. */
@@ -65,7 +64,7 @@ public final class LazyConnection implements AutoCloseable {
 
     private Connection fetch() throws SQLException {
         // The work may have made its call by now, so giving up would mean a doubt.
-permit.take(Long.MAX_VALUE);
+        permit.take(Long.MAX_VALUE);
         Connection connection = database.dataSource().getConnection();
         try {
             register(connection);
@@ -84,8 +83,6 @@ permit.take(Long.MAX_VALUE);
         }
     }
 
-    
-
     private synchronized void register(Connection connection) throws SQLException {
         if (aborted) {
             throw new SQLException("The transaction has been ended", "08003");
@@ -99,12 +96,11 @@ permit.take(Long.MAX_VALUE);
         if (fetched != null) {
             new Session(fetched, database).abort();
         }
-        }
+    }
 
     @Override
     public void close() {
         TransactionSynchronizationManager.unbindResource(database.dataSource());
         JdbcUtils.closeConnection(proxy);
-        
     }
 }

@@ -58,6 +58,12 @@ final class PostgresDialect implements Dialect {
         }
     }
 
+    /** This plan is good whatever the table's size, so the server may keep it. */
+    @Override
+    public String byIndex(String sql) {
+        return "SELECT set_config('enable_seqscan', 'off', true);" + sql;
+    }
+
     @Override
     public StatementWatchdog.Watch limitTime(
             Statement statement, Connection connection, int seconds, Runnable cancelIgnored) {

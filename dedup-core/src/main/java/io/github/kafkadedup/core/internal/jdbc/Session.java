@@ -10,6 +10,7 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.util.Collection;
 import java.util.List;
 import java.util.UUID;
 import java.util.stream.IntStream;
@@ -131,11 +132,23 @@ public final class Session {
     }
 
     public <T> List<T> query(String sql, RowMapper<T> mapper, @Nullable Object... arguments) {
-        return execute(sql, null, arguments, (statement, executed) -> {
+        return query(sql, null, mapper, arguments);
+    }
+
+    private <T> List<T> query(String sql, @Nullable String script, RowMapper<T> mapper, @Nullable Object[] arguments) {
+        return execute(sql, script, arguments, (statement, executed) -> {
             try (ResultSet rows = executed ? statement.getResultSet() : statement.executeQuery()) {
                 return new RowMapperResultSetExtractor<>(mapper).extractData(rows);
             }
         });
+    }
+
+    /** Reads many rows by their primary keys. */
+    public <T> List<T> queryByKeys(String sql, RowMapper<T> mapper, Collection<?> keys) {
+        // A setting would last for the rest of a transaction that is not this statement's own.
+        return query(
+                sql, connection == null && keys.size() > 1 ? dialect().byIndex(sql) : null, mapper, new Object[] {keys
+                });
     }
 
     public <T> T one(String sql, RowMapper<T> mapper, @Nullable Object... arguments) {
@@ -162,8 +175,12 @@ public final class Session {
         }
         boolean serverLimits = timeoutSeconds < USUAL_SECONDS && database.dropsCancelRequests();
         String script = serverLimits ? dialect().withLockTimeout(sql, timeoutSeconds) : given;
-        try (PreparedStatement statement =
-                        database.statements().prepare(connection, requireNonNullElse(script, sql), arguments);
+        try (PreparedStatement statement = database.statements()
+                        .prepare(
+                                connection,
+                                requireNonNullElse(script, sql),
+                                arguments,
+                                given != null && !serverLimits);
                 StatementWatchdog.Watch watch =
                         dialect().limitTime(statement, connection, timeoutSeconds, database::noteDroppedCancel)) {
             if (script != null) {

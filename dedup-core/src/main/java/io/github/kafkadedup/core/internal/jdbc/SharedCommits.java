@@ -1,7 +1,5 @@
 package io.github.kafkadedup.core.internal.jdbc;
 
-import java.util.function.Supplier;
-
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.InboxException;
@@ -13,6 +11,7 @@ import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ReflectionUtils;
 
@@ -25,9 +24,9 @@ public final class SharedCommits {
     private static final long LONGEST_WAIT = Duration.ofSeconds(10).toNanos();
 
     private static final long LONGEST_RETRIES = Duration.ofSeconds(2).toNanos();
-private static final Object ALONE = new Object();
+    private static final Object ALONE = new Object();
 
-private final Deque<Write<?, ?>> waiting = new ArrayDeque<>();
+    private final Deque<Write<?, ?>> waiting = new ArrayDeque<>();
     private boolean writing;
 
     private enum Stage {
@@ -83,14 +82,17 @@ private final Deque<Write<?, ?>> waiting = new ArrayDeque<>();
     }
 
     /** For a rare write that cannot wait. It goes ahead of all that are queued. */
-public <R> R writeAlone(Supplier<R> write) {
-    return write(ALONE, write, unused -> List.of(write.get()));
-}
+    public <R> R writeAlone(Supplier<R> write) {
+        return write(ALONE, write, unused -> List.of(write.get()));
+    }
 
-/** Takes the thread's interrupt from it, and tells whether it had one. */
+    /** Takes the thread's interrupt from it, and tells whether it had one. */
     private boolean awaitTurn(Write<?, ?> own) {
         synchronized (this) {
-            if (writing && own.kind.equals(ALONE)) { waiting.addFirst(own); } else if (writing) { waiting.add(own);
+            if (writing && own.kind.equals(ALONE)) {
+                waiting.addFirst(own);
+            } else if (writing) {
+                waiting.add(own);
             } else {
                 writing = true;
                 own.stage = Stage.HAS_TURN;
@@ -114,17 +116,21 @@ public <R> R writeAlone(Supplier<R> write) {
         if (!waiting.remove(own)) {
             return false;
         }
-        own.failure = notReached(); return true; }
+        own.failure = notReached();
+        return true;
+    }
 
-private static InboxException notReached() {
-    return new InboxException(new SQLTransientConnectionException("The writes in front do not end"));
-}
+    private static InboxException notReached() {
+        return new InboxException(new SQLTransientConnectionException("The writes in front do not end"));
+    }
 
     @SuppressWarnings("unchecked")
     private synchronized <I, R> List<Write<I, R>> takeAlong(Write<I, R> own) {
         List<Write<I, R>> together = new ArrayList<>(List.of(own));
-        waiting.removeIf(other ->
-                together.size() < MOST_AT_ONCE && other.kind.equals(own.kind) && !own.kind.equals(ALONE) && together.add((Write<I, R>) other));
+        waiting.removeIf(other -> together.size() < MOST_AT_ONCE
+                && other.kind.equals(own.kind)
+                && !own.kind.equals(ALONE)
+                && together.add((Write<I, R>) other));
         together.forEach(write -> write.stage = Stage.TAKEN_ALONG);
         return together;
     }
@@ -144,16 +150,17 @@ private static InboxException notReached() {
                 return;
             }
             int part = trouble == Trouble.LOST_RACE ? (writes.size() + 1) / 2 : 1;
-            // If the lock is in the way of each, trying them all would keep signs of life waiting until their leases end.
-long end = System.nanoTime() + LONGEST_RETRIES;
-for (int from = 0; from < writes.size(); from += part) {
-    List<Write<I, R>> some = writes.subList(from, Math.min(writes.size(), from + part));
-    if (System.nanoTime() - end < 0) {
-        commit(some, writer);
-    } else {
-        some.forEach(write -> write.failure = trouble == Trouble.LOST_RACE ? notReached() : failure);
-    }
-}
+            // If the lock is in the way of each, trying them all would keep signs of life waiting until their leases
+            // end.
+            long end = System.nanoTime() + LONGEST_RETRIES;
+            for (int from = 0; from < writes.size(); from += part) {
+                List<Write<I, R>> some = writes.subList(from, Math.min(writes.size(), from + part));
+                if (System.nanoTime() - end < 0) {
+                    commit(some, writer);
+                } else {
+                    some.forEach(write -> write.failure = trouble == Trouble.LOST_RACE ? notReached() : failure);
+                }
+            }
         }
     }
 

@@ -31,6 +31,11 @@ final class Statements {
 
     PreparedStatement prepare(Connection connection, String template, @Nullable Object[] arguments)
             throws SQLException {
+        return prepare(connection, template, arguments, false);
+    }
+
+    PreparedStatement prepare(Connection connection, String template, @Nullable Object[] arguments, boolean hasOnePlan)
+            throws SQLException {
         String sql = template.length() > LONGEST_CACHED
                 ? addClock(template)
                 : withClock.computeIfAbsent(template, this::addClock);
@@ -51,7 +56,7 @@ final class Statements {
             }
         }
         PreparedStatement statement = connection.prepareStatement(sql);
-        if (hasArray) {
+        if (hasArray && !hasOnePlan) {
             dialect.prepareForArrays(statement);
         }
         bind(statement, values);

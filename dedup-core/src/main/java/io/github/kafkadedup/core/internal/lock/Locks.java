@@ -8,6 +8,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -52,9 +55,20 @@ public record Locks(@Nullable RedisClient redis, Duration ttl, boolean deferOnOu
                 .get(key);
     }
 
-    public void release(String scope, List<UUID> keys, String owner, boolean wait) {
+    public void release(String scope, List<UUID> keys, String owner) {
         if (redis != null && !keys.isEmpty()) {
-            redis.release(scope, keys, owner, wait);
+            redis.release(scope, keys, owner, true);
         }
+    }
+
+    /** Returns at once. */
+    public void releaseIn(Duration time, String scope, List<UUID> keys, String owner) {
+        if (redis == null || keys.isEmpty()) {
+            return;
+        }
+        Executor later = time.isZero()
+                ? Runnable::run
+                : CompletableFuture.delayedExecutor(time.toNanos(), TimeUnit.NANOSECONDS, Runnable::run);
+        later.execute(() -> redis.release(scope, keys, owner, false));
     }
 }

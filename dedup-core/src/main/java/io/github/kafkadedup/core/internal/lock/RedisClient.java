@@ -109,14 +109,17 @@ public final class RedisClient implements AutoCloseable {
     public void release(String scope, List<UUID> keys, String owner, boolean wait) {
         if (wait) {
             call(timeout, script(RELEASE, scope, keys, owner));
-        } else { send(script(RELEASE, scope, keys, owner)); } }
-
-/** Does not wait for the answer. */
-private <T> void send(Function<RedisConnection, @Nullable T> command) {
-    if (!unavailable) {
-        var unused = start(timeout, command);
+        } else {
+            send(script(RELEASE, scope, keys, owner));
+        }
     }
-}
+
+    /** Does not wait for the answer. */
+    private <T> void send(Function<RedisConnection, @Nullable T> command) {
+        if (!unavailable && !calls.isShutdown()) {
+            var unused = start(timeout, command);
+        }
+    }
 
     /** Returns what is cached under the key, or null if there is nothing or Redis is away. */
     public byte @Nullable [] recall(String key) {

@@ -15,8 +15,8 @@ public final class Claim {
     /** A mark by which the attempt knows its own claim again. */
     public final long owner = ThreadLocalRandom.current().nextLong();
 
-    /** Whether a lock keeps copies away, and nobody had claimed the key when that was taken. */
-    public boolean locked;
+    /** Whether it may be written after its work, because a lock keeps copies away meanwhile. */
+    public boolean mayComeLate;
 
     public @Nullable Object result;
 

@@ -1,15 +1,12 @@
 package io.github.kafkadedup.core.internal.runtime;
 
-import io.github.kafkadedup.core.internal.jdbc.ConnectionShare;
-
 import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.internal.jdbc.ConnectionPool;
+import io.github.kafkadedup.core.internal.jdbc.ConnectionShare;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.WorkTransaction;
-import io.github.kafkadedup.core.spi.Action;
 import io.github.kafkadedup.core.spi.RecordSource;
 import io.github.kafkadedup.core.spi.ScopeSpec;
-import java.util.concurrent.Semaphore;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.transaction.PlatformTransactionManager;
@@ -25,14 +22,14 @@ final class ConnectionUse {
     private final PlatformTransactionManager manager;
     private final ConnectionPool pool;
     private final ConnectionShare ofListeners;
-private final ConnectionShare ofCalls;
+    private final ConnectionShare ofCalls;
 
     ConnectionUse(Store store, PlatformTransactionManager manager) {
         this.store = store;
         this.manager = manager;
         this.pool = store.database().pool();
         this.ofListeners = new ConnectionShare(pool);
-this.ofCalls = new ConnectionShare(pool);
+        this.ofCalls = new ConnectionShare(pool);
     }
 
     /** Checks the scope, and returns how many of its records can run at once. */
@@ -68,11 +65,16 @@ this.ofCalls = new ConnectionShare(pool);
     }
 
     WorkTransaction transaction(ScopeSpec spec, int parallelism) {
-    boolean callsOutside = spec.action().effects() != Effects.TRANSACTIONAL;
-    if (callsOutside || parallelism > 1) {
-        ofListeners.enforce();
-        ofCalls.enforce();
+        boolean callsOutside = spec.action().effects() != Effects.TRANSACTIONAL;
+        if (callsOutside || parallelism > 1) {
+            ofListeners.enforce();
+            ofCalls.enforce();
+        }
+        return new WorkTransaction(
+                store.database(),
+                manager,
+                spec.action().transaction(),
+                callsOutside,
+                spec.source() == null ? ofCalls : ofListeners);
     }
-    return new WorkTransaction(store.database(), manager, spec.action().transaction(), callsOutside, spec.source() == null ? ofCalls : ofListeners);
-}
 }

@@ -150,8 +150,7 @@ public final class Engines implements EngineRegistry {
         return new ScopeContext(
                 spec,
                 store,
-                new SendingTransaction(
-                        connections.transaction(spec, parallelism), outbox, name, own.isOutbox()),
+                new SendingTransaction(connections.transaction(spec, parallelism), outbox, name, own.isOutbox()),
                 locks,
                 gate,
                 lease,

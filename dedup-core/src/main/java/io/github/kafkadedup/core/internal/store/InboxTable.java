@@ -47,6 +47,10 @@ public record InboxTable(Session session) {
             """;
     private static final String VALUES = "(?, ?, ?, ?, ?, ?, ?, ?, ?, {now} + ?, ?, 1, {now})";
     private static final String INSERT_ONE = INSERT + "VALUES " + VALUES;
+    // The most common of all statements. Each parameter that it does without saves the server a little.
+    private static final String INSERT_PLAIN = """
+            INSERT INTO dedup_inbox (key_hash, fingerprint, fingerprint_method, content_type, key_label, first_position,
+                scope, state, attempt, changed_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1, {now})""";
     private static final String VALUES_AT = VALUES.replace("{now} + ?", "?").replace("{now}", "?");
     // From here on, asking for the time costs less than having the server work it out for each row.
     private static final int MANY_ROWS = 30;
@@ -84,7 +88,7 @@ public record InboxTable(Session session) {
 
     public Map<UUID, InboxRow> read(Collection<UUID> hashes) {
         Map<UUID, InboxRow> rows = new HashMap<>();
-        session.query("SELECT " + COLUMNS + "FROM dedup_inbox i WHERE key_hash IN (?)", InboxTable::row, hashes)
+        session.queryByKeys("SELECT " + COLUMNS + "FROM dedup_inbox i WHERE key_hash IN (?)", InboxTable::row, hashes)
                 .forEach(row -> rows.put(row.hash(), row));
         return rows;
     }
@@ -125,6 +129,10 @@ public record InboxTable(Session session) {
 
     /** Writes all the claims, or throws {@link LostRace}. Everybody writes in key order, which averts deadlocks. */
     public void claim(List<Claim> claims, Terms terms) {
+        if (claims.size() == 1 && claims.get(0).previous == null) {
+            insertClaims(claims, terms);
+            return;
+        }
         List<Claim> fresh = new ArrayList<>(claims.size());
         List<Claim> sorted = new ArrayList<>(claims);
         sorted.sort(Comparator.comparing(Claim::hash));
@@ -178,6 +186,20 @@ public record InboxTable(Session session) {
                             .filter(claim -> terms.marked())
                             .mapToLong(claim -> claim.owner)
                             .toArray());
+            return;
+        }
+        if (claims.size() == 1 && !terms.marked()) {
+            Operation o = claims.get(0).operation;
+            session.update(
+                    INSERT_PLAIN,
+                    o.hash(),
+                    o.fingerprint().digest(),
+                    o.fingerprint().method(),
+                    type(o),
+                    o.key().label(),
+                    o.position(),
+                    terms.scope(),
+                    state);
             return;
         }
         Long now = claims.size() < MANY_ROWS ? null : session.number("SELECT {now}");

@@ -5,7 +5,6 @@ import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.ReservedConnection;
 import io.github.kafkadedup.core.internal.jdbc.SharedCommits;
 import io.github.kafkadedup.core.internal.rules.Claim;
-import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;

@@ -1,7 +1,6 @@
 package io.github.kafkadedup.core.internal.store;
 
 import io.github.kafkadedup.core.internal.jdbc.ConnectionShare;
-
 import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.LazyConnection;
 import io.github.kafkadedup.core.internal.jdbc.Session;
@@ -21,12 +20,16 @@ public final class OpenTransaction {
     private final Tables tables;
     private final @Nullable LazyConnection lazy;
     private final ConnectionShare.Permit permit;
-private boolean startIsMarked;
+    private boolean startIsMarked;
     private @Nullable Consumer<Tables> lastWrite;
 
     OpenTransaction(
-            Database database, TransactionStatus status, ConnectionHolder holder, @Nullable LazyConnection lazy, ConnectionShare.Permit permit) {
-this.permit = permit;
+            Database database,
+            TransactionStatus status,
+            ConnectionHolder holder,
+            @Nullable LazyConnection lazy,
+            ConnectionShare.Permit permit) {
+        this.permit = permit;
         this.database = database;
         this.status = status;
         this.holder = holder;
@@ -50,7 +53,7 @@ this.permit = permit;
         } else {
             tables.session().abort();
         }
-permit.close();
+        permit.close();
     }
 
     /**

@@ -1,18 +1,17 @@
 package io.github.kafkadedup.core.internal.store;
 
-import io.github.kafkadedup.core.internal.jdbc.ConnectionShare;
-
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.internal.jdbc.ConnectionPool;
+import io.github.kafkadedup.core.internal.jdbc.ConnectionShare;
 import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.LazyConnection;
 import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.spi.Failures;
 import java.sql.SQLException;
+import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.Semaphore;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.ConnectionHolder;
@@ -29,7 +28,7 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
  * The application's transaction, which the work and the record of its success share.
  *
  * @param callsOutside whether the work makes outside calls, during which it should hold no connection
- 
+ *
  */
 public record WorkTransaction(
         Database database,
@@ -37,7 +36,8 @@ public record WorkTransaction(
         TransactionDefinition definition,
         boolean callsOutside,
         ConnectionShare share) {
-private static final int WAIT_SECONDS = 10;
+    private static final int WAIT_SECONDS = 10;
+
     public interface Body<T> {
         T run(OpenTransaction transaction) throws Throwable;
     }
@@ -64,8 +64,11 @@ private static final int WAIT_SECONDS = 10;
     private boolean hasNothingLeftToDo() {
         return canCommitWithLastWrite()
                 && TransactionSynchronizationManager.isSynchronizationActive()
-                && TransactionSynchronizationManager.getSynchronizations().stream()
-                        .allMatch(Passive.class::isInstance);
+                && isPassive(TransactionSynchronizationManager.getSynchronizations());
+    }
+
+    private static boolean isPassive(List<TransactionSynchronization> callbacks) {
+        return callbacks.size() == 1 && callbacks.get(0) instanceof Passive;
     }
 
     /** Tells by trying whether the manager's transactions cover the data source. */
@@ -100,21 +103,22 @@ private static final int WAIT_SECONDS = 10;
                 && manager instanceof DataSourceTransactionManager
                 && !TransactionSynchronizationManager.hasResource(database.dataSource());
         try (ConnectionShare.Permit permit = share.new Permit()) {
-    if (!callsOutside || !canWaitForFirstStatement(manager, database.pool())) {
-        take(permit);
+            if (!callsOutside || !canWaitForFirstStatement(manager, database.pool())) {
+                take(permit);
+            }
+            try (LazyConnection lazy =
+                    isLazy ? new LazyConnection(database, definition.getIsolationLevel(), permit) : null) {
+                return run(body, lazy, permit);
+            }
+        }
     }
-    try (LazyConnection lazy = isLazy ? new LazyConnection(database, definition.getIsolationLevel(), permit) : null) {
-        return run(body, lazy, permit);
-    }
-}
-}
 
-private static void take(ConnectionShare.Permit permit) {
-    try {
-        permit.take(WAIT_SECONDS);
-    } catch (SQLException e) {
-        throw new InboxException(e);
-    }
+    private static void take(ConnectionShare.Permit permit) {
+        try {
+            permit.take(WAIT_SECONDS);
+        } catch (SQLException e) {
+            throw new InboxException(e);
+        }
     }
 
     private <T> T run(Body<T> body, @Nullable LazyConnection lazy, ConnectionShare.Permit permit) throws Throwable {
