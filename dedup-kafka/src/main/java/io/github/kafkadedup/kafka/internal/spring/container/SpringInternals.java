@@ -2,7 +2,6 @@ package io.github.kafkadedup.kafka.internal.spring.container;
 
 import static java.util.Objects.requireNonNull;
 
-import io.micrometer.observation.ObservationRegistry;
 import java.lang.reflect.Field;
 import java.util.Map;
 import java.util.regex.Pattern;
@@ -103,11 +102,11 @@ public final class SpringInternals {
         return found.getClass();
     }
 
-    /** An adapter that has the registry ends the record's observation, which whoever is in front of the guard does too. */
+    /** Keeps the adapters from ending the record's observation. */
     public static void takeObservationsFrom(Object adapter) {
         BeanWrapper properties = PropertyAccessorFactory.forBeanPropertyAccess(adapter);
         if (properties.isWritableProperty("observationRegistry")) {
-            properties.setPropertyValue("observationRegistry", ObservationRegistry.NOOP);
+            properties.setPropertyValue("observationRegistry", new ObservationsLeftOpen());
         }
         if (adapter instanceof DelegatingMessageListener<?> outer) {
             takeObservationsFrom(outer.getDelegate());
