@@ -58,7 +58,7 @@ class ListenerDrillTest {
     void itPassesTheSameListenerDeclaredExternal() {
         drill(Right.class);
 
-        assertThat(app.reasons()).containsOnly(Reason.UNKNOWN).hasSize(3);
+        assertThat(app.reasons()).as("of the crash before the commit").containsExactly(Reason.UNKNOWN);
     }
 
     static class WithSteps extends Scripted {

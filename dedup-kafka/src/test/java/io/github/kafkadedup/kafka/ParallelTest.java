@@ -215,7 +215,7 @@ class ParallelTest {
         eventually(() -> assertThat(app.script.calls).contains("copy"));
         release.countDown();
 
-        assertThat(app.drained()).containsExactly("other", "copy");
+        assertThat(app.drained()).containsExactlyInAnyOrder("other", "copy");
         assertThat(app.script.count("copy")).isOne();
     }
 

@@ -2,6 +2,7 @@ package io.github.kafkadedup.kafka;
 
 import static io.github.kafkadedup.core.Effects.STEPS;
 import static io.github.kafkadedup.test.Conditions.eventually;
+import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.zaxxer.hikari.HikariDataSource;
@@ -33,7 +34,6 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -52,12 +52,26 @@ import org.springframework.kafka.annotation.KafkaListener;
 import org.springframework.kafka.annotation.TopicPartition;
 import org.springframework.kafka.config.KafkaListenerEndpointRegistry;
 import org.springframework.kafka.core.KafkaTemplate;
-import org.springframework.kafka.support.KafkaUtils;
 
 /** A listener with two steps, a row and a send meets each mishap at each of its boundaries, and needs no person. */
 class WholeListenerTest {
-    /** Before and after each of: the claim, two starts, two ends, the row, the success, the send and the commit. */
-    private static final int BOUNDARIES = 18;
+    /** One for each key. A mark is written by one thread for all, so the victim stops on either side of it. */
+    private static final List<String> BOUNDARIES = List.of(
+            "after the claim",
+            "before charge is called",
+            "after charge is called",
+            "after the end of charge",
+            "before ship is called",
+            "after ship is called",
+            "after the end of ship",
+            "before the row",
+            "after the row",
+            "before the send",
+            "after the send",
+            "before the commit",
+            "after the commit");
+
+    private static final int KEYS = BOUNDARIES.size();
 
     private static final List<String> MISHAPS = List.of(
             "throws at first",
@@ -91,13 +105,15 @@ class WholeListenerTest {
         }
 
         @KafkaListener(
-                topicPartitions = @TopicPartition(topic = "${topic}", partitions = "0-17"),
+                topicPartitions = @TopicPartition(topic = "${topic}", partitions = "0-12"),
                 concurrency = "${threads}")
         @Deduplicated(scope = "${topic}", effects = STEPS)
         public void on(String order) throws IOException {
+            Victim.reach(order, "after the claim");
             mishap(order, "throws at first", new IOException());
             String receipt = step("charge", order);
             step("ship", order);
+            Victim.WRITING.set(order);
             book(receipt);
             mishap(order, "throws after row", new IOException());
             kafka.send(out, order.split(" ", 2)[0], receipt).join();
@@ -121,11 +137,14 @@ class WholeListenerTest {
                     .call(String.class, key -> {
                         mishap(order, "is refused " + name, new ConnectException());
                         mishap(order, "loses the request of " + name, new SocketTimeoutException());
+                        Victim.reach(order, "before " + name + " is called");
                         outside.update(
                                 "INSERT INTO outside (step, entry, reference) VALUES (?, ?, ?)", name, order, key);
+                        Victim.reach(order, "after " + name + " is called");
                         mishap(order, "loses the reply of " + name, new SocketTimeoutException());
                         return order;
                     });
+            Victim.reach(order, "after the end of " + name);
             mishap(order, "throws after " + name, new IOException());
             return result;
         }
@@ -169,34 +188,35 @@ class WholeListenerTest {
 
     /** The consumer that is killed. Each of its threads stops for good at another boundary, and its relay at its first delete. */
     static final class Victim {
+        static final ThreadLocal<String> WRITING = new ThreadLocal<>();
+        private static volatile boolean isThisProcess;
+
+        static void reach(String order, String boundary) {
+            if (isThisProcess && order.endsWith("is killed " + boundary)) {
+                stopForGood();
+            }
+        }
+
         public static void main(String[] args) throws Exception {
-            AtomicInteger threads = new AtomicInteger();
-            ThreadLocal<AtomicInteger> boundariesLeft =
-                    ThreadLocal.withInitial(() -> new AtomicInteger(threads.incrementAndGet()));
-            Runnable boundary = () -> {
-                if (boundariesLeft.get().decrementAndGet() == 0) {
-                    stopForGood();
-                }
-            };
+            isThisProcess = true;
             Map<String, Object> properties = CrashTest.properties(args);
             HikariDataSource pool = CrashTest.pool(properties);
-            // A thread that stops inside a write to the journal keeps two connections.
-            pool.setMaximumPoolSize(2 * BOUNDARIES);
+            pool.setMaximumPoolSize(2 * KEYS);
             pool.setMinimumIdle(0);
             FaultyDataSource dataSource = new FaultyDataSource(pool);
             dataSource.intercept(call -> {
                 if (call.sql().matches("DELETE.* dedup_outbox.*")) {
                     stopForGood();
                 }
-                if (KafkaUtils.getConsumerGroupId() == null
-                        || !call.sql()
-                                .matches(
-                                        "(?si)COMMIT|(INSERT INTO|UPDATE) (dedup_inbox|dedup_step|dedup_outbox|ledger).*")) {
-                    return call.proceed();
-                }
-                boundary.run();
+                String statement = call.isCommit()
+                        ? "the commit"
+                        : call.sql().matches("(?si)INSERT INTO ledger.*")
+                                ? "the row"
+                                : call.sql().startsWith("INSERT INTO dedup_outbox") ? "the send" : "another statement";
+                String order = requireNonNullElse(WRITING.get(), "");
+                reach(order, "before " + statement);
                 Object answer = call.proceed();
-                boundary.run();
+                reach(order, "after " + statement);
                 return answer;
             });
             App.start(properties, dataSource, new Script(), Class.forName((String) properties.get("listener")));
@@ -213,10 +233,10 @@ class WholeListenerTest {
     }
 
     private static List<String> send(App app, Function<Integer, String> order) {
-        List<String> sent = IntStream.range(0, BOUNDARIES)
+        List<String> sent = IntStream.range(0, KEYS)
                 .mapToObj(key -> key + " " + order.apply(key))
                 .toList();
-        app.send(IntStream.range(0, BOUNDARIES)
+        app.send(IntStream.range(0, KEYS)
                 .mapToObj(key -> {
                     ProducerRecord<byte[], byte[]> record =
                             app.record("" + key, sent.get(key), "messageId", sent.get(key));
@@ -227,7 +247,7 @@ class WholeListenerTest {
     }
 
     private static App prepare(App app) {
-        app.partitions(BOUNDARIES).topics.create(app.name + "-out", 2);
+        app.partitions(KEYS).topics.create(app.name + "-out", 2);
         app.db.createTable("outside", "step VARCHAR(10), entry VARCHAR(100), reference VARCHAR(40)");
         return CrashTest.withDatabaseSettings(app).with("dedup.retry.for", "1h");
     }
@@ -259,13 +279,13 @@ class WholeListenerTest {
     @MethodSource("shapes")
     void eachEffectHappensOnceAndInOrderThroughAKillAndEveryMishap(DatabaseKind kind, Class<?> listener) {
         try (App app = prepare(new App(kind))) {
-            List<String> orders = new ArrayList<>(send(app, key -> "is killed"));
+            List<String> orders = new ArrayList<>(send(app, key -> "is killed " + BOUNDARIES.get(key)));
             try (Workspace workspace = new Workspace("victim")) {
                 ServerProcess victim =
-                        CrashTest.startVictim(app.with("threads", BOUNDARIES), Victim.class, listener, workspace);
+                        CrashTest.startVictim(app.with("threads", KEYS), Victim.class, listener, workspace);
                 // The one that has committed stops before it tells the relay, which finds the send by itself.
                 eventually(() -> assertThat(victim.output().lines().filter("stopped at a boundary"::equals))
-                        .hasSize(BOUNDARIES + 1));
+                        .hasSize(KEYS + 1));
                 victim.kill();
             }
             orders.addAll(send(app, key -> MISHAPS.get(key % MISHAPS.size())));

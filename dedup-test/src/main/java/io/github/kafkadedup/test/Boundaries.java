@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
 final class Boundaries {
     private final List<String> names = new CopyOnWriteArrayList<>();
     private String step = "";
+    private boolean ending;
 
     /** Returns the call's number among the boundaries, or -1 if it is none. */
     synchronized int count(FaultyDataSource.Call call) {
@@ -21,11 +22,15 @@ final class Boundaries {
 
     private @Nullable String name(FaultyDataSource.Call call) {
         String sql = call.sql().strip();
-        if (call.isCommit() && !sql.equals("COMMIT")) {
-            return "the commit";
-        }
+        boolean writesInbox = sql.matches("(?s)(INSERT INTO|UPDATE) dedup_inbox.*");
+        // The record of success is no boundary, since quick work sends it with the commit.
+        ending |= writesInbox && !names.isEmpty();
         if (call.isCommit()) {
             String last = names.isEmpty() ? null : names.get(names.size() - 1);
+            if (ending || writesInbox) {
+                ending = false;
+                return "the commit";
+            }
             return last == null || last.startsWith("the commit")
                     ? null
                     : isOfStep(last) ? "the commit of " + last : "the commit";
@@ -40,9 +45,7 @@ final class Boundaries {
         if (sql.startsWith("INSERT INTO dedup_outbox")) {
             return "the storing of its sends";
         }
-        return !sql.matches("(?s)(INSERT INTO|UPDATE) dedup_inbox.*")
-                ? null
-                : names.isEmpty() ? "the claim" : "the record of success";
+        return writesInbox && names.isEmpty() ? "the claim" : null;
     }
 
     static boolean isOfStep(String name) {
