@@ -1,6 +1,7 @@
 package io.github.kafkadedup.demo;
 
 import static io.github.kafkadedup.core.Effects.EXTERNAL;
+import static io.github.kafkadedup.core.Effects.STEPS;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 
 import io.github.kafkadedup.core.Deduplicator;
@@ -8,6 +9,7 @@ import io.github.kafkadedup.core.Delivery;
 import io.github.kafkadedup.core.KeyStatus;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.Scope;
+import io.github.kafkadedup.core.Step;
 import io.github.kafkadedup.core.Verdict;
 import io.github.kafkadedup.kafka.Deduplicated;
 import io.github.kafkadedup.kafka.DeduplicatedConsumer;
@@ -35,6 +37,7 @@ import org.springframework.web.bind.annotation.PostMapping;
 abstract class Samples {
     volatile boolean running;
     Books books;
+    Mailer mailer;
     Gateway gateway;
 
     void plainConsumer(Map<String, Object> settings, DataSource dataSource) {
@@ -49,6 +52,26 @@ abstract class Samples {
                             }
                         })) {
             kafka.subscribe(List.of("orders"));
+            while (running) {
+                orders.poll(Duration.ofSeconds(1));
+            }
+        }
+    }
+
+    @KafkaListener(id = "notify", topics = "order-paid")
+    @Deduplicated(scope = "notify", effects = STEPS, parallelism = 100)
+    void notifyCustomer(Order order) {
+        Step.named("mail").repeatable().run(key -> mailer.confirm(order, key));
+    }
+
+    void parallelConsumer(
+            Map<String, Object> settings, DataSource dataSource, DeduplicatedConsumer.Handler<String, String> handler) {
+        try (var kafka = new KafkaConsumer<String, String>(settings);
+                var orders = DeduplicatedConsumer.around(kafka, settings)
+                        .scope("notify", EXTERNAL)
+                        .parallelism(100)
+                        .build(dataSource, handler)) {
+            kafka.subscribe(List.of("orders"), orders.rebalanceListener());
             while (running) {
                 orders.poll(Duration.ofSeconds(1));
             }
