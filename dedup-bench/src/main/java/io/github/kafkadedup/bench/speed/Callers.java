@@ -120,7 +120,7 @@ final class Callers implements AutoCloseable {
                 .open();
     }
 
-    Rates requests(boolean ours, int count, int bytes) {
+    Track.Rates requests(boolean ours, int count, int bytes) {
         byte[] body = Payloads.basket("", 1, bytes).value();
         return twice(count, key -> {
             var http = (HttpURLConnection)
@@ -139,7 +139,7 @@ final class Callers implements AutoCloseable {
         });
     }
 
-    Rates directCalls(boolean ours, int count) {
+    Track.Rates directCalls(boolean ours, int count) {
         Order order =
                 new Order.Reader().deserialize("", Order.record("", 1, 5000).value());
         return twice(
@@ -157,7 +157,7 @@ final class Callers implements AutoCloseable {
         String with(String key) throws Exception;
     }
 
-    private Rates twice(int count, Call call) {
+    private Track.Rates twice(int count, Call call) {
         db.jdbc().execute("TRUNCATE TABLE ledger");
         List<String> keys =
                 Stream.generate(() -> UUID.randomUUID().toString()).limit(count).toList();
@@ -167,15 +167,15 @@ final class Callers implements AutoCloseable {
                     "receipt-1", Assertions.assertDoesNotThrow(() -> String.valueOf(call.with(key)))));
             return count * 1e9 / (System.nanoTime() - start);
         };
-        return checked(new Rates(pass.getAsDouble(), pass.getAsDouble()), count);
+        return checked(new Track.Rates(pass.getAsDouble(), pass.getAsDouble()), count);
     }
 
-    private Rates checked(Rates rates, int effects) {
+    private Track.Rates checked(Track.Rates rates, int effects) {
         Assert.state(db.number("SELECT COUNT(*) FROM ledger") == effects, "A run had the wrong number of effects");
         return rates;
     }
 
-    Rates plainConsumer(boolean ours, Track track) {
+    Track.Rates plainConsumer(boolean ours, Track track) {
         db.jdbc().execute("TRUNCATE TABLE ledger, inbox");
         Map<String, Object> settings = Map.of(
                 "bootstrap.servers",
@@ -219,7 +219,7 @@ final class Callers implements AutoCloseable {
                     nanos[kind] += System.nanoTime() - start;
                 }
             }
-            return checked(new Rates(records[0] * 1e9 / nanos[0], records[1] * 1e9 / nanos[1]), track.orders);
+            return checked(new Track.Rates(records[0] * 1e9 / nanos[0], records[1] * 1e9 / nanos[1]), track.orders);
         }
     }
 

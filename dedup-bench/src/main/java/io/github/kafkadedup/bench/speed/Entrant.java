@@ -77,12 +77,12 @@ final class Entrant implements AutoCloseable {
 
     /** Runs the track from empty tables, and notes the rates of its new records and of its re-sends. */
     void race(Track track) {
-        Rates rates = rates(track);
+        Track.Rates rates = rates(track);
         fresh.add(rates.fresh());
         copies.add(rates.copies());
     }
 
-    Rates rates(Track track) {
+    Track.Rates rates(Track track) {
         empty();
         List<Mark> marks = run(track);
         Mark start = marks.get(0);
@@ -95,7 +95,7 @@ final class Entrant implements AutoCloseable {
 
         costs = gauges.describe(start, lastNew)
                 + (gauged == Gauges.Kind.DELAY ? "; " + gauges.describe(firstCopy, end) : "");
-        return new Rates(rate(start, lastNew), rate(firstCopy, end));
+        return new Track.Rates(rate(start, lastNew), rate(firstCopy, end));
     }
 
     /** Runs a track without emptying the inbox, and returns the rate of its new records. */

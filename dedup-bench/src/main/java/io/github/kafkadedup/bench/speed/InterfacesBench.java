@@ -101,7 +101,7 @@ public final class InterfacesBench implements Callable<Integer> {
         }
     }
 
-    private void compare(String title, Function<Boolean, Rates> run) {
+    private void compare(String title, Function<Boolean, Track.Rates> run) {
         if (!isWanted(title)) {
             return;
         }
@@ -110,8 +110,8 @@ public final class InterfacesBench implements Callable<Integer> {
         });
         List<Samples> columns = Stream.generate(Samples::new).limit(4).toList();
         for (int round = 0; round < rounds; round++) {
-            Rates ours = run.apply(true);
-            Rates byHand = run.apply(false);
+            Track.Rates ours = run.apply(true);
+            Track.Rates byHand = run.apply(false);
             List<Double> rates = List.of(ours.fresh(), byHand.fresh(), ours.copies(), byHand.copies());
             for (int i = 0; i < rates.size(); i++) {
                 columns.get(i).add(rates.get(i));

@@ -32,4 +32,7 @@ final class Track {
                     .toList());
         }
     }
+
+    /** New operations a second, and duplicates. */
+    record Rates(double fresh, double copies) {}
 }
