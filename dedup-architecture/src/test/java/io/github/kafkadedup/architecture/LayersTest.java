@@ -39,13 +39,14 @@ class LayersTest {
             Set.of("core.boot"),
             Set.of("core.metrics"),
             Set.of(ENTRY),
-            Set.of("core.internal.runtime"),
+            Set.of("core.internal.runtime", "core.internal.forget"),
             Set.of("core.internal.cases", "core.internal.purge"),
             Set.of("core.internal.engine"),
             Set.of("core.internal.recovery", "core.internal.outbox", "core.internal.steps"),
             Set.of("core.internal.store", "core.internal.lock"),
             Set.of("core.internal.jdbc", "core.internal.rules"),
             Set.of("core.spi"),
+            Set.of("core.operator"),
             Set.of("core"),
             Set.of("core.key"));
 
@@ -105,7 +106,7 @@ class LayersTest {
     void usersTypesShowNothingOfAdaptersOrInternals() {
         DescribedPredicate<JavaClass> hidden = resideInAnyPackage(ROOT + "*.internal..", ROOT + "core.spi");
 
-        assertThat(ALL.that(resideInAnyPackage(packages("core", "kafka", "web", "test"))).stream()
+        assertThat(ALL.that(resideInAnyPackage(packages("core", "core.operator", "kafka", "web", "test"))).stream()
                         .filter(type -> Modules.outermost(type).getModifiers().contains(JavaModifier.PUBLIC))
                         .filter(type -> type.getModifiers().contains(JavaModifier.PUBLIC))
                         .flatMap(type -> type.getMembers().stream())

@@ -2,11 +2,14 @@ package io.github.kafkadedup.cli;
 
 import io.github.kafkadedup.cli.command.CasesCommand;
 import io.github.kafkadedup.cli.command.ConsoleCommand;
+import io.github.kafkadedup.cli.command.EraseCommand;
 import io.github.kafkadedup.cli.command.FindCommand;
+import io.github.kafkadedup.cli.command.HistoryCommand;
 import io.github.kafkadedup.cli.command.ImportCommand;
 import io.github.kafkadedup.cli.command.Invocation;
 import io.github.kafkadedup.cli.command.PurgeCommand;
 import io.github.kafkadedup.cli.command.ReplayCommand;
+import io.github.kafkadedup.cli.command.ResetCommand;
 import io.github.kafkadedup.cli.command.ResolveCommand;
 import io.github.kafkadedup.cli.command.SchemaCommand;
 import io.github.kafkadedup.cli.command.SendsCommand;
@@ -43,6 +46,9 @@ import picocli.CommandLine.Command;
             ReplayCommand.class,
             ResolveCommand.class,
             SendsCommand.class,
+            EraseCommand.class,
+            ResetCommand.class,
+            HistoryCommand.class,
             PurgeCommand.class,
             SchemaCommand.class,
             ImportCommand.class,

@@ -23,11 +23,14 @@ import java.net.ConnectException;
 import java.net.InetSocketAddress;
 import java.net.SocketTimeoutException;
 import java.time.Duration;
+import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import tools.jackson.databind.JsonNode;
@@ -39,11 +42,11 @@ final class Backoffice implements AutoCloseable {
     final TestDatabase db;
     final Topics topics = new Topics(Servers.kafka());
     final List<String> charged = new CopyOnWriteArrayList<>();
-    final Operator operator;
     volatile boolean broken = true;
-    final Deduplicator deduplicator;
-    private final KafkaConsumer<String, String> kafka;
-    private final DeduplicatedConsumer<String, String> consumer;
+    Operator operator;
+    Deduplicator deduplicator;
+    private KafkaConsumer<String, String> kafka;
+    private DeduplicatedConsumer<String, String> consumer;
 
     /** As in Spring's HTTP client, one class's name begins with the other's. */
     static class ServerError extends Exception {
@@ -58,6 +61,12 @@ final class Backoffice implements AutoCloseable {
 
     Backoffice(DatabaseKind kind) {
         db = kind.create();
+        topics.create(scope, 1);
+        start();
+    }
+
+    /** Starts the application, which leaves these fields out of its comparisons. */
+    void start(String... ignore) {
         DedupSettings settings = new DedupSettings();
         settings.getJdbc().setInitializeSchema(DedupSettings.InitializeSchema.ALWAYS);
         settings.getRetry().setTries(1);
@@ -66,13 +75,13 @@ final class Backoffice implements AutoCloseable {
                 .settings(settings)
                 .build();
         operator = deduplicator.operator();
-        topics.create(scope, 1);
         Map<String, Object> client = client(scope);
         kafka = new KafkaConsumer<>(client);
         kafka.subscribe(List.of(scope));
         consumer = DeduplicatedConsumer.around(kafka, client)
                 .scope(scope, EXTERNAL)
                 .businessKey("shop", "orderId")
+                .ignore(ignore)
                 .retryOn(ConnectException.class)
                 .build(deduplicator, (record, connection) -> {
                     if (broken && record.value().contains("refused")) {
@@ -111,11 +120,49 @@ final class Backoffice implements AutoCloseable {
     void pay(String customer, Object orderId, String note) {
         String value = JsonMapper.shared()
                 .writeValueAsString(new TreeMap<>(Map.of("shop", "acme", "orderId", orderId, "note", note)));
-        topics.send(Topics.record(scope, customer, value, "messageId", "m-" + orderId));
+        send(customer, "m-" + orderId, value);
+    }
+
+    void send(String customer, String messageId, String value) {
+        topics.send(Topics.record(scope, customer, value, "messageId", messageId));
+        drain();
+    }
+
+    void drain() {
         eventually(() -> {
             consumer.poll(Duration.ofMillis(20));
             assertThat(topics.lag(scope, scope)).isZero();
         });
+    }
+
+    void stop() {
+        consumer.close();
+        kafka.close();
+        deduplicator.close();
+    }
+
+    /** Returns all that the database holds as text, with what is stored as base64 decoded beside it. */
+    String dump() {
+        StringBuilder all = new StringBuilder();
+        List<String> tables = db.jdbc()
+                .queryForList(
+                        "SELECT table_name FROM information_schema.tables WHERE table_name LIKE 'dedup%' AND table_schema = "
+                                + (db.kind() == DatabaseKind.POSTGRESQL ? "current_schema" : "DATABASE()"),
+                        String.class);
+        for (String table : tables) {
+            db.jdbc()
+                    .queryForList("SELECT * FROM " + table)
+                    .forEach(row -> row.values()
+                            .forEach(value -> all.append(
+                                            value instanceof byte[] bytes ? new String(bytes, UTF_8) : value)
+                                    .append('\n')));
+        }
+        return all
+                + Pattern.compile("\"((?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?)\"")
+                        .matcher(all)
+                        .results()
+                        .map(quoted -> new String(Base64.getDecoder().decode(quoted.group(1)), UTF_8))
+                        .collect(Collectors.joining("\n"));
     }
 
     /** Leaves decisions in the table, with nobody to act on them. */
@@ -164,9 +211,7 @@ final class Backoffice implements AutoCloseable {
 
     @Override
     public void close() {
-        consumer.close();
-        kafka.close();
-        deduplicator.close();
+        stop();
         topics.close();
         db.close();
     }

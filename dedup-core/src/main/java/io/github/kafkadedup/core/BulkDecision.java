@@ -3,6 +3,7 @@ package io.github.kafkadedup.core;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.github.kafkadedup.core.Decision.Result;
+import io.github.kafkadedup.core.internal.cases.Correction;
 import io.github.kafkadedup.core.internal.cases.DecisionApplier;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
@@ -10,6 +11,7 @@ import io.github.kafkadedup.core.internal.rules.DecisionRules;
 import io.github.kafkadedup.core.internal.rules.HistoryEntry;
 import io.github.kafkadedup.core.internal.store.Json;
 import io.github.kafkadedup.core.internal.store.Store;
+import io.github.kafkadedup.core.internal.store.Tables;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -25,6 +27,9 @@ import tools.jackson.core.JacksonException;
 
 /** One decision, submitted for any number of cases in bounded memory. It is for one thread. */
 public final class BulkDecision {
+    /** The most bytes that a corrected value may have. */
+    public static final int LARGEST_VALUE = 8 << 20;
+
     private static final int MOST_NOTES = 5;
 
     private final Operator operator;
@@ -37,6 +42,7 @@ public final class BulkDecision {
     private final List<String> notes = new ArrayList<>();
     private boolean dryRun;
     private byte @Nullable [] stepResult;
+    private byte @Nullable [] value;
     private long intervalNanos;
     private long nextAllowed = System.nanoTime();
 
@@ -70,6 +76,19 @@ public final class BulkDecision {
         return this;
     }
 
+    /**
+     * Has {@link Decision#REPLAY} run one case with this value in place of its record's. The Kafka key, the headers and the
+     * record's place in its key's order stay. It is refused where an effect may already have happened. Submitting it throws
+     * {@link IllegalArgumentException} if the record's value is JSON and this is not.
+     */
+    public BulkDecision correctedValue(byte[] bytes) {
+        Assert.isTrue(decision == Decision.REPLAY, "Only a replay takes a corrected value");
+        Assert.isTrue(bytes.length > 0, "The corrected value is empty");
+        Assert.isTrue(bytes.length <= LARGEST_VALUE, "The corrected value has more than 8 MB");
+        value = bytes.clone();
+        return this;
+    }
+
     /** Limits how many decisions are applied a second, and so how fast a replay reaches whatever is downstream. */
     public BulkDecision perSecond(double rate) {
         Assert.isTrue(rate > 0, "The rate must be positive");
@@ -84,6 +103,7 @@ public final class BulkDecision {
     }
 
     public Result submit(Case judged) {
+        Assert.isTrue(value == null || tally.isEmpty(), "A corrected value belongs to one case");
         boolean hasReconciler = reconcilers.computeIfAbsent(
                 judged.scope(), name -> operator.scope(name).hasReconciler());
         while (System.nanoTime() - nextAllowed < 0) {
@@ -92,8 +112,8 @@ public final class BulkDecision {
         long start = System.nanoTime();
         Result result;
         try {
-            result = Store.retrying(() -> store.transaction(tables -> DecisionApplier.submit(
-                    tables.waitingAtMost(2), judged, decision, stepResult, hasReconciler, dryRun ? null : entry)));
+            result = Store.retrying(
+                    () -> store.transaction(tables -> write(tables.waitingAtMost(2), judged, hasReconciler)));
         } catch (LostRace | InboxException e) {
             if (!Trouble.of(e).isBusy()) {
                 throw e;
@@ -109,6 +129,13 @@ public final class BulkDecision {
         }
         progress.accept(tally());
         return result;
+    }
+
+    private Result write(Tables tables, Case judged, boolean hasReconciler) {
+        HistoryEntry history = dryRun ? null : entry;
+        return value != null
+                ? Correction.submit(tables, judged, value, history)
+                : DecisionApplier.submit(tables, judged, decision, stepResult, hasReconciler, history);
     }
 
     private boolean followsAnother(Case judged, Result result) {
@@ -138,6 +165,7 @@ public final class BulkDecision {
 
     /** Submits the decision for each case that the filter selects now, and returns the tally. */
     public Map<Result, Long> submit(CaseFilter filter) {
+        Assert.isTrue(value == null, "A corrected value belongs to one case");
         return submitEach(visitor -> operator.forEach(filter, visitor));
     }
 

@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param errorContains a piece of the recorded error, such as a word of its message
  * @param errorType the whole error up to its first colon, as {@link Case#errorType()} gives it
+ * @param differences the names of what differs in a CONFLICT, as its group gives them
  */
 public record CaseFilter(
         @Nullable String scope,
@@ -16,7 +17,15 @@ public record CaseFilter(
         @Nullable Instant openedFrom,
         @Nullable Instant openedBefore,
         boolean includeClosed,
-        @Nullable String errorType) {
+        @Nullable String errorType,
+        @Nullable String differences,
+        @Nullable Standing standing) {
+    /** Who moves an open case on. */
+    public enum Standing {
+        FOR_A_PERSON,
+        RECOVERING,
+        HELD
+    }
 
     /** Selects cases with any type of error. */
     public CaseFilter(
@@ -26,7 +35,7 @@ public record CaseFilter(
             @Nullable Instant openedFrom,
             @Nullable Instant openedBefore,
             boolean includeClosed) {
-        this(scope, reason, errorContains, openedFrom, openedBefore, includeClosed, null);
+        this(scope, reason, errorContains, openedFrom, openedBefore, includeClosed, null, null, null);
     }
 
     /** Selects the open cases of one scope. */
@@ -35,11 +44,23 @@ public record CaseFilter(
     }
 
     public CaseFilter withReason(@Nullable Reason only) {
-        return new CaseFilter(scope, only, errorContains, openedFrom, openedBefore, includeClosed, errorType);
+        return new CaseFilter(
+                scope, only, errorContains, openedFrom, openedBefore, includeClosed, errorType, differences, standing);
     }
 
     /** Selects the cases of one group, and not those whose error merely begins in the same way. */
     public CaseFilter withErrorType(@Nullable String only) {
-        return new CaseFilter(scope, reason, errorContains, openedFrom, openedBefore, includeClosed, only);
+        return new CaseFilter(
+                scope, reason, errorContains, openedFrom, openedBefore, includeClosed, only, differences, standing);
+    }
+
+    public CaseFilter withDifferences(@Nullable String only) {
+        return new CaseFilter(
+                scope, reason, errorContains, openedFrom, openedBefore, includeClosed, errorType, only, standing);
+    }
+
+    public CaseFilter withStanding(@Nullable Standing only) {
+        return new CaseFilter(
+                scope, reason, errorContains, openedFrom, openedBefore, includeClosed, errorType, differences, only);
     }
 }

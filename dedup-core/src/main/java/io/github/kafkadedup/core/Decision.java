@@ -30,6 +30,7 @@ public enum Decision {
         WAITS_ITS_TURN("a held record runs by itself in its turn"),
         NOT_IN_DOUBT("the case is not UNKNOWN"),
         NO_BYTES("the record's bytes are gone"),
+        MAY_HAVE_HAPPENED("an effect of its key has happened or may have, so its record cannot be corrected"),
         NEEDS_RESULT("the work goes on with the step's result, so that has to be given"),
         TAKES_NO_RESULT("only a doubtful step that returns something takes a result");
 

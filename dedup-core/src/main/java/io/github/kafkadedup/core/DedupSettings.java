@@ -327,7 +327,7 @@ public final class DedupSettings {
         /** Whether a record without a message id is parked instead of being keyed by its position. */
         private boolean requireId;
 
-        /** Lets the application start with another key definition, which forgets every stored key. */
+        /** Lets the application start with another key definition, which forgets every stored key. It accepts one change. */
         private boolean acceptKeyChange;
 
         /** Whether sends to Kafka are stored in the work's transaction, and delivered once that has committed. */

@@ -3,22 +3,35 @@ package io.github.kafkadedup.core;
 import static java.util.stream.Collectors.joining;
 
 import io.github.kafkadedup.core.internal.cases.KeySpellings;
+import io.github.kafkadedup.core.internal.cases.PartialSearch;
+import io.github.kafkadedup.core.internal.forget.Eraser;
+import io.github.kafkadedup.core.internal.forget.Resetter;
 import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.Migration;
 import io.github.kafkadedup.core.internal.purge.Purge;
+import io.github.kafkadedup.core.internal.rules.Choices;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
 import io.github.kafkadedup.core.internal.rules.StepEntry;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.store.CaseQueries;
 import io.github.kafkadedup.core.internal.store.InboxTable;
+import io.github.kafkadedup.core.internal.store.KeySearch;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.key.Text;
+import io.github.kafkadedup.core.operator.Activity;
+import io.github.kafkadedup.core.operator.CaseLine;
+import io.github.kafkadedup.core.operator.Conflict;
+import io.github.kafkadedup.core.operator.Erasure;
+import io.github.kafkadedup.core.operator.Intent;
+import io.github.kafkadedup.core.operator.Reset;
 import io.github.kafkadedup.core.spi.Action;
 import io.github.kafkadedup.core.spi.Operation;
 import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -42,14 +55,21 @@ public final class Operator {
     private final Store store;
     private final CaseQueries queries;
 
-    /** Everything about one case, with the steps that its work has come to and the first records that wait behind it. */
+    /**
+     * Everything about one case, with the steps that its work has come to and the first records that wait behind it.
+     *
+     * @param conflict for an open CONFLICT that has a first record, once the application has compared the two
+     * @param choices the decisions that fit the case, and what each would do
+     */
     public record Detail(
             Case parked,
             @Nullable KeyStatus status,
             Original original,
             List<Case.Event> history,
             List<Case> behind,
-            List<Case.JournalEntry> steps) {}
+            List<Case.JournalEntry> steps,
+            @Nullable Conflict conflict,
+            Map<Decision, String> choices) {}
 
     /** What is known about a message id or business key. */
     public record Found(List<KeyStatus> keys, List<Case> cases) {
@@ -58,8 +78,19 @@ public final class Operator {
         }
     }
 
-    /** The selected cases that have one reason and one kind of error. */
-    public record Group(Reason reason, String error, long cases) {}
+    /**
+     * What a search of some of a scope's keys has found.
+     *
+     * @param backTo how far back it has looked, or null if there are no older keys
+     */
+    public record Recent(Found found, @Nullable Instant backTo) {}
+
+    /**
+     * The selected cases that have one reason and one kind of error.
+     *
+     * @param differences for conflicts the {@linkplain Conflict#names names} of what differs, and otherwise empty
+     */
+    public record Group(Reason reason, String error, long cases, String differences) {}
 
     /** How much a purge deleted. */
     public record Purged(long rows, long cases) {}
@@ -103,41 +134,72 @@ public final class Operator {
      */
     public Found find(String scope, List<String> parts) {
         String name = scope(scope).name();
-        String label = Key.label(parts).strip();
-        List<Set<UUID>> candidates = KeySpellings.candidates(name, parts);
-        queries.ofMessageIdOrPosition(name, label, MOST_FOUND)
-                .forEach(stored -> candidates.get(0).add(stored.view().key().hash()));
-        Found found = found(name, candidates.get(0));
-        return found.isEmpty() ? found(name, candidates.get(1)) : found;
-    }
-
-    private Found found(String scope, Set<UUID> keys) {
-        List<KeyStatus> anywhere = store.tables().inbox().statuses(keys);
-        return new Found(
-                anywhere.stream().filter(key -> key.scope().equals(scope)).toList(),
-                views(queries.ofKeys(scope, keys, MOST_FOUND)));
+        Set<UUID> keys = KeySpellings.lookUp(store.tables().keySearch(), name, List.of(parts))
+                .get(0);
+        return keys.isEmpty()
+                ? new Found(List.of(), List.of())
+                : new Found(store.tables().inbox().statuses(keys), views(queries.ofKeys(name, keys, MOST_FOUND)));
     }
 
     /** Looks for keys whose readable form has each of the words. This reads the whole scope, and gives the first hundred. */
     public Found search(String scope, String words) {
         String name = scope(scope).name();
         List<String> each = KeySpellings.words(words);
+        KeySearch search = store.tables().waitingAtMost(300).keySearch();
         return new Found(
-                store.tables().waitingAtMost(300).inbox().withWords(name, each, MOST_FOUND),
-                views(queries.withWords(name, each, MOST_FOUND)));
+                search.keysWithWords(name, each, 0, Long.MAX_VALUE, MOST_FOUND),
+                views(search.casesWithWords(name, each, MOST_FOUND)));
+    }
+
+    /**
+     * As {@link #search}, but it reads the latest keys first, and only for a moment. Pass null to begin, which also looks at the
+     * cases, and then each answer's {@code backTo} to go on.
+     */
+    public Recent searchRecent(String scope, String words, @Nullable Instant before) {
+        PartialSearch search = new PartialSearch(
+                store.tables().keySearch(), scope(scope).name(), KeySpellings.words(words), MOST_FOUND);
+        List<KeyStatus> keys = new ArrayList<>();
+        long reached = search.backFrom(before == null ? Long.MAX_VALUE : before.toEpochMilli(), keys);
+        List<Case> cases =
+                before != null ? List.of() : views(search.search().casesWithWords(scope, search.words(), MOST_FOUND));
+        return new Recent(new Found(keys, cases), reached == 0 ? null : Instant.ofEpochMilli(reached));
     }
 
     /** Returns a page of cases, oldest first. Pass the last id of one page to get the next, and 0 for the first. */
     public List<Case> cases(CaseFilter filter, long afterId, int limit) {
-        Assert.isTrue(limit >= 1 && limit <= 10_000, "A page has 1 to 10,000 cases");
         requireKnownScope(filter);
-        return views(queries.page(filter, afterId, limit));
+        return views(store.tables().caseLists().page(filter, afterId, checkedPage(limit)));
     }
 
-    /** Counts the selected cases by reason and by their error up to its first colon, which is the exception's class. */
+    /** Returns a page of closed cases, the last to be closed first. Pages work as for {@link #cases}. */
+    public List<Case> closedCases(String scope, long afterId, int limit) {
+        return views(store.tables()
+                .caseLists()
+                .closed(scope(scope).name(), get(afterId).orElse(null), checkedPage(limit)));
+    }
+
+    private static int checkedPage(int limit) {
+        Assert.isTrue(limit >= 1 && limit <= 10_000, "A page has 1 to 10,000 cases");
+        return limit;
+    }
+
+    /** Adds to each case of a page which case it waits behind, how it has ended, and what differs in a conflict. */
+    public List<CaseLine> describe(List<Case> cases) {
+        return store.tables().caseLists().lines(cases);
+    }
+
+    /** Counts the cases that were opened and closed in each of the last stretches of time. */
+    public List<Activity> activity(String scope, Duration stretch, int stretches) {
+        Assert.isTrue(
+                stretch.toSeconds() >= 1 && stretches >= 1 && stretches <= 1000,
+                "Count 1 to 1,000 stretches of a second or more");
+        return store.tables().caseLists().activity(scope(scope).name(), stretch, stretches);
+    }
+
+    /** Counts the selected cases by reason, by their error up to its first colon, and by what differs in a conflict. */
     public List<Group> groups(CaseFilter filter) {
         requireKnownScope(filter);
-        return queries.groups(filter, Group::new);
+        return store.tables().caseLists().groups(filter, Group::new);
     }
 
     private void requireKnownScope(CaseFilter filter) {
@@ -157,9 +219,11 @@ public final class Operator {
     public Optional<Detail> show(long id) {
         return Optional.ofNullable(queries.byId(id)).map(stored -> {
             List<Case> line = stored.order() == null ? List.of() : views(queries.inOrder(stored.order(), MOST_FOUND));
+            KeyStatus status =
+                    store.tables().inbox().status(stored.view().key().hash()).orElse(null);
             return new Detail(
                     stored.view(),
-                    store.tables().inbox().status(stored.view().key().hash()).orElse(null),
+                    status,
                     queries.original(id),
                     queries.history(id),
                     line.stream().filter(other -> other.id() > id).toList(),
@@ -168,7 +232,10 @@ public final class Operator {
                                             .steps()
                                             .journal(stored.replayKey().hash())
                                     : List.<StepEntry>of())
-                            .stream().map(StepEntry::view).toList());
+                            .stream().map(StepEntry::view).toList(),
+                    stored.state().open() ? queries.conflict(id) : null,
+                    Choices.of(
+                            stored.view(), status, scope(stored.view().scope()).hasReconciler()));
         });
     }
 
@@ -232,9 +299,38 @@ public final class Operator {
         return new Purged(purge.rows(), purge.cases());
     }
 
+    /**
+     * Removes the labels, ids, results, messages, notes and bytes of some keys and their cases, and keeps their hashes, so that a
+     * copy is still a duplicate. Open cases are discarded.
+     *
+     * @param keys each as {@link #find} takes it
+     */
+    public Erasure erase(String scope, List<List<String>> keys, Intent intent) {
+        return new Eraser(store, scope(scope), intent).ofKeys(keys);
+    }
+
+    /** As {@link #erase}, for all records with one Kafka key, given as text. This reads the whole scope. */
+    public Erasure eraseKafkaKey(String scope, String kafkaKey, Intent intent) {
+        return new Eraser(store, scope(scope), intent).ofKafkaKey(kafkaKey);
+    }
+
+    /**
+     * Forgets all of a scope's keys and closed cases, so that a rewind runs every record again.
+     *
+     * @throws IllegalStateException while the scope has open cases, or is running anywhere
+     */
+    public Reset reset(String scope, Intent intent) {
+        return new Resetter(store, scope(scope), intent).run();
+    }
+
+    /** Returns the scope's last hundred erasures, resets and key changes, the latest first. */
+    public List<Case.Event> history(String scope) {
+        return store.tables().scopes().history(scope(scope).name(), MOST_FOUND);
+    }
+
     /** Makes a scope known before its application has ever started, so that keys can be imported into it. */
     public void createScope(String name, KeySource keySource, int keyParts) {
-        ScopeInfo scope = new ScopeInfo(Action.checkedName(name), keySource, "", keyParts, false, null, null);
+        ScopeInfo scope = new ScopeInfo(Action.checkedName(name), keySource, "", keyParts, false, null, null, null);
         store.inTransaction(tables -> {
             if (tables.scopes().find(name).isEmpty()) {
                 tables.scopes().insert(scope);

@@ -24,10 +24,12 @@ public record Original(Kept kept, byte @Nullable [] key, byte @Nullable [] value
         IN_HAND,
         NONE,
         /** The case is closed. */
-        ERASED;
+        ERASED,
+        /** A person has replaced the value. */
+        CORRECTED;
 
         public boolean hasBytes() {
-            return this == ORIGINAL || this == IN_HAND;
+            return this == ORIGINAL || this == IN_HAND || this == CORRECTED;
         }
     }
 }

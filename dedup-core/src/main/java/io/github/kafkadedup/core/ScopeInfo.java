@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param hasReconciler whether the application can be asked about a doubt; with steps that depends on the step
  * @param compensationTopic null for a scope that guards calls
  * @param retention null for ever
+ * @param effects null until an application of this release has started
  */
 public record ScopeInfo(
         String name,
@@ -20,7 +21,8 @@ public record ScopeInfo(
         int keyParts,
         boolean hasReconciler,
         @Nullable String compensationTopic,
-        @Nullable Duration retention) {
+        @Nullable Duration retention,
+        @Nullable Effects effects) {
 
     /** Says what it means, and what it does not, that a search of this scope has found nothing. */
     public String meaningOfNoMatch() {

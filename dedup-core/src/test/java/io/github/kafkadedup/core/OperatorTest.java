@@ -5,9 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.entry;
 
+import io.github.kafkadedup.core.operator.Activity;
 import io.github.kafkadedup.test.DatabaseKind;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
@@ -43,7 +45,7 @@ class OperatorTest extends StoreContract {
         assertThat(operator.cases(new CaseFilter(null, null, null, null, Instant.EPOCH, true), 0, 9))
                 .isEmpty();
         assertThat(operator.groups(CaseFilter.open(Rig.SCOPE)).get(0))
-                .isEqualTo(new Operator.Group(Reason.FAILED, "java.lang.IllegalStateException", 4));
+                .isEqualTo(new Operator.Group(Reason.FAILED, "java.lang.IllegalStateException", 4, ""));
         assertThatThrownBy(() -> operator.backlog("chrage"))
                 .hasMessage("There is no scope 'chrage'. This database has charge");
     }
@@ -91,5 +93,46 @@ class OperatorTest extends StoreContract {
 
         assertThat(records.send("old:anything")).isInstanceOf(Outcome.Duplicate.class);
         assertThat(records.send("100% 1")).isInstanceOf(Outcome.Ran.class);
+    }
+
+    @Test
+    void closedCasesComeLatestFirstWithHowTheyEndedAndAreCountedOverTime() {
+        for (long id : new long[] {4, 2, 3}) {
+            rig.decide(operator.get(id).orElseThrow(), Decision.DISCARD);
+        }
+        rig.db.jdbc().update("UPDATE dedup_case SET closed_ms = closed_ms - 60000 WHERE id = 4");
+
+        assertThat(operator.closedCases(Rig.SCOPE, 0, 2)).extracting(Case::id).containsExactly(3L, 2L);
+        assertThat(operator.describe(operator.closedCases(Rig.SCOPE, 2, 2)))
+                .singleElement()
+                .matches(
+                        line -> line.parked().id() == 4 && line.ending().actor().equals("tester"));
+        List<Activity> hours = operator.activity(Rig.SCOPE, Duration.ofHours(1), 24);
+        assertThat(hours).hasSize(24);
+        assertThat(List.of(
+                        hours.stream().mapToLong(Activity::opened).sum(),
+                        hours.stream().mapToLong(Activity::closed).sum()))
+                .containsExactly(5L, 3L);
+    }
+
+    @Test
+    void aSearchOfRecentKeysGoesOnUntilItHasSeenEachOnce() {
+        for (int from = 0; from < 25_000; from += 5000) {
+            operator.importKeys(
+                    Rig.SCOPE,
+                    IntStream.range(from, from + 5000)
+                            .mapToObj(i -> List.of((i % 200 == 0 && i % 1000 != 0 ? "rare-" : "k") + i))
+                            .toList());
+        }
+
+        List<KeyStatus> found = new ArrayList<>();
+        Instant before = null;
+        do {
+            Operator.Recent some = operator.searchRecent(Rig.SCOPE, "RARE", before);
+            found.addAll(some.found().keys());
+            before = some.backTo();
+        } while (before != null);
+
+        assertThat(found).hasSize(100).doesNotHaveDuplicates();
     }
 }

@@ -3,6 +3,8 @@ package io.github.kafkadedup.core;
 import static io.github.kafkadedup.core.Effects.EXTERNAL;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.github.kafkadedup.core.key.Difference;
+import io.github.kafkadedup.core.key.Differences;
 import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
@@ -182,6 +184,18 @@ final class Records implements RecordSource {
     @Override
     public boolean haveSameContent(Sent first, Sent second, KeySource source, boolean everyHeader) {
         return Arrays.equals(first.bytes().value(), second.bytes().value());
+    }
+
+    @Override
+    public List<Difference> differences(Sent first, Sent second, KeySource source) {
+        Differences differences = new Differences(false);
+        differences.compare("value", first.bytes().value(), second.bytes().value(), null);
+        return differences.list();
+    }
+
+    @Override
+    public int comparison() {
+        return 0;
     }
 
     @Override

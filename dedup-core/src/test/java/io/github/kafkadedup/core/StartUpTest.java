@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.github.kafkadedup.core.spi.EngineRegistry;
 import io.github.kafkadedup.test.DatabaseKind;
 import java.time.Duration;
+import java.util.List;
 import org.flywaydb.core.Flyway;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -59,6 +60,29 @@ class StartUpTest {
         start.accept("[shop, orderId]");
 
         assertThat(rig.operator().scope(Rig.SCOPE).keyDefinition()).isEqualTo("[shop, orderId]");
+    }
+
+    @Test
+    void aKeyChangeSaysHowManyKeysItForgetsAndIsAcceptedOnlyOnce() {
+        java.util.function.Consumer<String> start =
+                keys -> EngineRegistry.of(rig.instance()).attach(Records.spec(TRANSACTIONAL, false, keys, null));
+        start.accept("first");
+        rig.operator().importKeys(Rig.SCOPE, List.of(List.of("a"), List.of("b")));
+        assertThatThrownBy(() -> start.accept("second")).hasMessageContaining("forgets its 2 stored key(s)");
+
+        rig.settings.scope(Rig.SCOPE).setAcceptKeyChange(true);
+        start.accept("second");
+        start.accept("second");
+
+        assertThatThrownBy(() -> start.accept("third")).hasMessageContaining("accepts only one");
+        assertThat(rig.operator().history(Rig.SCOPE))
+                .extracting(Case.Event::note)
+                .containsExactly("from first to second, which forgets 2 stored key(s)");
+        rig.settings.scope(Rig.SCOPE).setAcceptKeyChange(false);
+        start.accept("second");
+        rig.settings.scope(Rig.SCOPE).setAcceptKeyChange(true);
+        start.accept("third");
+        assertThat(rig.operator().scope(Rig.SCOPE).keyDefinition()).isEqualTo("third");
     }
 
     @Test

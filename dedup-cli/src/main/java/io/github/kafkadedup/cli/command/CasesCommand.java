@@ -1,6 +1,6 @@
 package io.github.kafkadedup.cli.command;
 
-import io.github.kafkadedup.cli.view.Views;
+import io.github.kafkadedup.cli.view.CaseViews;
 import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.Operator;
 import java.util.List;
@@ -22,13 +22,28 @@ public final class CasesCommand extends InboxCommand {
     @Option(names = "--limit", description = "Cases to a page. Default: 50.")
     private int limit = 50;
 
+    @Option(
+            names = "--groups",
+            description = "Counts them by reason, error and, for conflicts, the fields that differ.")
+    private boolean groups;
+
+    private int printGroups(CaseViews views) {
+        var rows = views.groups(filter.filter(closed));
+        return print(rows, () -> terminal().table(rows, "cases", "reason", "error", "differences", "cure"), true);
+    }
+
     @Override
     int run(Operator operator) {
+        CaseViews views = new CaseViews(operator);
+        if (groups) {
+            return printGroups(views);
+        }
         List<Case> page = operator.cases(filter.filter(closed), after, limit);
+        var rows = views.cases(page);
         return print(
-                Views.cases(page),
+                rows,
                 () -> {
-                    terminal().cases(Views.cases(page));
+                    terminal().cases(rows);
                     if (page.size() == limit) {
                         terminal()
                                 .note("For the next page, add --after "

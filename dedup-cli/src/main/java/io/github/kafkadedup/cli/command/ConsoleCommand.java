@@ -13,8 +13,8 @@ public final class ConsoleCommand extends InboxCommand {
     @Option(names = "--port", description = "Default: any free port.")
     private int port;
 
-    @Option(names = "--who", description = "For the history. Default: your login name.")
-    private String who = System.getProperty("user.name");
+    @Option(names = "--who", description = "The name that the page suggests. Each person can give their own.")
+    private String who = "";
 
     @Override
     int run(Operator operator) throws IOException, InterruptedException {

@@ -44,7 +44,7 @@ abstract class DatabaseCommand implements Callable<Integer> {
         pool.setJdbcUrl(address);
         pool.setUsername(user != null ? user : dedup.environment().get("DEDUP_USER"));
         pool.setPassword(dedup.environment().get("DEDUP_PASSWORD"));
-        pool.setMaximumPoolSize(4);
+        pool.setMaximumPoolSize(8);
         pool.setMinimumIdle(1);
         pool.setConnectionTimeout(10_000);
         try {

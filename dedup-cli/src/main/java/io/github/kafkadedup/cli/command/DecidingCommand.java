@@ -48,10 +48,11 @@ abstract class DecidingCommand extends InboxCommand {
 
     abstract Decision decision();
 
-    /** Returns the JSON that a doubtful step gets as its result. */
-    @Nullable
-    String stepResult() {
-        return null;
+    /** Adds what the command's own options say. */
+    abstract BulkDecision complete(BulkDecision bulk);
+
+    boolean corrects() {
+        return false;
     }
 
     Selection select(Operator operator) throws IOException {
@@ -73,7 +74,8 @@ abstract class DecidingCommand extends InboxCommand {
     @Override
     final int run(Operator operator) throws IOException {
         Selection selection = select(operator);
-        Preview preview = yes || dryRun ? null : new Preview(operator, selection, decision(), bulk(operator));
+        Preview preview =
+                yes || dryRun ? null : new Preview(operator, selection, decision(), bulk(operator), corrects());
         if (preview != null && !isConfirmed(preview)) {
             terminal().note("Nothing was changed. In a script, add --yes.");
             return Invocation.NOT_DONE;
@@ -97,9 +99,7 @@ abstract class DecidingCommand extends InboxCommand {
     }
 
     private BulkDecision bulk(Operator operator) {
-        BulkDecision bulk = operator.decisions(decision(), who, why);
-        String result = stepResult();
-        return (result == null ? bulk : bulk.stepResult(result))
+        return complete(operator.decisions(decision(), who, why))
                 .onProgress(tally -> terminal()
                         .progress(() -> tally.values().stream()
                                         .mapToLong(Long::longValue)

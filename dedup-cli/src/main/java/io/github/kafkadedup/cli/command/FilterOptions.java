@@ -5,6 +5,7 @@ import io.github.kafkadedup.core.CaseFilter;
 import io.github.kafkadedup.core.Reason;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
 import picocli.CommandLine.Option;
 
 /** The options that select cases. */
@@ -28,6 +29,13 @@ final class FilterOptions {
     @Nullable
     String errorType;
 
+    @Option(
+            names = "--differences",
+            paramLabel = "NAMES",
+            description = "Only conflicts that differ in exactly this, as cases --groups gives it.")
+    @Nullable
+    String differences;
+
     @Option(names = "--since", paramLabel = "TIME", description = "Only from this time on, such as 2026-03-01T14:00Z.")
     @Nullable
     Instant since;
@@ -37,11 +45,12 @@ final class FilterOptions {
     Instant until;
 
     CaseFilter filter(boolean includeClosed) {
-        return new CaseFilter(scope, reason, error, since, until, includeClosed, errorType);
+        return new CaseFilter(scope, reason, error, since, until, includeClosed, errorType, differences, null);
     }
 
     /** Applies all but the times, which on a topic are those of its records. */
     boolean admits(Case parked) {
+        Assert.isTrue(differences == null, "--differences goes with neither case numbers nor --from-topic");
         return (scope == null || scope.equals(parked.scope()))
                 && (reason == null || reason == parked.reason())
                 && (error == null || parked.error().contains(error))

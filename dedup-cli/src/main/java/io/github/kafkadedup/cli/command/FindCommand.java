@@ -1,5 +1,6 @@
 package io.github.kafkadedup.cli.command;
 
+import io.github.kafkadedup.cli.view.CaseViews;
 import io.github.kafkadedup.cli.view.Views;
 import io.github.kafkadedup.core.Operator;
 import io.github.kafkadedup.core.ScopeInfo;
@@ -36,7 +37,7 @@ public final class FindCommand extends InboxCommand {
                     ? operator.search(each.name(), String.join(" | ", parts))
                     : operator.find(each.name(), parts);
             found.keys().forEach(key -> keys.add(Views.key(key)));
-            cases.addAll(Views.cases(found.cases()));
+            cases.addAll(new CaseViews(operator).cases(found.cases()));
         }
         boolean any = !keys.isEmpty() || !cases.isEmpty();
         List<String> meanings = any

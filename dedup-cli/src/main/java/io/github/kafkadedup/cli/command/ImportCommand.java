@@ -5,6 +5,7 @@ import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Operator;
 import io.github.kafkadedup.core.key.KeySource;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -12,6 +13,7 @@ import org.springframework.util.Assert;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
 
 @Command(name = "import", description = "Records keys as done that were handled before this library came.")
 @SuppressWarnings("NullAway.Init")
@@ -30,6 +32,9 @@ public final class ImportCommand extends InboxCommand {
     @Option(names = "--dry-run", description = "Lists the keys as they are read, and changes nothing.")
     private boolean dryRun;
 
+    @Parameters(paramLabel = "FILE", description = "One key a line, or with --column a CSV file.")
+    private Path path;
+
     @Mixin
     private KeyFile file = new KeyFile();
 
@@ -39,7 +44,7 @@ public final class ImportCommand extends InboxCommand {
     @Override
     int run(Operator operator) throws IOException {
         // A first pass, so that a bad line at the end imports nothing.
-        file.read(key -> read++);
+        file.at(path).read(key -> read++);
         Assert.isTrue(read > 0, "The file has no keys");
         if (dryRun) {
             int parts = newScope == null ? operator.scope(scope).keyParts() : 0;

@@ -21,11 +21,10 @@ import org.apache.commons.csv.CSVParser;
 import org.apache.commons.csv.CSVRecord;
 import org.springframework.util.Assert;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Parameters;
 
 /**
- * Reads keys, one a line or from named columns. A key that is one character off protects nothing and nobody would
- * notice, so whatever looks changed by a spreadsheet stops the import.
+ * Reads keys, one a line or from named columns. A key that is one character off is another key, and nobody would
+ * notice, so whatever looks changed by a spreadsheet is refused.
  */
 @SuppressWarnings("NullAway.Init")
 final class KeyFile {
@@ -35,7 +34,6 @@ final class KeyFile {
             "(?U)[-+]?(\\d+([.,]\\d+)?[eE][-+]\\d+|\\d+[.,]\\d+|\\d{1,3}([\\s.,'\u2019]\\d{3})+([.,]\\d+)?)|[='].*|#[A-Z/0]+[!?]?");
     private static final Pattern NOT_ONE_KEY = Pattern.compile("(?s).*[,;|\"\\s].*");
 
-    @Parameters(paramLabel = "FILE", description = "One key a line, or with --column a CSV file.")
     private Path path;
 
     @Option(
@@ -54,6 +52,11 @@ final class KeyFile {
     private boolean exact;
 
     private record Heading(char separator, long row, List<String> names) {}
+
+    KeyFile at(Path file) {
+        path = file;
+        return this;
+    }
 
     int parts() {
         return Math.max(1, columns.size());

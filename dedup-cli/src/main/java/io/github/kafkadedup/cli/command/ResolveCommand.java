@@ -1,5 +1,6 @@
 package io.github.kafkadedup.cli.command;
 
+import io.github.kafkadedup.core.BulkDecision;
 import io.github.kafkadedup.core.Decision;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
@@ -26,11 +27,10 @@ public final class ResolveCommand extends DecidingCommand {
     private @Nullable String result;
 
     @Override
-    @Nullable
-    String stepResult() {
+    BulkDecision complete(BulkDecision bulk) {
         Assert.isTrue(
                 result == null || ids.size() == 1, "A result belongs to one case, so --result needs exactly one ID");
-        return result;
+        return result == null ? bulk : bulk.stepResult(result);
     }
 
     @Override

@@ -1,144 +1,132 @@
 package io.github.kafkadedup.cli.console;
 
+import static io.github.kafkadedup.cli.console.Request.required;
 import static java.util.Objects.requireNonNullElse;
 
-import io.github.kafkadedup.cli.decision.Preview;
-import io.github.kafkadedup.cli.decision.Selection;
+import io.github.kafkadedup.cli.view.CaseViews;
 import io.github.kafkadedup.cli.view.Views;
-import io.github.kafkadedup.core.BulkDecision;
-import io.github.kafkadedup.core.Case;
-import io.github.kafkadedup.core.CaseFilter;
-import io.github.kafkadedup.core.Decision;
 import io.github.kafkadedup.core.Operator;
-import io.github.kafkadedup.core.Reason;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 
-/** What the console's page can ask of the operator's API. No decision is made without a preview. */
+/** What the console's page can ask of the operator's API. No change is made without a preview. */
 public final class ConsoleApi {
     private static final int PAGE = 50;
-    private static final int MOST_PREVIEWS = 20;
+    private static final int MOST_ENDED_JOBS = 100;
 
     private final Operator operator;
-    private final String who;
+    private final CaseViews views;
+    private final Plans plans;
+    private final String suggestedName;
     // In the order of their making. Each tab has its own.
-    private final Map<String, Pending> pending = new LinkedHashMap<>();
+    private final Map<String, Job> jobs = new LinkedHashMap<>();
 
-    /** The fields of all requests. Each reads those that it needs. */
-    record Request(
-            @Nullable String scope,
-            @Nullable Reason reason,
-            @Nullable String error,
-            @Nullable String text,
-            @Nullable Long after,
-            @Nullable Long id,
-            @Nullable Integer attempt,
-            @Nullable Boolean contested,
-            @Nullable Integer decisions,
-            @Nullable Decision decision,
-            @Nullable String result,
-            @Nullable String preview,
-            @Nullable String why) {
-        CaseFilter filter() {
-            return new CaseFilter(required(scope), reason, null, null, null, false, error);
-        }
-    }
-
-    private record Pending(Decision decision, @Nullable String result, Preview preview) {}
-
-    public ConsoleApi(Operator operator, String who) {
+    public ConsoleApi(Operator operator, String suggestedName) {
         this.operator = operator;
-        this.who = who;
+        this.views = new CaseViews(operator);
+        this.plans = new Plans(operator);
+        this.suggestedName = suggestedName;
     }
 
     Object call(String path, Request request) {
+        long after = requireNonNullElse(request.after(), 0L);
         return switch (path) {
             case "/api/scopes" ->
-                operator.scopes().stream()
-                        .map(scope -> Views.scope(scope, operator.backlog(scope.name())))
-                        .toList();
-            case "/api/groups" -> operator.groups(request.filter());
-            case "/api/cases" ->
-                Views.cases(operator.cases(request.filter(), requireNonNullElse(request.after(), 0L), PAGE));
-            case "/api/find" -> find(required(request.scope()), required(request.text()));
+                Views.fields(
+                        "who",
+                        suggestedName,
+                        "scopes",
+                        operator.scopes().stream()
+                                .map(scope -> Views.scope(scope, operator.backlog(scope.name())))
+                                .toList());
+            case "/api/groups" -> views.groups(request.filter());
+            case "/api/cases" -> views.cases(operator.cases(request.filter(), after, PAGE));
+            case "/api/closed" -> views.cases(operator.closedCases(required(request.scope()), after, PAGE));
+            case "/api/activity" -> operator.activity(required(request.scope()), Duration.ofHours(1), 24);
+            case "/api/history" -> Views.history(operator.history(required(request.scope())));
+            case "/api/find" ->
+                find(required(request.scope()), required(request.text()).strip(), request.before());
             case "/api/case" ->
-                Views.detail(operator.show(required(request.id()))
-                        .orElseThrow(() -> new IllegalArgumentException("There is no such case")));
+                views.detail(operator.show(required(request.id()))
+                        .orElseThrow(() -> new IllegalArgumentException(
+                                "There is no case " + request.id() + ". A closed one may have been purged.")));
             case "/api/sends" ->
                 operator.refusedSends(required(request.scope()), 0, PAGE).stream()
                         .map(Views::send)
                         .toList();
             case "/api/retry-send" -> operator.retrySend(required(request.id()));
             case "/api/discard-send" -> operator.discardSend(required(request.id()));
-            case "/api/preview" -> preview(request);
+            case "/api/preview-decision" -> start(job -> plans.decision(request, job));
+            case "/api/preview-erasure" -> start(job -> plans.erasure(request, job));
+            case "/api/preview-reset" -> start(job -> plans.reset(request));
             case "/api/confirm" -> confirm(request);
+            case "/api/job" -> progress(job(request));
+            case "/api/stop" -> job(request).stop();
             default -> throw new IllegalArgumentException("There is no such call");
         };
     }
 
-    private Object find(String scope, String text) {
+    private Object find(String scope, String text, @Nullable Instant before) {
         Operator.Found exact = operator.find(scope, List.of(text));
-        Map<String, @Nullable Object> view = Views.found(exact.isEmpty() ? operator.search(scope, text) : exact);
-        view.putAll(Views.fields(
-                "partial",
-                exact.isEmpty(),
-                "meaning",
-                exact.isEmpty() ? operator.scope(scope).meaningOfNoMatch() : null));
+        Operator.Recent partial = exact.isEmpty() ? operator.searchRecent(scope, text, before) : null;
+        Map<String, @Nullable Object> view = views.found(partial == null ? exact : partial.found());
+        view.put("partial", partial != null);
+        view.put("backTo", partial == null ? null : partial.backTo());
+        view.put("meaning", partial == null ? null : operator.scope(scope).meaningOfNoMatch());
+        view.put(
+                "numbered",
+                views.cases(
+                        text.matches("\\d{1,18}")
+                                ? operator.get(Long.parseLong(text)).stream().toList()
+                                : List.of()));
         return view;
     }
 
-    private Object preview(Request request) {
-        Decision decision = required(request.decision());
-        Assert.isTrue(request.result() == null || request.id() != null, "A result belongs to one case");
-        Selection selection = visitor -> operator.forEach(request.filter(), visitor);
-        if (request.id() != null) {
-            Case now =
-                    operator.get(request.id()).orElseThrow(() -> new IllegalArgumentException("There is no such case"));
-            Case shown = now.asSeen(
-                    requireNonNullElse(request.reason(), now.reason()),
-                    required(request.attempt()),
-                    requireNonNullElse(request.contested(), now.contested()),
-                    requireNonNullElse(request.decisions(), 0));
-            selection = visitor -> visitor.accept(shown);
-        }
-        Preview preview = new Preview(operator, selection, decision, bulk(decision, request.result(), ""));
+    private String start(Function<Job, Object> work) {
         String id = UUID.randomUUID().toString();
-        synchronized (pending) {
-            pending.put(id, new Pending(decision, request.result(), preview));
-            if (pending.size() > MOST_PREVIEWS) {
-                pending.remove(pending.keySet().iterator().next());
+        synchronized (jobs) {
+            if (jobs.size() >= MOST_ENDED_JOBS) {
+                jobs.values().stream()
+                        .filter(job -> !job.isRunning())
+                        .findFirst()
+                        .ifPresent(jobs.values()::remove);
             }
+            jobs.put(id, Job.start(work));
         }
-        return Views.fields(
-                "preview", id,
-                "applicable", preview.applicable(),
-                "warning", preview.warning(),
-                "earlier", preview.earlierDecisions(),
-                "results", Views.tally(preview.tally()));
+        return id;
     }
 
-    private Object confirm(Request request) {
-        Pending previewed;
-        synchronized (pending) {
-            previewed = pending.remove(request.preview());
+    private Job job(Request request) {
+        synchronized (jobs) {
+            Job job = jobs.get(request.job());
+            Assert.isTrue(job != null, "That preview has been confirmed, or is too old. Close this, and begin again.");
+            return job;
         }
-        Assert.isTrue(previewed != null, "That preview has been confirmed or is too old. Preview the decision again");
-        BulkDecision bulk = bulk(previewed.decision(), previewed.result(), requireNonNullElse(request.why(), ""));
-        Map<Decision.Result, Long> tally = bulk.submitEach(previewed.preview().confirmed()::forEach);
-        return Views.fields("results", Views.tally(tally), "earlier", bulk.earlierDecisions());
     }
 
-    private BulkDecision bulk(Decision decision, @Nullable String result, String why) {
-        BulkDecision bulk = operator.decisions(decision, who, why);
-        return result == null ? bulk : bulk.stepResult(result);
+    private static Object progress(Job job) {
+        Object result = job.result();
+        return Views.fields("done", job.done, "result", result);
     }
 
-    private static <T> T required(@Nullable T field) {
-        Assert.isTrue(field != null, "The request lacks a field");
-        return field;
+    private String confirm(Request request) {
+        // A mistake in these must not cost the preview.
+        var unused = request.intent();
+        Assert.isTrue(request.rate() == null || request.rate() > 0, "The rate must be above 0");
+        Job preview = job(request);
+        if (!(preview.result() instanceof Plan plan) || preview.stopped) {
+            throw new IllegalArgumentException("That preview has not ended");
+        }
+        synchronized (jobs) {
+            Assert.isTrue(jobs.remove(request.job()) != null, "That preview has been confirmed");
+        }
+        return start(job -> plan.execution().run(request, job));
     }
 }

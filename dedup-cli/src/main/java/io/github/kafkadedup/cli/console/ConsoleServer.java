@@ -1,10 +1,12 @@
 package io.github.kafkadedup.cli.console;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
+import io.github.kafkadedup.core.BulkDecision;
 import io.github.kafkadedup.core.InboxException;
 import java.io.IOException;
 import java.net.BindException;
@@ -14,6 +16,8 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.springframework.core.io.ClassPathResource;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.json.JsonMapper;
@@ -23,14 +27,15 @@ import tools.jackson.databind.json.JsonMapper;
  * so data needs the token, and every request needs this server's own Host and Origin.
  */
 public final class ConsoleServer implements AutoCloseable {
-    private static final int LARGEST_REQUEST = 64 * 1024;
+    private static final int LARGEST_REQUEST = 2 * BulkDecision.LARGEST_VALUE;
     private static final JsonMapper JSON = JsonMapper.shared();
-    private static final Map<String, String> FILES =
-            Map.of("/", "text/html", "/console.js", "text/javascript", "/console.css", "text/css");
+    private static final Map<String, String> TYPES =
+            Map.of("html", "text/html", "js", "text/javascript", "css", "text/css");
+    private static final Pattern FILE = Pattern.compile("/([a-z]+\\.(html|js|css))");
 
     private final ConsoleApi api;
     private final HttpServer server;
-    private final ExecutorService threads = Executors.newFixedThreadPool(4);
+    private final ExecutorService threads = Executors.newFixedThreadPool(12);
     private final String token = UUID.randomUUID().toString();
 
     public ConsoleServer(ConsoleApi api, int port) throws IOException {
@@ -55,17 +60,17 @@ public final class ConsoleServer implements AutoCloseable {
             String path = exchange.getRequestURI().getPath();
             String host = header(exchange, "Host");
             String origin = header(exchange, "Origin");
+            Matcher file = FILE.matcher(path.equals("/") ? "/console.html" : path);
             // Any port, so that the console can be reached through an SSH tunnel.
             if (!host.matches("(127\\.0\\.0\\.1|localhost)(:\\d+)?")
                     || !(origin.isEmpty() || origin.equals("http://" + host))) {
                 fail(exchange, 403, "The console answers only its own page");
-            } else if (FILES.containsKey(path)) {
-                String file = path.equals("/") ? "console.html" : path.substring(1);
+            } else if (file.matches() && resource(file).exists()) {
                 send(
                         exchange,
                         200,
-                        FILES.get(path),
-                        new ClassPathResource(file, ConsoleServer.class).getContentAsByteArray());
+                        requireNonNull(TYPES.get(file.group(2))),
+                        resource(file).getContentAsByteArray());
             } else if (!MessageDigest.isEqual(
                     header(exchange, "Authorization").getBytes(UTF_8), ("Bearer " + token).getBytes(UTF_8))) {
                 fail(exchange, 401, "Open the link that dedup console printed: it holds the token");
@@ -73,6 +78,10 @@ public final class ConsoleServer implements AutoCloseable {
                 call(exchange, path);
             }
         }
+    }
+
+    private static ClassPathResource resource(Matcher file) {
+        return new ClassPathResource(file.group(1), ConsoleServer.class);
     }
 
     private void call(HttpExchange exchange, String path) throws IOException {
@@ -86,9 +95,11 @@ public final class ConsoleServer implements AutoCloseable {
                     exchange,
                     200,
                     "application/json",
-                    JSON.writeValueAsBytes(api.call(path, JSON.readValue(body, ConsoleApi.Request.class))));
-        } catch (IllegalArgumentException | JacksonException e) {
+                    JSON.writeValueAsBytes(api.call(path, JSON.readValue(body, Request.class))));
+        } catch (IllegalArgumentException | IllegalStateException e) {
             fail(exchange, 400, String.valueOf(e.getMessage()));
+        } catch (JacksonException e) {
+            fail(exchange, 400, "The address has a value that the console does not know. Choose a scope on the left.");
         } catch (InboxException e) {
             fail(exchange, 503, String.valueOf(e.getMessage()));
         }

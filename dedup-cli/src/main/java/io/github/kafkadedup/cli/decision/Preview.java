@@ -39,7 +39,7 @@ public final class Preview {
         }
     }
 
-    public Preview(Operator operator, Selection selection, Decision decision, BulkDecision bulk) {
+    public Preview(Operator operator, Selection selection, Decision decision, BulkDecision bulk, boolean corrects) {
         this.operator = operator;
         this.selection = selection;
         this.decision = decision;
@@ -49,7 +49,8 @@ public final class Preview {
                     parked.id(), new Shown(parked.reason(), parked.attempt(), parked.contested(), parked.decisions()));
             if (bulk.submit(parked) == Decision.Result.APPLIED) {
                 boolean besideItsKey = parked.reason() == Reason.CONFLICT || parked.reason() == Reason.NO_KEY;
-                anyBesideItsKey |= besideItsKey;
+                // A corrected record runs under the key that it then has.
+                anyBesideItsKey |= besideItsKey && !corrects;
                 anyUnread |= !besideItsKey && parked.key().source() == KeySource.NONE;
                 anyCall |= parked.isCall();
                 anyWhole |= parked.step() == null;

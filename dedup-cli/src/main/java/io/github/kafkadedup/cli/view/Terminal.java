@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -72,11 +73,23 @@ public final class Terminal {
     }
 
     public void cases(List<? extends Map<String, ?>> rows) {
-        boolean anyStep = rows.stream().anyMatch(row -> row.get("step") != null);
+        Set<String> whereAnyHasThem = Set.of("step", "waitsBehind", "ended", "differences");
         table(
                 rows,
-                Stream.of("id", "scope", "reason", "key", "step", "opened", "next", "error")
-                        .filter(field -> anyStep || !field.equals("step"))
+                Stream.of(
+                                "id",
+                                "scope",
+                                "reason",
+                                "key",
+                                "step",
+                                "opened",
+                                "next",
+                                "waitsBehind",
+                                "ended",
+                                "differences",
+                                "error")
+                        .filter(field -> !whereAnyHasThem.contains(field)
+                                || rows.stream().anyMatch(row -> row.get(field) != null))
                         .toArray(String[]::new));
     }
 
@@ -100,9 +113,13 @@ public final class Terminal {
     }
 
     public boolean confirms(String question) {
-        err.print(Text.line(question, 2000) + " [y/N] ");
+        return ask(question + " [y/N]").matches("(?i)y|yes");
+    }
+
+    public String ask(String question) {
+        err.print(Text.line(question, 2000) + " ");
         try {
-            return requireNonNullElse(in.readLine(), "").strip().matches("(?i)y|yes");
+            return requireNonNullElse(in.readLine(), "").strip();
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

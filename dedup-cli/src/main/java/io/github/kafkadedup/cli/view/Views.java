@@ -4,7 +4,6 @@ import io.github.kafkadedup.core.Backlog;
 import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.Decision;
 import io.github.kafkadedup.core.KeyStatus;
-import io.github.kafkadedup.core.Operator;
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.RefusedSend;
@@ -46,6 +45,8 @@ public final class Views {
                 backlog.waiting().cases(),
                 "recovering",
                 backlog.recovering().cases(),
+                "effects",
+                scope.effects(),
                 "lagSeconds",
                 backlog.lag().oldest().toSeconds(),
                 "oldest",
@@ -69,63 +70,6 @@ public final class Views {
         return view;
     }
 
-    public static Map<String, @Nullable Object> parked(Case parked) {
-
-        return fields(
-                "id",
-                parked.id(),
-                "scope",
-                parked.scope(),
-                "reason",
-                parked.reason(),
-                "key",
-                parked.key().label(),
-                "keyHash",
-                parked.key().hash(),
-                "messageId",
-                parked.messageId(),
-                "position",
-                parked.position(),
-                "attempt",
-                parked.attempt(),
-                "step",
-                parked.step(),
-                "contested",
-                parked.contested(),
-                "decisions",
-                parked.decisions(),
-                "opened",
-                parked.opened(),
-                "next",
-                next(parked),
-                "due",
-                parked.isOpen() ? parked.due() : null,
-                "closed",
-                parked.closed(),
-                "payload",
-                lower(parked.kept()),
-                "error",
-                parked.error());
-    }
-
-    private static String next(Case parked) {
-        if (!parked.isOpen()) {
-            return "closed";
-        }
-        if (parked.waitsForPerson()) {
-            return parked.contested() ? "a person: CONTESTED" : "a person";
-        }
-        if (parked.due() == null) {
-            return "its turn";
-        }
-        Duration wait = Duration.between(Instant.now(), parked.due());
-        return wait.toSeconds() < 1 ? "the worker" : "the worker, in " + brief(wait);
-    }
-
-    public static List<Map<String, @Nullable Object>> cases(List<Case> cases) {
-        return cases.stream().map(Views::parked).toList();
-    }
-
     /** Without the stored result, which may be a customer's HTTP response. */
     public static Map<String, @Nullable Object> key(KeyStatus key) {
         return fields(
@@ -147,36 +91,10 @@ public final class Views {
                 key.error());
     }
 
-    public static Map<String, @Nullable Object> found(Operator.Found found) {
-        return fields("keys", found.keys().stream().map(Views::key).toList(), "cases", cases(found.cases()));
-    }
-
-    public static List<Map<String, @Nullable Object>> history(Operator.Detail detail) {
-        return detail.history().stream()
+    public static List<Map<String, @Nullable Object>> history(List<Case.Event> events) {
+        return events.stream()
                 .map(event ->
                         fields("at", event.at(), "who", event.actor(), "what", event.action(), "why", event.note()))
-                .toList();
-    }
-
-    public static Map<String, @Nullable Object> detail(Operator.Detail detail) {
-        Map<String, @Nullable Object> view = parked(detail.parked());
-        view.put("inbox", detail.status() == null ? null : key(detail.status()));
-        view.putAll(record(detail.original()));
-        view.putAll(fields("steps", steps(detail), "history", history(detail), "behind", cases(detail.behind())));
-        return view;
-    }
-
-    public static List<Map<String, @Nullable Object>> steps(Operator.Detail detail) {
-        return detail.steps().stream()
-                .map(step -> fields(
-                        "step",
-                        step.name(),
-                        "state",
-                        step.state(),
-                        "hasResult",
-                        step.hasResult(),
-                        "result",
-                        step.result()))
                 .toList();
     }
 
@@ -195,7 +113,7 @@ public final class Views {
         return view;
     }
 
-    private static Map<String, @Nullable Object> record(Original original) {
+    static Map<String, @Nullable Object> record(Original original) {
         return fields(
                 "recordKey", bytes(original.key()),
                 "recordValue", bytes(original.value()),
@@ -227,11 +145,11 @@ public final class Views {
                 .toList();
     }
 
-    private static String lower(Enum<?> constant) {
+    static String lower(Enum<?> constant) {
         return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');
     }
 
-    private static String brief(Duration time) {
+    static String brief(Duration time) {
         ChronoUnit unit =
                 time.toDays() > 0 ? ChronoUnit.HOURS : time.toHours() > 0 ? ChronoUnit.MINUTES : ChronoUnit.SECONDS;
         return DurationFormatterUtils.print(

@@ -22,10 +22,12 @@ class KeyFileTest {
     Path folder;
 
     private List<String> read(byte[] content, String options) throws IOException {
-        String path = Files.write(folder.resolve("keys.csv"), content).toString();
+        Path path = Files.write(folder.resolve("keys.csv"), content);
         List<String> keys = new ArrayList<>();
         CommandLine.populateCommand(
-                        new KeyFile(), (path + " " + options).strip().split(" ", -1))
+                        new KeyFile(),
+                        options.isBlank() ? new String[0] : options.strip().split(" ", -1))
+                .at(path)
                 .read(key -> keys.add(String.join("/", key)));
         return keys;
     }

@@ -112,6 +112,14 @@ public final class Content {
                 : payload;
     }
 
+    /** Returns the object or array that a fingerprint covers field by field, or null. */
+    @Nullable
+    Object wholeJson() {
+        return payload != null && isText(payload) && tree(payload).isWhole()
+                ? tree(payload).root()
+                : null;
+    }
+
     Hasher write(Ignored ignored, Hasher out) {
         if (payload == null) {
             return out.mark('-');

@@ -87,6 +87,13 @@ public final class Fingerprinter {
         return Arrays.equals(one, other) || Arrays.equals(digestAsSent(one), digestAsSent(other));
     }
 
+    /** Adds what keeps two values from being {@linkplain #areAlike alike}. */
+    public void compare(byte @Nullable [] one, byte @Nullable [] other, Differences differences) {
+        if (!areAlike(one, other)) {
+            differences.compareValues(one, other, ignoredInText);
+        }
+    }
+
     private byte[] digestAsSent(byte @Nullable [] value) {
         return new Content(value)
                 .withoutByteOrderMark()

@@ -100,4 +100,11 @@ public final class Hasher {
                 ? ByteBuffer.wrap(array, from + 1, length - 1).asCharBuffer().toString()
                 : new String(array, from, length, UTF_8);
     }
+
+    /** Returns the stored digest of a Kafka key that a person could type, or null for any other. */
+    public static @Nullable Long ofRecordKey(String scope, @Nullable Object key) {
+        return key instanceof CharSequence || key instanceof Number || key instanceof UUID || key instanceof byte[]
+                ? new Hasher().text(scope).part(key).uuid().getMostSignificantBits()
+                : null;
+    }
 }

@@ -3,9 +3,11 @@ package io.github.kafkadedup.core.spi;
 import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.key.Difference;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.key.Position;
 import java.time.Duration;
+import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
@@ -53,6 +55,12 @@ public interface RecordSource {
      * @param everyHeader whether all headers count but those of ids and traces, instead of those of the type alone
      */
     boolean haveSameContent(Sent first, Sent second, KeySource source, boolean everyHeader);
+
+    /** Returns all in which two records differ, apart from what the scope ignores. */
+    List<Difference> differences(Sent first, Sent second, KeySource source);
+
+    /** Returns a number that changes with what the scope ignores. It is stored. */
+    int comparison();
 
     /** A record as its producer sent it. */
     record Sent(String topic, Original bytes) {}

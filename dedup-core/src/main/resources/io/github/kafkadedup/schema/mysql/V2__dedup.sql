@@ -19,6 +19,24 @@ ALTER TABLE dedup_case ADD COLUMN /*M! IF NOT EXISTS */ retry_until_ms BIGINT, A
 ALTER TABLE dedup_case ADD COLUMN /*M! IF NOT EXISTS */ step VARCHAR(200), ALGORITHM = INSTANT;
 -- the application that the scope belongs to
 ALTER TABLE dedup_scope ADD COLUMN /*M! IF NOT EXISTS */ application VARCHAR(200), ALGORITHM = INSTANT;
+-- a digest of the Kafka key, by which an erasure finds the row
+ALTER TABLE dedup_inbox ADD COLUMN /*M! IF NOT EXISTS */ record_key_digest BIGINT, ALGORITHM = INSTANT;
+-- the same for a case
+ALTER TABLE dedup_case ADD COLUMN /*M! IF NOT EXISTS */ record_key_digest BIGINT, ALGORITHM = INSTANT;
+-- true once a person has replaced the value
+ALTER TABLE dedup_case ADD COLUMN /*M! IF NOT EXISTS */ corrected BOOLEAN, ALGORITHM = INSTANT;
+-- for a CONFLICT: the first record and the differences, as JSON
+ALTER TABLE dedup_case ADD COLUMN /*M! IF NOT EXISTS */ conflict LONGBLOB, ALGORITHM = INSTANT;
+-- the names of those differences
+ALTER TABLE dedup_case ADD COLUMN /*M! IF NOT EXISTS */ differences VARCHAR(500), ALGORITHM = INSTANT;
+-- a digest of what was ignored in that comparison
+ALTER TABLE dedup_case ADD COLUMN /*M! IF NOT EXISTS */ compared_with INT, ALGORITHM = INSTANT;
+-- as the application last declared them
+ALTER TABLE dedup_scope ADD COLUMN /*M! IF NOT EXISTS */ effects VARCHAR(20), ALGORITHM = INSTANT;
+-- true while accept-key-change is still set after the change that it accepted
+ALTER TABLE dedup_scope ADD COLUMN /*M! IF NOT EXISTS */ key_change_used BOOLEAN, ALGORITHM = INSTANT;
+-- true from the start of a reset to its end
+ALTER TABLE dedup_scope ADD COLUMN /*M! IF NOT EXISTS */ resetting BOOLEAN, ALGORITHM = INSTANT;
 
 -- The broker's id of each topic that a scope has read, to notice a topic that was made anew.
 CREATE TABLE IF NOT EXISTS dedup_topic (
@@ -111,6 +129,26 @@ CREATE TABLE IF NOT EXISTS dedup_step (
     result     LONGBLOB,
     changed_ms BIGINT NOT NULL,
     PRIMARY KEY (key_hash, step_no)
+) ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;
+
+-- One row for each running instance, so that no scope is reset under its listeners.
+CREATE TABLE IF NOT EXISTS dedup_instance (
+    id       BIGINT NOT NULL,
+    -- the scopes that it takes work for, with spaces between them
+    scopes   MEDIUMTEXT NOT NULL,
+    until_ms BIGINT NOT NULL,
+    PRIMARY KEY (id)
+) ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;
+
+-- The erasures, resets and key changes of each scope.
+CREATE TABLE IF NOT EXISTS dedup_scope_event (
+    id     BIGINT NOT NULL AUTO_INCREMENT,
+    scope  VARCHAR(100) CHARACTER SET ascii COLLATE ascii_bin NOT NULL,
+    at_ms  BIGINT NOT NULL,
+    actor  VARCHAR(200) NOT NULL,
+    action VARCHAR(40) NOT NULL,
+    note   VARCHAR(1000) NOT NULL,
+    PRIMARY KEY (id)
 ) ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;
 
 -- One row for each script from the second on that has run to its end.

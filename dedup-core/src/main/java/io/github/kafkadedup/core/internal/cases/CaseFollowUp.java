@@ -1,6 +1,7 @@
 package io.github.kafkadedup.core.internal.cases;
 
 import io.github.kafkadedup.core.InboxException;
+import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.internal.engine.ScopeContext;
@@ -75,6 +76,12 @@ record CaseFollowUp(ScopeContext scope, RecordSource source) {
         if (now == null || !now.state().hasWork() || now.reason() != taken.reason()) {
             return;
         }
+        // The old value failed before its claim, and a person corrected it meanwhile. That is no failure of the new
+        // one.
+        if (now.view().kept() == Original.Kept.CORRECTED
+                && now.view().decisions() != taken.view().decisions()) {
+            return;
+        }
         boolean wasAsk = now.reason() == Reason.UNKNOWN;
         if (outcome instanceof Outcome.Failed<Object> failed) {
             if (failed.cause() instanceof NeedsPerson why) {
@@ -129,10 +136,11 @@ record CaseFollowUp(ScopeContext scope, RecordSource source) {
         }
         LOG.atLevel(isNews ? org.slf4j.event.Level.WARN : org.slf4j.event.Level.INFO)
                 .log(
-                        "Scope {}: case {} at {} has failed again, and {}: {}",
+                        "Scope {}: case {} at {}{} has failed again, and {}: {}",
                         scope.name(),
                         stored.id(),
                         stored.view().position(),
+                        ReplayLog.trace(),
                         next.hasWork() ? "will be tried again" : "waits for a person",
                         Failures.outline(cause));
     }
@@ -152,10 +160,11 @@ record CaseFollowUp(ScopeContext scope, RecordSource source) {
             move(stored, stored.state().leftToPerson(), HistoryEntry.byEngine("waits for a person", why));
         }
         LOG.warn(
-                "Scope {}: case {} at {} waits for a person. {}",
+                "Scope {}: case {} at {}{} waits for a person. {}",
                 scope.name(),
                 stored.id(),
                 stored.view().position(),
+                ReplayLog.trace(),
                 why);
     }
 

@@ -1,12 +1,15 @@
 package io.github.kafkadedup.core.internal.cases;
 
 import io.github.kafkadedup.core.Case;
+import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.internal.engine.ScopeEngine;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.spi.NeedsPerson;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Origin;
 import io.github.kafkadedup.core.spi.Replay;
@@ -42,6 +45,11 @@ final class CaseReplay implements Replay {
     @Override
     public Outcome<Object> run(Operation decoded, Work work) {
         Case parked = parked();
+        if (original.kept() == Original.Kept.CORRECTED
+                && doubtful == null
+                && !decoded.hash().equals(parked.key().hash())) {
+            return changeKey(decoded);
+        }
         // The stored key stands, unless the record could not be read when it was parked.
         boolean unread = taken.standsForItsKey() && parked.key().source() == KeySource.NONE;
         Operation operation = new Operation(
@@ -50,6 +58,7 @@ final class CaseReplay implements Replay {
                 parked.position(),
                 decoded.order(),
                 decoded.messageId(),
+                decoded.recordKeyDigest(),
                 () -> original,
                 // A person has let a CONFLICT or NO_KEY record run, so nothing about its key is doubted again.
                 taken.standsForItsKey() ? decoded.traits() : Operation.Traits.NONE,
@@ -64,6 +73,24 @@ final class CaseReplay implements Replay {
                     "The original bytes are gone, and the copy that was kept does not read as the same content"));
         }
         return doubtful != null ? engine.reconcile(operation, doubtful, work) : engine.deliver(operation, work);
+    }
+
+    /** The record runs in the worker's next round. */
+    private Outcome<Object> changeKey(Operation decoded) {
+        if (decoded.key().source() == KeySource.NONE) {
+            return new Outcome.Failed<>(new NeedsPerson(
+                    "The corrected record has no key. " + decoded.key().label()));
+        }
+        try {
+            engine.scope()
+                    .store()
+                    .inTransaction(tables -> Correction.changeKey(tables.waitingAtMost(2), taken, decoded));
+        } catch (NeedsPerson refusal) {
+            return new Outcome.Failed<>(refusal);
+        } catch (LostRace | InboxException e) {
+            return new Outcome.Deferred<>(Outcome.Obstacle.BUSY);
+        }
+        return new Outcome.Deferred<>(Outcome.Obstacle.INPUT_CHANGED);
     }
 
     /** Returns the operation of a record that could not be read when it was parked, and now could. */

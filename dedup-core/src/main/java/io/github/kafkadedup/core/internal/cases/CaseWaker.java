@@ -15,7 +15,6 @@ import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -23,16 +22,13 @@ import org.slf4j.LoggerFactory;
 public final class CaseWaker {
     private static final Logger LOG = LoggerFactory.getLogger(CaseWaker.class);
     private static final int AT_A_TIME = 500;
-    // In a rolling deploy the old release still parks records, and takes cases that the new one has woken.
-    private static final List<Duration> AFTER_START_UP =
-            Stream.of(0, 30, 120, 300, 900).map(Duration::ofSeconds).toList();
+
     private static final long LONGEST_REST = Duration.ofSeconds(4).toNanos();
 
     private final ScopeContext scope;
     private final RecordSource source;
     private final long lastBeforeStartUp;
-    private final long startedAt = System.nanoTime();
-    private volatile int startUpRounds;
+    private final StartUpRounds startUp = new StartUpRounds();
     private volatile long endsSeen;
     private volatile long restUntil = System.nanoTime();
 
@@ -46,26 +42,19 @@ public final class CaseWaker {
     /** A downstream that fails nine calls in ten has one short outage after another, so this rests in between. */
     public boolean isDue() {
         boolean afterOutage = endsSeen != scope.outage().ends() && System.nanoTime() - restUntil >= 0;
-        return (isStartUpRoundDue() || afterOutage) && source.isReady();
-    }
-
-    private boolean isStartUpRoundDue() {
-        return startUpRounds < AFTER_START_UP.size()
-                && System.nanoTime() - startedAt
-                        >= AFTER_START_UP.get(startUpRounds).toNanos();
+        return (startUp.isDue() || afterOutage) && source.isReady();
     }
 
     private boolean gainsFromStartUp(StoredCase stored) {
         return stored.state().hasWork()
-                ? startUpRounds == 0 && stored.id() <= lastBeforeStartUp && stored.reason() != Reason.UNKNOWN
+                ? startUp.isFirst() && stored.id() <= lastBeforeStartUp && stored.reason() != Reason.UNKNOWN
                 : !scope.unreadableHere().contains(stored.view().position());
     }
 
     public synchronized void wakeAll() {
-        if (isStartUpRoundDue()) {
+        if (startUp.isDue()) {
             wakeWhere(true, this::gainsFromStartUp);
-            startUpRounds++;
-            if (startUpRounds == AFTER_START_UP.size()) {
+            if (startUp.end()) {
                 scope.unreadableHere().stopRemembering();
             }
             return;

@@ -105,22 +105,25 @@ public final class CaseWorker {
         // An ask that the process survives says nothing about the runs, so it has a mark of its own.
         String mark = taken.view().position() + (doubtful == null ? "" : "?");
         try (CrashMarks.Run run = scope.crashMarks().read(List.of(mark));
-                TimeLimit.Held marked = TimeLimit.hold(run::close)) {
+                TimeLimit.Held marked = TimeLimit.hold(run::close);
+                ReplayLog log = new ReplayLog(taken.id(), original)) {
             if (run.hasDiedTooOften()) {
                 followUp.leaveToPerson(taken, run.error());
                 run.allowOneMore();
             } else if (run.begin()) {
-                replay(taken, original, doubtful, run);
+                replay(taken, original, doubtful, run, log);
             } else {
                 followUp.after(taken, new Outcome.Deferred<>(Outcome.Obstacle.BUSY), doubtful, false);
             }
         }
     }
 
-    private void replay(StoredCase taken, Original original, @Nullable InboxRow doubtful, CrashMarks.Run run) {
+    private void replay(
+            StoredCase taken, Original original, @Nullable InboxRow doubtful, CrashMarks.Run run, ReplayLog log) {
         boolean beganInOutage = scope.outage().sparesTries();
         CaseReplay replay = new CaseReplay(engine, taken, original, doubtful);
         Outcome<Object> outcome = doubtful != null ? source.replay(replay) : runInPlaceOfARecord(replay);
+        log.restore();
         if (TimeLimit.isExceededHere()) {
             return;
         }

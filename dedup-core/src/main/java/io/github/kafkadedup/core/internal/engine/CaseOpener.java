@@ -50,10 +50,7 @@ public record CaseOpener(ScopeContext scope) {
     }
 
     Outcome<Object> conflict(Operation operation, InboxRow row) {
-        // A caller is there to be told, and has nothing stored that could be replayed.
-        if (operation.isCall()) {
-            return new Outcome.Parked<>(Reason.CONFLICT, null);
-        }
+
         String error = (row.conflicted() && row.fingerprint().matches(operation.fingerprint())
                         ? "The id header has been used for other content, so it proves no duplicate"
                         : "The key was used for other content")

@@ -6,17 +6,26 @@ import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.store.CaseQueries;
+import io.github.kafkadedup.core.internal.store.ErasedRows;
 import io.github.kafkadedup.core.internal.store.Store;
+import io.github.kafkadedup.core.key.Difference;
 import io.github.kafkadedup.core.key.Fingerprint;
+import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.key.Position;
+import io.github.kafkadedup.core.operator.Conflict;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.RecordSource;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /** Finds out whether a delivery is a copy where the fingerprints cannot say, from what the producer sent. */
 public final class ContentComparison {
+    /** As JSON it must still fit into one packet of MariaDB's. */
+    private static final int LARGEST_KEPT = 4 << 20;
+
     private final ScopeContext scope;
     private final Map<String, Topic> topics = new ConcurrentHashMap<>();
 
@@ -51,9 +60,7 @@ public final class ContentComparison {
         if (!earlier.kept().hasBytes()) {
             return sameByDigest;
         }
-        // A retry topic has the record as Spring wrote it again, so the topic that it came from is asked first.
-        Original sent = operation.isReplay() ? Original.NONE : SourceAway.asking(() -> source.read(here));
-        Original later = sent.kept().hasBytes() ? sent : SourceAway.asking(operation.original());
+        Original later = asSent(operation, source, here);
         // Unless a deploy explains the difference, a deserializer may have taken it from any header.
         boolean everyHeader = first.hasOtherType(own) || first.contradicts(own);
         return later.kept().hasBytes()
@@ -62,6 +69,47 @@ public final class ContentComparison {
                         new RecordSource.Sent(here.topic(), later),
                         operation.key().source(),
                         everyHeader);
+    }
+
+    /** A retry topic has the record as Spring wrote it again, so the topic that it came from is asked first. */
+    private static Original asSent(Operation operation, RecordSource source, Position here) {
+        Original sent = operation.isReplay() ? Original.NONE : SourceAway.asking(() -> source.read(here));
+        return sent.kept().hasBytes() ? sent : SourceAway.asking(operation.original());
+    }
+
+    Conflict explain(InboxRow row, Operation record) {
+        Position here = Position.parse(requireNonNull(record.position()));
+        return explain(
+                row,
+                null,
+                new RecordSource.Sent(here.topic(), asSent(record, requireNonNull(scope.source()), here)),
+                record.key().source());
+    }
+
+    /** Sets a record beside the one that its key's row is of, which an earlier comparison may have kept. */
+    public Conflict explain(InboxRow row, @Nullable Conflict earlier, RecordSource.Sent record, KeySource keySource) {
+        RecordSource source = requireNonNull(scope.source());
+        Position there = Position.parseOrNull(row.position());
+        // Reading it again would bring erased text back into the database.
+        boolean erased = scope.tables()
+                .inbox()
+                .status(row.hash())
+                .filter(key -> key.label().equals(ErasedRows.ERASED))
+                .isPresent();
+        if (there == null || erased) {
+            return new Conflict(row.position(), Original.NONE, List.of());
+        }
+        Original first = earlier != null
+                        && row.isAt(earlier.firstPosition())
+                        && earlier.first().kept().hasBytes()
+                ? earlier.first()
+                : isFromBeforeRemaking(row, there) ? Original.NONE : bytesAt(source, there);
+        List<Difference> differences =
+                first.kept().hasBytes() && record.bytes().kept().hasBytes()
+                        ? source.differences(new RecordSource.Sent(there.topic(), first), record, keySource)
+                        : List.of();
+        boolean fits = first.value() == null || first.value().length <= LARGEST_KEPT;
+        return new Conflict(row.position(), fits ? first : Original.NONE, differences);
     }
 
     private Original bytesAt(RecordSource source, Position position) {

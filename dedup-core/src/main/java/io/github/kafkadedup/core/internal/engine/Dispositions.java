@@ -14,6 +14,7 @@ import io.github.kafkadedup.core.internal.rules.InboxTransition;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.store.InboxTable;
 import io.github.kafkadedup.core.internal.store.Json;
+import io.github.kafkadedup.core.operator.Conflict;
 import io.github.kafkadedup.core.spi.Operation;
 import java.lang.reflect.Type;
 import java.util.List;
@@ -32,7 +33,7 @@ record Dispositions(ScopeContext scope, ContentComparison comparison) {
             case PARK_CONFLICT ->
                 requireNonNull(row).isAt(operation.position())
                         ? caseOpener.inRemadeTopic(comparison.apart(operation))
-                        : caseOpener.conflict(operation, row);
+                        : conflict(operation, row);
             case SKIP_DONE -> duplicate(requireNonNull(row), resultType);
             case DEFER_BUSY -> new Outcome.Deferred<>(Obstacle.BUSY);
             case PARK_UNKNOWN -> caseOpener.expire(operation, requireNonNull(row));
@@ -46,6 +47,24 @@ record Dispositions(ScopeContext scope, ContentComparison comparison) {
             snapshot.noteCase(operation, outcome);
         }
         return outcome;
+    }
+
+    private Outcome<Object> conflict(Operation operation, InboxRow row) {
+        // A caller is there to be told, and has nothing stored that could be replayed.
+        if (operation.isCall()) {
+            return new Outcome.Parked<>(Reason.CONFLICT, null);
+        }
+        Conflict why = comparison.explain(row, operation);
+        Outcome<Object> parked = new CaseOpener(scope).conflict(operation, row);
+        // A statement of its own, so that two large records need not fit into one.
+        scope.tables()
+                .cases()
+                .explain(
+                        scope.name(),
+                        requireNonNull(operation.position()),
+                        why,
+                        requireNonNull(scope.source()).comparison());
+        return parked;
     }
 
     /** For a tombstone that is not new. An idle one's row keeps a redelivery from running it, by when the key may have a record again. */

@@ -146,6 +146,16 @@ public record CaseState(
         return next(reason, MOST_ASKS, new Tries(Math.max(1, tries.left), 0, time), Duration.ZERO);
     }
 
+    /** A person has replaced its value. A held record keeps its tries, and goes back to sleep unless it is first. */
+    public CaseState corrected() {
+        return reason == Reason.HELD ? lookAgainIn(Duration.ZERO) : retried();
+    }
+
+    /** Its corrected record has another key, or one at last. */
+    public CaseState underNewKey() {
+        return next(reason == Reason.NO_KEY ? Reason.FAILED : reason, asksLeft, tries, Duration.ZERO);
+    }
+
     /** The doubtful attempt had no effect, so the record may run again. */
     public CaseState cleared(int asks, int quickTries) {
         fromDoubt().requireOpen();

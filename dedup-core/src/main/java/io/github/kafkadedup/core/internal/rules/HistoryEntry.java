@@ -19,7 +19,11 @@ public record HistoryEntry(String actor, String action, String note) {
 
     /** The history tells people from the library by two names, so no person gets those. */
     public static HistoryEntry byPerson(String who, Decision decision, String why) {
-        return new HistoryEntry(isPerson(who) ? who : who + " (a person)", actionOf(decision), why);
+        return byPerson(who, actionOf(decision), why);
+    }
+
+    public static HistoryEntry byPerson(String who, String action, String why) {
+        return new HistoryEntry(isPerson(who) ? who : who + " (a person)", action, why);
     }
 
     static boolean isPerson(String actor) {

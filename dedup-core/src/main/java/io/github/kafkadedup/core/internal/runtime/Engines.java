@@ -63,6 +63,7 @@ public final class Engines implements EngineRegistry {
     private final DeliveryGate gate = new DeliveryGate();
     private final Semaphore oneSuspect = new Semaphore(1);
     private final ScopeJobs jobs;
+    private final Presence presence;
     private final Outbox outbox;
     private final Map<String, ScopeContext> scopes = new ConcurrentSkipListMap<>();
     private final List<Consumer<ScopeContext>> scopeListeners = new ArrayList<>();
@@ -91,7 +92,8 @@ public final class Engines implements EngineRegistry {
         redis().ifPresent(client -> client.connect());
         BackgroundJobs background = new BackgroundJobs();
         outbox = new Outbox(store, application, background.lanes());
-        jobs = new ScopeJobs(background, store, gate, outbox, redis);
+        presence = new Presence(store);
+        jobs = new ScopeJobs(background, store, gate, outbox, presence, redis);
     }
 
     public static Engines of(Owner deduplicator) {
@@ -113,7 +115,9 @@ public final class Engines implements EngineRegistry {
             gate.reserve(store.marks().connection());
         }
         Optional<Duration> window = retention.current();
+        presence.announce(action.name());
         ScopeRegistration.store(store, spec, application, own, window.orElse(null));
+        presence.add(scope);
         ScopeEngine engine = new ScopeEngine(scope);
         scopes.put(action.name(), scope);
         jobs.add(engine, new PurgeJob(scope, retention, window));
@@ -231,6 +235,7 @@ public final class Engines implements EngineRegistry {
                 .reduce(settings.getLease(), BinaryOperator.maxBy(Duration::compareTo)));
         scopes.values().forEach(scope -> scope.finishedJournals().delete());
         outbox.awaitIdle(LAST_SENDS);
+        presence.leave();
     }
 
     public void resume() {

@@ -4,6 +4,7 @@ import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.internal.cases.CaseLanes;
 import io.github.kafkadedup.core.internal.cases.CaseWaker;
 import io.github.kafkadedup.core.internal.cases.CompensationRelay;
+import io.github.kafkadedup.core.internal.cases.ConflictReview;
 import io.github.kafkadedup.core.internal.cases.ExpiredLeaseSweeper;
 import io.github.kafkadedup.core.internal.engine.DeliveryGate;
 import io.github.kafkadedup.core.internal.engine.LeaseKeeper;
@@ -46,7 +47,13 @@ final class ScopeJobs implements AutoCloseable {
     // These look only at this instance's memory.
     private final List<Runnable> checks = new CopyOnWriteArrayList<>();
 
-    ScopeJobs(BackgroundJobs background, Store store, DeliveryGate gate, Outbox outbox, @Nullable RedisClient redis) {
+    ScopeJobs(
+            BackgroundJobs background,
+            Store store,
+            DeliveryGate gate,
+            Outbox outbox,
+            Presence presence,
+            @Nullable RedisClient redis) {
         this.background = background;
         this.outbox = outbox;
         this.store = store;
@@ -56,6 +63,7 @@ final class ScopeJobs implements AutoCloseable {
         checks.add(outbox::retryRegistrations);
         ReservedConnection reserved = store.marks().connection();
         when(reserved::isKept, onDemand(Pool.SWEEPS, ALL, once(reserved::renew)));
+        when(presence::isDue, onDemand(Pool.SWEEPS, ALL, once(presence::update)));
         every(Pool.SCAN, SCAN, this::scan);
         every(Pool.SWEEPS, SWEEP, () -> CaseWaker.sweep(store, List.copyOf(scopes)));
         every(Pool.PURGE, TIDY, () -> {
@@ -63,6 +71,7 @@ final class ScopeJobs implements AutoCloseable {
             store.tables().runs().deleteOlderThan(CRASH_MARKS_KEPT);
             store.tables().refusals().deleteLeftOvers();
             store.tables().steps().deleteLeftOvers();
+            store.tables().instances().deleteExpired();
         });
         if (redis != null) {
             every(Pool.SWEEPS, SCAN, redis::probe);
@@ -122,6 +131,8 @@ final class ScopeJobs implements AutoCloseable {
                 new Due(name, Job.PUBLISHING),
                 onDemand(Pool.RELAY, name, new CompensationRelay(engine.scope(), source)::round));
         when(waker::isDue, onDemand(Pool.SWEEPS, name, once(waker::wakeAll)));
+        ConflictReview conflicts = new ConflictReview(engine, source);
+        when(conflicts::isDue, onDemand(Pool.PURGE, name, conflicts::round));
         background.every(Pool.INTERRUPTS, name, SCAN, lanes::enforceTimeLimits);
     }
 

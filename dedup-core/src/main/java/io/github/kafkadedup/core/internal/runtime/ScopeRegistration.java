@@ -2,15 +2,22 @@ package io.github.kafkadedup.core.internal.runtime;
 
 import io.github.kafkadedup.core.DedupSettings;
 import io.github.kafkadedup.core.ScopeInfo;
+import io.github.kafkadedup.core.internal.rules.HistoryEntry;
+import io.github.kafkadedup.core.internal.store.ScopeTable;
 import io.github.kafkadedup.core.internal.store.Store;
+import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.spi.RecordSource;
 import io.github.kafkadedup.core.spi.ScopeSpec;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import org.springframework.util.Assert;
 
 /** Stores what a scope is, and refuses another application, or a key definition that would forget the keys made so far. */
 final class ScopeRegistration {
+    private static final Logger LOG = LoggerFactory.getLogger(ScopeRegistration.class);
+
     private ScopeRegistration() {}
 
     static void store(
@@ -27,10 +34,10 @@ final class ScopeRegistration {
                 spec.keyParts(),
                 spec.action().canBeAsked(),
                 source == null ? null : source.compensationTopic(),
-                retention);
+                retention,
+                spec.action().effects());
         Store.retrying(() -> store.transaction(tables -> {
-            ScopeInfo stored = tables.scopes().find(wanted.name()).orElse(null);
-            if (stored == null) {
+            if (tables.scopes().find(wanted.name()).isEmpty()) {
                 tables.scopes().insert(wanted);
             }
             String owner = tables.scopes().claim(wanted.name(), application);
@@ -40,8 +47,16 @@ final class ScopeRegistration {
                             + (application == null ? "has no spring.application.name" : "is '" + application + "'")
                             + ". Each would skip what the other has handled. Give this one another scope or, if they do"
                             + " the same work, set dedup.scopes." + wanted.name() + ".shared=true");
-            if (stored != null) {
-                requireSameKeys(stored, wanted, settings.isAcceptKeyChange());
+            Assert.state(
+                    !tables.scopes().has(wanted.name(), ScopeTable.Flag.RESETTING),
+                    "a reset of scope " + wanted.name()
+                            + " has begun and not ended, so only some of its keys are forgotten. Let it end, or type dedup reset again");
+            // Read under the claim's lock: another instance may just have made the very same change.
+            ScopeInfo stored = tables.scopes().lock(wanted.name());
+            if (!hasSameKeys(stored, wanted)) {
+                changeKeys(tables, stored, wanted, settings.isAcceptKeyChange(), application);
+            } else if (!settings.isAcceptKeyChange()) {
+                tables.scopes().set(wanted.name(), ScopeTable.Flag.KEY_CHANGE_USED, false);
             }
             tables.scopes().update(wanted);
             tables.scopes().setRetention(wanted.name(), retention);
@@ -49,20 +64,37 @@ final class ScopeRegistration {
         }));
     }
 
-    private static void requireSameKeys(ScopeInfo stored, ScopeInfo wanted, boolean acceptKeyChange) {
-        boolean imported = stored.keyDefinition().isEmpty();
-        boolean same = imported
+    private static boolean hasSameKeys(ScopeInfo stored, ScopeInfo wanted) {
+        return stored.keyDefinition().isEmpty()
                 ? stored.keySource() == wanted.keySource()
                         && (wanted.keyParts() == 0 || stored.keyParts() == wanted.keyParts())
                 : stored.keyDefinition().equals(wanted.keyDefinition());
-        if (!same && !acceptKeyChange) {
-            throw new IllegalStateException("the keys of scope " + wanted.name() + " were made from "
-                    + (imported
-                            ? "an import as " + stored.keySource() + " with " + stored.keyParts() + " parts"
-                            : stored.keyDefinition())
-                    + ", and would now be made from " + wanted.keyDefinition()
-                    + ". That forgets every stored key. Change it back, or set dedup.scopes." + wanted.name()
-                    + ".accept-key-change=true");
-        }
+    }
+
+    /** A setting that was left in the configuration must not wave a later mistake through. */
+    private static void changeKeys(
+            Tables tables, ScopeInfo stored, ScopeInfo wanted, boolean accepted, @Nullable String application) {
+        String scope = wanted.name();
+        String setting = "dedup.scopes." + scope + ".accept-key-change";
+        String was = stored.keyDefinition().isEmpty()
+                ? "an import as " + stored.keySource() + " with " + stored.keyParts() + " parts"
+                : stored.keyDefinition();
+        long keys = tables.scopeRows().keys(scope).count();
+        String refusal =
+                "the keys of scope %s were made from %s, and would now be made from %s. That forgets its %s stored key(s). Change it back, or "
+                        .formatted(scope, was, wanted.keyDefinition(), keys);
+        Assert.state(accepted, refusal + "set " + setting + "=true");
+        Assert.state(
+                !tables.scopes().has(scope, ScopeTable.Flag.KEY_CHANGE_USED),
+                refusal + "accept this change too: " + setting
+                        + " accepts only one, and has been used. Start once without it, with the keys as they were, and then set it again");
+        String change = "from " + was + " to " + wanted.keyDefinition() + ", which forgets " + keys + " stored key(s)";
+        tables.scopes().set(scope, ScopeTable.Flag.KEY_CHANGE_USED, true);
+        tables.scopes()
+                .note(
+                        scope,
+                        HistoryEntry.byEngine(
+                                "key change", (application == null ? "" : "By " + application + ", ") + change));
+        LOG.warn("Scope {}: its keys change {}. Remove {} now", scope, change, setting);
     }
 }

@@ -1,9 +1,6 @@
 package io.github.kafkadedup.core.internal.store;
 
-import static java.util.stream.Collectors.joining;
-
 import io.github.kafkadedup.core.Case;
-import io.github.kafkadedup.core.CaseFilter;
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Original.Kept;
 import io.github.kafkadedup.core.Reason;
@@ -14,29 +11,26 @@ import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
-import io.github.kafkadedup.core.key.Position;
+import io.github.kafkadedup.core.operator.Conflict;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.UUID;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.dao.support.DataAccessUtils;
+import org.springframework.util.CollectionUtils;
 
 /** The statements that read cases. */
 public record CaseQueries(Session session) {
     private static final String SELECT = """
             SELECT id, scope, first_position, reason, key_hash, key_label, key_source, message_id, attempt, error,
-                   contested, kept, opened_ms, due_ms, closed_ms, version, asks_left, tries_left, order_hash,
+                   contested, kept, corrected, opened_ms, due_ms, closed_ms, version, asks_left, tries_left, order_hash,
                    fingerprint, fingerprint_method, decisions, failures, step, retry_until_ms - {now} AS retry_left
             FROM dedup_case WHERE\s""";
 
@@ -44,12 +38,7 @@ public record CaseQueries(Session session) {
     static final String HAS_WORK =
             "(NOT contested AND CASE WHEN reason = 'UNKNOWN' THEN asks_left ELSE tries_left END > 0)";
 
-    /** Makes one line of a count by reason and type of error. */
-    public interface Group<T> {
-        T of(Reason reason, String errorType, long cases);
-    }
-
-    private List<StoredCase> where(String condition, @Nullable Object... arguments) {
+    List<StoredCase> where(String condition, @Nullable Object... arguments) {
         return session.query(SELECT + condition, CaseQueries::stored, arguments);
     }
 
@@ -99,48 +88,20 @@ public record CaseQueries(Session session) {
         return where("scope = ? AND key_hash IN (?) ORDER BY id LIMIT ?", scope, keys, limit);
     }
 
-    public List<StoredCase> ofMessageIdOrPosition(String scope, String text, int limit) {
-        // Positions are ASCII, and MySQL refuses to compare them with anything else.
-        String position = Position.parseOrNull(text) == null ? "" : text;
-        return where("scope = ? AND (message_id = ? OR first_position = ?) LIMIT ?", scope, text, position, limit);
+    /** Returns open conflicts that have not been compared in this way. */
+    public List<StoredCase> conflictsToCompare(String scope, int comparison, long afterId, int limit) {
+        return where(
+                "scope = ? AND closed_ms IS NULL AND reason = 'CONFLICT' AND (compared_with IS NULL OR compared_with <> ?) AND id > ? ORDER BY id LIMIT ?",
+                scope,
+                comparison,
+                afterId,
+                limit);
     }
 
-    public List<StoredCase> withWords(String scope, List<String> words, int limit) {
-        return where(InboxTable.labelHas(words, limit, "ORDER BY id"), InboxTable.prepend(scope, words));
-    }
-
-    public List<StoredCase> page(CaseFilter filter, long afterId, int limit) {
-        List<Object> arguments = new ArrayList<>();
-        String condition = condition(filter, arguments) + " AND id > ? ORDER BY id LIMIT ?";
-        Collections.addAll(arguments, afterId, limit);
-        return where(condition, arguments.toArray());
-    }
-
-    public <T> List<T> groups(CaseFilter filter, Group<T> group) {
-        List<Object> arguments = new ArrayList<>();
-        String sql = """
-                SELECT reason, kind, COUNT(*) FROM (SELECT reason, %s AS kind FROM dedup_case WHERE %s) c
-                GROUP BY reason, kind ORDER BY 3 DESC LIMIT 100
-                """.formatted(CaseTable.WITHOUT_MESSAGE.formatted("error"), condition(filter, arguments));
-        return session.query(
-                sql,
-                (row, n) -> group.of(Reason.valueOf(row.getString(1)), row.getString(2), row.getLong(3)),
-                arguments.toArray());
-    }
-
-    /** Returns an SQL condition, and appends its parameters to the list. */
-    private static String condition(CaseFilter filter, List<Object> arguments) {
-        Map<String, @Nullable Object> tests = new LinkedHashMap<>();
-        tests.put("scope = ?", filter.scope());
-        tests.put("reason = ?", filter.reason());
-        tests.put("POSITION(? IN error) > 0", filter.errorContains());
-        tests.put(CaseTable.WITHOUT_MESSAGE.formatted("error") + " = ?", filter.errorType());
-        tests.put("opened_ms >= ?", filter.openedFrom());
-        tests.put("opened_ms < ?", filter.openedBefore());
-        tests.values().removeIf(Objects::isNull);
-        tests.values().forEach(value -> arguments.add(value instanceof Instant time ? time.toEpochMilli() : value));
-        String which = filter.includeClosed() ? "1 = 1" : "closed_ms IS NULL";
-        return Stream.concat(Stream.of(which), tests.keySet().stream()).collect(joining(" AND "));
+    public @Nullable Conflict conflict(long id) {
+        String sql = "SELECT conflict FROM dedup_case WHERE id = ? AND conflict IS NOT NULL";
+        return (Conflict) Json.read(
+                CollectionUtils.firstElement(session.query(sql, (row, n) -> row.getBytes(1), id)), Conflict.class);
     }
 
     public long lastId() {
@@ -212,12 +173,15 @@ public record CaseQueries(Session session) {
     }
 
     public Original original(long id) {
-        String sql = "SELECT kept, record_key, record_value, record_headers FROM dedup_case WHERE id = ?";
-        return session.query(sql, CaseQueries::bytes, id).stream().findFirst().orElse(Original.NONE);
+        String sql = "SELECT record_key, record_value, record_headers, kept, corrected FROM dedup_case WHERE id = ?";
+        return session.query(sql, (row, n) -> bytes(kept(row), row, 1), id).stream()
+                .findFirst()
+                .orElse(Original.NONE);
     }
 
-    private static Original bytes(ResultSet row, int number) throws SQLException {
-        return bytes(Original.Kept.valueOf(row.getString(1)), row, 2);
+    private static Kept kept(ResultSet row) throws SQLException {
+        Kept kept = Kept.valueOf(row.getString("kept"));
+        return kept.hasBytes() && row.getBoolean("corrected") ? Kept.CORRECTED : kept;
     }
 
     /** Reads key, value and headers from three columns in a row. */
@@ -230,9 +194,16 @@ public record CaseQueries(Session session) {
     public List<Case.Event> history(long id) {
         return session.query(
                 "SELECT at_ms, actor, action, note FROM dedup_case_event WHERE case_id = ? ORDER BY id",
-                (row, n) -> new Case.Event(
-                        Instant.ofEpochMilli(row.getLong(1)), row.getString(2), row.getString(3), row.getString(4)),
+                CaseQueries::event,
                 id);
+    }
+
+    static Case.Event event(ResultSet row, int number) throws SQLException {
+        return new Case.Event(
+                Instant.ofEpochMilli(row.getLong("at_ms")),
+                row.getString("actor"),
+                row.getString("action"),
+                row.getString("note"));
     }
 
     private static StoredCase stored(ResultSet row, int number) throws SQLException {
@@ -259,7 +230,7 @@ public record CaseQueries(Session session) {
                 row.getString("error"),
                 state.contested(),
                 row.getInt("decisions"),
-                Kept.valueOf(row.getString("kept")),
+                kept(row),
                 Instant.ofEpochMilli(row.getLong("opened_ms")),
                 instant(row, "due_ms"),
                 state.open() && !state.hasWork(),

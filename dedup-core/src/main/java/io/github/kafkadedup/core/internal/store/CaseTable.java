@@ -11,6 +11,7 @@ import io.github.kafkadedup.core.internal.rules.CaseState;
 import io.github.kafkadedup.core.internal.rules.HistoryEntry;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.key.Text;
+import io.github.kafkadedup.core.operator.Conflict;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Origin;
 import java.time.Duration;
@@ -45,6 +46,7 @@ public record CaseTable(Session session) {
             return keyColumns(operation)
                     .set("attempt", attempt)
                     .set("step", step)
+                    .set("record_key_digest", operation.recordKeyDigest())
                     .set("error", error)
                     .set("order_hash", order())
                     .setTime("publish_ms", published ? Duration.ZERO : null);
@@ -76,7 +78,10 @@ public record CaseTable(Session session) {
     }
 
     private static Columns withBytes(Columns columns, Original original) {
-        return columns.set("kept", original.kept())
+        // Instances of version 1 know no such value of kept.
+        boolean corrected = original.kept() == Kept.CORRECTED;
+        return columns.set("kept", corrected ? Kept.ORIGINAL : original.kept())
+                .set("corrected", corrected)
                 .set("record_key", original.key())
                 .set("record_value", original.value())
                 .set("record_headers", original.kept() == Kept.ERASED ? null : Json.write(original.headers()));
@@ -133,7 +138,9 @@ public record CaseTable(Session session) {
         write(
                 stored,
                 stored.state().closed(stored.order() != null),
-                erased.set("error", stored.view().errorType()),
+                erased.set("error", stored.view().errorType())
+                        .set("conflict", null)
+                        .set("differences", null),
                 history);
         // By id, because InnoDB would lock the gap behind a range of events, where other cases add theirs.
         List<Long> quoting = session.query("""
@@ -208,6 +215,34 @@ public record CaseTable(Session session) {
         withBytes(new Columns(), original).update(session, "dedup_case", "id = ? AND closed_ms IS NULL", id);
     }
 
+    /** Replaces the record's value, and has the worker look at the case. */
+    public void correct(StoredCase stored, Original corrected, HistoryEntry history) {
+        write(stored, stored.state().corrected(), withBytes(new Columns(), corrected), history);
+    }
+
+    /** Puts the case under the key that its corrected record has. */
+    public void changeKey(StoredCase stored, Operation decoded, HistoryEntry history) {
+        Columns columns = keyColumns(decoded)
+                .set("order_hash", decoded.order())
+                .set("message_id", decoded.messageId())
+                .set("attempt", 0);
+        write(stored, stored.state().underNewKey(), columns, history);
+    }
+
+    /** Stores why the record at this position is a CONFLICT. */
+    public void explain(String scope, String position, Conflict conflict, int comparison) {
+        new Columns()
+                .set("conflict", Json.write(conflict))
+                .set("differences", conflict.names())
+                .set("compared_with", comparison)
+                .update(
+                        session,
+                        "dedup_case",
+                        "scope = ? AND first_position = ? AND closed_ms IS NULL",
+                        scope,
+                        position);
+    }
+
     public void setKey(long id, Operation operation) {
         keyColumns(operation).update(session, "dedup_case", "id = ? AND closed_ms IS NULL", id);
     }
@@ -232,7 +267,7 @@ public record CaseTable(Session session) {
         return 1 == session.update("UPDATE dedup_case SET publish_ms = {now} + ? WHERE id = ?", delay.toMillis(), id);
     }
 
-    private void note(long id, HistoryEntry history) {
+    public void note(long id, HistoryEntry history) {
         String sql = "INSERT INTO dedup_case_event (case_id, at_ms, actor, action, note) VALUES (?, {now}, ?, ?, ?)";
         session.update(sql, id, Text.line(history.actor(), 200), history.action(), Text.line(history.note(), 1000));
     }

@@ -48,7 +48,10 @@ public record ExpiredRows(Session session) {
     /** A case that has been opened again since it was read stays. */
     public int deleteCases(List<Long> read, long before) {
         String sql = "SELECT id FROM dedup_case WHERE id IN (?) AND " + CLOSED + " FOR UPDATE";
-        List<Long> ids = session.query(sql, (row, n) -> row.getLong(1), read, before);
+        return deleteWithHistory(session.query(sql, (row, n) -> row.getLong(1), read, before));
+    }
+
+    int deleteWithHistory(List<Long> ids) {
         if (!ids.isEmpty()) {
             session.update("DELETE FROM dedup_case_event WHERE case_id IN (?)", ids);
             session.update("DELETE FROM dedup_case WHERE id IN (?)", ids);

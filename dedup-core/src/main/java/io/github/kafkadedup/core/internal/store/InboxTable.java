@@ -43,14 +43,15 @@ public record InboxTable(Session session) {
             """;
     private static final String INSERT = """
             INSERT INTO dedup_inbox (key_hash, fingerprint, fingerprint_method, content_type, key_label, first_position,
-                owner, scope, state, lease_ms, steps_attempt, attempt, changed_ms)
+                                     record_key_digest, owner, scope, state, lease_ms, steps_attempt, attempt, changed_ms)
             """;
-    private static final String VALUES = "(?, ?, ?, ?, ?, ?, ?, ?, ?, {now} + ?, ?, 1, {now})";
+    private static final String VALUES = "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, {now} + ?, ?, 1, {now})";
     private static final String INSERT_ONE = INSERT + "VALUES " + VALUES;
     // The most common of all statements. Each parameter that it does without saves the server a little.
     private static final String INSERT_PLAIN = """
             INSERT INTO dedup_inbox (key_hash, fingerprint, fingerprint_method, content_type, key_label, first_position,
-                scope, state, attempt, changed_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1, {now})""";
+                record_key_digest, scope, state, attempt, changed_ms)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 1, {now})""";
     private static final String VALUES_AT = VALUES.replace("{now} + ?", "?").replace("{now}", "?");
     // From here on, asking for the time costs less than having the server work it out for each row.
     private static final int MANY_ROWS = 30;
@@ -58,7 +59,7 @@ public record InboxTable(Session session) {
     private static final String INSERT_FROM_ARRAYS = INSERT + """
             SELECT *, ?, ?, (SELECT {now} + ?), CAST(? AS INT), 1, (SELECT {now})
             FROM unnest(CAST(? AS UUID[]), CAST(? AS BIGINT[]), CAST(? AS INT[]), CAST(? AS INT[]), CAST(? AS TEXT[]),
-                CAST(? AS TEXT[]), CAST(? AS BIGINT[])) t
+                CAST(? AS TEXT[]), CAST(? AS BIGINT[]), CAST(? AS BIGINT[])) t
             """;
 
     /**
@@ -181,6 +182,7 @@ public record InboxTable(Session session) {
                     operations.stream().map(InboxTable::type).toArray(Integer[]::new),
                     operations.stream().map(o -> o.key().label()).toArray(String[]::new),
                     operations.stream().map(Operation::position).toArray(String[]::new),
+                    operations.stream().map(Operation::recordKeyDigest).toArray(Long[]::new),
                     // Arrays that are too short are filled up with nulls.
                     claims.stream()
                             .filter(claim -> terms.marked())
@@ -198,6 +200,7 @@ public record InboxTable(Session session) {
                     type(o),
                     o.key().label(),
                     o.position(),
+                    o.recordKeyDigest(),
                     terms.scope(),
                     state);
             return;
@@ -217,7 +220,15 @@ public record InboxTable(Session session) {
                     o.fingerprint().method(),
                     type(o),
                     o.key().label());
-            Collections.addAll(values, o.position(), terms.owner(claim), terms.scope(), state, lease, stepsAttempt);
+            Collections.addAll(
+                    values,
+                    o.position(),
+                    o.recordKeyDigest(),
+                    terms.owner(claim),
+                    terms.scope(),
+                    state,
+                    lease,
+                    stepsAttempt);
             if (now != null) {
                 values.add(now);
             }
@@ -245,6 +256,7 @@ public record InboxTable(Session session) {
                 .set("fingerprint", operation.fingerprint().digest())
                 .set("fingerprint_method", operation.fingerprint().method())
                 .set("content_type", type(operation))
+                .set("record_key_digest", operation.recordKeyDigest())
                 .set("first_position", operation.position());
         if (terms.stepped()) {
             columns.set("steps_attempt", claim.attempt);
@@ -341,22 +353,7 @@ public record InboxTable(Session session) {
         return statuses("key_hash IN (?)", hashes);
     }
 
-    /** Reads the whole scope, since labels have no index. */
-    public List<KeyStatus> withWords(String scope, List<String> words, int limit) {
-        return statuses(labelHas(words, limit, ""), prepend(scope, words));
-    }
-
-    /** Returns a condition for a scope's labels that have each word, in any letter case. */
-    static String labelHas(List<String> words, int limit, String order) {
-        return "scope = ?" + " AND POSITION(LOWER(?) IN LOWER(key_label)) > 0".repeat(words.size()) + " " + order
-                + " LIMIT " + limit;
-    }
-
-    static Object[] prepend(String first, List<String> others) {
-        return Stream.concat(Stream.of(first), others.stream()).toArray();
-    }
-
-    private List<KeyStatus> statuses(String condition, Object... arguments) {
+    List<KeyStatus> statuses(String condition, Object... arguments) {
         return session.query(
                 "SELECT scope, key_hash, key_label, state, attempt, first_position, changed_ms, result, error"
                         + " FROM dedup_inbox WHERE " + condition,

@@ -1,8 +1,12 @@
 package io.github.kafkadedup.core.internal.store;
 
+import io.github.kafkadedup.core.Case;
+import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.ScopeInfo;
 import io.github.kafkadedup.core.internal.jdbc.Session;
+import io.github.kafkadedup.core.internal.rules.HistoryEntry;
 import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.key.Text;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -13,12 +17,24 @@ import org.springframework.util.CollectionUtils;
 /** The statements on the table of scopes. */
 public record ScopeTable(Session session) {
 
+    /** What a scope remembers between two start-ups. Each is a column. */
+    public enum Flag {
+        KEY_CHANGE_USED,
+        RESETTING
+    }
+
     public List<ScopeInfo> all() {
+        return read("ORDER BY scope");
+    }
+
+    public ScopeInfo lock(String name) {
+        return read("WHERE scope = ? FOR UPDATE", name).get(0);
+    }
+
+    private List<ScopeInfo> read(String which, Object... arguments) {
         return session.query(
-                """
-                SELECT scope, key_source, key_definition, has_reconciler, compensation_topic, retention, key_parts
-                FROM dedup_scope ORDER BY scope
-                """,
+                "SELECT scope, key_source, key_definition, has_reconciler, compensation_topic, retention, key_parts, effects FROM dedup_scope "
+                        + which,
                 (row, n) -> new ScopeInfo(
                         row.getString(1),
                         KeySource.valueOf(row.getString(2)),
@@ -26,7 +42,9 @@ public record ScopeTable(Session session) {
                         row.getInt(7),
                         row.getBoolean(4),
                         row.getString(5),
-                        row.getObject(6) == null ? null : Duration.ofMillis(row.getLong(6))));
+                        row.getObject(6) == null ? null : Duration.ofMillis(row.getLong(6)),
+                        row.getString(8) == null ? null : Effects.valueOf(row.getString(8))),
+                arguments);
     }
 
     public Optional<ScopeInfo> find(String name) {
@@ -47,6 +65,7 @@ public record ScopeTable(Session session) {
                 .set("key_definition", scope.keyDefinition())
                 .set("key_parts", scope.keyParts())
                 .set("has_reconciler", scope.hasReconciler())
+                .set("effects", scope.effects())
                 .set("compensation_topic", scope.compensationTopic());
     }
 
@@ -94,5 +113,36 @@ public record ScopeTable(Session session) {
 
     public void nextPurgeIn(String scope, Duration delay) {
         session.update("UPDATE dedup_scope SET purge_due_ms = {now} + ? WHERE scope = ?", delay.toMillis(), scope);
+    }
+
+    public boolean has(String scope, Flag flag) {
+        return session.one(
+                "SELECT " + flag + " FROM dedup_scope WHERE scope = ? FOR UPDATE",
+                (row, n) -> row.getBoolean(1),
+                scope);
+    }
+
+    public void set(String scope, Flag flag, boolean value) {
+        session.update("UPDATE dedup_scope SET " + flag + " = ? WHERE scope = ?", value, scope);
+    }
+
+    /** Makes the results that Redis has cached unreachable for instances that start from now on. */
+    public void dropCache(String scope) {
+        session.update(
+                "UPDATE dedup_scope SET cache_id = ? WHERE scope = ?",
+                ThreadLocalRandom.current().nextLong(),
+                scope);
+    }
+
+    public void note(String scope, HistoryEntry history) {
+        String sql = "INSERT INTO dedup_scope_event (scope, at_ms, actor, action, note) VALUES (?, {now}, ?, ?, ?)";
+        session.update(sql, scope, Text.line(history.actor(), 200), history.action(), Text.line(history.note(), 1000));
+    }
+
+    /** Returns the latest first. */
+    public List<Case.Event> history(String scope, int limit) {
+        String sql =
+                "SELECT at_ms, actor, action, note FROM dedup_scope_event WHERE scope = ? ORDER BY id DESC LIMIT ?";
+        return session.query(sql, CaseQueries::event, scope, limit);
     }
 }

@@ -112,14 +112,16 @@ public record StepTable(Session session) {
         session.deleteByKey("dedup_step", "key_hash", keys);
     }
 
-    /** Deletes the journals of work that is over, which a crash after its commit leaves. */
-    public void deleteLeftOvers() {
+    /** Deletes the journals of work that is over, which a crash after its commit leaves. Tells whether there were any. */
+    public boolean deleteLeftOvers() {
         String sql = """
                 SELECT DISTINCT key_hash FROM dedup_step s
                 WHERE (SELECT COUNT(*) FROM dedup_inbox i
                        WHERE i.key_hash = s.key_hash AND i.state NOT IN ('SUCCEEDED', 'DISCARDED')) = 0
                 LIMIT 10000
                 """;
-        delete(session.query(sql, (row, n) -> Session.hash(row.getObject(1))));
+        List<UUID> keys = session.query(sql, (row, n) -> Session.hash(row.getObject(1)));
+        delete(keys);
+        return !keys.isEmpty();
     }
 }

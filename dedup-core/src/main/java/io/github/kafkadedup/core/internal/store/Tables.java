@@ -55,4 +55,24 @@ public record Tables(Session session) {
     public StepTable steps() {
         return new StepTable(session);
     }
+
+    public CaseLists caseLists() {
+        return new CaseLists(session);
+    }
+
+    public KeySearch keySearch() {
+        return new KeySearch(session);
+    }
+
+    public ErasedRows erased() {
+        return new ErasedRows(session);
+    }
+
+    public ScopeRows scopeRows() {
+        return new ScopeRows(session);
+    }
+
+    public InstanceTable instances() {
+        return new InstanceTable(session);
+    }
 }

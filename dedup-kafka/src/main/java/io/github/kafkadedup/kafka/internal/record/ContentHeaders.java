@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.key.Content;
+import io.github.kafkadedup.core.key.Differences;
 import io.github.kafkadedup.core.key.Fingerprint;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
@@ -64,6 +66,15 @@ final class ContentHeaders {
         CRC32 digest = new CRC32();
         digest.update(type.toString().getBytes(UTF_8));
         return (int) digest.getValue() | 1;
+    }
+
+    void compare(Original one, Original other, Differences differences) {
+        Map<String, ByteBuffer> first = content(one, true);
+        Map<String, ByteBuffer> second = content(other, true);
+        Set<String> names = new TreeSet<>(first.keySet());
+        names.addAll(second.keySet());
+        names.forEach(name -> differences.compare(
+                "header " + name, new Content(first.get(name)).bytes(), new Content(second.get(name)).bytes(), name));
     }
 
     boolean areAlike(Original one, Original other, boolean everyHeader) {

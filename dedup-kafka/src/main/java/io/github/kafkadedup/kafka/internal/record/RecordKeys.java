@@ -1,9 +1,13 @@
 package io.github.kafkadedup.kafka.internal.record;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.github.kafkadedup.core.DedupSettings;
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.key.BinaryPayloads;
 import io.github.kafkadedup.core.key.Content;
+import io.github.kafkadedup.core.key.Difference;
+import io.github.kafkadedup.core.key.Differences;
 import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.Fingerprinter;
 import io.github.kafkadedup.core.key.Hasher;
@@ -46,6 +50,7 @@ public final class RecordKeys {
     private final boolean ordered;
     private final boolean acrossTopics;
     private final boolean requireId;
+    private final boolean canIgnoreMore;
 
     /** What the user asked for, as in {@link Deduplicated}. */
     public record Spec(String messageId, List<String> businessKey, List<String> ignore, boolean ordered) {}
@@ -70,6 +75,7 @@ public final class RecordKeys {
         ordered = spec.ordered();
         acrossTopics = settings.isAcrossTopics();
         requireId = settings.isRequireId();
+        canIgnoreMore = !keyUses("#fingerprint") && payloadTypes.stream().noneMatch(BinaryPayloads::isBinary);
         fingerprinter = new Fingerprinter(ignore, payloadTypes, acrossTopics ? "any topic" : "one topic");
     }
 
@@ -117,7 +123,7 @@ public final class RecordKeys {
                         record.headers()));
         return Operation.ofRecord(
                         key, fingerprint, derivation.position, order(record, first), derivation.readableId(), original)
-                .with(derivation.traits(key));
+                .with(derivation.traits(key), Hasher.ofRecordKey(scope, record.key()));
     }
 
     /** The digest under a position leaves the Kafka key out, so two tombstones of a topic made anew would be equal. */
@@ -144,6 +150,29 @@ public final class RecordKeys {
                 && fingerprinter.areAlike(first.bytes().value(), second.bytes().value());
     }
 
+    /** Returns all that could keep two records from being {@linkplain #haveSameContent the same}. */
+    public List<Difference> differences(RecordSource.Sent first, RecordSource.Sent second, KeySource source) {
+        if (ignore.contains("*")) {
+            return List.of();
+        }
+        Differences differences = new Differences(canIgnoreMore);
+        if (!acrossTopics) {
+            differences.compare(
+                    "topic", first.topic().getBytes(UTF_8), second.topic().getBytes(UTF_8), null);
+        }
+        if (source == KeySource.MESSAGE_ID) {
+            differences.compare("Kafka key", first.bytes().key(), second.bytes().key(), null);
+        }
+        headers.compare(first.bytes(), second.bytes(), differences);
+        fingerprinter.compare(first.bytes().value(), second.bytes().value(), differences);
+        return differences.list();
+    }
+
+    /** Returns a number that changes with what is left out of {@link #differences}. */
+    public int comparison() {
+        return (ignore + " " + acrossTopics).hashCode();
+    }
+
     /** Tells whether a payload is certain to be as it was when the operation was derived from it. */
     public boolean isUnchanged(Operation derived, @Nullable Object payload, Supplier<Operation> deriveAgain) {
         try {
@@ -162,7 +191,7 @@ public final class RecordKeys {
         Key key = derivation.key();
         return Operation.ofRecord(
                         key, Fingerprint.NONE, derivation.position, order(record, first), null, () -> Original.NONE)
-                .with(derivation.traits(key));
+                .with(derivation.traits(key), null);
     }
 
     /** Content that cannot be read cannot be compared, so its id must not pass it off as a duplicate. */
@@ -171,7 +200,9 @@ public final class RecordKeys {
         try {
             String id = new Derivation(record, first, null).readableId();
             return Operation.ofRecord(none, Fingerprint.NONE, first.toString(), order(record, first), id, original)
-                    .with(new Traits(keysComeFromPayload() ? subject(record, first) : null, false, false, false));
+                    .with(
+                            new Traits(keysComeFromPayload() ? subject(record, first) : null, false, false, false),
+                            Hasher.ofRecordKey(scope, record.key()));
         } catch (IllegalArgumentException keyHasNoBytes) {
             return Operation.ofRecord(none, Fingerprint.NONE, first.toString(), null, null, original);
         }

@@ -7,6 +7,7 @@ import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.DedupSettings;
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.key.Difference;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.key.Position;
 import io.github.kafkadedup.core.spi.Action;
@@ -242,6 +243,16 @@ public final class KafkaScope implements RecordSource {
     @Override
     public boolean haveSameContent(Sent first, Sent second, KeySource source, boolean everyHeader) {
         return keys.haveSameContent(first, second, source, everyHeader);
+    }
+
+    @Override
+    public List<Difference> differences(Sent first, Sent second, KeySource source) {
+        return keys.differences(first, second, source);
+    }
+
+    @Override
+    public int comparison() {
+        return keys.comparison();
     }
 
     @Override

@@ -28,15 +28,28 @@ public final class RecordObserver implements AutoCloseable {
     private final boolean times;
     private final Supplier<Optional<MicrometerHolder>> timer = SingletonSupplier.of(this::makeTimer);
 
-    /** Takes that job from the container, which would only see records being handed over. */
     public RecordObserver(SpringContainer container, ApplicationContext context) {
         this.context = context;
         this.container = container;
         ContainerProperties properties = container.properties();
         observes = properties.isObservationEnabled();
         times = KafkaUtils.MICROMETER_PRESENT && properties.isMicrometerEnabled() && !observes;
-        properties.setObservationEnabled(false);
-        properties.setMicrometerEnabled(false);
+    }
+
+    /** Takes that job from a container with lanes, which would only see records being handed over. */
+    public void takeOver() {
+        container.properties().setObservationEnabled(false);
+        container.properties().setMicrometerEnabled(false);
+    }
+
+    /** Continues the trace of a case's record, in a span that has the failure which the replay returns. */
+    public void trace(ConsumerRecord<?, ?> record, Supplier<@Nullable Throwable> replay) {
+        if (!observes) {
+            var unused = replay.get();
+            return;
+        }
+        Observation observation = observation(record);
+        observation.observe(() -> Optional.ofNullable(replay.get()).ifPresent(observation::error));
     }
 
     private ObservationRegistry findRegistry() {

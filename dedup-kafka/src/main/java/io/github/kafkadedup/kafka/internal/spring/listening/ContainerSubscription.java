@@ -17,7 +17,6 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -49,7 +48,8 @@ public final class ContainerSubscription extends Subscription {
     private final boolean transactional;
     private final boolean leavesRecordsAlone;
     private final boolean hasOwnErrorHandling;
-    private volatile @Nullable RecordObserver observerOfLanes;
+    private volatile @Nullable RecordObserver observer;
+    private volatile boolean hasLanes;
     private volatile @Nullable ClientSettings ofRunningConsumer;
 
     public ContainerSubscription(SpringContainer container) {
@@ -100,18 +100,24 @@ public final class ContainerSubscription extends Subscription {
 
     @Override
     public boolean hasOwnErrorHandling() {
-        return hasOwnErrorHandling && observerOfLanes == null;
+        return hasOwnErrorHandling && !hasLanes;
+    }
+
+    /** Called before the container starts. */
+    public void observeThrough(ApplicationContext context) {
+        observer = new RecordObserver(container, context);
     }
 
     /** From now on its records run on lanes, and their failures go the library's way. */
-    public void useLanes(ApplicationContext context) {
-        observerOfLanes = new RecordObserver(container, context);
+    public void useLanes() {
+        hasLanes = true;
+        requireNonNull(observer).takeOver();
     }
 
     @Override
     public @Nullable Throwable runOnLane(
             ConsumerRecord<Object, Object> record, int tryNumber, Function<Call, Outcome<Object>> engine) {
-        return new LaneDelivery(this, engine).run(record, tryNumber, requireNonNull(observerOfLanes));
+        return new LaneDelivery(this, engine).run(record, tryNumber, requireNonNull(observer));
     }
 
     /**
@@ -178,7 +184,7 @@ public final class ContainerSubscription extends Subscription {
 
     @Override
     public void replay(ConsumerRecord<Object, Object> record, Function<Call, Outcome<Object>> engine) {
-        new ListenerReplay(this, engine).run(record);
+        requireNonNull(observer).trace(record, () -> new ListenerReplay(this, engine).run(record));
     }
 
     /** Spring Kafka 3.3 notes a pause only in the child that has the partition. */
@@ -208,7 +214,10 @@ public final class ContainerSubscription extends Subscription {
 
     @Override
     public void close() {
-        Optional.ofNullable(observerOfLanes).ifPresent(RecordObserver::close);
+        // Without lanes, the timers are the container's.
+        if (hasLanes) {
+            requireNonNull(observer).close();
+        }
         super.close();
     }
 }

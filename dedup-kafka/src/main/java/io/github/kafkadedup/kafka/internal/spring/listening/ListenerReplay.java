@@ -34,7 +34,9 @@ final class ListenerReplay {
         this.engine = engine;
     }
 
-    void run(ConsumerRecord<Object, Object> record) {
+    /** Returns the listener's or the reconciler's failure, or null. */
+    @Nullable
+    Throwable run(ConsumerRecord<Object, Object> record) {
 
         DetachedRecords.asIfPolled(container, record, 1, () -> {
             PlatformTransactionManager kafka = container.transactionManager();
@@ -49,6 +51,9 @@ final class ListenerReplay {
                 });
             }
         });
+        return outcome instanceof Outcome.Failed<Object> failed
+                ? failed.cause()
+                : outcome instanceof Outcome.Parked<Object> doubt ? doubt.cause() : null;
     }
 
     @SuppressWarnings("unchecked")

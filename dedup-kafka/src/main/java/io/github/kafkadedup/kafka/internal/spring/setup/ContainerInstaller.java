@@ -42,9 +42,10 @@ final class ContainerInstaller {
 
     static void install(ContainerSubscription subscription, boolean groupCommit, ApplicationContext context) {
         SpringInternals.takeObservationsFrom(subscription.container().listener());
+        subscription.observeThrough(context);
         boolean parallel = subscription.firstScope().parallelism() > 1;
         if (parallel) {
-            installLanes(subscription, context);
+            installLanes(subscription);
         } else {
             installGuard(subscription, groupCommit);
         }
@@ -60,13 +61,13 @@ final class ContainerInstaller {
     }
 
     @SuppressWarnings("unchecked")
-    private static void installLanes(ContainerSubscription subscription, ApplicationContext context) {
+    private static void installLanes(ContainerSubscription subscription) {
         if (subscription.hasOwnErrorHandling()) {
             LOG.info(
                     "Scope {}: with parallelism, failed records are retried and parked by the library, and do not go to the container's error handler",
                     subscription.firstScope().engine().action().name());
         }
-        subscription.useLanes(context);
+        subscription.useLanes();
         AbstractMessageListenerContainer<Object, Object> real =
                 subscription.container().get();
         ParallelGuard guard = new ParallelGuard(subscription);

@@ -1,0 +1,108 @@
+package io.github.kafkadedup.core.internal.cases;
+
+import io.github.kafkadedup.core.Case;
+import io.github.kafkadedup.core.InboxException;
+import io.github.kafkadedup.core.Original;
+import io.github.kafkadedup.core.Reason;
+import io.github.kafkadedup.core.internal.engine.ScopeContext;
+import io.github.kafkadedup.core.internal.engine.ScopeEngine;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.jdbc.Trouble;
+import io.github.kafkadedup.core.internal.rules.HistoryEntry;
+import io.github.kafkadedup.core.internal.rules.InboxRow;
+import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.internal.store.CaseQueries;
+import io.github.kafkadedup.core.key.Position;
+import io.github.kafkadedup.core.operator.Conflict;
+import io.github.kafkadedup.core.spi.RecordSource;
+import java.util.List;
+
+/** Compares open conflicts anew after a start-up with another {@code ignore}, and closes those that are now duplicates. */
+public final class ConflictReview {
+    private static final int AT_A_TIME = 50;
+
+    private final ScopeEngine engine;
+    private final ScopeContext scope;
+    private final RecordSource source;
+    private final StartUpRounds startUp = new StartUpRounds();
+    private volatile long afterId;
+
+    public ConflictReview(ScopeEngine engine, RecordSource source) {
+        this.engine = engine;
+        this.scope = engine.scope();
+        this.source = source;
+    }
+
+    public boolean isDue() {
+        return startUp.isDue() && source.isReady();
+    }
+
+    /** Reviews some, and tells whether there may be more. */
+    public boolean round() {
+        List<StoredCase> page =
+                scope.tables().caseQueries().conflictsToCompare(scope.name(), source.comparison(), afterId, AT_A_TIME);
+        for (StoredCase stored : page) {
+            try {
+                review(stored);
+            } catch (LostRace | InboxException e) {
+                // Somebody else is at the case. If it stays open, the next round has it again.
+                if (!Trouble.of(e).isBusy()) {
+                    throw e;
+                }
+            }
+            afterId = stored.id();
+        }
+        if (page.size() < AT_A_TIME) {
+            afterId = 0;
+            startUp.end();
+        }
+        return page.size() == AT_A_TIME;
+    }
+
+    private void review(StoredCase stored) {
+        Case parked = stored.view();
+        CaseQueries queries = scope.tables().caseQueries();
+        InboxRow row = scope.tables().inbox().read(parked.key().hash());
+        Position position = Position.parseOrNull(parked.position());
+        // A doubtful tombstone has no row, and a record of a topic made anew has its own position's.
+        if (row == null
+                || position == null
+                || row.isAt(position.toString())
+                || stored.state().hasWork()) {
+            return;
+        }
+        Conflict before = queries.conflict(stored.id());
+        Original own = queries.original(stored.id());
+        Conflict now = engine.comparison()
+                .explain(
+                        row,
+                        before,
+                        new RecordSource.Sent(position.topic(), own),
+                        parked.key().source());
+        boolean cured = now.first().kept().hasBytes()
+                && own.kept().hasBytes()
+                && now.differences().isEmpty()
+                && (before == null || !before.differences().isEmpty());
+        if (!cured || (row.conflicted() && hasOtherConflicts(stored))) {
+            scope.tables().waitingAtMost(2).cases().explain(scope.name(), parked.position(), now, source.comparison());
+        } else if (row.isFinal()) {
+            scope.store()
+                    .inTransaction(tables -> tables.waitingAtMost(2)
+                            .cases()
+                            .close(
+                                    stored,
+                                    HistoryEntry.byEngine(
+                                            "closed", "It is a duplicate, now that the scope ignores what differed")));
+        }
+    }
+
+    /** Under an id header that has had other content too, equal content proves no duplicate. */
+    private boolean hasOtherConflicts(StoredCase stored) {
+        return scope
+                .tables()
+                .caseQueries()
+                .ofKeys(scope.name(), List.of(stored.view().key().hash()), 100)
+                .stream()
+                .anyMatch(other -> other.reason() == Reason.CONFLICT && other.id() != stored.id());
+    }
+}

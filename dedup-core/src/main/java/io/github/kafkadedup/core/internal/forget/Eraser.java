@@ -1,0 +1,226 @@
+package io.github.kafkadedup.core.internal.forget;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.github.kafkadedup.core.Decision;
+import io.github.kafkadedup.core.InboxException;
+import io.github.kafkadedup.core.Reason;
+import io.github.kafkadedup.core.ScopeInfo;
+import io.github.kafkadedup.core.internal.cases.DecisionApplier;
+import io.github.kafkadedup.core.internal.cases.KeySpellings;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.jdbc.Trouble;
+import io.github.kafkadedup.core.internal.rules.HistoryEntry;
+import io.github.kafkadedup.core.internal.rules.InboxRow;
+import io.github.kafkadedup.core.internal.rules.InboxTransition;
+import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.internal.store.ErasedRows;
+import io.github.kafkadedup.core.internal.store.Store;
+import io.github.kafkadedup.core.internal.store.Tables;
+import io.github.kafkadedup.core.key.Hasher;
+import io.github.kafkadedup.core.operator.Erasure;
+import io.github.kafkadedup.core.operator.Intent;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.UUID;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.springframework.util.Assert;
+
+/** One erasure. It takes the text and the bytes from keys and their cases, and leaves the hashes. Running it again does no harm. */
+public final class Eraser {
+    private static final int AT_A_TIME = 150;
+
+    private final Store store;
+    private final ScopeInfo scope;
+    private final Intent intent;
+    private final Set<UUID> seen = new HashSet<>();
+    private long keys;
+    private long cases;
+    private long discarded;
+    private long inDoubt;
+    private long running;
+    private long notFound;
+
+    public Eraser(Store store, ScopeInfo scope, Intent intent) {
+        this.store = store;
+        this.scope = scope;
+        this.intent = intent;
+    }
+
+    public Erasure ofKeys(List<List<String>> given) {
+        Assert.isTrue(given.stream().noneMatch(parts -> String.join("", parts).isBlank()), "A key is blank");
+        return recorded(
+                List.of(),
+                () -> inParts(given, some -> {
+                    List<Set<UUID>> meant = KeySpellings.lookUp(store.tables().keySearch(), scope.name(), some);
+                    notFound += meant.stream().filter(Set::isEmpty).count();
+                    List<UUID> hashes = meant.stream()
+                            .flatMap(Set::stream)
+                            .filter(hash -> !seen.contains(hash))
+                            .distinct()
+                            .toList();
+                    if (!hashes.isEmpty()) {
+                        erase(hashes, store.tables().caseQueries().ofKeys(scope.name(), hashes, Integer.MAX_VALUE));
+                    }
+                }));
+    }
+
+    /** A case of another Kafka key stays, although it may share a message id with one of these records. */
+    public Erasure ofKafkaKey(String kafkaKey) {
+        Assert.hasLength(kafkaKey, "The Kafka key is empty");
+        long digest = requireNonNull(Hasher.ofRecordKey(scope.name(), kafkaKey));
+        ErasedRows rows = store.tables().waitingAtMost(600).erased();
+        String older =
+                "Keys that were imported, or stored before the tables had version 2, are not linked to a Kafka key. Erase those by their own keys.";
+        return recorded(List.of(older), () -> {
+            List<UUID> hashes = rows.keysOfRecordKey(scope.name(), digest);
+            List<StoredCase> own =
+                    new ArrayList<>(rows.casesOfRecordKey(scope.name(), digest, kafkaKey.getBytes(UTF_8)));
+            inParts(hashes, some -> own.addAll(rows.casesOfNoKnownRecordKey(some)));
+            notFound = hashes.isEmpty() && own.isEmpty() ? 1 : 0;
+            erase(hashes, own);
+        });
+    }
+
+    private void erase(List<UUID> hashes, List<StoredCase> itsCases) {
+        discard(itsCases.stream().filter(stored -> stored.state().open()).toList());
+        inParts(itsCases.stream().map(StoredCase::id).toList(), ids -> {
+            int erased = intent.dryRun()
+                    ? ids.size()
+                    : Store.retrying(
+                            () -> store.transaction(tables -> tables.erased().eraseCases(ids)));
+            cases += erased;
+            running += ids.size() - erased;
+        });
+        List<UUID> all = Stream.concat(
+                        hashes.stream(),
+                        itsCases.stream().map(stored -> stored.replayKey().hash()))
+                .filter(seen::add)
+                .toList();
+        inParts(all, some -> {
+            eraseKeys(some);
+            intent.progress().accept(keys);
+        });
+    }
+
+    /**
+     * The latest goes first: closing a case wakes the one behind it, which would run. A copy of an operation in doubt has to
+     * wait for that one, and gets a second turn.
+     */
+    private void discard(List<StoredCase> open) {
+        discarded += open.size();
+        inDoubt += open.stream()
+                .filter(stored -> stored.reason() == Reason.UNKNOWN)
+                .count();
+        if (!intent.dryRun()) {
+            List<Long> latestFirst = open.stream()
+                    .map(StoredCase::id)
+                    .sorted(Comparator.reverseOrder())
+                    .toList();
+            List<Long> refused = latestFirst.stream().filter(id -> !discard(id)).toList();
+            discarded -= refused.stream().filter(id -> !discard(id)).count();
+        }
+    }
+
+    private boolean discard(long id) {
+        HistoryEntry history = HistoryEntry.byPerson(intent.who(), Decision.DISCARD, ErasedRows.ERASED);
+        return unlessBusy(tables -> {
+            StoredCase now = tables.caseQueries().byId(id);
+            return now == null
+                    || !now.state().open()
+                    || DecisionApplier.submit(tables, now.view(), Decision.DISCARD, null, false, history)
+                            == Decision.Result.APPLIED;
+        });
+    }
+
+    private boolean unlessBusy(Function<Tables, Boolean> change) {
+        try {
+            return Store.retrying(() -> store.transaction(tables -> change.apply(tables.waitingAtMost(2))));
+        } catch (LostRace | InboxException e) {
+            if (!Trouble.of(e).isBusy()) {
+                throw e;
+            }
+            return false;
+        }
+    }
+
+    private void eraseKeys(List<UUID> hashes) {
+        Collection<InboxRow> rows = store.tables().inbox().read(hashes).values();
+        if (intent.dryRun()) {
+            keys += rows.size();
+            return;
+        }
+        int[] erased = {0};
+        boolean done = unlessBusy(tables -> {
+            List<UUID> over = new ArrayList<>();
+            for (InboxRow row : tables.inbox().read(hashes).values()) {
+                // Work cannot go on without the results of its steps, nor begin again without repeating them.
+                if (row.hasJournal()) {
+                    tables.inbox().move(row, InboxTransition.DISCARD, null);
+                }
+                if (row.hasJournal() || row.isFinal()) {
+                    over.add(row.hash());
+                }
+            }
+            tables.steps().delete(over);
+            erased[0] = tables.erased().eraseKeys(hashes);
+            return true;
+        });
+        keys += done ? erased[0] : 0;
+        running += Math.max(0, rows.size() - (done ? erased[0] : 0));
+    }
+
+    private static <T> void inParts(List<T> all, Consumer<List<T>> action) {
+        for (int from = 0; from < all.size(); from += AT_A_TIME) {
+            action.accept(all.subList(from, Math.min(all.size(), from + AT_A_TIME)));
+        }
+    }
+
+    /** The history gets no key, since that is what is being erased. */
+    private Erasure recorded(List<String> alsoOutOfReach, Runnable erasure) {
+        try {
+            erasure.run();
+        } catch (InboxException e) {
+            throw intent.dryRun()
+                    ? e
+                    : new InboxException(
+                            "Stopped after " + keys + " key(s). It is safe to erase again. " + e.getMessage(), e);
+        }
+        if (!intent.dryRun() && keys + cases > 0) {
+            String note = "%s key(s) and %s case(s), of which %s were open. %s"
+                    .formatted(keys, cases, discarded, intent.why());
+            store.tables().scopes().note(scope.name(), HistoryEntry.byPerson(intent.who(), "erase", note.strip()));
+        }
+        return new Erasure(
+                keys,
+                cases,
+                discarded,
+                inDoubt,
+                running,
+                notFound,
+                Stream.concat(outOfReach().stream(), alsoOutOfReach.stream()).toList());
+    }
+
+    private List<String> outOfReach() {
+        List<String> places = new ArrayList<>();
+        places.add(
+                scope.compensationTopic() == null
+                        ? "Redis, which may answer a retry with the old result for five more minutes."
+                        : "The source topic, and the compensation topic " + scope.compensationTopic()
+                                + ", which keep records until their retention ends.");
+        long sends = store.tables().outbox().backlog(scope.name()).waiting();
+        if (sends > 0) {
+            places.add("The scope's " + sends
+                    + " stored send(s), which stay until the broker has them or you discard them.");
+        }
+        places.add("Other scopes, your own tables, and the database's backups, logs and not yet reused space.");
+        return places;
+    }
+}

@@ -1,0 +1,5 @@
+/** Erasing keys, and resetting a scope. */
+@NullMarked
+package io.github.kafkadedup.core.internal.forget;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,29 @@
+package io.github.kafkadedup.core.operator;
+
+import java.util.function.LongConsumer;
+import org.springframework.util.Assert;
+
+/**
+ * Who wants a scope's keys erased or reset, and why. Both go into the scope's history.
+ *
+ * @param dryRun whether to count only, and change nothing
+ * @param progress hears now and then how many keys are done
+ */
+public record Intent(String who, String why, boolean dryRun, LongConsumer progress) {
+    /** Refuses a blank name. */
+    public Intent {
+        Assert.hasText(who, "This needs the name of whoever does it");
+    }
+
+    public static Intent of(String who, String why) {
+        return new Intent(who, why, false, done -> {});
+    }
+
+    public Intent asDryRun() {
+        return new Intent(who, why, true, progress);
+    }
+
+    public Intent withProgress(LongConsumer listener) {
+        return new Intent(who, why, dryRun, listener);
+    }
+}
