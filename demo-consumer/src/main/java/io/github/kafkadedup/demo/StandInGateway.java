@@ -24,6 +24,7 @@ final class StandInGateway implements AutoCloseable {
     private final RestClient service;
     private final List<Charge> charges = Collections.synchronizedList(new ArrayList<>());
     private final Map<String, Charge> chargesByKey = new ConcurrentHashMap<>();
+    private final Map<String, String> referencesByKey = new ConcurrentHashMap<>();
     private final Map<String, String> mailsByKey = new ConcurrentHashMap<>();
     private final Map<String, Mishap> mishaps = new ConcurrentHashMap<>();
 
@@ -38,6 +39,8 @@ final class StandInGateway implements AutoCloseable {
         LOSE_MAIL_REPLY,
         /** Charges nothing and hangs up, once. */
         LOSE_REQUEST,
+        /** Charges nothing and hangs up, and cannot say so until it is mended. */
+        LOSE_TRACK,
         /** Charges and hangs up, once. */
         LOSE_REPLY,
         /** Charges and does not answer, once. */
@@ -100,7 +103,8 @@ final class StandInGateway implements AutoCloseable {
         String key = exchange.getRequestURI().getPath();
         if (exchange.getRequestMethod().equals("GET")) {
             Charge found = chargesByKey.get(key);
-            reply(exchange, found != null ? 200 : 404, found != null ? found.receipt() : "none");
+            boolean cannotTell = mishaps.get(referencesByKey.getOrDefault(key, "")) == Mishap.LOSE_TRACK;
+            reply(exchange, found != null ? 200 : cannotTell ? 503 : 404, found != null ? found.receipt() : "none");
             return;
         }
         String[] order = body(exchange).split(" ", 2);
@@ -109,6 +113,11 @@ final class StandInGateway implements AutoCloseable {
         Mishap mishap = mishaps.get(charge.reference());
         if (mishap == Mishap.REFUSE || mishap == Mishap.DECLINE) {
             reply(exchange, mishap == Mishap.REFUSE ? 429 : 402, "no");
+            return;
+        }
+        if (mishap == Mishap.LOSE_TRACK) {
+            referencesByKey.put(key, charge.reference());
+            exchange.close();
             return;
         }
         if (mishap != Mishap.LOSE_REQUEST) {

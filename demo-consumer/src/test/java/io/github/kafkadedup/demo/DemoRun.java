@@ -4,6 +4,7 @@ import static io.github.kafkadedup.test.Conditions.eventually;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.boot.DedupAutoConfiguration;
 import io.github.kafkadedup.kafka.DedupKafkaAutoConfiguration;
 import io.github.kafkadedup.test.DatabaseKind;
@@ -40,6 +41,7 @@ final class DemoRun implements AutoCloseable {
     private static final int ORDERS = 3000;
     private static final int REFUSED = 700;
     private static final int KILLED = 1500;
+    private static final int DOUBTFUL = ORDERS + 1;
 
     private static final Map<String, String> TOPICS_OF_GROUPS =
             new TreeMap<>(Map.of("fulfil", "orders", "points", "order-paid"));
@@ -102,6 +104,22 @@ final class DemoRun implements AutoCloseable {
         service.restart();
         awaitConsumed();
         gateway.mend(reference(REFUSED));
+        if (guarded) {
+            leaveACaseOfEachReason();
+        }
+    }
+
+    private void leaveACaseOfEachReason() {
+        say("sending one order that the gateway loses track of, and one without an id");
+        gateway.arrange(reference(DOUBTFUL), StandInGateway.Mishap.LOSE_TRACK);
+        topics.send(order(DOUBTFUL, 0));
+        topics.send(Topics.record(
+                "orders",
+                "customer-0",
+                "{\"shop\": \"acme\", \"orderId\": \"\", \"customer\": \"customer-0\", \"cents\": 900}"));
+        awaitWithProgress(() -> db.number("SELECT COUNT(DISTINCT reason) FROM dedup_case WHERE closed_ms IS NULL")
+                        == Reason.values().length
+                && db.number("SELECT COUNT(*) FROM dedup_case WHERE step = 'charge' AND closed_ms IS NULL") == 1);
     }
 
     private void sendOrders() {
@@ -219,10 +237,14 @@ final class DemoRun implements AutoCloseable {
     /** Does what the person on call would. */
     void settle() {
         say("the reconciler has settled "
-                + db.number("SELECT COUNT(DISTINCT case_id) FROM dedup_case_event WHERE actor = 'reconciler'")
+                + db.number(
+                        "SELECT COUNT(DISTINCT case_id) FROM dedup_case_event WHERE actor = 'reconciler' AND action <> 'cannot tell'")
                 + " doubtful charges; the gateway takes order " + REFUSED + " again");
         dedup("status");
-        dedup("resolve", "--scope", "fulfil", "--reason", "CONFLICT", "--as", "discarded", "--yes");
+        dedup("cases", "--scope", "fulfil", "--groups");
+        for (String reason : List.of("CONFLICT", "NO_KEY", "UNKNOWN")) {
+            dedup("resolve", "--scope", "fulfil", "--reason", reason, "--as", "discarded", "--yes");
+        }
         dedup("replay", "--scope", "fulfil", "--from-topic", "--bootstrap-server", Servers.kafka(), "--yes");
         awaitWithProgress(() -> db.number("SELECT COUNT(*) FROM dedup_case WHERE closed_ms IS NULL") == 0);
         awaitConsumed();
@@ -295,15 +317,17 @@ final class DemoRun implements AutoCloseable {
     }
 
     String invitation() {
-        long failed = db.number("SELECT MIN(id) FROM dedup_case WHERE reason = 'FAILED' AND closed_ms IS NULL");
+        Function<Reason, Long> first = reason ->
+                db.number("SELECT MIN(id) FROM dedup_case WHERE reason = ? AND closed_ms IS NULL", reason.name());
         return """
 
-                Everything is still running, with open cases. In another terminal, try:
+                Everything is still running, with a case of each reason. In another terminal, try:
 
                   export DEDUP_URL='%s' DEDUP_USER=%s
                   ./dedup status
                   ./dedup cases --scope fulfil
-                  ./dedup show %d
+                  ./dedup show %d    # a conflict
+                  ./dedup show %d    # a doubtful step
                   ./dedup find --scope fulfil acme 1042
                   ./dedup console
                   ./dedup resolve --scope fulfil --reason CONFLICT --as discarded
@@ -312,7 +336,14 @@ final class DemoRun implements AutoCloseable {
                   export SERVICE=%s GATEWAY_TOKEN=%s
                   curl -i $SERVICE/api/orders -H 'Idempotency-Key: 1' --json '{"customer": "c-1", "cents": 2500}'
 
-                Ctrl-C stops it all.""".formatted(db.url(), db.server().user(), failed, Servers.kafka(), url, token);
+                Ctrl-C stops it all.""".formatted(
+                        db.url(),
+                        db.server().user(),
+                        first.apply(Reason.CONFLICT),
+                        first.apply(Reason.UNKNOWN),
+                        Servers.kafka(),
+                        url,
+                        token);
     }
 
     @Override

@@ -24,6 +24,8 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.test.context.SpringBootTest;
 import org.springframework.context.ApplicationContext;
@@ -138,20 +140,30 @@ class PaymentsTest {
                 .isInstanceOf(HttpClientErrorException.Unauthorized.class);
     }
 
-    @Test
-    void theAlertRulesUseOnlyMetersThatTheServiceExports() throws IOException {
+    @ParameterizedTest
+    @ValueSource(strings = {"alerts.yaml", "dashboard.json"})
+    void theAlertRulesAndTheDashboardUseOnlyMetersAndLabelsThatTheServiceExports(String file) throws IOException {
         String scrape = RestClient.create(URL)
                 .get()
                 .uri("/actuator/prometheus")
                 .retrieve()
                 .body(String.class);
-        List<String> used = Pattern.compile("dedup_\\w+")
-                .matcher(Files.readString(Path.of("../docker/alerts.yaml")))
+        // A label that is grouped by, the meter, and a label that is selected by.
+        List<MatchResult> used = Pattern.compile("(?:by \\(([\\w, ]+)\\) [\\w(]*?)?(dedup_\\w+)(?:\\{(\\w+))?")
+                .matcher(Files.readString(Path.of("../docker", file)))
                 .results()
-                .map(MatchResult::group)
                 .toList();
 
-        assertThat(used).isNotEmpty().allSatisfy(meter -> assertThat(scrape).containsPattern("(?m)^" + meter + "[{ ]"));
+        assertThat(used).hasSizeGreaterThan(10).allSatisfy(use -> {
+            String meter = "(?m)^" + use.group(2);
+            assertThat(scrape).containsPattern(meter + "[{ ]");
+            Pattern.compile("\\w+")
+                    .matcher(use.group(1) + " " + use.group(3))
+                    .results()
+                    .map(MatchResult::group)
+                    .filter(label -> !label.matches("null|instance"))
+                    .forEach(label -> assertThat(scrape).containsPattern(meter + "\\{(.*,)?" + label + "="));
+        });
         assertThat(RestClient.create(URL)
                         .get()
                         .uri("/actuator/health")
