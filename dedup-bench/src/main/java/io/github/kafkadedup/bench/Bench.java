@@ -1,5 +1,6 @@
 package io.github.kafkadedup.bench;
 
+import io.github.kafkadedup.bench.console.ConsoleBench;
 import io.github.kafkadedup.bench.faults.FaultsCommand;
 import io.github.kafkadedup.bench.speed.BacklogBench;
 import io.github.kafkadedup.bench.speed.CasesBench;
@@ -27,6 +28,7 @@ import picocli.CommandLine.Command;
             StepsBench.class,
             ScaleBench.class,
             CasesBench.class,
+            ConsoleBench.class,
             FaultsCommand.class
         })
 public final class Bench {
