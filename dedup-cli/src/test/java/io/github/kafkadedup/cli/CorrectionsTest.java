@@ -74,6 +74,8 @@ class CorrectionsTest {
 
         correct(1, payment(7, "mended"));
         eventually(() -> assertThat(office.open()).containsExactly(Reason.NO_KEY));
+        correct(3, payment(null, "still no id"));
+        eventually(() -> assertThat(office.dedup("show", "3").out()).contains("The corrected record has no key"));
         correct(3, payment(8, "no id"));
         eventually(() -> assertThat(office.open()).isEmpty());
 

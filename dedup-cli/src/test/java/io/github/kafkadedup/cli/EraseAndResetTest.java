@@ -100,6 +100,37 @@ class EraseAndResetTest {
     }
 
     @Test
+    void aKeyIsNotTakenForAnotherRecordsMessageIdNorASharedKeysCaseDiscarded() {
+        office.pay("a", 1001, "fine");
+        office.send("b", "acme | 1001", "{\"shop\":\"acme\",\"orderId\":77,\"note\":\"refused\"}");
+        office.pay("other-customer", 5, "refused");
+        office.pay("secret-customer", 5, "refused secret");
+        office.send("c", "acme | 1001", "{\"shop\":\"acme\",\"orderId\":78,\"note\":\"refused\"}");
+
+        assertThat(office.dedup("erase", "--scope", office.scope, "--yes", "acme | 1001")
+                        .err())
+                .contains("could mean 2 keys");
+        dedup("", "erase --yes acme 1001");
+        dedup("", "erase --yes --kafka-key secret-customer");
+
+        assertThat(office.dump()).doesNotContain("secret");
+        assertThat(office.dedup("cases", "--json").json().findValuesAsString("id"))
+                .containsExactly("1", "2", "4");
+    }
+
+    @Test
+    void aConflictWhoseReplayEndedInDoubtIsStillErasedWithItsKey() {
+        office.pay("a", "secret", "fine");
+        office.pay("a", "secret", "timeout");
+        office.dedup("replay", "1", "--yes");
+        eventually(() -> assertThat(office.open()).containsExactly(Reason.UNKNOWN));
+
+        dedup("", "erase --yes acme secret");
+
+        assertThat(office.dump()).doesNotContain("secret");
+    }
+
+    @Test
     void theResultsOfStepsAreErased() {
         try (Checkout checkout = new Checkout(office)) {
             checkout.order("first");

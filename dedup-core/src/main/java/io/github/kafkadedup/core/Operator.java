@@ -134,8 +134,7 @@ public final class Operator {
      */
     public Found find(String scope, List<String> parts) {
         String name = scope(scope).name();
-        Set<UUID> keys = KeySpellings.lookUp(store.tables().keySearch(), name, List.of(parts))
-                .get(0);
+        Set<UUID> keys = KeySpellings.lookUp(store.tables().keySearch(), name, parts);
         return keys.isEmpty()
                 ? new Found(List.of(), List.of())
                 : new Found(store.tables().inbox().statuses(keys), views(queries.ofKeys(name, keys, MOST_FOUND)));

@@ -93,8 +93,11 @@ class ForgettingTest extends StoreContract {
             assertThatThrownBy(() -> new Records(instance, TRANSACTIONAL, false, rig::book))
                     .hasMessageContaining("has begun and not ended");
         }
+        eventually(() -> assertThat(records.send("a"))
+                .as("in the instance that stayed up")
+                .isInstanceOf(Outcome.Deferred.class));
         rig.operator().reset(Rig.SCOPE, INTENT);
         assertThat(rig.db.number("SELECT COUNT(*) FROM dedup_inbox")).isZero();
-        assertThat(new Records(rig, TRANSACTIONAL, false).send("a")).isInstanceOf(Outcome.Ran.class);
+        assertThat(Rig.untilSettled(() -> records.send("a"))).isInstanceOf(Outcome.Ran.class);
     }
 }

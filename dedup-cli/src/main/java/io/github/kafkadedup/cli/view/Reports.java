@@ -21,8 +21,9 @@ public final class Reports {
             lines.add(erasure.notFound() + " key(s) that you gave are not known in this scope.");
         }
         if (erasure.running() > 0) {
-            lines.add("NOT ERASED: " + erasure.running()
-                    + " key(s) or case(s) have an attempt running. Erase again when it has ended.");
+            lines.add(
+                    "NOT ERASED: " + erasure.running()
+                            + " key(s) or case(s) have an attempt running, or a doubt that concerns another Kafka key too. Erase again when that has ended.");
         }
         erasure.outOfReach().forEach(place -> lines.add("Out of reach: " + place));
         return lines;

@@ -31,6 +31,8 @@ ALTER TABLE dedup_case ADD COLUMN /*M! IF NOT EXISTS */ conflict LONGBLOB, ALGOR
 ALTER TABLE dedup_case ADD COLUMN /*M! IF NOT EXISTS */ differences VARCHAR(500), ALGORITHM = INSTANT;
 -- a digest of what was ignored in that comparison
 ALTER TABLE dedup_case ADD COLUMN /*M! IF NOT EXISTS */ compared_with INT, ALGORITHM = INSTANT;
+-- the key that a CONFLICT had, before its replay under its position ended in doubt
+ALTER TABLE dedup_case ADD COLUMN /*M! IF NOT EXISTS */ former_key BINARY(16), ALGORITHM = INSTANT;
 -- as the application last declared them
 ALTER TABLE dedup_scope ADD COLUMN /*M! IF NOT EXISTS */ effects VARCHAR(20), ALGORITHM = INSTANT;
 -- true while accept-key-change is still set after the change that it accepted

@@ -31,6 +31,8 @@ ALTER TABLE dedup_case ADD COLUMN IF NOT EXISTS conflict BYTEA;
 ALTER TABLE dedup_case ADD COLUMN IF NOT EXISTS differences VARCHAR(500);
 -- a digest of what was ignored in that comparison
 ALTER TABLE dedup_case ADD COLUMN IF NOT EXISTS compared_with INT;
+-- the key that a CONFLICT had, before its replay under its position ended in doubt
+ALTER TABLE dedup_case ADD COLUMN IF NOT EXISTS former_key UUID;
 -- as the application last declared them
 ALTER TABLE dedup_scope ADD COLUMN IF NOT EXISTS effects VARCHAR(20);
 -- true while accept-key-change is still set after the change that it accepted

@@ -45,9 +45,9 @@ final class CaseReplay implements Replay {
     @Override
     public Outcome<Object> run(Operation decoded, Work work) {
         Case parked = parked();
-        if (original.kept() == Original.Kept.CORRECTED
-                && doubtful == null
-                && !decoded.hash().equals(parked.key().hash())) {
+        boolean sameKey =
+                decoded.hash().equals(parked.key().hash()) && decoded.key().source() != KeySource.NONE;
+        if (original.kept() == Original.Kept.CORRECTED && doubtful == null && !sameKey) {
             return changeKey(decoded);
         }
         // The stored key stands, unless the record could not be read when it was parked.

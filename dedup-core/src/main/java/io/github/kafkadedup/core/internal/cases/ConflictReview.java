@@ -1,5 +1,7 @@
 package io.github.kafkadedup.core.internal.cases;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Original;
@@ -73,18 +75,21 @@ public final class ConflictReview {
         }
         Conflict before = queries.conflict(stored.id());
         Original own = queries.original(stored.id());
-        Conflict now = engine.comparison()
-                .explain(
-                        row,
-                        before,
-                        new RecordSource.Sent(position.topic(), own),
-                        parked.key().source());
+        RecordSource.Sent sent = new RecordSource.Sent(position.topic(), own);
+        Conflict now =
+                engine.comparison().explain(row, before, sent, parked.key().source());
         boolean cured = now.first().kept().hasBytes()
                 && own.kept().hasBytes()
                 && now.differences().isEmpty()
-                && (before == null || !before.differences().isEmpty());
+                && (before == null || !before.differences().isEmpty())
+                && source.haveSameContent(
+                        new RecordSource.Sent(
+                                Position.parse(requireNonNull(row.position())).topic(), now.first()),
+                        sent,
+                        parked.key().source(),
+                        true);
         if (!cured || (row.conflicted() && hasOtherConflicts(stored))) {
-            scope.tables().waitingAtMost(2).cases().explain(scope.name(), parked.position(), now, source.comparison());
+            engine.comparison().store(now, parked.position(), row);
         } else if (row.isFinal()) {
             scope.store()
                     .inTransaction(tables -> tables.waitingAtMost(2)

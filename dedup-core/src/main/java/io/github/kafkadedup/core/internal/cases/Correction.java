@@ -92,7 +92,8 @@ public final class Correction {
         if (wanted != null && wanted.isFinal() && wanted.isAt(parked.position())) {
             throw new NeedsPerson("The correction goes back to a key that an earlier correction has given up");
         }
-        if (parked.key().source() != KeySource.NONE) {
+        // A position has no copies, and should the record turn out a CONFLICT, its replay needs that key.
+        if (parked.key().source() != KeySource.NONE && parked.key().source() != KeySource.POSITION) {
             Operation faulty =
                     Operation.ofCall(parked.key(), taken.fingerprint()).with(parked.key(), parked.position());
             tables.inbox()

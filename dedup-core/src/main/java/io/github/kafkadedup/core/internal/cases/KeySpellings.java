@@ -4,6 +4,7 @@ import io.github.kafkadedup.core.internal.store.KeySearch;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.key.Text;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -24,38 +25,62 @@ public final class KeySpellings {
 
     private KeySpellings() {}
 
-    /** Returns for each key the stored ones that it means: as it was given, or only if there is none, read in other ways. */
-    public static List<Set<UUID>> lookUp(KeySearch search, String scope, List<List<String>> keys) {
+    /** Returns the stored keys that one may mean: as it was given and as a case's message id, or else read in other ways. */
+    public static Set<UUID> lookUp(KeySearch search, String scope, List<String> parts) {
+        List<Set<UUID>> readings = readings(search, scope, List.of(parts)).get(0);
+        Set<UUID> found = new HashSet<>(readings.get(0));
+        found.addAll(readings.get(1));
+        return found.isEmpty() ? readings.get(2) : found;
+    }
+
+    /** Returns for each key the stored ones of its first reading that has any. It refuses a guess between several. */
+    public static List<Set<UUID>> lookUpForCertain(KeySearch search, String scope, List<List<String>> keys) {
+        List<List<Set<UUID>>> all = readings(search, scope, keys);
+        return IntStream.range(0, keys.size())
+                .mapToObj(i -> {
+                    List<Set<UUID>> readings = all.get(i);
+                    Set<UUID> first = readings.stream()
+                            .filter(found -> !found.isEmpty())
+                            .findFirst()
+                            .orElse(Set.of());
+                    Assert.isTrue(
+                            first.size() < 2 || !readings.get(0).isEmpty(),
+                            () -> "'" + Key.label(keys.get(i)) + "' could mean " + first.size()
+                                    + " keys. Find them, and give each by its hash or in its parts");
+                    return first;
+                })
+                .toList();
+    }
+
+    /** Returns for each key what is stored under it as given, under it as a case's message id or position, and under its other spellings. */
+    private static List<List<Set<UUID>>> readings(KeySearch search, String scope, List<List<String>> keys) {
         List<List<Set<UUID>>> candidates =
                 keys.stream().map(parts -> candidates(scope, parts)).toList();
+        Set<UUID> known = search.known(
+                scope,
+                candidates.stream()
+                        .flatMap(List::stream)
+                        .flatMap(Set::stream)
+                        .distinct()
+                        .toList());
+        candidates.forEach(ofOne -> ofOne.forEach(hashes -> hashes.retainAll(known)));
         List<String> labels =
                 keys.stream().map(parts -> Key.label(parts).strip()).toList();
+        Map<String, Set<UUID>> ofCases = new HashMap<>();
         // An id that was cut short for its label could be another's.
-        List<String> whole = labels.stream()
-                .filter(label -> label.length() < LONGEST_LABEL - 1)
+        search.ofCases(
+                        scope,
+                        labels.stream()
+                                .filter(label -> label.length() < LONGEST_LABEL - 1)
+                                .toList())
+                .forEach(found -> ofCases.computeIfAbsent(found.getKey(), unused -> new HashSet<>())
+                        .add(found.getValue()));
+        return IntStream.range(0, keys.size())
+                .mapToObj(i -> List.of(
+                        candidates.get(i).get(0),
+                        ofCases.getOrDefault(labels.get(i), Set.of()),
+                        candidates.get(i).get(1)))
                 .toList();
-        for (Map.Entry<String, UUID> ofCase : search.ofCases(scope, whole)) {
-            IntStream.range(0, keys.size())
-                    .filter(i -> labels.get(i).equals(ofCase.getKey()))
-                    .forEach(i -> candidates.get(i).get(0).add(ofCase.getValue()));
-        }
-        List<Set<UUID>> found =
-                keys.stream().<Set<UUID>>map(unused -> new HashSet<>()).toList();
-        for (int reading : new int[] {0, 1}) {
-            List<Integer> open = IntStream.range(0, keys.size())
-                    .filter(i -> found.get(i).isEmpty())
-                    .boxed()
-                    .toList();
-            Set<UUID> known = search.known(
-                    scope,
-                    open.stream()
-                            .flatMap(i -> candidates.get(i).get(reading).stream())
-                            .toList());
-            open.forEach(i -> candidates.get(i).get(reading).stream()
-                    .filter(known::contains)
-                    .forEach(found.get(i)::add));
-        }
-        return found;
     }
 
     private static List<Set<UUID>> candidates(String scope, List<String> parts) {

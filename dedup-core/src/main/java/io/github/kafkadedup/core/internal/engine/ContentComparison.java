@@ -6,8 +6,8 @@ import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.store.CaseQueries;
-import io.github.kafkadedup.core.internal.store.ErasedRows;
 import io.github.kafkadedup.core.internal.store.Store;
+import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.key.Difference;
 import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.KeySource;
@@ -91,12 +91,7 @@ public final class ContentComparison {
         RecordSource source = requireNonNull(scope.source());
         Position there = Position.parseOrNull(row.position());
         // Reading it again would bring erased text back into the database.
-        boolean erased = scope.tables()
-                .inbox()
-                .status(row.hash())
-                .filter(key -> key.label().equals(ErasedRows.ERASED))
-                .isPresent();
-        if (there == null || erased) {
+        if (there == null || scope.tables().erased().isErased(row.hash())) {
             return new Conflict(row.position(), Original.NONE, List.of());
         }
         Original first = earlier != null
@@ -110,6 +105,20 @@ public final class ContentComparison {
                         : List.of();
         boolean fits = first.value() == null || first.value().length <= LARGEST_KEPT;
         return new Conflict(row.position(), fits ? first : Original.NONE, differences);
+    }
+
+    /** Stores it in a statement of its own, so that two large records need not fit into one. */
+    public void store(Conflict conflict, String position, InboxRow row) {
+        Tables tables = scope.tables().waitingAtMost(2);
+        tables.cases()
+                .explain(
+                        scope.name(),
+                        position,
+                        conflict,
+                        requireNonNull(scope.source()).comparison());
+        if (tables.erased().isErased(row.hash())) {
+            tables.erased().eraseFirstRecords(List.of(row.hash()));
+        }
     }
 
     private Original bytesAt(RecordSource source, Position position) {

@@ -3,6 +3,7 @@ package io.github.kafkadedup.core.internal.engine;
 import io.github.kafkadedup.core.Outcome.Obstacle;
 import io.github.kafkadedup.core.internal.jdbc.ReservedConnection;
 import java.time.Duration;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
@@ -12,6 +13,7 @@ import org.jspecify.annotations.Nullable;
 public final class DeliveryGate {
     private final AtomicInteger running = new AtomicInteger();
     private volatile @Nullable ReservedConnection reserved;
+    private volatile Set<String> resetting = Set.of();
     private volatile boolean open = true;
     private volatile boolean takesRecords = true;
 
@@ -60,6 +62,15 @@ public final class DeliveryGate {
 
     public boolean takesRecords() {
         return open && takesRecords;
+    }
+
+    /** Names the scopes whose reset has begun and not ended. They would skip the records whose keys are still there. */
+    public void setResetting(Set<String> scopes) {
+        resetting = scopes;
+    }
+
+    public boolean isResetting(String scope) {
+        return resetting.contains(scope);
     }
 
     public void stopRecords() {

@@ -56,14 +56,7 @@ record Dispositions(ScopeContext scope, ContentComparison comparison) {
         }
         Conflict why = comparison.explain(row, operation);
         Outcome<Object> parked = new CaseOpener(scope).conflict(operation, row);
-        // A statement of its own, so that two large records need not fit into one.
-        scope.tables()
-                .cases()
-                .explain(
-                        scope.name(),
-                        requireNonNull(operation.position()),
-                        why,
-                        requireNonNull(scope.source()).comparison());
+        comparison.store(why, requireNonNull(operation.position()), row);
         return parked;
     }
 

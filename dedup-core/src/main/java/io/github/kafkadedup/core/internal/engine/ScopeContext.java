@@ -36,7 +36,7 @@ public record ScopeContext(
         FinishedJournals finishedJournals) {
     /** Tells whether more of its work may begin. A shutdown stops records first, and calls once the web server has stopped. */
     public boolean takesWork() {
-        return source() == null ? gate.isOpen() : gate.takesRecords();
+        return (source() == null ? gate.isOpen() : gate.takesRecords()) && !gate.isResetting(name());
     }
 
     public String name() {

@@ -59,7 +59,8 @@ public final class Eraser {
         return recorded(
                 List.of(),
                 () -> inParts(given, some -> {
-                    List<Set<UUID>> meant = KeySpellings.lookUp(store.tables().keySearch(), scope.name(), some);
+                    List<Set<UUID>> meant =
+                            KeySpellings.lookUpForCertain(store.tables().keySearch(), scope.name(), some);
                     notFound += meant.stream().filter(Set::isEmpty).count();
                     List<UUID> hashes = meant.stream()
                             .flatMap(Set::stream)
@@ -67,7 +68,7 @@ public final class Eraser {
                             .distinct()
                             .toList();
                     if (!hashes.isEmpty()) {
-                        erase(hashes, store.tables().caseQueries().ofKeys(scope.name(), hashes, Integer.MAX_VALUE));
+                        erase(hashes, store.tables().erased().casesOfKeys(scope.name(), hashes));
                     }
                 }));
     }
@@ -124,18 +125,30 @@ public final class Eraser {
                     .map(StoredCase::id)
                     .sorted(Comparator.reverseOrder())
                     .toList();
-            List<Long> refused = latestFirst.stream().filter(id -> !discard(id)).toList();
-            discarded -= refused.stream().filter(id -> !discard(id)).count();
+            Set<Long> all = Set.copyOf(latestFirst);
+            List<Long> refused =
+                    latestFirst.stream().filter(id -> !discard(id, all)).toList();
+            discarded -= refused.stream().filter(id -> !discard(id, all)).count();
         }
     }
 
-    private boolean discard(long id) {
+    private boolean discard(long id, Set<Long> beingErased) {
         HistoryEntry history = HistoryEntry.byPerson(intent.who(), Decision.DISCARD, ErasedRows.ERASED);
         return unlessBusy(tables -> {
             StoredCase now = tables.caseQueries().byId(id);
-            return now == null
-                    || !now.state().open()
-                    || DecisionApplier.submit(tables, now.view(), Decision.DISCARD, null, false, history)
+            if (now == null || !now.state().open()) {
+                return true;
+            }
+            // Discarding the key would end another Kafka key's record too. And a doubt must keep a case.
+            boolean shared = now.standsForItsKey()
+                    && tables.caseQueries().lockOpen(now.view().key().hash()).stream()
+                            .anyMatch(other -> other.standsForItsKey() && !beingErased.contains(other.id()));
+            if (shared && now.reason() != Reason.UNKNOWN) {
+                tables.cases().close(now, history);
+                return true;
+            }
+            return !shared
+                    && DecisionApplier.submit(tables, now.view(), Decision.DISCARD, null, false, history)
                             == Decision.Result.APPLIED;
         });
     }
@@ -173,6 +186,7 @@ public final class Eraser {
             erased[0] = tables.erased().eraseKeys(hashes);
             return true;
         });
+        store.tables().erased().eraseFirstRecords(hashes);
         keys += done ? erased[0] : 0;
         running += Math.max(0, rows.size() - (done ? erased[0] : 0));
     }

@@ -12,7 +12,6 @@ import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.operator.Intent;
 import io.github.kafkadedup.core.operator.Reset;
 import java.time.Duration;
-import java.util.EnumSet;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import org.springframework.util.Assert;
@@ -39,8 +38,9 @@ public record Resetter(Store store, ScopeInfo scope, Intent intent) {
         }
         requireNoListener("");
         ScopeRows.Keys keys = tables.scopeRows().keys(name);
+        // No application starts before a reset that has begun is ended.
         Assert.state(
-                keys.running() == 0,
+                keys.running() == 0 || tables.scopes().resetting().contains(name),
                 "Scope " + name + " has " + keys.running()
                         + " attempt(s) that never ended. Start the application, which makes cases of them, and decide those first");
         Reset reset = new Reset(
@@ -87,7 +87,7 @@ public record Resetter(Store store, ScopeInfo scope, Intent intent) {
     private void deleteKeys(long before, String unfinished) {
         Tables tables = store.tables();
         long deleted = 0;
-        for (State state : EnumSet.complementOf(EnumSet.of(State.PROCESSING))) {
+        for (State state : State.values()) {
             // Going on from the last time skips the dead index entries of the rows that are gone.
             for (var some = tables.scopeRows().oldestKeys(scope.name(), state, 0, before);
                     !some.isEmpty();

@@ -92,7 +92,7 @@ public final class Engines implements EngineRegistry {
         redis().ifPresent(client -> client.connect());
         BackgroundJobs background = new BackgroundJobs();
         outbox = new Outbox(store, application, background.lanes());
-        presence = new Presence(store);
+        presence = new Presence(store, gate);
         jobs = new ScopeJobs(background, store, gate, outbox, presence, redis);
     }
 

@@ -3,6 +3,7 @@ package io.github.kafkadedup.core.internal.runtime;
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.InboxException;
+import io.github.kafkadedup.core.internal.engine.DeliveryGate;
 import io.github.kafkadedup.core.internal.engine.ScopeContext;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.store.Store;
@@ -15,19 +16,23 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Collectors;
+import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Keeps the database told which scopes this instance takes work for, so that none is reset under it. */
 final class Presence {
+    private static final Logger LOG = LoggerFactory.getLogger(Presence.class);
     private static final Duration RENEWAL = Duration.ofSeconds(10);
 
     private final long id = ThreadLocalRandom.current().nextLong();
     private final Store store;
+    private final DeliveryGate gate;
     private final Map<String, ScopeContext> scopes = new ConcurrentHashMap<>();
     private volatile Set<String> written = Set.of();
     private volatile long writtenAt;
 
-    Presence(Store store) {
+    Presence(Store store, DeliveryGate gate) {
+        this.gate = gate;
         this.store = store;
     }
 
@@ -48,18 +53,32 @@ final class Presence {
     private Set<String> serving() {
         return scopes.values().stream()
                 .filter(scope -> scope.gate().isOpen()
+                        && !scope.gate().isResetting(scope.name())
                         && (scope.source() == null
                                 || requireNonNull(scope.source()).isReady()))
                 .map(ScopeContext::name)
                 .collect(Collectors.toSet());
     }
 
+    /** A scope whose listeners are stopped may be reset at any moment, and must know of that before they start again. */
     boolean isDue() {
+        return needsWriting() || written.size() < scopes.size();
+    }
+
+    private boolean needsWriting() {
         return !serving().equals(written) || (!written.isEmpty() && System.nanoTime() - writtenAt > RENEWAL.toNanos());
     }
 
     synchronized void update() {
-        write(serving());
+        if (needsWriting()) {
+            write(serving());
+        }
+        Set<String> resetting = store.tables().waitingAtMost(2).scopes().resetting();
+        resetting.stream()
+                .filter(name -> scopes.containsKey(name) && !gate.isResetting(name))
+                .forEach(name -> LOG.warn(
+                        "Scope {} is being reset, and takes no work until dedup reset has run to its end", name));
+        gate.setResetting(resetting);
     }
 
     /** A shutdown does not wait for a database that is away. What was written then runs out by itself. */
@@ -79,7 +98,7 @@ final class Presence {
         try {
             update();
         } catch (InboxException | LostRace e) {
-            LoggerFactory.getLogger(Presence.class).debug("The instance could not sign off: {}", Failures.outline(e));
+            LOG.debug("The instance could not sign off: {}", Failures.outline(e));
         }
     }
 

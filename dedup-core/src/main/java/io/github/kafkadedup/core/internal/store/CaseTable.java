@@ -101,7 +101,13 @@ public record CaseTable(Session session) {
 
     /** Parks a record in the case that its position already has, open or closed. */
     public void reopen(StoredCase stored, Entry entry) {
-        write(stored, stored.state().parkedAs(entry.state()), entry.columns(), entry.history());
+        Columns columns =
+                entry.columns().set("conflict", null).set("differences", null).set("compared_with", null);
+        if (stored.reason() == Reason.CONFLICT
+                && !entry.operation().hash().equals(stored.view().key().hash())) {
+            columns.set("former_key", stored.view().key().hash());
+        }
+        write(stored, stored.state().parkedAs(entry.state()), columns, entry.history());
         if (stored.order() != null && entry.order() == null) {
             wakeOldest(stored.order());
         }
@@ -238,7 +244,7 @@ public record CaseTable(Session session) {
                 .update(
                         session,
                         "dedup_case",
-                        "scope = ? AND first_position = ? AND closed_ms IS NULL",
+                        "scope = ? AND first_position = ? AND reason = 'CONFLICT' AND closed_ms IS NULL",
                         scope,
                         position);
     }

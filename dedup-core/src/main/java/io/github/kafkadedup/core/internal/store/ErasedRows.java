@@ -34,13 +34,31 @@ public record ErasedRows(Session session) {
                 .where("key_hash IN (?) AND record_key_digest IS NULL AND record_key IS NULL", keys);
     }
 
-    /** Leaves out rows whose attempt has not ended, and returns how many it has erased. */
-    public int eraseKeys(Collection<UUID> keys) {
-        // A conflict that stays open, as that of another Kafka key does, has a copy of the first record.
+    public List<StoredCase> casesOfKeys(String scope, Collection<UUID> keys) {
+        return new CaseQueries(session)
+                .where("scope = ? AND (key_hash IN (?) OR former_key IN (?))", scope, keys, keys);
+    }
+
+    public boolean isErased(UUID key) {
+        return new InboxTable(session)
+                .status(key)
+                .filter(status -> status.label().equals(ERASED))
+                .isPresent();
+    }
+
+    /**
+     * A conflict that stays open, as that of another Kafka key does, has a copy of the first record. This runs after the labels
+     * have committed, and whoever stores such a copy looks at the label afterwards. So one of the two removes it.
+     */
+    public void eraseFirstRecords(Collection<UUID> keys) {
         session.update(
                 "UPDATE dedup_case SET conflict = ?, differences = '' WHERE key_hash IN (?) AND conflict IS NOT NULL",
                 Json.write(new Conflict(null, Original.NONE, List.of())),
                 keys);
+    }
+
+    /** Leaves out rows whose attempt has not ended, and returns how many it has erased. */
+    public int eraseKeys(Collection<UUID> keys) {
         return session.update("""
                 UPDATE dedup_inbox SET key_label = ?, result = NULL, error = NULL, changed_ms = changed_ms + 1
                 WHERE key_hash IN (?) AND state NOT IN ('PROCESSING', 'UNKNOWN')

@@ -10,6 +10,7 @@ import io.github.kafkadedup.core.key.Text;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.CollectionUtils;
@@ -120,6 +121,10 @@ public record ScopeTable(Session session) {
                 "SELECT " + flag + " FROM dedup_scope WHERE scope = ? FOR UPDATE",
                 (row, n) -> row.getBoolean(1),
                 scope);
+    }
+
+    public Set<String> resetting() {
+        return Set.copyOf(session.query("SELECT scope FROM dedup_scope WHERE resetting", (row, n) -> row.getString(1)));
     }
 
     public void set(String scope, Flag flag, boolean value) {

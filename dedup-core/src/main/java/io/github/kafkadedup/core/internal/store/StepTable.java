@@ -17,6 +17,8 @@ import org.jspecify.annotations.Nullable;
  * which its own steps have written since it began.
  */
 public record StepTable(Session session) {
+    private static final int LEFT_OVERS_AT_A_TIME = 10_000;
+
     /** An entry of one key's journal. */
     public record Mark(UUID key, StepEntry entry) {}
 
@@ -112,16 +114,16 @@ public record StepTable(Session session) {
         session.deleteByKey("dedup_step", "key_hash", keys);
     }
 
-    /** Deletes the journals of work that is over, which a crash after its commit leaves. Tells whether there were any. */
+    /** Deletes the journals of work that is over, which a crash after its commit leaves. Tells whether there may be more. */
     public boolean deleteLeftOvers() {
         String sql = """
                 SELECT DISTINCT key_hash FROM dedup_step s
                 WHERE (SELECT COUNT(*) FROM dedup_inbox i
                        WHERE i.key_hash = s.key_hash AND i.state NOT IN ('SUCCEEDED', 'DISCARDED')) = 0
-                LIMIT 10000
+                LIMIT ?
                 """;
-        List<UUID> keys = session.query(sql, (row, n) -> Session.hash(row.getObject(1)));
+        List<UUID> keys = session.query(sql, (row, n) -> Session.hash(row.getObject(1)), LEFT_OVERS_AT_A_TIME);
         delete(keys);
-        return !keys.isEmpty();
+        return keys.size() == LEFT_OVERS_AT_A_TIME;
     }
 }

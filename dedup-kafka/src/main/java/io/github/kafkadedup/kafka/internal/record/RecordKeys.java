@@ -141,6 +141,9 @@ public final class RecordKeys {
     /** Compares what a fingerprint covers, but as the producer sent it. */
     public boolean haveSameContent(
             RecordSource.Sent first, RecordSource.Sent second, KeySource source, boolean everyHeader) {
+        if (ignore.contains("*")) {
+            return true;
+        }
         // A deserializer may pick the type by topic as well as by a header.
         boolean topicsAgree = first.topic().equals(second.topic()) || (acrossTopics && !everyHeader);
         return topicsAgree
