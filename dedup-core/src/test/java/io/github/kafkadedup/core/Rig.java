@@ -88,11 +88,11 @@ final class Rig implements AutoCloseable {
         return operator().decide(parked, decision, "tester", "because");
     }
 
-    /** Makes owners look frozen: for everybody else their claims run out after 200 ms, and they do not notice. */
+    /** Makes owners look frozen: for everybody else their claims run out after 1.1 s, and they do not notice. */
     void silenceOwners() {
         dataSource.intercept(call -> {
             if (call.sql().matches("(?s).*(FROM dedup_inbox i|EXPIRED_LEASES).*")) {
-                long old = System.currentTimeMillis() - 200;
+                long old = System.currentTimeMillis() - 1100;
                 db.jdbc()
                         .queryForList(
                                 "SELECT key_hash FROM dedup_inbox WHERE lease_ms > 0 AND changed_ms < ?",

@@ -22,7 +22,7 @@ import org.springframework.util.Assert;
 
 /** The claim commits before the work, so that an attempt which never reports back is known to have begun. */
 abstract sealed class LeasedAttempt extends Attempt permits ExternalAttempt, StepAttempt {
-    private static final long QUICK = Duration.ofMillis(100).toNanos();
+    private static final long QUICK = Duration.ofSeconds(1).toNanos();
     final Lease lease;
     final LeaseKeeper leases;
 
@@ -120,7 +120,7 @@ abstract sealed class LeasedAttempt extends Attempt permits ExternalAttempt, Ste
         transaction.requireStartStands();
         // A slow attempt may find its row UNKNOWN, and has more to write then.
         if (isOneNewKey()
-                && System.nanoTime() - lease.since < QUICK
+                && System.nanoTime() - lease.since < Math.min(QUICK, scope.lease().toNanos() / 4)
                 && lease.stands()
                 && scope.transaction().transaction().canCommitWithLastWrite()) {
             transaction.endWith(last -> LostRace.unless(succeedFrom(State.PROCESSING, last, claims.get(0))));
