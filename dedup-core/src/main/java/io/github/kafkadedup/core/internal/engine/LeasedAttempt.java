@@ -120,7 +120,8 @@ abstract sealed class LeasedAttempt extends Attempt permits ExternalAttempt, Ste
         transaction.requireStartStands();
         // A slow attempt may find its row UNKNOWN, and has more to write then.
         if (isOneNewKey()
-                && System.nanoTime() - lease.since < Math.min(QUICK, scope.lease().toNanos() / 4)
+                && System.nanoTime() - lease.since
+                        < Math.min(QUICK, scope.lease().toNanos() / 4)
                 && lease.stands()
                 && scope.transaction().transaction().canCommitWithLastWrite()) {
             transaction.endWith(last -> LostRace.unless(succeedFrom(State.PROCESSING, last, claims.get(0))));
