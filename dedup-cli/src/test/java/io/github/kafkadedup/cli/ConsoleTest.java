@@ -82,6 +82,8 @@ class ConsoleTest {
         page.screenshot("console-conflict");
         page.click("#tabs", "Recovering");
         page.expect("#list", "1053", "the worker, in 9m");
+        // The end of the outage would wake it.
+        office.db.jdbc().update("UPDATE dedup_case SET tries_left = 0, failures = 0, due_ms = NULL WHERE id = 7");
         page.click("#tabs", "Held");
         page.expect("#list", "1044", "behind #1");
         page.click("main", "#1");
@@ -106,13 +108,13 @@ class ConsoleTest {
         page.click("#tabs", "Waits");
         page.click(".groups", "ConnectException");
         page.click("main .bar", "Discard");
-        page.expect("dialog", "applies to 3 cases");
+        page.expect("dialog", "applies to 4 cases");
         office.broken = true;
         office.pay(markup, markup, "refused after the preview");
         page.click("dialog", "Discard");
-        page.expect("dialog", "3 applied");
+        page.expect("dialog", "4 applied");
         page.click("dialog", "Close");
-        assertThat(office.open()).containsExactly(Reason.FAILED, Reason.CONFLICT, Reason.FAILED);
+        assertThat(office.open()).containsExactly(Reason.CONFLICT, Reason.FAILED);
         page.click("main", "#9");
         page.expect("#detail", markup);
         assertThat(page.driver.findElements(By.tagName("img"))).isEmpty();

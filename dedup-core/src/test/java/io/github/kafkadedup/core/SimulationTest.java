@@ -23,7 +23,7 @@ class SimulationTest {
     void noScheduleRepeatsLosesReordersOrLeavesAnythingUnsettled() throws Exception {
         Long only = Long.getLong("dedup.simulation.seed");
         long first = only != null ? only : 0;
-        int schedules = only != null ? 1 : Integer.getInteger("dedup.simulation.schedules", 600);
+        int schedules = Integer.getInteger("dedup.simulation.schedules", only != null ? 1 : 600);
 
         Rig.race(2, shard -> () -> {
             try (Simulation simulation = new Simulation(Simulation.Sabotage.NONE)) {

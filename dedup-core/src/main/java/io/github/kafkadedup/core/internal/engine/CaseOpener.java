@@ -292,6 +292,11 @@ public record CaseOpener(ScopeContext scope) {
                 withUsualWait.cases().open(entry, original);
                 return;
             }
+            // A contest has read the row, and a later attempt has claimed it and ended in doubt since. With the earlier
+            // attempt's number, no verdict on the case would reach the row.
+            LostRace.unless(!entry.state().contested()
+                    || !existing.state().open()
+                    || existing.view().attempt() <= entry.attempt());
             // A doubt is never dropped. Anything else yields to whoever has touched the case meanwhile.
             LostRace.unless(reason == Reason.UNKNOWN
                     || (operation.origin() instanceof Origin.Replayed taken && taken.version() == existing.version()));
