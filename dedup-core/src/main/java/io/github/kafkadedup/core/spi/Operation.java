@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param position where the record first stood in its source; null for a call, which its caller retries
  * @param order shared by the records that must not overtake each other, or null
  * @param messageId a readable message id, for operators
- * @param recordKeyDigest of its Kafka key, by which an erasure finds it
+ * @param recordKeyDigest of its Kafka key, by which an erasure finds it; a duplicate never needs it
  * @param original fetches the record's bytes, only if it has to be parked or compared; throws while the source is away
  *
  */
@@ -23,7 +23,7 @@ public record Operation(
         @Nullable String position,
         @Nullable UUID order,
         @Nullable String messageId,
-        @Nullable Long recordKeyDigest,
+        Supplier<@Nullable Long> recordKeyDigest,
         Supplier<Original> original,
         Traits traits,
         Origin origin) {
@@ -42,7 +42,7 @@ public record Operation(
 
     public static Operation ofCall(Key key, Fingerprint fingerprint) {
         return new Operation(
-                key, fingerprint, null, null, null, null, () -> Original.NONE, Traits.NONE, new Origin.Call());
+                key, fingerprint, null, null, null, () -> null, () -> Original.NONE, Traits.NONE, new Origin.Call());
     }
 
     public static Operation ofRecord(
@@ -53,10 +53,10 @@ public record Operation(
             @Nullable String messageId,
             Supplier<Original> original) {
         return new Operation(
-                key, fingerprint, position, order, messageId, null, original, Traits.NONE, new Origin.Live());
+                key, fingerprint, position, order, messageId, () -> null, original, Traits.NONE, new Origin.Live());
     }
 
-    public Operation with(Traits traits, @Nullable Long recordKeyDigest) {
+    public Operation with(Traits traits, Supplier<@Nullable Long> recordKeyDigest) {
         return new Operation(key, fingerprint, position, order, messageId, recordKeyDigest, original, traits, origin);
     }
 

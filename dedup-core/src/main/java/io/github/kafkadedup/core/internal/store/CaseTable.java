@@ -46,7 +46,7 @@ public record CaseTable(Session session) {
             return keyColumns(operation)
                     .set("attempt", attempt)
                     .set("step", step)
-                    .set("record_key_digest", operation.recordKeyDigest())
+                    .set("record_key_digest", operation.recordKeyDigest().get())
                     .set("error", error)
                     .set("order_hash", order())
                     .setTime("publish_ms", published ? Duration.ZERO : null);

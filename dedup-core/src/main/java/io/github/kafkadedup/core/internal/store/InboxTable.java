@@ -182,7 +182,7 @@ public record InboxTable(Session session) {
                     operations.stream().map(InboxTable::type).toArray(Integer[]::new),
                     operations.stream().map(o -> o.key().label()).toArray(String[]::new),
                     operations.stream().map(Operation::position).toArray(String[]::new),
-                    operations.stream().map(Operation::recordKeyDigest).toArray(Long[]::new),
+                    operations.stream().map(o -> o.recordKeyDigest().get()).toArray(Long[]::new),
                     // Arrays that are too short are filled up with nulls.
                     claims.stream()
                             .filter(claim -> terms.marked())
@@ -200,7 +200,7 @@ public record InboxTable(Session session) {
                     type(o),
                     o.key().label(),
                     o.position(),
-                    o.recordKeyDigest(),
+                    o.recordKeyDigest().get(),
                     terms.scope(),
                     state);
             return;
@@ -223,7 +223,7 @@ public record InboxTable(Session session) {
             Collections.addAll(
                     values,
                     o.position(),
-                    o.recordKeyDigest(),
+                    o.recordKeyDigest().get(),
                     terms.owner(claim),
                     terms.scope(),
                     state,
@@ -256,7 +256,7 @@ public record InboxTable(Session session) {
                 .set("fingerprint", operation.fingerprint().digest())
                 .set("fingerprint_method", operation.fingerprint().method())
                 .set("content_type", type(operation))
-                .set("record_key_digest", operation.recordKeyDigest())
+                .set("record_key_digest", operation.recordKeyDigest().get())
                 .set("first_position", operation.position());
         if (terms.stepped()) {
             columns.set("steps_attempt", claim.attempt);

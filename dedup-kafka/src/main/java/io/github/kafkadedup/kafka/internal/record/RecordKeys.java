@@ -123,7 +123,7 @@ public final class RecordKeys {
                         record.headers()));
         return Operation.ofRecord(
                         key, fingerprint, derivation.position, order(record, first), derivation.readableId(), original)
-                .with(derivation.traits(key), Hasher.ofRecordKey(scope, record.key()));
+                .with(derivation.traits(key), () -> Hasher.ofRecordKey(scope, record.key()));
     }
 
     /** The digest under a position leaves the Kafka key out, so two tombstones of a topic made anew would be equal. */
@@ -194,7 +194,7 @@ public final class RecordKeys {
         Key key = derivation.key();
         return Operation.ofRecord(
                         key, Fingerprint.NONE, derivation.position, order(record, first), null, () -> Original.NONE)
-                .with(derivation.traits(key), null);
+                .with(derivation.traits(key), () -> null);
     }
 
     /** Content that cannot be read cannot be compared, so its id must not pass it off as a duplicate. */
@@ -205,7 +205,7 @@ public final class RecordKeys {
             return Operation.ofRecord(none, Fingerprint.NONE, first.toString(), order(record, first), id, original)
                     .with(
                             new Traits(keysComeFromPayload() ? subject(record, first) : null, false, false, false),
-                            Hasher.ofRecordKey(scope, record.key()));
+                            () -> Hasher.ofRecordKey(scope, record.key()));
         } catch (IllegalArgumentException keyHasNoBytes) {
             return Operation.ofRecord(none, Fingerprint.NONE, first.toString(), null, null, original);
         }
