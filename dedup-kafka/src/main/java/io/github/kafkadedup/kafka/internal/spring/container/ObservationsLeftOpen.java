@@ -21,8 +21,9 @@ final class ObservationsLeftOpen implements ObservationRegistry {
     @Override
     public @Nullable Observation getCurrentObservation() {
         Observation current = NOOP.getCurrentObservation();
-        if (current == null) {
-            return null;
+        // A container without observation still opens one for each record, and a proxy costs microseconds.
+        if (current == null || current.isNoop()) {
+            return current;
         }
         ProxyFactory proxy = new ProxyFactory(Observation.class, NO_END);
         proxy.setTarget(current);
