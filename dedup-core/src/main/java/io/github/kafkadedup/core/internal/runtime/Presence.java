@@ -52,8 +52,8 @@ final class Presence {
 
     private Set<String> serving() {
         return scopes.values().stream()
-                .filter(scope -> scope.gate().isOpen()
-                        && !scope.gate().isResetting(scope.name())
+                .filter(scope -> gate.isOpen()
+                        && !gate.isResetting(scope.name())
                         && (scope.source() == null
                                 || requireNonNull(scope.source()).isReady()))
                 .map(ScopeContext::name)

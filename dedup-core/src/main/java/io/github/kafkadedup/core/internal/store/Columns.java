@@ -38,7 +38,8 @@ final class Columns {
     int update(Session session, String table, String condition, Object... arguments) {
         StringJoiner sql = new StringJoiner(", ", "UPDATE " + table + " SET ", " WHERE " + condition);
         expressions.forEach((name, expression) -> sql.add(name + " = " + expression));
-        Collections.addAll(values, arguments);
-        return session.update(sql.toString(), values.toArray());
+        List<@Nullable Object> all = new ArrayList<>(values);
+        Collections.addAll(all, arguments);
+        return session.update(sql.toString(), all.toArray());
     }
 }

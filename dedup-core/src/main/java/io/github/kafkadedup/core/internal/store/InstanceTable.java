@@ -11,11 +11,7 @@ public record InstanceTable(Session session) {
     public void write(long id, Collection<String> scopes, Duration time) {
         Columns columns = new Columns().set("scopes", String.join(" ", scopes)).setTime("until_ms", time);
         if (columns.update(session, "dedup_instance", "id = ?", id) == 0) {
-            new Columns()
-                    .set("id", id)
-                    .set("scopes", String.join(" ", scopes))
-                    .setTime("until_ms", time)
-                    .insert(session, "dedup_instance");
+            columns.set("id", id).insert(session, "dedup_instance");
         }
     }
 
