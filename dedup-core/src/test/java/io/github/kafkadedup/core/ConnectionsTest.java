@@ -194,9 +194,12 @@ class ConnectionsTest extends StoreContract {
                     throw new IOException("after the step");
                 })));
 
+        // One commit for whoever came first, and one for all who queued up behind. A commit of several ends has two
+        // statements.
         assertThat(counts)
                 .containsOnlyKeys(statements)
-                .allSatisfy((statement, count) -> assertThat(count).isLessThanOrEqualTo(3));
+                .allSatisfy((statement, count) ->
+                        assertThat(count).isLessThanOrEqualTo(statement.startsWith("UPDATE") ? 4 : 2));
         rig.dataSource.heal();
         for (int i = 0; i < 40; i++) {
             assertThat(scope.key(i)
