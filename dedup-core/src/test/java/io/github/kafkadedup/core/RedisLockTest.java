@@ -91,9 +91,9 @@ class RedisLockTest {
                         .get())
                 .isEmpty();
 
-        lock.release(Rig.SCOPE, key, "older", true);
+        lock.release(Rig.SCOPE, key, "older");
         assertThat(call.run(() -> rig.book("early"))).isEqualTo(new Outcome.Deferred<>(Outcome.Obstacle.BUSY));
-        lock.release(Rig.SCOPE, key, "newer", true);
+        lock.release(Rig.SCOPE, key, "newer");
 
         call.run(() -> assertThat(locks()).hasSize(1));
         eventually(() -> assertThat(locks()).isEmpty());

@@ -88,7 +88,7 @@ class RedisTopologiesTest {
         assertThat(lock.startAcquiring(scope, keys, "second", Duration.ofHours(1))
                         .get())
                 .hasSize(50);
-        lock.release(scope, keys, "first", true);
+        lock.release(scope, keys, "first");
         assertThat(lock.startAcquiring(scope, keys, "second", Duration.ofHours(1))
                         .get())
                 .isEmpty();

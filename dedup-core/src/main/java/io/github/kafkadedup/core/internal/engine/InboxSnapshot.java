@@ -6,6 +6,7 @@ import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.Outcome.Obstacle;
 import io.github.kafkadedup.core.Reason;
+import io.github.kafkadedup.core.internal.lock.DoneLocks;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules.Likeness;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules.Queue;
@@ -35,9 +36,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class InboxSnapshot implements AutoCloseable {
     private static final Duration SEEMS_TO_HANG = Duration.ofSeconds(10);
-
-    /** Else a rival could read that a key has no row, and get its lock just after it was run and unlocked. */
-    private static final Duration LOCKED_WHEN_DONE = Duration.ofMillis(500);
 
     private final ScopeContext scope;
     private final String lockOwner;
@@ -88,7 +86,7 @@ final class InboxSnapshot implements AutoCloseable {
         if (!done.containsAll(keys)) {
             refusedLocks.putAll(locking.get());
         }
-        isExclusive = scope.locks().isAvailable() && System.nanoTime() - start < LOCKED_WHEN_DONE.toNanos();
+        isExclusive = scope.locks().isAvailable() && System.nanoTime() - start < DoneLocks.KEPT.toNanos();
     }
 
     private static List<UUID> hashes(List<Operation> operations) {
@@ -204,11 +202,6 @@ final class InboxSnapshot implements AutoCloseable {
     public void close() {
         Map<Boolean, List<UUID>> byDone = locked.stream().collect(Collectors.partitioningBy(done::contains));
         scope.locks().release(scope.name(), requireNonNull(byDone.get(false)), lockOwner);
-        scope.locks()
-                .releaseIn(
-                        scope.source() == null ? Duration.ZERO : LOCKED_WHEN_DONE,
-                        scope.name(),
-                        requireNonNull(byDone.get(true)),
-                        lockOwner);
+        scope.locks().releaseDone(scope.name(), requireNonNull(byDone.get(true)));
     }
 }

@@ -1,5 +1,7 @@
 package io.github.kafkadedup.core.internal.engine;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.ScopeInfo;
 import io.github.kafkadedup.core.internal.lock.RedisClient;
@@ -36,22 +38,36 @@ final class ResultCache {
 
     /** Answers from the cache, or else from the inbox, and caches the result of work that has just committed. */
     Outcome<Object> deliver(Operation operation, @Nullable Type resultType, Supplier<Outcome<Object>> inbox) {
-        try {
-            Object result = Json.read(redis.recall(key(operation)), resultType);
-            if (result != null) {
-                Outcome<Object> duplicate = new Outcome.Duplicate<>(result, false);
-                scope.stats().delivered(List.of(operation), List.of(duplicate), 0);
-                return duplicate;
-            }
-        } catch (JacksonException notOurs) {
-            // The database answers.
+        // While keys are new, the cache would only cost each a round trip.
+        boolean asksFirst = !scope.stats().expectsNewKeys();
+        Outcome<Object> cached = asksFirst ? recall(operation, resultType) : null;
+        if (cached != null) {
+            return cached;
         }
         Outcome<Object> outcome = inbox.get();
+        if (!asksFirst && outcome instanceof Outcome.Deferred) {
+            scope.stats().expectNewKeys(false);
+            return requireNonNullElse(recall(operation, resultType), outcome);
+        }
         byte[] json = outcome instanceof Outcome.Ran ? Json.write(outcome.result()) : null;
         if (json != null && json.length <= LARGEST) {
             redis.remember(key(operation), json, ttl);
         }
         return outcome;
+    }
+
+    private @Nullable Outcome<Object> recall(Operation operation, @Nullable Type resultType) {
+        try {
+            Object result = Json.read(redis.recall(key(operation)), resultType);
+            if (result == null) {
+                return null;
+            }
+            Outcome<Object> duplicate = new Outcome.Duplicate<>(result, false);
+            scope.stats().delivered(List.of(operation), List.of(duplicate), 0);
+            return duplicate;
+        } catch (JacksonException notOurs) {
+            return null;
+        }
     }
 
     /** Other content under the same key finds nothing here, and the database then says why. */

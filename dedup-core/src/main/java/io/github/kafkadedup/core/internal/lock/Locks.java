@@ -8,9 +8,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -57,18 +54,14 @@ public record Locks(@Nullable RedisClient redis, Duration ttl, boolean deferOnOu
 
     public void release(String scope, List<UUID> keys, String owner) {
         if (redis != null && !keys.isEmpty()) {
-            redis.release(scope, keys, owner, true);
+            redis.release(scope, keys, owner);
         }
     }
 
     /** Returns at once. */
-    public void releaseIn(Duration time, String scope, List<UUID> keys, String owner) {
-        if (redis == null || keys.isEmpty()) {
-            return;
+    public void releaseDone(String scope, List<UUID> keys) {
+        if (redis != null && !keys.isEmpty()) {
+            redis.doneLocks.add(scope, keys);
         }
-        Executor later = time.isZero()
-                ? Runnable::run
-                : CompletableFuture.delayedExecutor(time.toNanos(), TimeUnit.NANOSECONDS, Runnable::run);
-        later.execute(() -> redis.release(scope, keys, owner, false));
     }
 }

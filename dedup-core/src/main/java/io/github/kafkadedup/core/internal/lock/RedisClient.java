@@ -61,9 +61,17 @@ public final class RedisClient implements AutoCloseable {
             return {}
             """.getBytes(UTF_8);
 
+    private static final byte[] DELETE = """
+            for from = 1, #KEYS, 1000 do
+              redis.call('DEL', unpack(KEYS, from, math.min(from + 999, #KEYS)))
+            end
+            return {}
+            """.getBytes(UTF_8);
     // A script, because the client's own methods for this differ between its releases.
     private static final byte[] REMEMBER =
             "redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2]) return {}".getBytes(UTF_8);
+
+    final DoneLocks doneLocks = new DoneLocks((scope, keys) -> send(script(DELETE, scope, keys)));
 
     private final RedisConnectionFactory connections;
     private final Duration timeout;
@@ -106,12 +114,8 @@ public final class RedisClient implements AutoCloseable {
     }
 
     /** Unlocks those of the keys that are still the owner's. Never fails: a lock left behind runs out. */
-    public void release(String scope, List<UUID> keys, String owner, boolean wait) {
-        if (wait) {
-            call(timeout, script(RELEASE, scope, keys, owner));
-        } else {
-            send(script(RELEASE, scope, keys, owner));
-        }
+    public void release(String scope, List<UUID> keys, String owner) {
+        call(timeout, script(RELEASE, scope, keys, owner));
     }
 
     /** Does not wait for the answer. */
