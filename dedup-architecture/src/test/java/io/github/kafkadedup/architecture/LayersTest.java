@@ -37,7 +37,7 @@ class LayersTest {
     /** From the top. A class may use its own package, and the layers below. */
     private static final List<Set<String>> CORE = List.of(
             Set.of("core.boot"),
-            Set.of("core.metrics"),
+            Set.of("core.metrics", "core.testing"),
             Set.of(ENTRY),
             Set.of("core.internal.runtime", "core.internal.forget"),
             Set.of("core.internal.cases", "core.internal.purge"),
@@ -106,7 +106,7 @@ class LayersTest {
     void usersTypesShowNothingOfAdaptersOrInternals() {
         DescribedPredicate<JavaClass> hidden = resideInAnyPackage(ROOT + "*.internal..", ROOT + "core.spi");
 
-        assertThat(ALL.that(resideInAnyPackage(packages("core", "core.operator", "kafka", "web", "test"))).stream()
+        assertThat(ALL.that(resideInAnyPackage(packages("core", "core.operator", "core.testing", "kafka", "web", "test"))).stream()
                         .filter(type -> Modules.outermost(type).getModifiers().contains(JavaModifier.PUBLIC))
                         .filter(type -> type.getModifiers().contains(JavaModifier.PUBLIC))
                         .flatMap(type -> type.getMembers().stream())

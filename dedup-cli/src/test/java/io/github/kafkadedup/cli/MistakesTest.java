@@ -7,6 +7,8 @@ import io.github.kafkadedup.core.Schema;
 import io.github.kafkadedup.test.DatabaseKind;
 import io.github.kafkadedup.test.Loopback;
 import io.github.kafkadedup.test.TestDatabase;
+import io.github.kafkadedup.test.internal.Durability;
+import io.github.kafkadedup.test.internal.PostgresServer;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -37,7 +39,9 @@ class MistakesTest {
 
     @Test
     void missingTablesAndUnknownScopesAreNamed() {
-        try (TestDatabase db = DatabaseKind.POSTGRESQL.create()) {
+        // On the shared server, other tests' schemas have the tables.
+        try (PostgresServer server = PostgresServer.start(Durability.NONE);
+                TestDatabase db = DatabaseKind.POSTGRESQL.createOn(server.access())) {
             Map<String, String> environment = Map.of(
                     "DEDUP_URL",
                     db.url(),

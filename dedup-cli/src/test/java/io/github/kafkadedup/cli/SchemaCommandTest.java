@@ -4,10 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.kafkadedup.test.DatabaseKind;
 import io.github.kafkadedup.test.TestDatabase;
+import java.util.HashMap;
 import java.util.Map;
+import java.util.UUID;
 import java.util.function.Function;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.springframework.core.io.ClassPathResource;
 import org.springframework.jdbc.datasource.init.ResourceDatabasePopulator;
 
@@ -36,6 +39,34 @@ class SchemaCommandTest {
                     .doesNotContain("schema version 1");
             assertThat(dedup.apply("schema --create").out()).contains("at version 2, from version 1");
             assertThat(dedup.apply("status").exit()).isZero();
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"POSTGRESQL", "MARIADB"})
+    void commandsFindTheTablesInASchemaOfTheirOwn(DatabaseKind kind) {
+        try (TestDatabase db = kind.create()) {
+            // It sorts ahead of the other tests' schemas, of which a message names only a few.
+            String schema = "Inbox-" + UUID.randomUUID();
+            Map<String, String> environment = new HashMap<>(Map.of(
+                    "DEDUP_URL",
+                    db.url(),
+                    "DEDUP_USER",
+                    db.server().user(),
+                    "DEDUP_PASSWORD",
+                    db.server().password()));
+
+            assertThat(Backoffice.run(environment, "", "schema", "--create", "--schema", schema)
+                            .out())
+                    .contains("at version 2");
+
+            assertThat(Backoffice.run(environment, "", "status").err())
+                    .contains(schema, "--schema")
+                    .doesNotContain("--create");
+            environment.put("DEDUP_SCHEMA", schema);
+            assertThat(Backoffice.run(environment, "", "status").exit()).isZero();
+            assertThat(Backoffice.run(environment, "", "schema").out())
+                    .containsPattern("CREATE TABLE IF NOT EXISTS ." + schema + ".\\.dedup_inbox");
         }
     }
 }

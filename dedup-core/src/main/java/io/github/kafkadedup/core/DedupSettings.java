@@ -115,6 +115,9 @@ public final class DedupSettings {
         /** When to create the tables, and bring them up to date. */
         private InitializeSchema initializeSchema = InitializeSchema.EMBEDDED;
 
+        /** The schema that has the tables, which on MySQL is a database. The default is the connection's own. */
+        private @Nullable String schema;
+
         /** Name of the data source bean that holds the inbox, where there are several. */
         private @Nullable String dataSource;
 
@@ -123,6 +126,14 @@ public final class DedupSettings {
 
         /** Declares that all routes of a routing data source that write reach the same primary database. */
         private boolean singlePrimary;
+
+        public @Nullable String getSchema() {
+            return schema;
+        }
+
+        public void setSchema(@Nullable String schema) {
+            this.schema = schema;
+        }
 
         public boolean isSinglePrimary() {
             return singlePrimary;
@@ -336,6 +347,9 @@ public final class DedupSettings {
         /** Lets this application use a scope that belongs to another. What either has handled, the other skips. */
         private boolean shared;
 
+        /** Declares that the scope is opened after start-up, which would otherwise take its name for a mistake. */
+        private boolean openedLater;
+
         /** How many records run at once in one instance. It takes the place of what the listener declares. */
         private @Nullable Integer parallelism;
 
@@ -359,6 +373,14 @@ public final class DedupSettings {
 
         public void setOutbox(boolean outbox) {
             this.outbox = outbox;
+        }
+
+        public boolean isOpenedLater() {
+            return openedLater;
+        }
+
+        public void setOpenedLater(boolean openedLater) {
+            this.openedLater = openedLater;
         }
 
         public boolean isShared() {

@@ -95,8 +95,18 @@ public final class Operator {
     /** How much a purge deleted. */
     public record Purged(long rows, long cases) {}
 
+    /** Opens the inbox in the connection's own schema. Under Spring Boot, use the bean instead. */
     public Operator(DataSource dataSource) {
-        this(new Store(new Database(dataSource)));
+        this(dataSource, null);
+    }
+
+    /**
+     * Opens the inbox in the given schema, or with null in the connection's own.
+     *
+     * @throws IllegalStateException if the tables are missing, or of an older version
+     */
+    public Operator(DataSource dataSource, @Nullable String schema) {
+        this(new Store(new Database(dataSource, schema)));
         new Migration(store.database()).prepare(false);
     }
 

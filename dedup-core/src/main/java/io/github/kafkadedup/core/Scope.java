@@ -7,6 +7,7 @@ import io.github.kafkadedup.core.key.Hasher;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.spi.Engine;
+import io.github.kafkadedup.core.spi.EngineRegistry;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.SimpleWork;
 import java.lang.reflect.Type;
@@ -15,18 +16,25 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 import org.springframework.util.ConcurrentLruCache;
 import org.springframework.util.ReflectionUtils;
 
-/** One business action, guarded by direct calls. It is safe to share between threads. */
-public final class Scope {
+/**
+ * One business action, guarded by direct calls. Open it once and share it between threads. It needs no closing, unless
+ * it should end before its {@link Deduplicator} does.
+ */
+public final class Scope implements AutoCloseable {
+    private final EngineRegistry engines;
+    private final AtomicBoolean closed = new AtomicBoolean();
     private final Engine engine;
     private final ConcurrentLruCache<Map.Entry<Class<?>, List<String>>, Fingerprinter> ways =
             new ConcurrentLruCache<>(64, way -> new Fingerprinter(way.getValue(), List.of(way.getKey()), "call"));
 
-    Scope(Engine engine) {
+    Scope(EngineRegistry engines, Engine engine) {
+        this.engines = engines;
         this.engine = engine;
     }
 
@@ -40,6 +48,17 @@ public final class Scope {
                 parts.length > 0 && Arrays.stream(parts).noneMatch(Key::isMissing),
                 "A key needs at least one part, and none may be null or blank");
         return new Call(Key.of(engine.action().name(), KeySource.BUSINESS_KEY, List.of(parts)), Fingerprint.NONE, null);
+    }
+
+    /**
+     * Refuses new calls, waits as long as {@code lease} for those that are running, and ends the scope's background work.
+     * Its keys and cases stay in the database, and it can be opened again.
+     */
+    @Override
+    public void close() {
+        if (!closed.getAndSet(true)) {
+            engines.detach(engine);
+        }
     }
 
     /** One operation, to run or to ask about. */
@@ -94,6 +113,7 @@ public final class Scope {
 
         @SuppressWarnings("unchecked")
         private <T> Outcome<T> deliver(@Nullable Type resultType, Callable<?> body) throws Exception {
+            Assert.state(!closed.get(), () -> "The scope " + engine.action().name() + " is closed. Open it again");
             Outcome<Object> outcome =
                     engine.deliver(Operation.ofCall(key, fingerprint), new SimpleWork(resultType, body, reconciler));
             Throwable thrown = outcome instanceof Outcome.Failed<Object> failed

@@ -33,9 +33,16 @@ public final class ScopeDefinition {
         return this;
     }
 
-    /** Registers the scope, and starts its background work. */
+    /**
+     * Registers the scope, and starts its background work.
+     *
+     * @throws IllegalArgumentException if this deduplicator has an open scope of that name
+     * @throws IllegalStateException if the scope belongs to another application, or its stored keys were made in another way
+     */
     public Scope open() {
-        return new Scope(engines.attach(
-                new ScopeSpec(action, KeySource.BUSINESS_KEY, "the caller's key", 0, Optional::empty, null)));
+        return new Scope(
+                engines,
+                engines.attach(
+                        new ScopeSpec(action, KeySource.BUSINESS_KEY, "the caller's key", 0, Optional::empty, null)));
     }
 }

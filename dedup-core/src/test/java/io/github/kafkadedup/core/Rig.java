@@ -37,7 +37,11 @@ final class Rig implements AutoCloseable {
     }
 
     Rig(DatabaseKind kind, java.util.function.Consumer<HikariConfig> pool) {
-        db = kind.create();
+        this(kind.create(), pool);
+    }
+
+    Rig(TestDatabase db, java.util.function.Consumer<HikariConfig> pool) {
+        this.db = db;
         db.createTable("ledger", "entry VARCHAR(100) NOT NULL");
         dataSource = new FaultyDataSource(db.pool(pool));
         jdbc = new JdbcTemplate(dataSource);
@@ -63,7 +67,7 @@ final class Rig implements AutoCloseable {
     }
 
     Operator operator() {
-        return new Operator(db.jdbc().getDataSource());
+        return new Operator(db.jdbc().getDataSource(), settings.getJdbc().getSchema());
     }
 
     String book(String entry) {

@@ -319,7 +319,7 @@ final class Simulation implements AutoCloseable {
                                     Rig.SCOPE,
                                     true),
                             new Locks(null, LEASE, false),
-                            new DeliveryGate(),
+                            new DeliveryGate().new OfScope(Rig.SCOPE),
                             LEASE,
                             RECONCILE_AFTER,
                             1000,

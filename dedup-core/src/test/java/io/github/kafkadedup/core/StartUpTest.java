@@ -7,6 +7,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.kafkadedup.core.spi.EngineRegistry;
 import io.github.kafkadedup.test.DatabaseKind;
+import io.github.kafkadedup.test.internal.Durability;
+import io.github.kafkadedup.test.internal.PostgresServer;
 import java.time.Duration;
 import java.util.List;
 import org.flywaydb.core.Flyway;
@@ -27,6 +29,11 @@ class StartUpTest {
 
     @Test
     void aMissingTableStopsStartUpUntilFlywayHasRunTheScriptFromTheJar() throws Exception {
+        // On the shared server, other tests' schemas have the tables.
+        Rig rig = this.rig.own(new Rig(
+                DatabaseKind.POSTGRESQL.createOn(
+                        this.rig.own(PostgresServer.start(Durability.NONE)).access()),
+                pool -> {}));
         rig.settings.getJdbc().setInitializeSchema(DedupSettings.InitializeSchema.EMBEDDED);
         assertThatThrownBy(rig::instance)
                 .hasMessageContainingAll("dedup_scope is missing", "schema/postgresql/V1__dedup.sql");

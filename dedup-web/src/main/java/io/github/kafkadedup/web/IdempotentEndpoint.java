@@ -54,7 +54,7 @@ final class IdempotentEndpoint {
             Idempotent annotation,
             EngineRegistry engines,
             ConfigurableListableBeanFactory beans) {
-        String name = requireNonNull(beans.resolveEmbeddedValue(annotation.scope()));
+        String name = GuardedMethod.scopeName(annotation.scope(), beans, Map.of());
         settings = engines.settings().getWeb();
         keys = new RequestKeys(name, annotation, method.method());
         reconciler = method.reconciler(annotation.reconciler());

@@ -26,11 +26,21 @@ abstract class DatabaseCommand implements Callable<Integer> {
     @Option(names = "--user", description = "Default: DEDUP_USER. The password is read from DEDUP_PASSWORD.")
     private @Nullable String user;
 
+    @Option(
+            names = "--schema",
+            description =
+                    "The tables' schema, as in dedup.jdbc.schema. Default: DEDUP_SCHEMA, or the connection's own.")
+    private @Nullable String schema;
+
     @Option(names = "--json", description = "Prints JSON, for scripts.")
     boolean json;
 
     Terminal terminal() {
         return dedup.terminal();
+    }
+
+    final @Nullable String schema() {
+        return schema != null ? schema : dedup.environment().get("DEDUP_SCHEMA");
     }
 
     /** No message quotes the URL, which may hold a password. */

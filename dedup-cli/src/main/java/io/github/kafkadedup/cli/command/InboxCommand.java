@@ -10,7 +10,7 @@ abstract class InboxCommand extends DatabaseCommand {
     @Override
     public final Integer call() throws Exception {
         try (HikariDataSource database = connect()) {
-            return run(new Operator(database));
+            return run(new Operator(database, schema()));
         }
     }
 }

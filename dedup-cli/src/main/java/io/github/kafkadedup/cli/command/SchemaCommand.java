@@ -37,9 +37,9 @@ public final class SchemaCommand extends DatabaseCommand {
             if (!create) {
                 return printDdl(connection.getMetaData().getDatabaseProductName());
             }
-            int before = Schema.version(database);
-            Schema.create(database);
-            int now = Schema.version(database);
+            int before = Schema.version(database, schema());
+            Schema.create(database, schema());
+            int now = Schema.version(database, schema());
             return print(
                     Views.fields("tables", "ready", "versionBefore", before, "version", now),
                     () -> terminal()
@@ -50,7 +50,7 @@ public final class SchemaCommand extends DatabaseCommand {
     }
 
     private int printDdl(String database) {
-        String ddl = Schema.ddl(database, afterVersion);
+        String ddl = Schema.ddl(database, afterVersion, schema());
         return print(Views.fields("ddl", ddl), () -> ddl.lines().forEach(terminal()::line), true);
     }
 }

@@ -21,11 +21,13 @@ final class DedupLifecycle implements SmartLifecycle {
         Engines engines = Engines.of(deduplicator);
         Set<String> unknown = new TreeSet<>(engines.settings().getScopes().keySet());
         unknown.removeAll(engines.scopes().keySet());
+        unknown.removeIf(name -> engines.settings().scope(name).isOpenedLater());
         // A misspelt name would silently leave the real scope with another retention or lease.
         Assert.state(
                 unknown.isEmpty(),
                 "dedup.scopes has settings for " + unknown + ", but the scopes of this application are "
-                        + engines.scopes().keySet() + ". Correct or remove them");
+                        + engines.scopes().keySet()
+                        + ". Correct or remove them or, for a scope that is opened after start-up, set dedup.scopes.NAME.opened-later=true");
         deduplicator.resume();
         running = true;
     }

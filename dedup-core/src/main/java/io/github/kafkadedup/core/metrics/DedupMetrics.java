@@ -16,6 +16,7 @@ import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.binder.MeterBinder;
+import io.micrometer.core.instrument.search.Search;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -44,7 +45,22 @@ public final class DedupMetrics implements MeterBinder {
             Gauge.builder("dedup.lock.available", () -> lock.isUnavailable() ? 0 : 1)
                     .register(registry);
         });
-        engines.forEachScope(scope -> bind(scope, registry));
+        engines.addScopeListener(new Engines.ScopeListener() {
+            @Override
+            public void opened(ScopeContext scope) {
+                bind(scope, registry);
+            }
+
+            /** The registry would keep the old meters in place of those of a scope that is opened again. */
+            @Override
+            public void closed(ScopeContext scope) {
+                Search.in(registry)
+                        .name(name -> name.startsWith("dedup."))
+                        .tag("scope", scope.name())
+                        .meters()
+                        .forEach(registry::remove);
+            }
+        });
     }
 
     private static void bind(ScopeContext scope, MeterRegistry registry) {

@@ -6,14 +6,19 @@ import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.Verdict;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.support.AopUtils;
+import org.springframework.beans.factory.BeanExpressionException;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.annotation.BeanFactoryAnnotationUtils;
+import org.springframework.beans.factory.config.BeanExpressionContext;
+import org.springframework.beans.factory.config.ConfigurableBeanFactory;
+import org.springframework.context.expression.StandardBeanExpressionResolver;
 import org.springframework.core.GenericTypeResolver;
 import org.springframework.core.MethodParameter;
 import org.springframework.core.ResolvableType;
@@ -38,8 +43,15 @@ public final class GuardedMethod {
 
     private final Class<?> beanType;
     private final Method method;
+    private final String name;
 
     public GuardedMethod(Class<?> beanType, Method method) {
+        this(beanType, method, beanType.getSimpleName() + "." + method.getName());
+    }
+
+    /** Takes what messages call it. */
+    public GuardedMethod(Class<?> beanType, Method method, String name) {
+        this.name = name;
         this.beanType = beanType;
         this.method = AopUtils.getMostSpecificMethod(method, beanType);
     }
@@ -140,18 +152,50 @@ public final class GuardedMethod {
         return EngineRegistry.of(deduplicator);
     }
 
+    /**
+     * Resolves the {@code ${…}} and {@code #{…}} in a scope's name.
+     *
+     * @param names what an expression can use beside the application's beans
+     */
+    public static String scopeName(String text, ConfigurableBeanFactory beans, Map<String, Object> names) {
+        BeanExpressionContext context = new BeanExpressionContext(beans, null) {
+            @Override
+            public boolean containsObject(String key) {
+                return names.containsKey(key) || super.containsObject(key);
+            }
+
+            @Override
+            public @Nullable Object getObject(String key) {
+                return names.containsKey(key) ? names.get(key) : super.getObject(key);
+            }
+        };
+        try {
+            // The application's resolver would keep the first of these contexts, and answer with its names.
+            Object name = new StandardBeanExpressionResolver(beans.getBeanClassLoader())
+                    .evaluate(beans.resolveEmbeddedValue(text), context);
+            Assert.isTrue(
+                    name != null,
+                    "its scope, " + text + ", gives null. The bean is a proxy, so read its fields through getters");
+            return name.toString();
+        } catch (BeanExpressionException e) {
+            throw new IllegalArgumentException(
+                    "its scope, " + text + ", cannot be evaluated: "
+                            + e.getMostSpecificCause().getMessage(),
+                    e);
+        }
+    }
+
     /** Finds the named reconciler, or returns null for the empty name. */
     public @Nullable Method reconciler(String name) {
-        if (name.isEmpty()) {
-            return null;
-        }
-        Method found = ReflectionUtils.findMethod(beanType, name, method.getParameterTypes());
-        if (found == null || found.getReturnType() != Verdict.class || found.equals(method)) {
-            throw new IllegalArgumentException(
-                    "its reconciler is missing. Add this method to the same class: Verdict " + name
-                            + Stream.of(method.getParameterTypes())
-                                    .map(Class::getSimpleName)
-                                    .collect(joining(", ", "(", ")")));
+        Assert.isTrue(!name.equals(method.getName()), "it cannot be its own reconciler. Name another method");
+        return name.isEmpty() ? null : findReconciler(beanType, name, method.getParameterTypes());
+    }
+
+    public static Method findReconciler(Class<?> type, String name, Class<?>... parameters) {
+        Method found = ReflectionUtils.findMethod(type, name, parameters);
+        if (found == null || found.getReturnType() != Verdict.class) {
+            throw new IllegalArgumentException("its reconciler is missing. Add this method to the same class: Verdict "
+                    + name + Stream.of(parameters).map(Class::getSimpleName).collect(joining(", ", "(", ")")));
         }
         return found;
     }
@@ -164,7 +208,7 @@ public final class GuardedMethod {
 
     @Override
     public String toString() {
-        return beanType.getSimpleName() + "." + method.getName();
+        return name;
     }
 
     /** Stops start-up. */

@@ -30,9 +30,43 @@ public final class DeliveryGate {
         reserved = connection;
     }
 
-    Ticket enter(ScopeStats stats) {
+    /** One scope's part of the gate, which can be closed for good while the other scopes go on. */
+    public final class OfScope {
+        private final String name;
+        private final AtomicInteger inside = new AtomicInteger();
+        private volatile boolean closed;
+
+        public OfScope(String name) {
+            this.name = name;
+        }
+
+        Ticket enter(ScopeStats stats) {
+            return DeliveryGate.this.enter(this, stats);
+        }
+
+        /** A shutdown stops records first, and calls once the web server has stopped. */
+        boolean takesWork(boolean records) {
+            return isOpen() && (takesRecords || !records) && !isResetting(name);
+        }
+
+        public boolean isOpen() {
+            return open && !closed;
+        }
+
+        public boolean isEmpty() {
+            return inside.get() == 0;
+        }
+
+        public void close(Duration patience) {
+            closed = true;
+            awaitZero(inside, patience);
+        }
+    }
+
+    private Ticket enter(OfScope scope, ScopeStats stats) {
         running.incrementAndGet();
-        boolean admitted = open;
+        scope.inside.incrementAndGet();
+        boolean admitted = scope.isOpen();
         ReservedConnection connection = admitted ? reserved : null;
         AtomicBoolean left = new AtomicBoolean();
         Runnable leave = () -> {
@@ -43,6 +77,7 @@ public final class DeliveryGate {
             if (connection != null) {
                 connection.leave();
             }
+            scope.inside.decrementAndGet();
             running.decrementAndGet();
         };
         try {
@@ -58,10 +93,6 @@ public final class DeliveryGate {
 
     public boolean isOpen() {
         return open;
-    }
-
-    public boolean takesRecords() {
-        return open && takesRecords;
     }
 
     /** Names the scopes whose reset has begun and not ended. They would skip the records whose keys are still there. */
@@ -84,8 +115,12 @@ public final class DeliveryGate {
 
     public void drain(Duration patience) {
         open = false;
+        awaitZero(running, patience);
+    }
+
+    private static void awaitZero(AtomicInteger deliveries, Duration patience) {
         long end = System.nanoTime() + patience.toNanos();
-        while (running.get() > 0
+        while (deliveries.get() > 0
                 && System.nanoTime() - end < 0
                 && !Thread.currentThread().isInterrupted()) {
             LockSupport.parkNanos(10_000_000);

@@ -29,7 +29,7 @@ public record RunningAttempt(
 
     public static List<RunningAttempt> onThisThread() {
         List<RunningAttempt> running = RUNNING.get();
-        Assert.state(running != null, "No deduplicated work is running on this thread");
+        Assert.state(running != null, "No deduplicated work is running on this thread. In a test, use TestDelivery");
         return running;
     }
 
@@ -39,7 +39,7 @@ public record RunningAttempt(
                 running != null,
                 () -> "The step " + step
                         + " is outside deduplicated work. Run it on the thread of a listener, an endpoint or"
-                        + " a direct call that has effects = STEPS");
+                        + " a direct call that has effects = STEPS. In a test, use TestDelivery");
         StepRun steps = running.get(0).steps;
         Assert.state(
                 steps != null,

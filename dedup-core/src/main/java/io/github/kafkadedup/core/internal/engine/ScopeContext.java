@@ -22,7 +22,7 @@ public record ScopeContext(
         Store store,
         SendingTransaction transaction,
         Locks locks,
-        DeliveryGate gate,
+        DeliveryGate.OfScope gate,
         Duration lease,
         Duration reconcileAfter,
         int maxHeld,
@@ -34,9 +34,9 @@ public record ScopeContext(
         Rollbacks rollbacks,
         UnreadableHere unreadableHere,
         FinishedJournals finishedJournals) {
-    /** Tells whether more of its work may begin. A shutdown stops records first, and calls once the web server has stopped. */
+    /** Tells whether more of its work may begin. */
     public boolean takesWork() {
-        return (source() == null ? gate.isOpen() : gate.takesRecords()) && !gate.isResetting(name());
+        return gate.takesWork(source() != null);
     }
 
     public String name() {

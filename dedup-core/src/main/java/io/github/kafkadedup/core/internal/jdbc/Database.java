@@ -21,11 +21,16 @@ public final class Database {
     private final DataSource dataSource;
     private final String product;
     private final Dialect dialect;
+    private final TableNames tableNames;
     private final Statements statements;
     private final ConnectionPool pool;
     private volatile @Nullable Long cancelDroppedAt;
 
     public Database(DataSource given) {
+        this(given, null);
+    }
+
+    public Database(DataSource given, @Nullable String schema) {
         dataSource = given instanceof TransactionAwareDataSourceProxy proxy
                 ? requireNonNull(proxy.getTargetDataSource())
                 : given;
@@ -36,7 +41,8 @@ public final class Database {
             throw new InboxException(e);
         }
         dialect = Dialects.of(product);
-        statements = new Statements(dialect);
+        tableNames = new TableNames(dialect, schema);
+        statements = new Statements(dialect, tableNames);
     }
 
     public DataSource dataSource() {
@@ -53,6 +59,10 @@ public final class Database {
 
     public String product() {
         return product;
+    }
+
+    TableNames tableNames() {
+        return tableNames;
     }
 
     Statements statements() {

@@ -28,6 +28,11 @@ public interface Dialect {
     /** Knows errors by their codes, never by their text, which may be in any language. */
     SqlError classify(SQLException error);
 
+    /** Takes a name that has no quotes in it. */
+    default String quote(String name) {
+        return '"' + name + '"';
+    }
+
     default Object toColumn(UUID hash) {
         return hash;
     }

@@ -4,9 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import io.github.kafkadedup.core.InboxException;
+import io.github.kafkadedup.core.key.Text;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
@@ -15,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.core.io.ClassPathResource;
+import org.springframework.util.Assert;
 
 /**
  * Runs the scripts that a database lacks. Every statement may run twice, so instances that start together need no
@@ -41,12 +44,30 @@ public record Migration(Database database) {
         }
     }
 
+    /** Empty tables in a newly named schema would forget every key that the old ones have. */
+    public void prepareAtStartUp(boolean mayMigrate) {
+        String schema = database.tableNames().schema();
+        Assert.state(
+                !mayMigrate
+                        || schema == null
+                        || version() > 0
+                        || new Migration(new Database(database.dataSource())).version() == 0,
+                () -> "The schema " + schema
+                        + " has no inbox, but the connection's own schema has one, whose keys new tables would not know."
+                        + " Move the tables there or, if they are another application's, type dedup schema --create --schema "
+                        + schema);
+        prepare(mayMigrate);
+    }
+
     /** Brings the tables up to date if it may, and otherwise refuses a database that lacks a script. */
     public void prepare(boolean mayMigrate) {
         if (mayMigrate) {
             run();
         }
         int version = version();
+        if (version == 0) {
+            refuseIfElsewhere();
+        }
         if (version < LATEST) {
             String scripts = IntStream.rangeClosed(version + 1, LATEST)
                     .mapToObj(missing -> path(database.dialect(), missing))
@@ -59,6 +80,31 @@ public record Migration(Database database) {
                     + " from the dedup-core jar as a migration");
         }
         database.dialect().check(database::text);
+    }
+
+    private void refuseIfElsewhere() {
+        // The name is a parameter, so that no schema is put in front of it.
+        List<String> schemas = new Session(null, database)
+                .query(
+                        "SELECT table_schema FROM information_schema.tables WHERE table_name IN (?, ?) ORDER BY 1 LIMIT 5",
+                        (row, n) -> Text.line(row.getString(1), 80),
+                        "dedup_inbox",
+                        "DEDUP_INBOX");
+        Assert.state(
+                schemas.isEmpty() || exists("dedup_inbox"),
+                () -> "The tables are not in "
+                        + Optional.ofNullable(database.tableNames().schema())
+                                .map(name -> "the schema " + name)
+                                .orElse("the connection's own schema")
+                        + ", but in " + String.join(" and in ", schemas)
+                        + ". Name the schema with dedup.jdbc.schema or, on the command line, with --schema."
+                        + " If those tables are another application's, see \"Tables\" in the manual");
+    }
+
+    private boolean lacksSchema(String schema) {
+        return 0
+                == new Session(null, database)
+                        .number("SELECT COUNT(*) FROM information_schema.schemata WHERE schema_name = ?", schema);
     }
 
     /** Version 1 recorded no number, and is known by its tables. */
@@ -88,6 +134,11 @@ public record Migration(Database database) {
     }
 
     private void run() {
+        String schema = database.tableNames().schema();
+        // Even with IF NOT EXISTS, the statement needs a permission that the schema's owner may lack.
+        if (schema != null && version() == 0 && lacksSchema(schema)) {
+            execute(List.of(database.tableNames().createSchema()), 1);
+        }
         for (int next = version() + 1; next <= LATEST; next++) {
             // The SET statements bound the waits of migration tools. Here each statement has a time limit of its own.
             List<String> statements = Stream.of(script(database.dialect(), next)

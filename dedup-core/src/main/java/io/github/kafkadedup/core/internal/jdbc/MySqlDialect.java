@@ -34,10 +34,16 @@ final class MySqlDialect implements Dialect {
             case 1020, 1205, 3101, 3572 -> SqlError.CONTENTION;
             // Read-only after a failover, killed, or closed for being idle.
             case 1836, 1927, 4031 -> SqlError.OUTAGE;
-            case 1146 -> SqlError.NO_SUCH_TABLE;
+            // MySQL has a code of its own for a missing schema.
+            case 1146, 1049 -> SqlError.NO_SUCH_TABLE;
             case 1060 -> SqlError.COLUMN_EXISTS;
             default -> SqlError.OTHER;
         };
+    }
+
+    @Override
+    public String quote(String name) {
+        return '`' + name + '`';
     }
 
     @Override

@@ -22,10 +22,12 @@ final class Statements {
     private static final int LONGEST_CACHED = 1000;
 
     private final Dialect dialect;
-    private final Map<String, String> withClock = new ConcurrentHashMap<>();
+    private final TableNames tables;
+    private final Map<String, String> expanded = new ConcurrentHashMap<>();
     private final Map<String, String> withCommit = new ConcurrentHashMap<>();
 
-    Statements(Dialect dialect) {
+    Statements(Dialect dialect, TableNames tables) {
+        this.tables = tables;
         this.dialect = dialect;
     }
 
@@ -37,8 +39,8 @@ final class Statements {
     PreparedStatement prepare(Connection connection, String template, @Nullable Object[] arguments, boolean hasOnePlan)
             throws SQLException {
         String sql = template.length() > LONGEST_CACHED
-                ? addClock(template)
-                : withClock.computeIfAbsent(template, this::addClock);
+                ? expand(template)
+                : expanded.computeIfAbsent(template, this::expand);
         List<@Nullable Object> values = new ArrayList<>(arguments.length);
         boolean hasArray = false;
         int from = 0;
@@ -90,8 +92,8 @@ final class Statements {
         }
     }
 
-    private String addClock(String template) {
-        return template.replace("{now}", dialect.now());
+    private String expand(String template) {
+        return tables.qualify(template).replace("{now}", dialect.now());
     }
 
     /** The subquery keeps the planner from weighing each element, which takes longer than looking it up. */

@@ -10,6 +10,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.ThreadFactory;
@@ -52,9 +53,10 @@ final class BackgroundJobs implements AutoCloseable {
     BackgroundJobs() {
         for (Pool pool : Pool.values()) {
             ThreadFactory threads = Threads.daemons("dedup-" + pool.name().toLowerCase(Locale.ROOT) + "-");
-            pools.put(
-                    pool,
-                    new ScheduledThreadPoolExecutor(pool.threads, threads, new ThreadPoolExecutor.DiscardPolicy()));
+            var executor =
+                    new ScheduledThreadPoolExecutor(pool.threads, threads, new ThreadPoolExecutor.DiscardPolicy());
+            executor.setRemoveOnCancelPolicy(true);
+            pools.put(pool, executor);
         }
     }
 
@@ -68,14 +70,16 @@ final class BackgroundJobs implements AutoCloseable {
         return new Job(requireNonNull(pools.get(pool)), name, round)::start;
     }
 
-    @SuppressWarnings("FutureReturnValueIgnored") // A job lets nothing escape.
-    void every(Pool pool, String name, Duration pause, Runnable task) {
+    /** Returns what ends the repetition. */
+    Runnable every(Pool pool, String name, Duration pause, Runnable task) {
         ScheduledThreadPoolExecutor threads = requireNonNull(pools.get(pool));
         Job job = new Job(threads, name, () -> {
             task.run();
             return false;
         });
-        threads.scheduleWithFixedDelay(job::run, pause.toNanos(), pause.toNanos(), TimeUnit.NANOSECONDS);
+        Future<?> repetition =
+                threads.scheduleWithFixedDelay(job::run, pause.toNanos(), pause.toNanos(), TimeUnit.NANOSECONDS);
+        return () -> repetition.cancel(false);
     }
 
     @Override

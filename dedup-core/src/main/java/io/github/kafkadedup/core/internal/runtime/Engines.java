@@ -5,11 +5,13 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.DedupSettings;
 import io.github.kafkadedup.core.Effects;
+import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.internal.engine.DeliveryGate;
 import io.github.kafkadedup.core.internal.engine.ScopeContext;
 import io.github.kafkadedup.core.internal.engine.ScopeEngine;
 import io.github.kafkadedup.core.internal.engine.ScopeStats;
 import io.github.kafkadedup.core.internal.jdbc.Database;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Migration;
 import io.github.kafkadedup.core.internal.lock.Locks;
 import io.github.kafkadedup.core.internal.lock.RedisClient;
@@ -26,6 +28,7 @@ import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.spi.Action;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.EngineRegistry;
+import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Publisher;
 import io.github.kafkadedup.core.spi.RetryPolicy;
 import io.github.kafkadedup.core.spi.ScopeSpec;
@@ -36,11 +39,12 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.Semaphore;
 import java.util.function.BinaryOperator;
-import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -66,7 +70,15 @@ public final class Engines implements EngineRegistry {
     private final Presence presence;
     private final Outbox outbox;
     private final Map<String, ScopeContext> scopes = new ConcurrentSkipListMap<>();
-    private final List<Consumer<ScopeContext>> scopeListeners = new ArrayList<>();
+    private final List<ScopeListener> scopeListeners = new ArrayList<>();
+    private final Map<Class<?>, Shared> ofAdapters = new ConcurrentHashMap<>();
+
+    /** Hears of the scopes as they come and go. */
+    public interface ScopeListener {
+        void opened(ScopeContext scope);
+
+        void closed(ScopeContext scope);
+    }
 
     public Engines(
             DataSource dataSource,
@@ -77,13 +89,13 @@ public final class Engines implements EngineRegistry {
         this.settings = settings;
         this.application = application;
         StartUpChecks.check(dataSource, settings, given != null);
-        Database database = new Database(dataSource);
+        Database database = new Database(dataSource, settings.getJdbc().getSchema());
         store = new Store(database);
         transactionManager = StartUpChecks.transactionManager(transactionManagers, database.dataSource());
         connections = new ConnectionUse(store, transactionManager);
         DedupSettings.InitializeSchema when = settings.getJdbc().getInitializeSchema();
         new Migration(database)
-                .prepare(when == DedupSettings.InitializeSchema.ALWAYS
+                .prepareAtStartUp(when == DedupSettings.InitializeSchema.ALWAYS
                         || (when == DedupSettings.InitializeSchema.EMBEDDED
                                 && database.product().equals("H2")));
         DedupSettings.Lock lock = settings.getLock();
@@ -121,7 +133,7 @@ public final class Engines implements EngineRegistry {
         ScopeEngine engine = new ScopeEngine(scope);
         scopes.put(action.name(), scope);
         jobs.add(engine, new PurgeJob(scope, retention, window));
-        scopeListeners.forEach(listener -> listener.accept(scope));
+        scopeListeners.forEach(listener -> listener.opened(scope));
         LOG.info(
                 "Scope {} guards {}: effects {}, key {}, database {}, lock {}, retention {}",
                 action.name(),
@@ -132,6 +144,43 @@ public final class Engines implements EngineRegistry {
                 redis().isPresent() ? "redis" : "none",
                 Retention.describe(window));
         return engine;
+    }
+
+    @Override
+    public void detach(Engine engine) {
+        ScopeEngine own = (ScopeEngine) engine;
+        ScopeContext scope = own.scope();
+        // A shutdown has waited already, and must not wait again for each scope.
+        boolean isShuttingDown = !gate.isOpen();
+        scope.gate().close(isShuttingDown ? Duration.ZERO : scope.lease());
+        synchronized (this) {
+            scopes.remove(scope.name());
+            presence.remove(scope.name());
+            jobs.remove(scope);
+            scopeListeners.forEach(listener -> listener.closed(scope));
+        }
+        if (!isShuttingDown) {
+            writeWhatIsLeft(own);
+            presence.leave();
+            LOG.info("Scope {} is closed", scope.name());
+        }
+    }
+
+    private static void writeWhatIsLeft(ScopeEngine engine) {
+        try {
+            engine.leases().retryUnrecordedOutcomes(key -> true);
+            engine.scope().finishedJournals().delete();
+        } catch (InboxException | LostRace e) {
+            LOG.warn(
+                    "Scope {}: the ends of some attempts could not be written, so those become doubts: {}",
+                    engine.action().name(),
+                    Failures.outline(e));
+        }
+    }
+
+    @Override
+    public <T extends Shared> T shared(Class<T> type, Supplier<T> maker) {
+        return type.cast(ofAdapters.computeIfAbsent(type, unused -> maker.get()));
     }
 
     private ScopeContext context(ScopeSpec spec, DedupSettings.PerScope own) {
@@ -156,7 +205,7 @@ public final class Engines implements EngineRegistry {
                 store,
                 new SendingTransaction(connections.transaction(spec, parallelism), outbox, name, own.isOutbox()),
                 locks,
-                gate,
+                gate.new OfScope(name),
                 lease,
                 reconcileAfter,
                 settings.getMaxHeld(),
@@ -218,10 +267,10 @@ public final class Engines implements EngineRegistry {
         return Collections.unmodifiableMap(scopes);
     }
 
-    /** Calls the listener for each scope, now and as more are attached. */
-    public synchronized void forEachScope(Consumer<ScopeContext> listener) {
+    /** Also tells the listener of the scopes that are open already. */
+    public synchronized void addScopeListener(ScopeListener listener) {
         scopeListeners.add(listener);
-        scopes.values().forEach(listener);
+        scopes.values().forEach(listener::opened);
     }
 
     /** Starts no more records or cases, and waits for nothing. */
@@ -248,6 +297,7 @@ public final class Engines implements EngineRegistry {
         }
         jobs.close();
         outbox.close();
+        ofAdapters.values().forEach(Shared::close);
         redis().ifPresent(client -> client.close());
     }
 }

@@ -50,6 +50,10 @@ final class Presence {
         scopes.put(scope.name(), scope);
     }
 
+    void remove(String scope) {
+        scopes.remove(scope);
+    }
+
     private Set<String> serving() {
         return scopes.values().stream()
                 .filter(scope -> gate.isOpen()

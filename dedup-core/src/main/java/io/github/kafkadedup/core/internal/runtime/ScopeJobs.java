@@ -1,5 +1,7 @@
 package io.github.kafkadedup.core.internal.runtime;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.internal.cases.CaseLanes;
 import io.github.kafkadedup.core.internal.cases.CaseWaker;
@@ -20,9 +22,11 @@ import io.github.kafkadedup.core.internal.store.Overview.Job;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.spi.RecordSource;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Semaphore;
@@ -31,7 +35,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The background work of all scopes. One statement a second finds what is due, and only that is started. */
 final class ScopeJobs implements AutoCloseable {
-    private static final String ALL = "all scopes";
+
     private static final Duration SCAN = Duration.ofSeconds(1);
     private static final Duration SWEEP = Duration.ofSeconds(15);
     private static final Duration TIDY = Duration.ofMinutes(1);
@@ -42,10 +46,47 @@ final class ScopeJobs implements AutoCloseable {
     private final Store store;
     private final DeliveryGate gate;
     private final Semaphore spareConnections;
-    private final Set<String> scopes = ConcurrentHashMap.newKeySet();
-    private final Map<Due, Runnable> whenDue = new ConcurrentHashMap<>();
-    // These look only at this instance's memory.
-    private final List<Runnable> checks = new CopyOnWriteArrayList<>();
+    private final Map<String, OfScope> scopes = new ConcurrentHashMap<>();
+    private final OfScope shared;
+    private volatile boolean hasHadScopes;
+
+    /** The jobs of one scope, or those that all share. */
+    private final class OfScope {
+        final String name;
+        final BooleanSupplier isOpen;
+        final Map<Job, Runnable> whenDue = new EnumMap<>(Job.class);
+        // These look only at this instance's memory.
+        final List<Runnable> checks = new ArrayList<>();
+        final List<Runnable> endings = new CopyOnWriteArrayList<>();
+
+        OfScope(String name, BooleanSupplier isOpen) {
+            this.name = name;
+            this.isOpen = isOpen;
+        }
+
+        void every(Pool pool, Duration pause, Runnable task) {
+            endings.add(background.every(pool, name, pause, task));
+        }
+
+        Runnable onDemand(Pool pool, BooleanSupplier round) {
+            return background.onDemand(pool, name, () -> isOpen.getAsBoolean() && round.getAsBoolean());
+        }
+
+        Runnable once(Runnable task) {
+            return onDemand(Pool.SWEEPS, () -> {
+                task.run();
+                return false;
+            });
+        }
+
+        void when(BooleanSupplier condition, Runnable start) {
+            checks.add(() -> {
+                if (condition.getAsBoolean()) {
+                    start.run();
+                }
+            });
+        }
+    }
 
     ScopeJobs(
             BackgroundJobs background,
@@ -60,12 +101,13 @@ final class ScopeJobs implements AutoCloseable {
         this.gate = gate;
         // Half of the pool stays for live records and the application's other work.
         spareConnections = new Semaphore(Math.min(64, store.database().pool().size() / 2));
-        checks.add(outbox::retryRegistrations);
+        shared = new OfScope("all scopes", gate::isOpen);
+        shared.checks.add(outbox::retryRegistrations);
         ReservedConnection reserved = store.marks().connection();
-        when(reserved::isKept, onDemand(Pool.SWEEPS, ALL, once(reserved::renew)));
-        when(presence::isDue, onDemand(Pool.SWEEPS, ALL, once(presence::update)));
+        shared.when(reserved::isKept, shared.once(reserved::renew));
+        shared.when(presence::isDue, shared.once(presence::update));
         every(Pool.SCAN, SCAN, this::scan);
-        every(Pool.SWEEPS, SWEEP, () -> CaseWaker.sweep(store, List.copyOf(scopes)));
+        every(Pool.SWEEPS, SWEEP, () -> CaseWaker.sweep(store, names()));
         every(Pool.PURGE, TIDY, () -> {
             store.tables().expired().deleteSignsOfLife();
             store.tables().runs().deleteOlderThan(CRASH_MARKS_KEPT);
@@ -79,20 +121,29 @@ final class ScopeJobs implements AutoCloseable {
     }
 
     private void every(Pool pool, Duration pause, Runnable task) {
-        background.every(pool, ALL, pause, () -> {
-            if (gate.isOpen() && !scopes.isEmpty()) {
+        shared.every(pool, pause, () -> {
+            if (gate.isOpen() && hasHadScopes) {
                 task.run();
             }
         });
     }
 
+    /** The sends of a closed scope are still looked for, and SQL has no empty list. */
+    private List<String> names() {
+        List<String> names = List.copyOf(scopes.keySet());
+        return names.isEmpty() ? List.of("") : names;
+    }
+
     private void scan() {
-        checks.forEach(Runnable::run);
-        for (Due due : store.tables().overview().due(List.copyOf(scopes))) {
+        shared.checks.forEach(Runnable::run);
+        scopes.values().forEach(jobs -> jobs.checks.forEach(Runnable::run));
+        for (Due due : store.tables().overview().due(names())) {
             if (due.job() == Job.SENDS) {
-                outbox.sweep(due.owner(), List.copyOf(scopes));
+                outbox.sweep(due.owner(), names());
             } else {
-                whenDue.getOrDefault(due, () -> {}).run();
+                Optional.ofNullable(scopes.get(due.owner()))
+                        .map(jobs -> jobs.whenDue.get(due.job()))
+                        .ifPresent(Runnable::run);
             }
         }
     }
@@ -100,59 +151,54 @@ final class ScopeJobs implements AutoCloseable {
     /** A new kind of job is added here. */
     void add(ScopeEngine engine, PurgeJob purge) {
         ScopeContext scope = engine.scope();
-        String name = scope.name();
+        OfScope jobs = new OfScope(scope.name(), scope.gate()::isOpen);
         LeaseKeeper leases = engine.leases();
-        Runnable sweeper = onDemand(Pool.SWEEPS, name, new ExpiredLeaseSweeper(engine)::round);
-        whenDue.put(new Due(name, Job.EXPIRED_LEASES), sweeper);
-        whenDue.put(new Due(name, Job.PURGE), onDemand(Pool.PURGE, name, purge::round));
+        Runnable sweeper = jobs.onDemand(Pool.SWEEPS, new ExpiredLeaseSweeper(engine)::round);
+        jobs.whenDue.put(Job.EXPIRED_LEASES, sweeper);
+        jobs.whenDue.put(Job.PURGE, jobs.onDemand(Pool.PURGE, purge::round));
         if (scope.action().effects() != Effects.TRANSACTIONAL) {
             // These two go on during a shutdown, which waits for the work whose leases they keep.
-            background.every(Pool.LEASES, name, leases.signOfLifeInterval(), leases::sendSignsOfLife);
-            background.every(Pool.INTERRUPTS, name, leases.checkInterval(), leases::interruptExpired);
-            when(leases::hasUnrecordedOutcomes, sweeper);
-            when(
-                    () -> !scope.finishedJournals().isEmpty(),
-                    onDemand(Pool.SWEEPS, name, once(scope.finishedJournals()::delete)));
+            jobs.every(Pool.LEASES, leases.signOfLifeInterval(), leases::sendSignsOfLife);
+            jobs.every(Pool.INTERRUPTS, leases.checkInterval(), leases::interruptExpired);
+            jobs.when(leases::hasUnrecordedOutcomes, sweeper);
+            jobs.when(() -> !scope.finishedJournals().isEmpty(), jobs.once(scope.finishedJournals()::delete));
         }
         RecordSource source = scope.source();
         if (source != null) {
-            addCases(engine, source);
+            addCases(jobs, engine, source);
         }
-        scopes.add(name);
+        scopes.put(scope.name(), jobs);
+        hasHadScopes = true;
     }
 
-    private void addCases(ScopeEngine engine, RecordSource source) {
-        String name = engine.scope().name();
+    private void addCases(OfScope jobs, ScopeEngine engine, RecordSource source) {
         CaseLanes lanes = new CaseLanes(engine, source, background.lanes(), spareConnections);
         CaseWaker waker = new CaseWaker(
                 engine.scope(), source, store.tables().caseQueries().lastId());
-        whenDue.put(new Due(name, Job.CASES), onDemand(Pool.SWEEPS, name, once(lanes::start)));
-        whenDue.put(
-                new Due(name, Job.PUBLISHING),
-                onDemand(Pool.RELAY, name, new CompensationRelay(engine.scope(), source)::round));
-        when(waker::isDue, onDemand(Pool.SWEEPS, name, once(waker::wakeAll)));
         ConflictReview conflicts = new ConflictReview(engine, source);
-        when(conflicts::isDue, onDemand(Pool.PURGE, name, conflicts::round));
-        background.every(Pool.INTERRUPTS, name, SCAN, lanes::enforceTimeLimits);
+        jobs.whenDue.put(Job.CASES, jobs.once(lanes::start));
+        jobs.whenDue.put(
+                Job.PUBLISHING, jobs.onDemand(Pool.RELAY, new CompensationRelay(engine.scope(), source)::round));
+        jobs.when(waker::isDue, jobs.once(waker::wakeAll));
+        jobs.when(conflicts::isDue, jobs.onDemand(Pool.PURGE, conflicts::round));
+        jobs.every(Pool.INTERRUPTS, SCAN, lanes::enforceTimeLimits);
     }
 
-    private Runnable onDemand(Pool pool, String scope, BooleanSupplier round) {
-        return background.onDemand(pool, scope, () -> gate.isOpen() && round.getAsBoolean());
-    }
-
-    private static BooleanSupplier once(Runnable task) {
-        return () -> {
-            task.run();
-            return false;
-        };
-    }
-
-    private void when(BooleanSupplier condition, Runnable start) {
-        checks.add(() -> {
-            if (condition.getAsBoolean()) {
-                start.run();
-            }
-        });
+    /**
+     * Work that has outlasted the closing keeps its signs of life and its interrupt. Without them its lease would run out
+     * unnoticed, and it would go on calling beside the next attempt.
+     */
+    void remove(ScopeContext scope) {
+        OfScope jobs = requireNonNull(scopes.remove(scope.name()));
+        if (scope.gate().isEmpty()) {
+            jobs.endings.forEach(Runnable::run);
+        } else {
+            jobs.every(Pool.SWEEPS, SCAN, () -> {
+                if (scope.gate().isEmpty()) {
+                    jobs.endings.forEach(Runnable::run);
+                }
+            });
+        }
     }
 
     @Override
