@@ -8,12 +8,14 @@
   <description>Kafka listeners that never repeat and never lose.</description>
 
   <modules>
+    <module>dedup-bom</module>
     <module>dedup-test</module>
     <module>dedup-core</module>
     <module>dedup-kafka</module>
     <module>dedup-web</module>
     <module>dedup-cli</module>
     <module>demo-consumer</module>
+    <module>dedup-integrations</module>
     <module>dedup-bench</module>
     <module>dedup-architecture</module>
   </modules>
@@ -29,6 +31,7 @@
     <dedup.test.require-servers>false</dedup.test.require-servers>
     <!-- Short runs on few cores: the optimising compiler costs more than it gives. -->
     <dedup.test.compiler>-XX:TieredStopAtLevel=1</dedup.test.compiler>
+    <excludedGroups>long</excludedGroups>
     <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -Xep:AddressSelection:OFF</errorprone>
   </properties>
 
@@ -69,6 +72,11 @@
         <version>${project.version}</version>
       </dependency>
       <dependency>
+        <groupId>org.springframework.cloud</groupId>
+        <artifactId>spring-cloud-stream-binder-kafka</artifactId>
+        <version>5.1.0</version>
+      </dependency>
+      <dependency>
         <groupId>org.apache.avro</groupId>
         <artifactId>avro</artifactId>
         <version>1.12.2</version>
@@ -104,6 +112,11 @@
     <dependency>
       <groupId>org.awaitility</groupId>
       <artifactId>awaitility</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.mysql</groupId>
+      <artifactId>mysql-connector-j</artifactId>
       <scope>test</scope>
     </dependency>
   </dependencies>
@@ -143,7 +156,7 @@
             </execution>
           </executions>
         </plugin>
-      <plugin>
+        <plugin>
           <groupId>org.springframework.boot</groupId>
           <artifactId>spring-boot-maven-plugin</artifactId>
           <version>${spring-boot.version}</version>
@@ -258,6 +271,26 @@
         </executions>
       </plugin>
       <plugin>
+        <!-- A published POM has no parent, and nothing that only this build needs. -->
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>flatten-maven-plugin</artifactId>
+        <version>1.8.0</version>
+        <configuration>
+          <outputDirectory>${project.build.directory}</outputDirectory>
+          <pomElements>
+            <description>keep</description>
+          </pomElements>
+        </configuration>
+        <executions>
+          <execution>
+            <phase>verify</phase>
+            <goals>
+              <goal>flatten</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <groupId>com.diffplug.spotless</groupId>
         <artifactId>spotless-maven-plugin</artifactId>
         <version>3.11.0</version>
@@ -288,6 +321,30 @@
       <id>containers</id>
       <properties>
         <dedup.test.servers>containers</dedup.test.servers>
+      </properties>
+      <dependencies>
+        <dependency>
+          <groupId>org.testcontainers</groupId>
+          <artifactId>testcontainers-kafka</artifactId>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.testcontainers</groupId>
+          <artifactId>testcontainers-postgresql</artifactId>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.testcontainers</groupId>
+          <artifactId>testcontainers-mysql</artifactId>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <!-- Also the tests that take minutes. -->
+      <id>long</id>
+      <properties>
+        <excludedGroups>nothing</excludedGroups>
       </properties>
     </profile>
   </profiles>

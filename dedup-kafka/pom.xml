@@ -35,6 +35,11 @@
       </exclusions>
     </dependency>
     <dependency>
+      <groupId>org.springframework.cloud</groupId>
+      <artifactId>spring-cloud-stream-binder-kafka</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
       <groupId>io.github.kafkadedup</groupId>
       <artifactId>dedup-test</artifactId>
       <scope>test</scope>
@@ -88,4 +93,19 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- These tests show that the module works without it. Its own are in dedup-integrations. -->
+          <classpathDependencyExcludes>
+            <exclude>org.springframework.cloud:*</exclude>
+            <exclude>org.springframework.integration:*</exclude>
+          </classpathDependencyExcludes>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -10,8 +10,8 @@ import io.github.kafkadedup.kafka.internal.plain.ConsumerSubscription;
 import io.github.kafkadedup.kafka.internal.plain.LentConnection;
 import io.github.kafkadedup.kafka.internal.record.RecordKeys;
 import io.github.kafkadedup.kafka.internal.source.ClientSettings;
-import io.github.kafkadedup.kafka.internal.source.KafkaClients;
 import io.github.kafkadedup.kafka.internal.source.KafkaScope;
+import io.github.kafkadedup.kafka.internal.source.OpenScopes;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -104,7 +104,10 @@ public final class ConsumerBuilder<K, V> {
         }
     }
 
-    /** Builds it on a deduplicator with other settings or a lock. The caller closes that, after the consumer. */
+    /**
+     * Builds it on a deduplicator with other settings or a lock. The caller closes that, after the consumer. Several consumers
+     * can share a deduplicator, and also a scope if they are described alike and have one {@code group.id}.
+     */
     public DeduplicatedConsumer<K, V> build(Deduplicator deduplicator, DeduplicatedConsumer.Handler<K, V> handler) {
         return build(deduplicator, null, handler);
     }
@@ -138,13 +141,18 @@ public final class ConsumerBuilder<K, V> {
                                 ? null
                                 : () -> asked.reconcile(record, LentConnection.ofTransaction(engines.dataSource()))));
         Action action = new Action(scope, effects, "a consumer", retryOn, asked != null);
-        KafkaClients clients = new KafkaClients();
-        try {
-            new KafkaScope(engines, clients, action, keys, List.of(subscription.payloadType()), lanes, subscription);
-        } catch (RuntimeException e) {
-            clients.close();
-            throw e;
-        }
-        return new DeduplicatedConsumer<>(new ConsumerLoop<>(consumer, subscription, groupCommit), clients, owned);
+        OpenScopes scopes = OpenScopes.of(engines);
+        scopes.join(new OpenScopes.Member(
+                subscription,
+                new KafkaScope.Definition(action, keys, List.of(subscription.payloadType()), lanes),
+                subscription,
+                DeduplicatedConsumer.class,
+                true));
+        return new DeduplicatedConsumer<>(new ConsumerLoop<>(consumer, subscription, groupCommit), () -> {
+            scopes.leave(subscription);
+            if (owned != null) {
+                owned.close();
+            }
+        });
     }
 }

@@ -2,13 +2,17 @@ package io.github.kafkadedup.kafka;
 
 import io.github.kafkadedup.core.boot.DedupAutoConfiguration;
 import io.github.kafkadedup.kafka.internal.spring.setup.BootIsolationDefault;
+import io.github.kafkadedup.kafka.internal.spring.setup.GuardedContainers;
 import io.github.kafkadedup.kafka.internal.spring.setup.ListenerAdvisor;
 import io.github.kafkadedup.kafka.internal.spring.setup.ListenerRegistration;
 import io.github.kafkadedup.kafka.internal.spring.setup.ProducerRegistration;
+import io.github.kafkadedup.kafka.internal.spring.stream.StreamBindings;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.Environment;
 
 /** Makes {@link Deduplicated} work. Without Boot, {@code @Import} it beside a {@code Deduplicator} bean. */
@@ -22,9 +26,14 @@ public final class DedupKafkaAutoConfiguration {
     }
 
     @Bean
+    static GuardedContainers dedupGuardedContainers(ConfigurableApplicationContext context) {
+        return new GuardedContainers(context);
+    }
+
+    @Bean
     static ListenerRegistration dedupListenerRegistration(
-            ConfigurableApplicationContext context, ListenerAdvisor advisor) {
-        return new ListenerRegistration(context, advisor);
+            ConfigurableApplicationContext context, ListenerAdvisor advisor, GuardedContainers containers) {
+        return new ListenerRegistration(context, advisor, containers);
     }
 
     @Bean
@@ -40,5 +49,14 @@ public final class DedupKafkaAutoConfiguration {
     @Bean
     static ParkingRecoverer parkingRecoverer() {
         return new ParkingRecoverer();
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = "org.springframework.cloud.stream.binder.kafka.KafkaMessageChannelBinder")
+    static class CloudStream {
+        @Bean
+        StreamBindings dedupStreamBindings(ConfigurableApplicationContext context) {
+            return new StreamBindings(context);
+        }
     }
 }

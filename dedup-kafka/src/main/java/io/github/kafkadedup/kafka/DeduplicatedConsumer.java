@@ -1,9 +1,7 @@
 package io.github.kafkadedup.kafka;
 
-import io.github.kafkadedup.core.Deduplicator;
 import io.github.kafkadedup.core.Verdict;
 import io.github.kafkadedup.kafka.internal.plain.ConsumerLoop;
-import io.github.kafkadedup.kafka.internal.source.KafkaClients;
 import java.sql.Connection;
 import java.time.Duration;
 import java.util.Collection;
@@ -13,7 +11,6 @@ import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.common.TopicPartition;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Deduplication around a plain {@link Consumer}, with no Spring context. It seeks, pauses, parks and commits offsets;
@@ -23,8 +20,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class DeduplicatedConsumer<K, V> implements AutoCloseable {
     private final ConsumerLoop<K, V> loop;
-    private final KafkaClients clients;
-    private final @Nullable Deduplicator owned;
+    private final Runnable leaveScope;
 
     /** The application's work. Its writes on the connection commit together with the record of its success. */
     @FunctionalInterface
@@ -38,10 +34,9 @@ public final class DeduplicatedConsumer<K, V> implements AutoCloseable {
         Verdict reconcile(ConsumerRecord<K, V> record, Connection connection) throws Exception;
     }
 
-    DeduplicatedConsumer(ConsumerLoop<K, V> loop, KafkaClients clients, @Nullable Deduplicator owned) {
+    DeduplicatedConsumer(ConsumerLoop<K, V> loop, Runnable leaveScope) {
         this.loop = loop;
-        this.clients = clients;
-        this.owned = owned;
+        this.leaveScope = leaveScope;
     }
 
     /**
@@ -88,13 +83,13 @@ public final class DeduplicatedConsumer<K, V> implements AutoCloseable {
         };
     }
 
-    /** Lets running records finish, commits their offsets and stops the background work. The consumer stays open. */
+    /**
+     * Lets running records finish and commits their offsets. If no other consumer feeds the scope, that closes too, and
+     * can be opened again. The Kafka consumer stays open.
+     */
     @Override
     public void close() {
         loop.close();
-        if (owned != null) {
-            owned.close();
-        }
-        clients.close();
+        leaveScope.run();
     }
 }

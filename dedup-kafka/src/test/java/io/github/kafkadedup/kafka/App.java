@@ -28,6 +28,7 @@ import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.serialization.StringDeserializer;
 import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
 import org.springframework.boot.autoconfigure.aop.AopAutoConfiguration;
 import org.springframework.boot.jdbc.autoconfigure.DataSourceTransactionManagerAutoConfiguration;
@@ -126,6 +127,27 @@ final class App implements AutoCloseable {
         context.register(Wiring.class);
         context.refresh();
         return context;
+    }
+
+    /** Returns the settings of a plain consumer of text. */
+    Map<String, Object> consumerSettings() {
+        return Map.of(
+                "bootstrap.servers",
+                Servers.kafka(),
+                "group.id",
+                name,
+                "auto.offset.reset",
+                "earliest",
+                "enable.auto.commit",
+                false,
+                "fetch.max.wait.ms",
+                50,
+                "heartbeat.interval.ms",
+                200,
+                "key.deserializer",
+                StringDeserializer.class,
+                "value.deserializer",
+                StringDeserializer.class);
     }
 
     void stop() {

@@ -4,10 +4,14 @@ import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.lang.management.ManagementFactory;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
+import javax.management.JMException;
+import javax.management.ObjectName;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Isolated;
 import org.springframework.beans.factory.support.BeanDefinitionRegistry;
@@ -96,5 +100,49 @@ class IdleTest {
             assertThat(threads("kafka-admin-client-thread") - admins).isOne();
             assertThat(threads("kafka-producer-network-thread") - producers).isOne();
         }
+    }
+
+    private static List<String> clientsAndLanes() {
+        return Thread.getAllStackTraces().keySet().stream()
+                .map(Thread::getName)
+                .filter(name -> name.matches("kafka-.*|dedup-tenant-.*"))
+                .toList();
+    }
+
+    /** Each client registers itself here, and a consumer has no thread that would show it. */
+    private static Set<ObjectName> registeredClients() throws JMException {
+        return ManagementFactory.getPlatformMBeanServer().queryNames(new ObjectName("kafka.*:type=app-info,*"), null);
+    }
+
+    @Test
+    void listenersThatComeAndGoLeaveNoThreadOrClient() throws Exception {
+        Set<Thread> beforeStart = Thread.getAllStackTraces().keySet();
+        try (App app =
+                new App().with("dedup.scopes.tenant.opened-later", true).with("dedup.scopes.tenant.parallelism", 4)) {
+            app.start(Tenants.Tenant.class);
+            Tenants tenants = new Tenants(app);
+            List<String> threads = clientsAndLanes();
+            Set<ObjectName> clients = registeredClients();
+
+            for (int round = 1; round <= 3; round++) {
+                int cases = round;
+                app.script.fail("a " + round, 5);
+                tenants.send(tenants.add("a", "tenant"), "" + round);
+                eventually(() -> assertThat(app.db.number("SELECT COUNT(*) FROM dedup_case WHERE publish_ms IS NULL"))
+                        .isEqualTo(cases));
+                assertThat(registeredClients()).hasSizeGreaterThan(clients.size() + 2);
+                tenants.remove("a");
+
+                eventually(() -> {
+                    assertThat(clientsAndLanes()).isSubsetOf(threads);
+                    assertThat(registeredClients()).isSubsetOf(clients);
+                });
+            }
+        }
+        // The one watchdog serves all deduplicators of a JVM.
+        eventually(() -> assertThat(Thread.getAllStackTraces().keySet())
+                .filteredOn(thread -> !beforeStart.contains(thread))
+                .map(Thread::getName)
+                .noneMatch(name -> name.startsWith("dedup-") && !name.contains("watchdog")));
     }
 }

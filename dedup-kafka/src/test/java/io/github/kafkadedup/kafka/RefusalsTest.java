@@ -3,8 +3,10 @@ package io.github.kafkadedup.kafka;
 import static io.github.kafkadedup.core.Effects.EXTERNAL;
 import static io.github.kafkadedup.core.Effects.STEPS;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.github.kafkadedup.core.testing.TestDelivery;
 import io.github.kafkadedup.kafka.Listeners.Grouped;
 import io.github.kafkadedup.kafka.Listeners.Order;
 import io.github.kafkadedup.kafka.Listeners.Plain;
@@ -141,6 +143,13 @@ class RefusalsTest {
         @Transactional(propagation = Propagation.REQUIRES_NEW)
         @KafkaListener(topics = "${topic}")
         @Deduplicated(scope = "${topic}", effects = TRANSACTIONAL)
+        public void on(String value) {}
+    }
+
+    @Refused("cannot be evaluated")
+    static class BadExpression {
+        @KafkaListener(topics = "${topic}")
+        @Deduplicated(scope = "#{__listener.missing}", effects = TRANSACTIONAL)
         public void on(String value) {}
     }
 
@@ -290,10 +299,17 @@ class RefusalsTest {
                 "dedup.leese|1s|dedup.leese",
                 "dedup.lease|30|needs a unit",
                 "dedup.scopes.chrage.lease|1m|settings for [chrage]",
-                "dedup.jdbc.initialize-schema|never|dedup_scope is missing"
+                "dedup.jdbc.schema|a.b|is no name for the tables' schema"
             })
     void aMistakeInASettingStopsStartUp(String property, String value, String message) {
         assertThatThrownBy(() -> app.with(property, value).start(Plain.class)).hasStackTraceContaining(message);
+    }
+
+    @Test
+    void missingTablesStopStartUp() {
+        try (App alone = new App(DatabaseKind.H2).with("dedup.jdbc.initialize-schema", "never")) {
+            assertThatThrownBy(() -> alone.start(Plain.class)).hasStackTraceContaining("dedup_scope is missing");
+        }
     }
 
     static class Intercepting {
@@ -413,6 +429,15 @@ class RefusalsTest {
         app.start(Plain.class);
 
         assertThatThrownBy(() -> app.context.getBean(Plain.class).on("a"))
-                .hasMessageContaining("only its listener container");
+                .hasMessageContainingAll("only its listener container", "TestDelivery");
+    }
+
+    @Test
+    void aTestCanCallAListenersBean() throws Exception {
+        app.start(Plain.class);
+
+        new TestDelivery().run(() -> app.context.getBean(Plain.class).on("a"));
+
+        assertThat(app.ledger()).containsExactly("a");
     }
 }

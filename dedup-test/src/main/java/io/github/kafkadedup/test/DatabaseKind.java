@@ -21,14 +21,10 @@ public enum DatabaseKind {
 
     /** Creates an empty database on the shared server. */
     public TestDatabase create() {
-        return createOn(
-                switch (this) {
-                    case POSTGRESQL -> Servers.postgresql();
-                    case MARIADB, CONNECTOR_J -> Servers.mariadb();
-                    case H2 -> new SqlAccess(new InetSocketAddress(Loopback.HOST, 0), "sa", "");
-                });
+        return createOn(Servers.database(this));
     }
 
+    /** Creates an empty database on that server. On PostgreSQL it is a schema. */
     public TestDatabase createOn(SqlAccess server) {
         String name = "t" + UUID.randomUUID().toString().replace("-", "").substring(0, 12);
         if (this != H2) {

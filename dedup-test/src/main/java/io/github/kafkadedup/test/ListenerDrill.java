@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.test.internal.FaultyDataSource;
 import java.nio.ByteBuffer;
+import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -12,6 +13,7 @@ import java.util.Arrays;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -33,6 +35,7 @@ import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.context.ApplicationContext;
 import org.springframework.format.datetime.standard.DurationFormatterUtils;
 import org.springframework.jdbc.BadSqlGrammarException;
+import org.springframework.jdbc.core.ConnectionCallback;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.kafka.config.KafkaListenerEndpointRegistry;
 import org.springframework.kafka.core.ConsumerFactory;
@@ -49,7 +52,7 @@ import org.springframework.util.StringUtils;
  *
  * <pre>{@code
  * @SpringBootTest
- * @Import(ListenerDrill.Faults.class)
+ * @RealServers
  * ...
  * ListenerDrill.of(context, "charge")
  *         .record(id -> Topics.record("payments", id, "{\"orderId\": \"" + id + "\"}"))
@@ -65,11 +68,12 @@ public final class ListenerDrill {
     private final ConsumerFactory<?, ?> consumers;
     private final List<FaultyDataSource> dataSources;
     private final Duration lockTtl;
+    private final String schema;
     private final Map<String, ToLongFunction<String>> effects = new LinkedHashMap<>();
     private final Map<String, String> sends = new LinkedHashMap<>();
     private @Nullable Function<String, ProducerRecord<byte[], byte[]>> records;
 
-    /** Import this, so that the drill can reach the application's connections. */
+    /** Lets the drill reach the application's connections. Import it into a test that has no {@link RealServers}. */
     public static final class Faults implements BeanPostProcessor {
         /** Called by Spring. */
         public Faults() {}
@@ -101,7 +105,8 @@ public final class ListenerDrill {
                 .filter(FaultyDataSource.class::isInstance)
                 .map(FaultyDataSource.class::cast)
                 .toList();
-        Assert.state(!dataSources.isEmpty(), "Add @Import(ListenerDrill.Faults.class) to the test");
+        Assert.state(!dataSources.isEmpty(), "Add @RealServers, or @Import(ListenerDrill.Faults.class), to the test");
+        schema = context.getEnvironment().getProperty("dedup.jdbc.schema", "").strip();
         lockTtl = DurationFormatterUtils.detectAndParse(context.getEnvironment().getProperty("dedup.lock.ttl", "5s"));
     }
 
@@ -245,13 +250,24 @@ public final class ListenerDrill {
         List<RuntimeException> refusals = new ArrayList<>();
         for (DataSource source : dataSources) {
             try {
-                return requireNonNull(
-                        new JdbcTemplate(source).queryForObject("SELECT COUNT(*) FROM " + rows, Long.class));
+                JdbcTemplate jdbc = new JdbcTemplate(source);
+                return requireNonNull(jdbc.queryForObject("SELECT COUNT(*) FROM " + inSchema(jdbc) + rows, Long.class));
             } catch (BadSqlGrammarException notTheInbox) {
                 refusals.add(notTheInbox);
             }
         }
         throw new IllegalStateException("No data source has the inbox", refusals.get(0));
+    }
+
+    private String inSchema(JdbcTemplate jdbc) {
+        return schema.isEmpty()
+                ? ""
+                : requireNonNull(jdbc.execute((ConnectionCallback<String>) connection -> {
+                    DatabaseMetaData database = connection.getMetaData();
+                    String quote = database.getIdentifierQuoteString();
+                    return quote + (database.storesUpperCaseIdentifiers() ? schema.toUpperCase(Locale.ROOT) : schema)
+                            + quote + ".";
+                }));
     }
 
     private static Fault crashAt(int target, boolean afterIt, boolean ofStep) {

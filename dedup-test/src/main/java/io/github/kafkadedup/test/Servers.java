@@ -7,6 +7,7 @@ import io.github.kafkadedup.test.internal.MariaDbServer;
 import io.github.kafkadedup.test.internal.PostgresServer;
 import io.github.kafkadedup.test.internal.Programs;
 import io.github.kafkadedup.test.internal.RedisServer;
+import io.github.kafkadedup.test.internal.Workspace;
 import java.net.InetSocketAddress;
 import java.util.function.Supplier;
 import org.springframework.util.function.SingletonSupplier;
@@ -18,36 +19,58 @@ import org.springframework.util.function.SingletonSupplier;
 public final class Servers {
     private static final boolean CONTAINERS = "containers".equals(System.getProperty("dedup.test.servers"));
 
-    private static final Supplier<String> KAFKA = SingletonSupplier.of(
-            () -> CONTAINERS ? Containers.kafka() : KafkaBroker.start().bootstrapServers());
-    private static final Supplier<InetSocketAddress> REDIS = SingletonSupplier.of(
-            () -> CONTAINERS ? Containers.redis() : RedisServer.start().address());
-    private static final Supplier<SqlAccess> POSTGRESQL = SingletonSupplier.of(() -> CONTAINERS
-            ? Containers.postgresql()
-            : PostgresServer.start(Durability.NONE).access());
-    private static final Supplier<SqlAccess> MARIADB = SingletonSupplier.of(() -> CONTAINERS
-            ? Containers.mysql()
-            : MariaDbServer.start(Durability.NONE).access());
+    private static final Supplier<Workspace> SHARED = SingletonSupplier.of(() -> new Workspace("shared"));
+    private static final Supplier<String> KAFKA = SingletonSupplier.of(() -> startKafka(SHARED.get(), false));
+    private static final Supplier<InetSocketAddress> REDIS = SingletonSupplier.of(() -> startRedis(SHARED.get()));
+    private static final Supplier<SqlAccess> POSTGRESQL =
+            SingletonSupplier.of(() -> startDatabase(SHARED.get(), DatabaseKind.POSTGRESQL));
+    private static final Supplier<SqlAccess> MARIADB =
+            SingletonSupplier.of(() -> startDatabase(SHARED.get(), DatabaseKind.MARIADB));
 
     private Servers() {}
 
-    /** Returns the broker's bootstrap address. */
+    /** Returns the broker's bootstrap address. It creates no topic unasked. */
     public static String kafka() {
         return KAFKA.get();
     }
 
+    /** Returns the address of the Redis server. */
     public static InetSocketAddress redis() {
         return REDIS.get();
     }
 
-    static SqlAccess postgresql() {
-        return POSTGRESQL.get();
+    static SqlAccess database(DatabaseKind kind) {
+        return switch (kind) {
+            case POSTGRESQL -> POSTGRESQL.get();
+            case MARIADB, CONNECTOR_J -> MARIADB.get();
+            case H2 -> startDatabase(SHARED.get(), kind);
+        };
     }
 
-    static SqlAccess mariadb() {
-        if (!CONTAINERS) {
-            Programs.require("mariadbd");
-        }
-        return MARIADB.get();
+    static String startKafka(Workspace owner, boolean createsTopics) {
+        return CONTAINERS
+                ? Containers.kafka(createsTopics)
+                : owner.own(KafkaBroker.start("auto.create.topics.enable=" + createsTopics))
+                        .bootstrapServers();
+    }
+
+    static InetSocketAddress startRedis(Workspace owner) {
+        return CONTAINERS ? Containers.redis() : owner.own(RedisServer.start()).address();
+    }
+
+    static SqlAccess startDatabase(Workspace owner, DatabaseKind kind) {
+        return switch (kind) {
+            case POSTGRESQL ->
+                CONTAINERS
+                        ? Containers.postgresql()
+                        : owner.own(PostgresServer.start(Durability.NONE)).access();
+            case MARIADB, CONNECTOR_J -> CONTAINERS ? Containers.mysql() : startMariaDb(owner);
+            case H2 -> new SqlAccess(new InetSocketAddress(Loopback.HOST, 0), "sa", "");
+        };
+    }
+
+    private static SqlAccess startMariaDb(Workspace owner) {
+        Programs.require("mariadbd");
+        return owner.own(MariaDbServer.start(Durability.NONE)).access();
     }
 }

@@ -57,6 +57,11 @@ public final class Topics implements AutoCloseable {
         return record;
     }
 
+    /** Returns the broker's address. */
+    public String bootstrapServers() {
+        return String.valueOf(client.get("bootstrap.servers"));
+    }
+
     public Admin admin() {
         return admin;
     }

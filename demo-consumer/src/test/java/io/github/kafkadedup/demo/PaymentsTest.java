@@ -5,10 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.kafkadedup.core.Operator;
-import io.github.kafkadedup.test.DatabaseKind;
 import io.github.kafkadedup.test.ListenerDrill;
 import io.github.kafkadedup.test.Loopback;
-import io.github.kafkadedup.test.Servers;
+import io.github.kafkadedup.test.RealServers;
 import io.github.kafkadedup.test.Topics;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -29,7 +28,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.test.context.SpringBootTest;
 import org.springframework.context.ApplicationContext;
-import org.springframework.context.annotation.Import;
 import org.springframework.test.annotation.DirtiesContext;
 import org.springframework.test.context.DynamicPropertyRegistry;
 import org.springframework.test.context.DynamicPropertySource;
@@ -37,15 +35,8 @@ import org.springframework.web.client.HttpClientErrorException;
 import org.springframework.web.client.RestClient;
 import tools.jackson.databind.json.JsonMapper;
 
-@SpringBootTest(
-        webEnvironment = SpringBootTest.WebEnvironment.DEFINED_PORT,
-        properties = {
-            "gateway.token=test",
-            "dedup.reconcile-after=0s",
-            "dedup.lock.ttl=500ms",
-            "spring.kafka.consumer.fetch-max-wait=50ms"
-        })
-@Import(ListenerDrill.Faults.class)
+@SpringBootTest(webEnvironment = SpringBootTest.WebEnvironment.DEFINED_PORT, properties = "gateway.token=test")
+@RealServers
 @DirtiesContext
 @Execution(ExecutionMode.SAME_THREAD)
 class PaymentsTest {
@@ -61,14 +52,14 @@ class PaymentsTest {
     @Autowired
     Books books;
 
+    @Autowired
+    Topics topics;
+
     @DynamicPropertySource
-    static void servers(DynamicPropertyRegistry properties) throws IOException {
+    static void gateway(DynamicPropertyRegistry properties) throws IOException {
         InetSocketAddress address = Loopback.freeAddress();
         gateway = new StandInGateway(address, URL, "test");
-        DatabaseKind.POSTGRESQL.create().springProperties().forEach((name, value) -> properties.add(name, () -> value));
-        properties.add("spring.kafka.bootstrap-servers", Servers::kafka);
-        properties.add("spring.data.redis.host", () -> Servers.redis().getHostString());
-        properties.add("spring.data.redis.port", () -> Servers.redis().getPort());
+
         properties.add("gateway.url", () -> "http://127.0.0.1:" + address.getPort());
         properties.add("server.port", () -> PORT);
     }
@@ -109,9 +100,7 @@ class PaymentsTest {
     void aDeclinedCardIsAResultAndOpensNoCase() {
         gateway.arrange("shop-declined", StandInGateway.Mishap.DECLINE);
 
-        try (Topics topics = new Topics(Servers.kafka())) {
-            topics.send(order("declined"));
-        }
+        topics.send(order("declined"));
 
         eventually(() -> assertThat(books.progress("shop-declined")).isEqualTo(new Books.Progress(0, 0, 1, 0, 0)));
         assertThat(gateway.mails()).doesNotContain("shop-declined");

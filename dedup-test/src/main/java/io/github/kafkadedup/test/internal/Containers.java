@@ -11,9 +11,9 @@ import org.testcontainers.postgresql.PostgreSQLContainer;
 public final class Containers {
     private Containers() {}
 
-    public static String kafka() {
-        KafkaContainer kafka =
-                new KafkaContainer("apache/kafka:4.1.0").withEnv("KAFKA_AUTO_CREATE_TOPICS_ENABLE", "false");
+    public static String kafka(boolean createsTopics) {
+        KafkaContainer kafka = new KafkaContainer("apache/kafka:4.1.0")
+                .withEnv("KAFKA_AUTO_CREATE_TOPICS_ENABLE", String.valueOf(createsTopics));
         kafka.start();
         return kafka.getBootstrapServers();
     }

@@ -49,7 +49,8 @@ public final class FaultyDataSource extends DelegatingDataSource {
                 Object target,
                 Method method,
                 Object @Nullable [] arguments) {
-            this.sql = IN_FRONT.matcher(sql).replaceFirst("");
+            String own = IN_FRONT.matcher(sql).replaceFirst("");
+            this.sql = own.contains(".dedup_") ? own.replaceAll("[\"`][^\"`]+[\"`]\\.dedup_", "dedup_") : own;
             this.parameters = parameters;
             this.connection = connection;
             this.target = target;
@@ -57,7 +58,7 @@ public final class FaultyDataSource extends DelegatingDataSource {
             this.arguments = arguments;
         }
 
-        /** Leaves out settings that are sent in front of the statement. */
+        /** Leaves out settings that are sent in front of the statement, and the tables' schema. */
         public String sql() {
             return sql;
         }

@@ -3,18 +3,23 @@ package io.github.kafkadedup.test.internal;
 import static io.github.kafkadedup.test.Conditions.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.io.File;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.lang.reflect.Method;
 import java.net.InetSocketAddress;
 import java.net.Socket;
+import java.net.URI;
+import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Assertions;
 
 /** A child process that can be killed, frozen and started again. Its output goes to a file. */
@@ -34,9 +39,18 @@ public final class ServerProcess implements AutoCloseable {
         List<String> command = new ArrayList<>();
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         command.addAll(jvmOptions);
-        command.addAll(List.of("-cp", System.getProperty("java.class.path"), Child.class.getName(), main.getName()));
+        command.addAll(List.of("-cp", classPath(), Child.class.getName(), main.getName()));
         command.addAll(arguments);
         return new ServerProcess(command, log);
+    }
+
+    /** Tests that run inside Maven's own JVM have their classes in a loader, and not on the JVM's class path. */
+    private static String classPath() {
+        return ServerProcess.class.getClassLoader() instanceof URLClassLoader loader
+                ? Stream.of(loader.getURLs())
+                        .map(url -> Path.of(URI.create(url.toString())).toString())
+                        .collect(Collectors.joining(File.pathSeparator))
+                : System.getProperty("java.class.path");
     }
 
     private static Process launch(List<String> command, Path log) {

@@ -5,11 +5,15 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Deque;
+import java.util.List;
 import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.springframework.util.FileSystemUtils;
 
 /** A temporary folder and what runs in it. Closing it, or the end of the JVM, stops that and removes the folder. */
 public final class Workspace implements AutoCloseable {
+    private static final List<Runnable> USERS = new CopyOnWriteArrayList<>();
+
     private final Path folder;
     private final Deque<AutoCloseable> running = new ConcurrentLinkedDeque<>();
 
@@ -19,7 +23,15 @@ public final class Workspace implements AutoCloseable {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        Runtime.getRuntime().addShutdownHook(new Thread(this::close));
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+            USERS.forEach(Runnable::run);
+            close();
+        }));
+    }
+
+    /** Has an application stopped before any server is, since its clients would wait for a server that has gone. */
+    public static void beforeShutdown(Runnable stop) {
+        USERS.add(stop);
     }
 
     public Path resolve(String name) {

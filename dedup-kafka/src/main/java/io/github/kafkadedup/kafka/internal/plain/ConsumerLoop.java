@@ -164,7 +164,7 @@ public final class ConsumerLoop<K, V> implements AutoCloseable {
         if (lanes != null) {
             lanes.giveUpAll();
         }
-        subscription.close();
+
         if (committed != null) {
             committed.close();
         }

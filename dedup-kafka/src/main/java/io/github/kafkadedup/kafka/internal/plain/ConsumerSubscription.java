@@ -97,6 +97,16 @@ public final class ConsumerSubscription<K, V> extends Subscription {
     }
 
     @Override
+    public boolean mayRead(String topic) {
+        return topics.isEmpty() || reads(topic);
+    }
+
+    @Override
+    public @Nullable String group() {
+        return client.group();
+    }
+
+    @Override
     public boolean isReady() {
         return polling;
     }
@@ -126,7 +136,7 @@ public final class ConsumerSubscription<K, V> extends Subscription {
     @Override
     public void close() {
         polling = false;
-        firstScope().close();
+
         super.close();
     }
 }

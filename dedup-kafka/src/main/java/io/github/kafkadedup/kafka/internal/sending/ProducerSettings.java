@@ -51,7 +51,7 @@ public record ProducerSettings(Map<String, Object> all) {
     /** Makes and configures the classes that a setting names. */
     <T> List<T> instances(String name, Class<T> type) {
         return new AbstractConfig(new ConfigDef(), all, false)
-                .getConfiguredInstances(ClientSettings.classNames(all, name), type, Map.of());
+                .getConfiguredInstances(ClientSettings.names(all, name), type, Map.of());
     }
 
     /** Returns the class that the producer's serializer has. */

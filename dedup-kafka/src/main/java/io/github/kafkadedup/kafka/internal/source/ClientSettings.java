@@ -6,6 +6,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Properties;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -15,6 +16,7 @@ import org.apache.kafka.clients.consumer.ConsumerInterceptor;
 import org.apache.kafka.common.config.AbstractConfig;
 import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.serialization.Deserializer;
+import org.jspecify.annotations.Nullable;
 import org.springframework.beans.BeanUtils;
 import org.springframework.util.Assert;
 import org.springframework.util.CollectionUtils;
@@ -62,6 +64,15 @@ public final class ClientSettings {
         return new AbstractConfig(new ConfigDef(), consumer, false).originals();
     }
 
+    /** Returns the brokers' addresses, in a form that compares. */
+    Set<String> cluster() {
+        return Set.copyOf(names(consumer, ConsumerConfig.BOOTSTRAP_SERVERS_CONFIG));
+    }
+
+    public @Nullable String group() {
+        return Objects.toString(consumer.get(ConsumerConfig.GROUP_ID_CONFIG), null);
+    }
+
     public boolean choosesIsolation() {
         return consumer.get(ConsumerConfig.ISOLATION_LEVEL_CONFIG) != null;
     }
@@ -100,11 +111,11 @@ public final class ClientSettings {
     }
 
     public List<String> interceptorNames() {
-        return classNames(consumer, ConsumerConfig.INTERCEPTOR_CLASSES_CONFIG);
+        return names(consumer, ConsumerConfig.INTERCEPTOR_CLASSES_CONFIG);
     }
 
-    /** Reads a setting that names classes, in any of the forms that Kafka takes. */
-    public static List<String> classNames(Map<String, Object> settings, String name) {
+    /** Reads a setting that lists classes or other names, in any of the forms that Kafka takes. */
+    public static List<String> names(Map<String, Object> settings, String name) {
         Object given = requireNonNullElse(settings.get(name), List.of());
         List<?> types = given instanceof Class<?>
                 ? List.of(given)

@@ -41,8 +41,8 @@ final class ClusterAdmin {
 
     private final Supplier<Admin> admin;
 
-    ClusterAdmin(SharedClients<Admin> admins, Supplier<ClientSettings> client) {
-        admin = () -> admins.get(this, client.get().shared());
+    ClusterAdmin(SharedClients<Admin>.Share admins, Supplier<ClientSettings> client) {
+        admin = () -> admins.get(client.get().shared());
     }
 
     static Admin admin(Map<String, Object> shared) {

@@ -27,14 +27,14 @@ final class CompensationPublisher {
 
     private final String topic;
     private final boolean withPayload;
-    private final SharedClients<Producer<byte[], byte[]>> producers;
+    private final SharedClients<Producer<byte[], byte[]>>.Share producers;
     private final Supplier<ClientSettings> client;
     private volatile boolean topicInDoubt = true;
     private volatile @Nullable String notCreated;
 
     CompensationPublisher(
             ClusterAdmin cluster,
-            SharedClients<Producer<byte[], byte[]>> producers,
+            SharedClients<Producer<byte[], byte[]>>.Share producers,
             Supplier<ClientSettings> client,
             String topic,
             boolean withPayload) {
@@ -72,7 +72,7 @@ final class CompensationPublisher {
             }
             topicInDoubt = false;
         }
-        Producer<byte[], byte[]> sender = producers.get(this, settings);
+        Producer<byte[], byte[]> sender = producers.get(settings);
         String kept = original.kept().name().toLowerCase(Locale.ROOT).replace('_', '-');
         CompletableFuture<@Nullable Void> sent = withPayload
                 ? send(sender, record(published, original.kept().hasBytes() ? original : Original.NONE, kept))

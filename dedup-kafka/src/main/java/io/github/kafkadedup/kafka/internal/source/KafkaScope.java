@@ -22,6 +22,8 @@ import io.github.kafkadedup.kafka.internal.record.Positions;
 import io.github.kafkadedup.kafka.internal.record.RecordKeys;
 import io.github.kafkadedup.kafka.internal.record.Unreadable;
 import java.time.Duration;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -29,16 +31,22 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.errors.RecordDeserializationException;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import org.springframework.util.Assert;
 
 /** One scope's engine together with its Kafka side: keys, subscriptions, retention and the compensation topic. */
 public final class KafkaScope implements RecordSource {
+    private static final Logger LOG = LoggerFactory.getLogger(KafkaScope.class);
     private static final long ASK_AGAIN = Duration.ofMinutes(1).toNanos();
     private static final int MOST_LANES = 10_000;
     private static final Duration WAIT_FOR_LANE = Duration.ofSeconds(2);
@@ -52,37 +60,70 @@ public final class KafkaScope implements RecordSource {
     private final CompensationPublisher publisher;
     private final String compensationTopic;
     private final int parallelism;
+    private final EngineRegistry engines;
+    private final Runnable releaseClients;
     private final Engine engine;
     private final @Nullable Lanes lanes;
+    private final Set<String> topicsWithoutListener = ConcurrentHashMap.newKeySet();
+    private volatile boolean keepsCasesToTheirTopics;
 
-    public KafkaScope(
+    /** All that its subscriptions must agree on. */
+    public record Definition(Action action, RecordKeys.Spec keys, List<Class<?>> payloadTypes, int parallelism) {
+        List<String> differencesTo(Definition other) {
+            Map<String, Function<Definition, Object>> parts = new LinkedHashMap<>();
+            parts.put("effects", each -> each.action.effects());
+            parts.put("retryOn", each -> Set.copyOf(each.action.retryOn()));
+            parts.put("reconciler", each -> each.action.hasReconciler());
+            parts.put("@Transactional", each -> each.action.transaction());
+            parts.put("messageId", each -> each.keys.messageId());
+            parts.put("businessKey", each -> each.keys.businessKey());
+            parts.put("ignore", each -> Set.copyOf(each.keys.ignore()));
+            parts.put("ordered", each -> each.keys.ordered());
+            parts.put("the payload's type", each -> Set.copyOf(each.payloadTypes));
+            parts.put("parallelism", each -> each.parallelism);
+            parts.values().removeIf(part -> part.apply(this).equals(part.apply(other)));
+            return List.copyOf(parts.keySet());
+        }
+    }
+
+    KafkaScope(
             EngineRegistry engines,
-            KafkaClients clients,
-            Action action,
-            RecordKeys.Spec spec,
-            List<Class<?>> payloadTypes,
-            int parallelism,
+            SharedClients<Admin>.Share admin,
+            SharedClients<Producer<byte[], byte[]>>.Share producer,
+            Definition definition,
             Subscription first) {
-        this.parallelism = parallelism;
+        this.engines = engines;
+        this.parallelism = definition.parallelism();
+        Action action = definition.action();
         DedupSettings.PerScope settings = engines.settings().scope(action.name());
-        keys = new RecordKeys(action.name(), spec, payloadTypes, settings);
+        keys = new RecordKeys(action.name(), definition.keys(), definition.payloadTypes(), settings);
         compensationTopic = requireNonNullElse(settings.getCompensationTopic(), action.name() + ".compensation");
         Assert.isTrue(
                 compensationTopic.matches("[A-Za-z0-9._-]{1,249}"),
                 "'" + compensationTopic + "' in dedup.scopes." + action.name()
                         + ".compensation-topic is no topic name");
         add(first);
-        cluster = new ClusterAdmin(clients.admins, first::client);
+        Supplier<ClientSettings> client = () -> subscriptions.get(0).client();
+        cluster = new ClusterAdmin(admin, client);
         topicIds = new TopicIds(cluster);
-        publisher = new CompensationPublisher(
-                cluster, clients.producers, first::client, compensationTopic, settings.isPublishPayload());
-        engine = engines.attach(new ScopeSpec(
-                action,
-                keys.hasBusinessKey() ? KeySource.BUSINESS_KEY : KeySource.MESSAGE_ID,
-                keys.definition(),
-                keys.businessKeyParts(),
-                () -> keys.hasBusinessKey() ? Optional.empty() : cluster.repeatWindow(this::topics),
-                this));
+        publisher =
+                new CompensationPublisher(cluster, producer, client, compensationTopic, settings.isPublishPayload());
+        releaseClients = () -> {
+            producer.close();
+            admin.close();
+        };
+        try {
+            engine = engines.attach(new ScopeSpec(
+                    action,
+                    keys.hasBusinessKey() ? KeySource.BUSINESS_KEY : KeySource.MESSAGE_ID,
+                    keys.definition(),
+                    keys.businessKeyParts(),
+                    () -> keys.hasBusinessKey() ? Optional.empty() : cluster.repeatWindow(this::topics),
+                    this));
+        } catch (RuntimeException refused) {
+            releaseClients.run();
+            throw refused;
+        }
         lanes = parallelism > 1 ? new Lanes(engine) : null;
         try {
             cluster.startCreating(compensationTopic);
@@ -100,13 +141,23 @@ public final class KafkaScope implements RecordSource {
         return parallelism;
     }
 
-    public void add(Subscription subscription) {
+    void add(Subscription subscription) {
         Assert.isTrue(
                 !subscription.reads(compensationTopic),
                 "it would read its own compensation topic, " + compensationTopic
                         + ". Narrow its topics, or set the scope's compensation-topic to another");
         subscriptions.add(subscription);
         subscription.serve(this);
+    }
+
+    /** Takes any but the last. */
+    void remove(Subscription subscription) {
+        subscriptions.remove(subscription);
+    }
+
+    /** Where each topic has a listener of its own, as each tenant may, none stands in for another. */
+    void keepCasesToTheirTopics() {
+        keepsCasesToTheirTopics = true;
     }
 
     private Set<String> topics(Supplier<Set<String>> allOfTheCluster) {
@@ -127,11 +178,12 @@ public final class KafkaScope implements RecordSource {
         return requireNonNull(lanes);
     }
 
-    /** Ends the threads of its lanes. */
-    public void close() {
+    void close() {
         if (lanes != null) {
             lanes.close();
         }
+        engines.detach(engine);
+        releaseClients.run();
     }
 
     RecordKeys keys() {
@@ -269,14 +321,24 @@ public final class KafkaScope implements RecordSource {
     @Override
     public Outcome<Object> replay(Replay replay) {
         Position position = Position.parse(replay.parked().position());
-        return new RecordReplay(subscriptionOf(position), replay).run(position);
+        Subscription subscription = subscriptionOf(position);
+        if (keepsCasesToTheirTopics && !(subscription.reads(position.topic()) && subscription.isReady())) {
+            if (topicsWithoutListener.add(position.topic())) {
+                LOG.warn(
+                        "Scope {}: the cases of {} wait until a listener of that topic is running",
+                        engine.action().name(),
+                        position.topic());
+            }
+            return new Outcome.Deferred<>(Outcome.Obstacle.STOPPING);
+        }
+        return new RecordReplay(subscription, replay).run(position);
     }
 
     /** The first subscription is the main one. It also stands in for a topic that the listener no longer reads. */
     private Subscription subscriptionOf(Position position) {
         return subscriptions.stream()
                 .filter(subscription -> subscription.reads(position.topic()))
-                .findFirst()
+                .max(Comparator.comparing(Subscription::isReady))
                 .orElse(subscriptions.get(0));
     }
 

@@ -14,6 +14,7 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
+import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.InterruptException;
 import org.apache.kafka.common.errors.TimeoutException;
@@ -35,6 +36,7 @@ public final class RecordReader implements AutoCloseable {
     private final RemadeOnChange<Map<String, Object>, Consumer<byte[], byte[]>> consumer;
     // Records are often parked or compared in a row, and one fetch then serves them all.
     private final Map<Position, ConsumerRecord<byte[], byte[]>> cache = new HashMap<>();
+    private boolean closed;
     private long cacheBytes;
     private long cachedAt;
     private long patientUntil = System.nanoTime();
@@ -110,6 +112,9 @@ public final class RecordReader implements AutoCloseable {
     }
 
     private Iterable<ConsumerRecord<byte[], byte[]>> fetch(Position position) {
+        if (closed) {
+            throw new KafkaException("The listener is closed");
+        }
         boolean patient = isPatient();
         try {
             return fetch(consumer.get(), position, patient ? PATIENCE : FIRST_PATIENCE);
@@ -150,6 +155,7 @@ public final class RecordReader implements AutoCloseable {
 
     @Override
     public synchronized void close() {
+        closed = true;
         consumer.close();
     }
 }

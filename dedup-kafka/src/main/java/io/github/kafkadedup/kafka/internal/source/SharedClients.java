@@ -1,15 +1,16 @@
 package io.github.kafkadedup.kafka.internal.source;
 
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import org.apache.kafka.common.KafkaException;
+import org.jspecify.annotations.Nullable;
 
 /** Kafka clients that scopes with equal settings share. Each is made on first use, and closed when nobody wants it. */
-final class SharedClients<T> implements AutoCloseable {
+final class SharedClients<T> {
     private final Function<Map<String, Object>, T> maker;
     private final java.util.function.Consumer<T> closer;
-    private final Map<Object, Map<String, Object>> wanted = new HashMap<>();
+    private final Map<Share, Map<String, Object>> wanted = new HashMap<>();
     private final Map<Map<String, Object>, T> made = new HashMap<>();
 
     SharedClients(Function<Map<String, Object>, T> maker, java.util.function.Consumer<T> closer) {
@@ -17,24 +18,43 @@ final class SharedClients<T> implements AutoCloseable {
         this.closer = closer;
     }
 
-    synchronized T get(Object user, Map<String, Object> settings) {
-        Map<String, Object> before = wanted.put(user, settings);
-        if (before != null && !wanted.containsValue(before)) {
-            discard(before);
+    /** One scope's use of a client. */
+    final class Share {
+        private boolean closed;
+
+        T get(Map<String, Object> settings) {
+            synchronized (SharedClients.this) {
+                if (closed) {
+                    throw new KafkaException("The scope is closed");
+                }
+                discardIfUnwanted(wanted.put(this, settings));
+                return made.computeIfAbsent(settings, maker);
+            }
         }
-        return made.computeIfAbsent(settings, maker);
+
+        /** Closes the client for all its users. The next use makes another. */
+        void discard(Map<String, Object> settings) {
+            SharedClients.this.discard(settings);
+        }
+
+        void close() {
+            synchronized (SharedClients.this) {
+                closed = true;
+                discardIfUnwanted(wanted.remove(this));
+            }
+        }
     }
 
-    /** Closes the client for all its users. The next use makes another. */
-    synchronized void discard(Map<String, Object> settings) {
+    private void discardIfUnwanted(@Nullable Map<String, Object> settings) {
+        if (settings != null && !wanted.containsValue(settings)) {
+            discard(settings);
+        }
+    }
+
+    private synchronized void discard(Map<String, Object> settings) {
         T old = made.remove(settings);
         if (old != null) {
             closer.accept(old);
         }
-    }
-
-    @Override
-    public synchronized void close() {
-        List.copyOf(made.keySet()).forEach(this::discard);
     }
 }

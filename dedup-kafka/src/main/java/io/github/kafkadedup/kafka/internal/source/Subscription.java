@@ -57,6 +57,13 @@ public abstract class Subscription implements Pauses.Partitions, AutoCloseable {
         return topics().contains(topic);
     }
 
+    /** As {@link #reads}, but also true while its topics are not known. */
+    public boolean mayRead(String topic) {
+        return reads(topic);
+    }
+
+    public abstract @Nullable String group();
+
     public abstract boolean isReady();
 
     /** Turns a stored record into a call, as it would a live one, and hands that to the engine. */

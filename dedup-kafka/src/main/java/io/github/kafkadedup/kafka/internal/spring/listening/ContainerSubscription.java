@@ -164,6 +164,11 @@ public final class ContainerSubscription extends Subscription {
         return pattern != null ? pattern.matcher(topic).matches() : super.reads(topic);
     }
 
+    @Override
+    public @Nullable String group() {
+        return container.get().getGroupId();
+    }
+
     /** An application that has stopped or paused its listener does not want cases run either. */
     @Override
     public boolean isReady() {

@@ -1,5 +1,6 @@
 package io.github.kafkadedup.kafka.internal.spring.listening;
 
+import io.github.kafkadedup.core.spi.TestCalls;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.ProxyMethodInvocation;
@@ -29,9 +30,13 @@ public final class Dispatch {
 
     public static @Nullable Object enter(MethodInvocation invocation) throws Throwable {
         Arrival arrival = WAITING.get();
+        if (arrival == null && TestCalls.areAllowed()) {
+            return invocation.proceed();
+        }
         if (arrival == null) {
-            throw new IllegalStateException(invocation.getMethod().getName() + " is @Deduplicated, so only its listener"
-                    + " container can call it. Move the work to a method that both callers share, or use Deduplicator");
+            throw new IllegalStateException(
+                    invocation.getMethod().getName() + " is @Deduplicated, so only its listener"
+                            + " container can call it. Move the work to a method that both callers share, or use Deduplicator. In a test, use TestDelivery");
         }
         WAITING.set(null);
         return arrival.arrive((ProxyMethodInvocation) invocation);

@@ -1,6 +1,7 @@
 package io.github.kafkadedup.kafka.internal.spring.listening;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElseGet;
 
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
 import io.github.kafkadedup.core.key.BinaryPayloads;
@@ -47,7 +48,9 @@ public final class ListenerMethod {
     private final Class<?> payloadType;
     private final @Nullable Type resultType;
 
-    public ListenerMethod(GuardedMethod guarded, Deduplicated annotation, boolean takesBatches) {
+    /** Takes the type of the payload's parameter where the method cannot tell it, and otherwise null. */
+    public ListenerMethod(
+            GuardedMethod guarded, Deduplicated annotation, @Nullable ResolvableType parameter, boolean takesBatches) {
         this.guarded = guarded;
         this.annotation = annotation;
         this.takesBatches = takesBatches;
@@ -62,7 +65,10 @@ public final class ListenerMethod {
                 .filter(index -> isPayload(parameter(index)))
                 .min(Comparator.comparing(index -> rank(parameter(index))))
                 .orElse(-1);
-        payloadType = findPayloadType();
+        payloadType = payloadIndex < 0
+                ? Object.class
+                : findPayloadType(requireNonNullElseGet(
+                        parameter, () -> ResolvableType.forMethodParameter(parameter(payloadIndex))));
         resultType = method.getReturnType() == void.class
                 ? null
                 : guarded.returnType().getType();
@@ -128,11 +134,8 @@ public final class ListenerMethod {
         return payloadType;
     }
 
-    private Class<?> findPayloadType() {
-        if (payloadIndex < 0) {
-            return Object.class;
-        }
-        ResolvableType type = ResolvableType.forMethodParameter(parameter(payloadIndex));
+    private Class<?> findPayloadType(ResolvableType parameter) {
+        ResolvableType type = parameter;
         for (boolean mayBeList = takesBatches; ; ) {
             Class<?> raw = type.toClass();
             if (raw == ConsumerRecord.class || raw == ConsumerRecords.class) {

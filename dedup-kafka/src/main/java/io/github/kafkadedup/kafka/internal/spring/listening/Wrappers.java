@@ -4,6 +4,8 @@ import io.github.kafkadedup.core.spi.Failures;
 import org.springframework.kafka.listener.BatchListenerFailedException;
 import org.springframework.kafka.listener.ListenerExecutionFailedException;
 import org.springframework.kafka.listener.TimestampedException;
+import org.springframework.messaging.MessageDeliveryException;
+import org.springframework.messaging.MessageHandlingException;
 
 /** The exceptions that Spring puts around a listener's failure. They say only that it failed. */
 public final class Wrappers {
@@ -13,7 +15,9 @@ public final class Wrappers {
         return Failures.chain(failure).stream()
                 .filter(cause -> !(cause instanceof ListenerExecutionFailedException
                         || cause instanceof BatchListenerFailedException
-                        || cause instanceof TimestampedException))
+                        || cause instanceof TimestampedException
+                        || (cause.getClass() == MessageHandlingException.class && cause.getCause() != null)
+                        || (cause.getClass() == MessageDeliveryException.class && cause.getCause() != null)))
                 .findFirst()
                 .orElse(failure);
     }

@@ -1,6 +1,5 @@
 package io.github.kafkadedup.kafka.internal.spring.setup;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.github.kafkadedup.core.spi.Action;
@@ -8,101 +7,143 @@ import io.github.kafkadedup.core.spi.EngineRegistry;
 import io.github.kafkadedup.core.spi.GuardedMethod;
 import io.github.kafkadedup.kafka.Deduplicated;
 import io.github.kafkadedup.kafka.internal.record.RecordKeys;
-import io.github.kafkadedup.kafka.internal.source.KafkaClients;
 import io.github.kafkadedup.kafka.internal.source.KafkaScope;
+import io.github.kafkadedup.kafka.internal.source.OpenScopes;
+import io.github.kafkadedup.kafka.internal.spring.container.SpringContainer;
 import io.github.kafkadedup.kafka.internal.spring.listening.ContainerSubscription;
 import io.github.kafkadedup.kafka.internal.spring.listening.GuardedListener;
 import io.github.kafkadedup.kafka.internal.spring.listening.ListenerMethod;
 import java.lang.reflect.AnnotatedElement;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
+import org.springframework.aop.support.AopUtils;
+import org.springframework.beans.factory.DisposableBean;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.core.annotation.AnnotatedElementUtils;
+import org.springframework.kafka.annotation.KafkaListener;
+import org.springframework.kafka.listener.MessageListenerContainer;
 
-/** Opens one scope for each annotation. Several containers may feed it: retry topics, or repeated listeners. */
-final class ListenerScopes implements AutoCloseable {
+/** Guards containers, and has each join the scopes of its methods until it is released. */
+public final class GuardedContainers implements DisposableBean {
+    private final ConfigurableApplicationContext context;
     private final ConfigurableListableBeanFactory beans;
-    private final Map<Owner, KafkaScope> opened = new LinkedHashMap<>();
+    private final Map<ContainerSubscription, OpenScopes> joined = new ConcurrentHashMap<>();
 
-    private final KafkaClients clients = new KafkaClients();
-
-    private record Owner(Object bean, AnnotatedElement element) {}
-
-    ListenerScopes(ConfigurableListableBeanFactory beans) {
-        this.beans = beans;
+    public GuardedContainers(ConfigurableApplicationContext context) {
+        this.context = context;
+        this.beans = context.getBeanFactory();
     }
 
-    List<GuardedListener> handlers(
-            Object bean,
-            Class<?> type,
-            List<GuardedMethod> methods,
-            ContainerSubscription subscription,
-            boolean classLevel) {
+    /** Takes a container that has its listener, and has not started. */
+    public ContainerSubscription guard(
+            Object bean, List<Declaration> declarations, MessageListenerContainer container, boolean classLevel) {
+        Declaration first = declarations.get(0);
+        ContainerSubscription subscription =
+                first.method().checking(() -> new ContainerSubscription(SpringContainer.of(container)));
         Map<AnnotatedElement, List<ListenerMethod>> byAnnotation = new LinkedHashMap<>();
-        for (GuardedMethod method : methods) {
-            AnnotatedElement element = requireNonNull(ListenerAdvisor.annotatedElement(type, method.method()));
-            Deduplicated annotation = requireNonNull(ListenerAdvisor.annotation(element));
-            byAnnotation.computeIfAbsent(element, unused -> new ArrayList<>()).add(method.checking(() -> {
-                ContainerChecks.check(subscription.container(), annotation, classLevel);
-                return new ListenerMethod(
-                        method, annotation, subscription.container().takesBatches());
-            }));
+        for (Declaration declared : declarations) {
+            byAnnotation
+                    .computeIfAbsent(declared.code(), unused -> new ArrayList<>())
+                    .add(declared.method().checking(() -> {
+                        ContainerChecks.check(subscription.container(), declared.annotation(), classLevel);
+                        return new ListenerMethod(
+                                declared.method(),
+                                declared.annotation(),
+                                declared.parameter(),
+                                subscription.container().takesBatches());
+                    }));
         }
-        List<GuardedListener> handlers = new ArrayList<>();
-        byAnnotation.forEach((element, sharing) -> {
-            KafkaScope scope = sharing.get(0)
-                    .guarded()
-                    .checking(() -> scope(new Owner(bean, element), sharing, subscription, byAnnotation.size() == 1));
-            sharing.forEach(method -> handlers.add(new GuardedListener(scope, method)));
-        });
-        return handlers;
+        try {
+            byAnnotation.forEach((code, methods) -> {
+                KafkaScope scope = methods.get(0)
+                        .guarded()
+                        .checking(() -> join(subscription, bean, code, methods, byAnnotation.size() == 1));
+                methods.forEach(method -> subscription.add(new GuardedListener(scope, method)));
+            });
+            ContainerInstaller.install(subscription, first.annotation().groupCommit(), context);
+        } catch (RuntimeException refused) {
+            release(subscription);
+            throw refused;
+        }
+        return subscription;
     }
 
-    private KafkaScope scope(
-            Owner owner, List<ListenerMethod> methods, ContainerSubscription subscription, boolean onlyScope) {
+    private KafkaScope join(
+            ContainerSubscription subscription,
+            Object bean,
+            AnnotatedElement code,
+            List<ListenerMethod> methods,
+            boolean onlyScope) {
         EngineRegistry engines = GuardedMethod.engines(beans);
         Deduplicated annotation = methods.get(0).annotation();
-        String name = requireNonNull(beans.resolveEmbeddedValue(annotation.scope()));
+        String name = scopeName(bean, code, annotation);
         int parallelism = KafkaScope.parallelism(engines, name, annotation.parallelism());
         if (parallelism > 1) {
             ContainerChecks.checkParallel(subscription.container(), annotation, onlyScope);
         }
-        KafkaScope scope = opened.get(owner);
-        if (scope != null) {
-            scope.add(subscription);
-            return scope;
-        }
-        String code = methods.stream()
+        String owner = methods.stream()
                 .map(method -> method.guarded().toString())
                 .distinct()
                 .collect(joining(", "));
         Action action = new Action(
                 name,
                 annotation.effects(),
-                code,
+                owner,
                 List.of(annotation.retryOn()),
                 !annotation.reconciler().isEmpty());
         for (ListenerMethod method : methods) {
             action = method.guarded().adoptTransaction(action, beans);
         }
-        RecordKeys.Spec spec = new RecordKeys.Spec(
+        RecordKeys.Spec keys = new RecordKeys.Spec(
                 annotation.messageId(),
                 List.of(annotation.businessKey()),
                 List.of(annotation.ignore()),
                 // Retry topics reorder by design.
                 annotation.ordered() && !subscription.container().hasRetryTopics());
-
         List<Class<?>> payloadTypes =
                 methods.stream().<Class<?>>map(ListenerMethod::payloadType).toList();
-        scope = new KafkaScope(engines, clients, action, spec, payloadTypes, parallelism, subscription);
-        opened.put(owner, scope);
-        return scope;
+        OpenScopes scopes = OpenScopes.of(engines);
+        joined.put(subscription, scopes);
+        return scopes.join(new OpenScopes.Member(
+                subscription,
+                new KafkaScope.Definition(action, keys, payloadTypes, parallelism),
+                bean,
+                code,
+                isSingleton(bean)));
+    }
+
+    /** An expression knows the bean under the same name as those of its {@code @KafkaListener} do. */
+    public String scopeName(Object bean, AnnotatedElement code, Deduplicated annotation) {
+        Map<String, Object> names = new HashMap<>(Map.of("__listener", bean));
+        Stream.of(code, AopUtils.getTargetClass(bean))
+                .flatMap(element ->
+                        AnnotatedElementUtils.findMergedRepeatableAnnotations(element, KafkaListener.class).stream())
+                .forEach(listener -> names.put(listener.beanRef(), bean));
+        return GuardedMethod.scopeName(annotation.scope(), beans, names);
+    }
+
+    @SuppressWarnings("ReferenceEquality")
+    private boolean isSingleton(Object bean) {
+        return Stream.of(beans.getSingletonNames())
+                .anyMatch(name -> !beans.isCurrentlyInCreation(name) && beans.getSingleton(name) == bean);
+    }
+
+    /** Called when the container has stopped for good. */
+    public void release(ContainerSubscription subscription) {
+        OpenScopes scopes = joined.remove(subscription);
+        if (scopes != null) {
+            scopes.leave(subscription);
+        }
     }
 
     @Override
-    public void close() {
-        opened.values().forEach(KafkaScope::close);
-        clients.close();
+    public void destroy() {
+        List.copyOf(joined.keySet()).forEach(this::release);
     }
 }

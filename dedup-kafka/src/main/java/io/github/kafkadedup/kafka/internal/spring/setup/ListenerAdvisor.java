@@ -10,6 +10,8 @@ import java.lang.reflect.Method;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.jspecify.annotations.Nullable;
@@ -18,6 +20,9 @@ import org.springframework.aop.framework.autoproxy.AbstractBeanFactoryAwareAdvis
 import org.springframework.aop.support.AopUtils;
 import org.springframework.aop.support.DefaultPointcutAdvisor;
 import org.springframework.aop.support.StaticMethodMatcherPointcut;
+import org.springframework.beans.factory.BeanFactory;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.context.annotation.Bean;
 import org.springframework.core.Ordered;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.core.annotation.AnnotationUtils;
@@ -35,6 +40,9 @@ import org.springframework.util.ReflectionUtils;
 public final class ListenerAdvisor extends AbstractBeanFactoryAwareAdvisingPostProcessor {
     private final Map<Method, GuardedMethod> unbound = new ConcurrentHashMap<>();
 
+    private final List<FunctionConsumer> functions = new CopyOnWriteArrayList<>();
+    private @Nullable ConfigurableListableBeanFactory beans;
+
     public ListenerAdvisor() {
         StaticMethodMatcherPointcut annotated = new StaticMethodMatcherPointcut() {
             @Override
@@ -50,11 +58,18 @@ public final class ListenerAdvisor extends AbstractBeanFactoryAwareAdvisingPostP
         setOrder(Ordered.LOWEST_PRECEDENCE - 100);
     }
 
+    @Override
+    public void setBeanFactory(BeanFactory beans) {
+        super.setBeanFactory(beans);
+        this.beans = (ConfigurableListableBeanFactory) beans;
+    }
+
     /** Returns the method or class whose annotation applies to a method, or null. */
     static @Nullable AnnotatedElement annotatedElement(Class<?> type, Method given) {
         Method method = AopUtils.getMostSpecificMethod(given, type);
         if (annotation(method) != null) {
-            return method;
+            // On a @Bean method it is about the function that the method makes.
+            return AnnotatedElementUtils.hasAnnotation(method, Bean.class) ? null : method;
         }
         return annotation(type) != null && listens(method) ? type : null;
     }
@@ -70,6 +85,11 @@ public final class ListenerAdvisor extends AbstractBeanFactoryAwareAdvisingPostP
 
     @Override
     public Object postProcessAfterInitialization(Object bean, String beanName) {
+        FunctionConsumer function = FunctionBean.guardIfAnnotated(bean, beanName, requireNonNull(beans));
+        if (function != null) {
+            functions.add(function);
+            return function.bean();
+        }
         Class<?> type = ClassUtils.getUserClass(AopUtils.getTargetClass(bean));
         if (!AnnotationUtils.isCandidateClass(type, Deduplicated.class)) {
             return bean;
@@ -85,11 +105,30 @@ public final class ListenerAdvisor extends AbstractBeanFactoryAwareAdvisingPostP
             GuardedMethod guarded = new GuardedMethod(type, method);
             guarded.check(() -> {
                 guarded.requireInterceptable();
-                Assert.state(listens(method), "it is no listener. Add @KafkaListener or @KafkaHandler");
+                Assert.state(
+                        listens(method) || isFunction(type, method),
+                        "it is no listener. Add @KafkaListener or @KafkaHandler");
             });
-            unbound.put(guarded.method(), guarded);
+            if (listens(method)) {
+                unbound.put(guarded.method(), guarded);
+            }
         }
-        return methods.isEmpty() ? bean : super.postProcessAfterInitialization(bean, beanName);
+        Object proxy = methods.isEmpty() ? bean : super.postProcessAfterInitialization(bean, beanName);
+        methods.stream()
+                .filter(method -> !listens(method))
+                .forEach(method -> functions.add(new FunctionConsumer(beanName, proxy, Declaration.of(type, method))));
+        return proxy;
+    }
+
+    private static boolean isFunction(Class<?> type, Method method) {
+        return Consumer.class.isAssignableFrom(type)
+                && method.getName().equals("accept")
+                && method.getParameterCount() == 1;
+    }
+
+    /** Returns the function beans that are annotated, in either way. */
+    public List<FunctionConsumer> functions() {
+        return List.copyOf(functions);
     }
 
     void bind(Object bean, GuardedMethod method) {
@@ -101,6 +140,12 @@ public final class ListenerAdvisor extends AbstractBeanFactoryAwareAdvisingPostP
 
     /** A method that no container was guarded for would look protected and not be. */
     void requireAllBound() {
+        if (!requireNonNull(beans).containsBean("dedupStreamBindings")) {
+            functions.forEach(function -> function.declaration().method().check(() -> {
+                throw new IllegalStateException(
+                        "it is no listener. Add @KafkaListener or, for a function, spring-cloud-stream-binder-kafka");
+            }));
+        }
         unbound.values()
                 .forEach(method -> method.check(() -> {
                     throw new IllegalStateException("no listener container was registered for it through the usual"

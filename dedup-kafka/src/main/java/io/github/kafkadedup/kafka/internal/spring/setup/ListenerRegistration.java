@@ -1,16 +1,20 @@
 package io.github.kafkadedup.kafka.internal.spring.setup;
 
-import io.github.kafkadedup.core.spi.GuardedMethod;
-import io.github.kafkadedup.kafka.internal.spring.container.SpringContainer;
+import io.github.kafkadedup.core.spi.Threads;
 import io.github.kafkadedup.kafka.internal.spring.listening.ContainerSubscription;
-import io.github.kafkadedup.kafka.internal.spring.listening.GuardedListener;
 import java.lang.reflect.Method;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.ProxyFactory;
@@ -27,6 +31,7 @@ import org.springframework.kafka.config.KafkaListenerEndpointRegistry;
 import org.springframework.kafka.config.MethodKafkaListenerEndpoint;
 import org.springframework.kafka.config.MultiMethodKafkaListenerEndpoint;
 import org.springframework.kafka.listener.MessageListenerContainer;
+import org.springframework.scheduling.support.TaskUtils;
 import org.springframework.util.Assert;
 import org.springframework.util.ClassUtils;
 
@@ -34,15 +39,21 @@ import org.springframework.util.ClassUtils;
 public final class ListenerRegistration implements KafkaListenerConfigurer, SmartLifecycle, DisposableBean {
     private final ConfigurableApplicationContext context;
     private final ListenerAdvisor advisor;
-    private final ListenerScopes scopes;
-    private final List<ContainerSubscription> subscriptions = new CopyOnWriteArrayList<>();
-
+    private final GuardedContainers containers;
+    private final Map<ContainerSubscription, KafkaListenerEndpointRegistry> registered = new ConcurrentHashMap<>();
+    // Spring publishes no event when a container is unregistered.
+    private final ScheduledExecutorService sweeper =
+            Executors.newSingleThreadScheduledExecutor(Threads.daemons("dedup-containers-"));
     private volatile boolean running;
 
-    public ListenerRegistration(ConfigurableApplicationContext context, ListenerAdvisor advisor) {
+    @SuppressWarnings("FutureReturnValueIgnored")
+    public ListenerRegistration(
+            ConfigurableApplicationContext context, ListenerAdvisor advisor, GuardedContainers containers) {
         this.context = context;
         this.advisor = advisor;
-        this.scopes = new ListenerScopes(context.getBeanFactory());
+        this.containers = containers;
+        sweeper.scheduleWithFixedDelay(
+                TaskUtils.decorateTaskWithErrorHandler(this::releaseUnregistered, null, true), 1, 1, TimeUnit.SECONDS);
     }
 
     @Override
@@ -54,38 +65,46 @@ public final class ListenerRegistration implements KafkaListenerConfigurer, Smar
                         KafkaListenerEndpointRegistry.class))));
     }
 
-    private synchronized void guard(KafkaListenerEndpoint endpoint, MessageListenerContainer container) {
+    /** Returns null for a container whose listener is not deduplicated. */
+    private @Nullable ContainerSubscription guard(KafkaListenerEndpoint endpoint, MessageListenerContainer container) {
         if (!(endpoint instanceof MethodKafkaListenerEndpoint<?, ?> listener)) {
-            return;
+            return null;
         }
         Object bean = listener.getBean();
         Class<?> type = ClassUtils.getUserClass(AopUtils.getTargetClass(bean));
         List<Method> all = endpoint instanceof MultiMethodKafkaListenerEndpoint<?, ?> several
                 ? several.getMethods()
                 : List.of(listener.getMethod());
-        List<GuardedMethod> methods = all.stream()
+        List<Declaration> declarations = all.stream()
                 .filter(method -> ListenerAdvisor.annotatedElement(type, method) != null)
-                .map(method -> new GuardedMethod(type, method))
-                .sorted(Comparator.comparing(method -> method.method().toString()))
+                .map(method -> Declaration.of(type, method))
+                .sorted(Comparator.comparing(
+                        declared -> declared.method().method().toString()))
                 .toList();
-        if (methods.isEmpty()) {
-            return;
+        if (declarations.isEmpty()) {
+            return null;
         }
-        methods.forEach(method -> method.check(() -> {
-            advisor.bind(bean, method);
+        declarations.forEach(declared -> declared.method().check(() -> {
+            advisor.bind(bean, declared.method());
             Assert.state(
-                    all.size() == methods.size(),
+                    all.size() == declarations.size(),
                     "other @KafkaHandler methods of its class are not, so their records could be neither parked nor"
                             + " kept in order. Annotate each of them, or the class");
         }));
-        ContainerSubscription subscription =
-                methods.get(0).checking(() -> new ContainerSubscription(SpringContainer.of(container)));
-        subscriptions.add(subscription);
-        boolean classLevel = endpoint instanceof MultiMethodKafkaListenerEndpoint;
-        List<GuardedListener> handlers = scopes.handlers(bean, type, methods, subscription, classLevel);
-        handlers.forEach(subscription::add);
-        ContainerInstaller.install(
-                subscription, handlers.get(0).method().annotation().groupCommit(), context);
+        // The bean may take the place of one that has just been taken away.
+        releaseUnregistered();
+        return containers.guard(bean, declarations, container, endpoint instanceof MultiMethodKafkaListenerEndpoint);
+    }
+
+    @SuppressWarnings("ReferenceEquality")
+    private synchronized void releaseUnregistered() {
+        registered.forEach((subscription, registry) -> {
+            MessageListenerContainer container = subscription.container().get();
+            if (!container.isRunning() && registry.getListenerContainer(container.getListenerId()) != container) {
+                registered.remove(subscription);
+                containers.release(subscription);
+            }
+        });
     }
 
     @Override
@@ -112,8 +131,7 @@ public final class ListenerRegistration implements KafkaListenerConfigurer, Smar
     @Override
     public void destroy() {
 
-        scopes.close();
-        subscriptions.forEach(ContainerSubscription::close);
+        sweeper.shutdownNow();
     }
 
     /** Only the registrar sees this one. The containers live in the application's own registry. */
@@ -127,12 +145,19 @@ public final class ListenerRegistration implements KafkaListenerConfigurer, Smar
         @Override
         public void registerListenerContainer(
                 KafkaListenerEndpoint endpoint, KafkaListenerContainerFactory<?> factory, boolean startNow) {
+            List<ContainerSubscription> made = new ArrayList<>();
             ProxyFactory guarding = new ProxyFactory(KafkaListenerContainerFactory.class, (MethodInterceptor) call -> {
                 MessageListenerContainer container = factory.createListenerContainer(endpoint);
-                guard(endpoint, container);
+                Optional.ofNullable(guard(endpoint, container)).ifPresent(made::add);
                 return container;
             });
-            real.registerListenerContainer(endpoint, (KafkaListenerContainerFactory<?>) guarding.getProxy(), startNow);
+            try {
+                real.registerListenerContainer(
+                        endpoint, (KafkaListenerContainerFactory<?>) guarding.getProxy(), startNow);
+            } finally {
+                // Only now, since until then it looks like one that has been unregistered.
+                made.forEach(subscription -> registered.put(subscription, real));
+            }
         }
 
         @Override

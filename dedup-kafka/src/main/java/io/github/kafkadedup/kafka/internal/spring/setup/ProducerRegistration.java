@@ -58,7 +58,12 @@ public final class ProducerRegistration implements BeanPostProcessor, BeanFactor
                 : "@"
                         + ProducerSettings.of(factory.getConfigurationProperties())
                                 .cluster();
-        Publisher relay = new ProducerInstaller<>(factory, bean + route + cluster).relay();
+        install(factory, bean + route + cluster);
+    }
+
+    /** Takes a name that is the same in every instance. */
+    public synchronized void install(DefaultKafkaProducerFactory<?, ?> factory, String name) {
+        Publisher relay = new ProducerInstaller<>(factory, name).relay();
         if (engines != null) {
             engines.relayThrough(relay);
         } else {

@@ -40,7 +40,7 @@ public final class ProducerWatcher implements ProducerInterceptor<Object, Object
     }
 
     private static List<String> interceptors(Map<String, Object> settings) {
-        return ClientSettings.classNames(settings, ProducerConfig.INTERCEPTOR_CLASSES_CONFIG);
+        return ClientSettings.names(settings, ProducerConfig.INTERCEPTOR_CLASSES_CONFIG);
     }
 
     /** Returns the settings of the producer that this thread has just made, less this watcher, if that had one. */

@@ -1,0 +1,75 @@
+package io.github.kafkadedup.test;
+
+import io.github.kafkadedup.test.internal.Workspace;
+import java.net.InetSocketAddress;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.support.DefaultListableBeanFactory;
+import org.springframework.beans.factory.support.RootBeanDefinition;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.core.env.MapPropertySource;
+import org.springframework.core.env.MutablePropertySources;
+import org.springframework.test.context.ContextConfigurationAttributes;
+import org.springframework.test.context.ContextCustomizer;
+import org.springframework.test.context.ContextCustomizerFactory;
+import org.springframework.test.context.MergedContextConfiguration;
+import org.springframework.test.context.TestContextAnnotationUtils;
+import org.springframework.util.ClassUtils;
+
+/**
+ * Does what {@link RealServers} says. Spring keeps contexts running after their tests, so on a shared broker one's listeners
+ * would take the next one's records.
+ */
+record ServersCustomizer(DatabaseKind kind) implements ContextCustomizer {
+    private static final Map<String, Object> QUICK = Map.of(
+            "dedup.jdbc.initialize-schema", "always",
+            "dedup.reconcile-after", "0s",
+            "dedup.retry.back-off", "50ms",
+            "dedup.lock.ttl", "500ms",
+            "spring.kafka.consumer.auto-offset-reset", "earliest",
+            "spring.kafka.consumer.fetch-max-wait", "50ms");
+
+    static final class Factory implements ContextCustomizerFactory {
+        @Override
+        public @Nullable ContextCustomizer createContextCustomizer(
+                Class<?> test, List<ContextConfigurationAttributes> unused) {
+            RealServers servers = TestContextAnnotationUtils.findMergedAnnotation(test, RealServers.class);
+            return servers == null ? null : new ServersCustomizer(servers.database());
+        }
+    }
+
+    @Override
+    public void customizeContext(ConfigurableApplicationContext context, MergedContextConfiguration unused) {
+        Workspace workspace = new Workspace("context");
+        DefaultListableBeanFactory beans = (DefaultListableBeanFactory) context.getBeanFactory();
+        // Registered first, so destroyed last.
+        beans.registerDisposableBean("realServers", workspace::close);
+        Workspace.beforeShutdown(context::close);
+
+        String broker = Servers.startKafka(workspace, true);
+        TestDatabase database = workspace.own(kind.createOn(Servers.startDatabase(workspace, kind)));
+        Map<String, Object> addresses = new HashMap<>(database.springProperties());
+        addresses.put("spring.kafka.bootstrap-servers", broker);
+        if (ClassUtils.isPresent(
+                "org.springframework.data.redis.connection.RedisConnectionFactory", context.getClassLoader())) {
+            InetSocketAddress redis = Servers.startRedis(workspace);
+            addresses.put("spring.data.redis.url", "redis://" + redis.getHostString() + ":" + redis.getPort());
+        }
+        // Each of these would otherwise lead a test to the servers that the application's own settings name.
+        Stream.of(
+                        "spring.kafka.consumer.bootstrap-servers",
+                        "spring.kafka.producer.bootstrap-servers",
+                        "spring.cloud.stream.kafka.binder.brokers")
+                .forEach(name -> addresses.put(name, broker));
+        MutablePropertySources sources = context.getEnvironment().getPropertySources();
+        sources.addFirst(new MapPropertySource("realServers", addresses));
+        sources.addLast(new MapPropertySource("realServersDefaults", QUICK));
+
+        beans.registerSingleton("testTopics", workspace.own(new Topics(broker)));
+        beans.registerSingleton("testDatabase", database);
+        beans.registerBeanDefinition("listenerDrillFaults", new RootBeanDefinition(ListenerDrill.Faults.class));
+    }
+}
