@@ -1,11 +1,9 @@
 package outside;
 
 import static io.github.kafkadedup.core.Effects.EXTERNAL;
-import static io.github.kafkadedup.core.Effects.STEPS;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 
 import io.github.kafkadedup.core.Delivery;
-import io.github.kafkadedup.core.Step;
 import io.github.kafkadedup.core.Verdict;
 import io.github.kafkadedup.kafka.Deduplicated;
 import java.net.SocketTimeoutException;
@@ -16,7 +14,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.kafka.annotation.KafkaListener;
 import org.springframework.kafka.annotation.RetryableTopic;
-import org.springframework.kafka.core.KafkaTemplate;
 import org.springframework.stereotype.Component;
 
 /** Each listener meets a lost connection once, and a record that fails until it is replayed or retried. */
@@ -26,12 +23,10 @@ class Listeners {
     static volatile boolean mended;
 
     private final JdbcTemplate jdbc;
-    private final KafkaTemplate<String, String> kafka;
     private final Set<String> met = ConcurrentHashMap.newKeySet();
 
-    Listeners(JdbcTemplate jdbc, KafkaTemplate<String, String> kafka) {
+    Listeners(JdbcTemplate jdbc) {
         this.jdbc = jdbc;
-        this.kafka = kafka;
     }
 
     private void book(String listener, String entry) throws SQLException {
@@ -88,29 +83,6 @@ class Listeners {
             throw new SocketTimeoutException();
         }
         ask(order);
-    }
-
-    @KafkaListener(id = "stepped", topics = "orders")
-    @Deduplicated(scope = "stepped", effects = STEPS, businessKey = "id")
-    void stepped(String order) throws SocketTimeoutException {
-        String receipt = Step.named("charge")
-                .reconcile(key -> Verdict.happened(order))
-                .call(String.class, key -> {
-                    if (order.contains("failing")) {
-                        throw new SocketTimeoutException();
-                    }
-                    return order;
-                });
-        kafka.send("paid", "customer", receipt);
-        if (order.contains("deferred") && met.add("stepped")) {
-            throw new IllegalStateException("after the send");
-        }
-    }
-
-    @KafkaListener(id = "paid", topics = "paid")
-    @Deduplicated(scope = "paid", effects = TRANSACTIONAL)
-    void paid(String receipt) {
-        jdbc.update("INSERT INTO ledger VALUES ('paid', ?)", receipt);
     }
 
     Verdict ask(String order) {

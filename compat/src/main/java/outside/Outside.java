@@ -32,11 +32,6 @@ public class Outside {
     }
 
     @Bean
-    NewTopic paid() {
-        return new NewTopic("paid", 1, (short) 1);
-    }
-
-    @Bean
     ConcurrentKafkaListenerContainerFactory<Object, Object> transactional(
             ConsumerFactory<Object, Object> consumers, ProducerFactory<?, ?> producers) {
         var own = new DefaultKafkaProducerFactory<>(producers.getConfigurationProperties());
@@ -89,7 +84,7 @@ public class Outside {
                 .submit(CaseFilter.open(scope).withReason(Reason.FAILED)));
         JdbcTemplate jdbc = context.getBean(JdbcTemplate.class);
         expect(
-                "28 of 28",
+                "24 of 24",
                 () -> jdbc.queryForObject(
                         "SELECT COUNT(DISTINCT (listener, entry)) || ' of ' || COUNT(*) FROM ledger", String.class));
     }

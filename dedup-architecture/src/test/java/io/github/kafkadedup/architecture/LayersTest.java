@@ -106,7 +106,10 @@ class LayersTest {
     void usersTypesShowNothingOfAdaptersOrInternals() {
         DescribedPredicate<JavaClass> hidden = resideInAnyPackage(ROOT + "*.internal..", ROOT + "core.spi");
 
-        assertThat(ALL.that(resideInAnyPackage(packages("core", "core.operator", "core.testing", "kafka", "web", "test"))).stream()
+        assertThat(ALL
+                        .that(resideInAnyPackage(
+                                packages("core", "core.operator", "core.testing", "kafka", "web", "test")))
+                        .stream()
                         .filter(type -> Modules.outermost(type).getModifiers().contains(JavaModifier.PUBLIC))
                         .filter(type -> type.getModifiers().contains(JavaModifier.PUBLIC))
                         .flatMap(type -> type.getMembers().stream())

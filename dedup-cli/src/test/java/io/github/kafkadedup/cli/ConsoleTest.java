@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -25,6 +26,7 @@ import org.openqa.selenium.WindowType;
 
 @ParameterizedClass
 @EnumSource(names = {"POSTGRESQL", "MARIADB"})
+@Tag("long")
 class ConsoleTest {
     @AutoClose
     private final Workspace workspace = new Workspace("console");

@@ -39,6 +39,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -54,6 +55,7 @@ import org.springframework.kafka.config.KafkaListenerEndpointRegistry;
 import org.springframework.kafka.core.KafkaTemplate;
 
 /** A listener with two steps, a row and a send meets each mishap at each of its boundaries, and needs no person. */
+@Tag("long")
 class WholeListenerTest {
     /** One for each key. A mark is written by one thread for all, so the victim stops on either side of it. */
     private static final List<String> BOUNDARIES = List.of(

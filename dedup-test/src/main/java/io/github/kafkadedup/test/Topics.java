@@ -38,6 +38,7 @@ public final class Topics implements AutoCloseable {
     private final Admin admin;
     private final Producer<byte[], byte[]> producer;
 
+    /** Connects to a broker. Under {@link RealServers}, use the bean instead. */
     public Topics(String bootstrapServers) {
         client = Map.of("bootstrap.servers", bootstrapServers);
         admin = Admin.create(client);
@@ -62,14 +63,17 @@ public final class Topics implements AutoCloseable {
         return String.valueOf(client.get("bootstrap.servers"));
     }
 
+    /** Returns the client behind these methods, which stays open until {@link #close}. */
     public Admin admin() {
         return admin;
     }
 
+    /** Creates a topic, and returns once it can be used. */
     public void create(String topic, int partitions) {
         create(topic, partitions, Map.of());
     }
 
+    /** As {@link #create(String, int)}, with settings such as {@code cleanup.policy}. */
     public void create(String topic, int partitions, Map<String, String> settings) {
         join(admin.createTopics(List.of(new NewTopic(topic, partitions, (short) 1).configs(settings)))
                 .all());
@@ -84,6 +88,7 @@ public final class Topics implements AutoCloseable {
         return join(admin.listTopics().names()).contains(topic);
     }
 
+    /** Returns once the broker has the record. */
     public void send(ProducerRecord<byte[], byte[]> record) {
         send(List.of(record));
     }
@@ -101,14 +106,18 @@ public final class Topics implements AutoCloseable {
         sent.forEach(Topics::join);
     }
 
-    /** Reads the committed records that the topic holds now. */
+    /** Reads the committed records that the topic holds now. A topic that does not exist yet has none. */
     public List<ConsumerRecord<byte[], byte[]>> read(String topic) {
         List<ConsumerRecord<byte[], byte[]>> records = new ArrayList<>();
         read(topic, records::add);
         return records;
     }
 
+    /** As {@link #read(String)}, without keeping the records in memory. */
     public void read(String topic, java.util.function.Consumer<ConsumerRecord<byte[], byte[]>> reader) {
+        if (!exists(topic)) {
+            return;
+        }
         Map<String, Object> settings = new HashMap<>(client);
         settings.putAll(Map.of("isolation.level", "read_committed", "fetch.max.wait.ms", 10));
         try (var consumer = new KafkaConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
@@ -122,6 +131,7 @@ public final class Topics implements AutoCloseable {
         }
     }
 
+    /** Returns the offset behind each partition's last record. */
     public Map<TopicPartition, Long> endOffsets(String topic) {
         TopicDescription description = requireNonNull(
                 join(admin.describeTopics(List.of(topic)).allTopicNames()).get(topic));
@@ -142,6 +152,7 @@ public final class Topics implements AutoCloseable {
                 .sum();
     }
 
+    /** Returns where the group would go on in each partition. */
     public Map<TopicPartition, Long> committedOffsets(String group) {
         return join(admin.listConsumerGroupOffsets(group).partitionsToOffsetAndMetadata()).entrySet().stream()
                 .filter(entry -> entry.getValue() != null)
