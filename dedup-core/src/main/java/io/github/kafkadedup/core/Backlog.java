@@ -30,6 +30,7 @@ public record Backlog(
     /** Some of the open cases, and the age of the oldest. */
     public record Share(long cases, Duration oldest) {}
 
+    /** Returns how many open cases have this reason. */
     public long count(Reason reason) {
         return of(reason).cases();
     }
@@ -47,10 +48,12 @@ public record Backlog(
                 .orElse(new Share(0, Duration.ZERO));
     }
 
+    /** Returns how many cases are open, the held ones included. */
     public long total() {
         return open.stream().mapToLong(Count::cases).sum();
     }
 
+    /** Returns the age of the oldest open case, or zero if there is none. */
     public Duration oldest() {
         return open.stream().map(Count::oldest).max(Comparator.naturalOrder()).orElse(Duration.ZERO);
     }

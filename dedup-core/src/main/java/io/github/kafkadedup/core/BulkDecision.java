@@ -102,6 +102,7 @@ public final class BulkDecision {
         return this;
     }
 
+    /** Decides one case as the snapshot shows it. A refusal is a result, and changes nothing. */
     public Result submit(Case judged) {
         Assert.isTrue(value == null || tally.isEmpty(), "A corrected value belongs to one case");
         boolean hasReconciler = reconcilers.computeIfAbsent(
@@ -191,6 +192,7 @@ public final class BulkDecision {
         }
     }
 
+    /** Returns how often each result has come so far. */
     public Map<Result, Long> tally() {
         return Collections.unmodifiableMap(tally);
     }

@@ -55,6 +55,7 @@ public record Case(
                 closed);
     }
 
+    /** Tells whether the case was open when it was read. */
     public boolean isOpen() {
         return closed == null;
     }

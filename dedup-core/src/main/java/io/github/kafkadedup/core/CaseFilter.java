@@ -43,6 +43,7 @@ public record CaseFilter(
         return new CaseFilter(scope, null, null, null, null, false);
     }
 
+    /** Returns a copy that selects only cases with this reason. */
     public CaseFilter withReason(@Nullable Reason only) {
         return new CaseFilter(
                 scope, only, errorContains, openedFrom, openedBefore, includeClosed, errorType, differences, standing);
@@ -54,11 +55,13 @@ public record CaseFilter(
                 scope, reason, errorContains, openedFrom, openedBefore, includeClosed, only, differences, standing);
     }
 
+    /** Returns a copy that selects only the conflicts of one {@linkplain Operator.Group group}. */
     public CaseFilter withDifferences(@Nullable String only) {
         return new CaseFilter(
                 scope, reason, errorContains, openedFrom, openedBefore, includeClosed, errorType, only, standing);
     }
 
+    /** Returns a copy that selects only the cases that wait for a person, are recovering, or are held. */
     public CaseFilter withStanding(@Nullable Standing only) {
         return new CaseFilter(
                 scope, reason, errorContains, openedFrom, openedBefore, includeClosed, errorType, differences, only);

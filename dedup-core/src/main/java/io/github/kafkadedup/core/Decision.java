@@ -40,6 +40,7 @@ public enum Decision {
             this.explanation = explanation;
         }
 
+        /** Says the same in words for a person. */
         public String explanation() {
             return explanation;
         }

@@ -34,6 +34,7 @@ public final class Deduplicator extends EngineRegistry.Owner implements AutoClos
             this.dataSource = dataSource;
         }
 
+        /** Sets what Spring Boot would take from {@code dedup.*}. Do not change it after {@link #build}. */
         public Builder settings(DedupSettings settings) {
             this.settings = settings;
             return this;
@@ -57,7 +58,12 @@ public final class Deduplicator extends EngineRegistry.Owner implements AutoClos
             return this;
         }
 
-        /** Checks the settings, the transaction manager and the tables. */
+        /**
+         * Checks the settings, the transaction manager and the tables.
+         *
+         * @throws IllegalStateException if the tables are missing or too old, and may not be created
+         * @throws InboxException if the database cannot be reached
+         */
         public Deduplicator build() {
             return new Deduplicator(new Engines(dataSource, settings, application, transactionManagers, redis));
         }
@@ -68,6 +74,7 @@ public final class Deduplicator extends EngineRegistry.Owner implements AutoClos
         this.engines = engines;
     }
 
+    /** Begins one whose inbox is in this database. The work's own rows must be there too, to commit with it. */
     public static Builder builder(DataSource dataSource) {
         return new Builder(dataSource);
     }

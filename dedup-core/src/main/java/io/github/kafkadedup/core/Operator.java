@@ -73,6 +73,7 @@ public final class Operator {
 
     /** What is known about a message id or business key. */
     public record Found(List<KeyStatus> keys, List<Case> cases) {
+        /** Tells whether neither a key nor a case was found. */
         public boolean isEmpty() {
             return keys.isEmpty() && cases.isEmpty();
         }
@@ -115,10 +116,12 @@ public final class Operator {
         queries = store.tables().caseQueries();
     }
 
+    /** Returns all scopes that the database knows, of any application. */
     public List<ScopeInfo> scopes() {
         return store.tables().scopes().all();
     }
 
+    /** Returns one scope, as its application last described it. */
     public ScopeInfo scope(String name) {
         List<ScopeInfo> known = scopes();
         return known.stream()
@@ -217,14 +220,17 @@ public final class Operator {
         }
     }
 
+    /** Returns the case with this number, open or closed, unless it has been purged. */
     public Optional<Case> get(long id) {
         return Optional.ofNullable(queries.byId(id)).map(StoredCase::view);
     }
 
+    /** Returns the case of the record at {@code topic/partition/offset/timestamp}, if it has one. */
     public Optional<Case> at(String scope, String position) {
         return Optional.ofNullable(queries.at(scope, position)).map(StoredCase::view);
     }
 
+    /** Returns a case with its record, its history, its steps and the decisions that fit it. */
     public Optional<Detail> show(long id) {
         return Optional.ofNullable(queries.byId(id)).map(stored -> {
             List<Case> line = stored.order() == null ? List.of() : views(queries.inOrder(stored.order(), MOST_FOUND));

@@ -22,12 +22,14 @@ public record Original(Kept kept, byte @Nullable [] key, byte @Nullable [] value
         ORIGINAL,
         /** The source no longer had the record, so this is the deserialised one, written out again. */
         IN_HAND,
+        /** There are no bytes: it is a call's case, or the record was gone. */
         NONE,
         /** The case is closed. */
         ERASED,
         /** A person has replaced the value. */
         CORRECTED;
 
+        /** Tells whether there is a record to show and to replay. */
         public boolean hasBytes() {
             return this == ORIGINAL || this == IN_HAND || this == CORRECTED;
         }

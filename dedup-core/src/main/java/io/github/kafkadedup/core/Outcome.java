@@ -2,7 +2,12 @@ package io.github.kafkadedup.core;
 
 import org.jspecify.annotations.Nullable;
 
-/** What became of one delivery. */
+/**
+ * What became of one delivery. Use {@link #succeeded()} to ask whether the effect exists. After {@link Deferred}, call
+ * again later. After {@link Parked}, a reconciler or a person has to settle it.
+ *
+ * @param <T> the type of the work's result
+ */
 public sealed interface Outcome<T> {
     /** Tells whether the effect exists, from this delivery or an earlier one. It is false for a doubt. */
     default boolean succeeded() {
@@ -37,6 +42,7 @@ public sealed interface Outcome<T> {
     enum Obstacle {
         /** Another owner has the lock or the claim. */
         BUSY,
+        /** The inbox's database does not answer. */
         DATABASE_AWAY,
         /** Redis is away, and {@code lock.on-outage} is {@code defer}. */
         LOCK_AWAY,
@@ -52,6 +58,7 @@ public sealed interface Outcome<T> {
         INPUT_CHANGED,
         /** The work has run and may have taken effect, but not even that could be recorded. Its lease will run out. */
         IN_DOUBT,
+        /** The application is shutting down, or the scope is paused, closed or being reset. */
         STOPPING,
         /** An earlier delivery of the same batch is not settled. */
         BEHIND

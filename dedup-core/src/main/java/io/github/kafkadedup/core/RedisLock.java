@@ -7,6 +7,7 @@ import org.springframework.data.redis.connection.RedisConnectionFactory;
 public final class RedisLock implements AutoCloseable {
     final RedisClient client;
 
+    /** Uses the factory's connections, and never closes it. Whatever happens to Redis, nothing is repeated or lost. */
     public RedisLock(RedisConnectionFactory connections, DedupSettings.Lock settings) {
         client = new RedisClient(connections, settings);
     }

@@ -4,6 +4,7 @@ package io.github.kafkadedup.core;
 public enum State {
     /** An owner has the claim. */
     PROCESSING,
+    /** Its effect exists, and copies are skipped. */
     SUCCEEDED,
     /** It is certain that the last attempt had no effect, so another may run. */
     FAILED,

@@ -3,7 +3,10 @@ package io.github.kafkadedup.core;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
-/** What a reconciler found out about a doubtful attempt. */
+/**
+ * What a reconciler found out about an attempt or a step whose outcome was unknown. The library believes it, so a wrong
+ * {@link #didNotHappen()} repeats the effect. When unsure, return {@link #cannotTell()}, or throw.
+ */
 public final class Verdict {
     /** The three things that a reconciler can say. */
     public enum Kind {
@@ -25,7 +28,7 @@ public final class Verdict {
         return happened(null);
     }
 
-    /** The effect happened, and this is the result that duplicates shall get. */
+    /** The effect happened, with this result. For a step, the work goes on with it. Otherwise it is the reply, and what duplicates get. */
     public static Verdict happened(@Nullable Object result) {
         return new Verdict(Kind.HAPPENED, result);
     }
@@ -40,6 +43,7 @@ public final class Verdict {
         return new Verdict(Kind.CANNOT_TELL, null);
     }
 
+    /** Tells which of the three this is. */
     public Kind kind() {
         return kind;
     }

@@ -205,6 +205,8 @@ class CloudStreamTest {
             producer.abortTransaction();
         }
 
+        // The broker writes the abort's marker a moment later. At the topic's end it would count as lag for good.
+        eventually(() -> assertThat(topics.endOffsets("mails")).containsValue(2L));
         send("mails", null, "1", "2", "1");
         replayAll("mail");
 
@@ -261,7 +263,9 @@ class CloudStreamTest {
         "stream.bindings.refused-in-0.error-handler-definition=trim, error-handler-definition",
         "stream.kafka.bindings.refused-in-0.consumer.enable-dlq=true, enable-dlq",
         "stream.kafka.binder.transaction.transaction-id-prefix=tx, Kafka transactions",
-        "function.definition=trim|refused, do not compose"
+        "function.definition=trim, has no binding",
+        "function.definition=refused;trim|refused, Do not compose",
+        "function.definition=refused;functionRouter, Do not compose or route"
     })
     void aBindingThatCouldLoseARecordStopsStartUp(String setting, String message) {
         assertThatThrownBy(() -> start(One.class, setting))

@@ -44,7 +44,13 @@ import org.springframework.kafka.support.converter.StringJacksonJsonMessageConve
 /** Listeners in Kotlin, and listeners that write through jOOQ or MyBatis. The inbox is in a schema of its own. */
 @SpringBootTest(
         classes = LibrariesTest.Application.class,
-        properties = {"dedup.jdbc.schema=inbox", "dedup.retry.for=0s"})
+        properties = {
+            "dedup.jdbc.schema=inbox",
+            "dedup.retry.for=0s",
+            // @RealServers must take the place of these too.
+            "spring.datasource.hikari.jdbc-url=jdbc:of-production",
+            "spring.kafka.consumer.properties.bootstrap.servers=of production"
+        })
 @RealServers
 @Execution(ExecutionMode.SAME_THREAD)
 class LibrariesTest {

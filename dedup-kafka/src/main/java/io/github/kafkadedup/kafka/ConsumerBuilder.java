@@ -39,33 +39,38 @@ public final class ConsumerBuilder<K, V> {
         this.client = new ClientSettings(settings);
     }
 
-    /** Required. */
+    /** Names the {@linkplain Deduplicated#scope scope} and declares the handler's effects. Only this is required. */
     public ConsumerBuilder<K, V> scope(String name, Effects effects) {
         this.scope = name;
         this.effects = effects;
         return this;
     }
 
+    /** As {@link Deduplicated#messageId}. */
     public ConsumerBuilder<K, V> messageId(String expression) {
         keys = new RecordKeys.Spec(expression, keys.businessKey(), keys.ignore(), keys.ordered());
         return this;
     }
 
+    /** As {@link Deduplicated#businessKey}. */
     public ConsumerBuilder<K, V> businessKey(String... expressions) {
         keys = new RecordKeys.Spec(keys.messageId(), List.of(expressions), keys.ignore(), keys.ordered());
         return this;
     }
 
+    /** As {@link Deduplicated#ignore}. */
     public ConsumerBuilder<K, V> ignore(String... paths) {
         keys = new RecordKeys.Spec(keys.messageId(), keys.businessKey(), List.of(paths), keys.ordered());
         return this;
     }
 
+    /** As {@link Deduplicated#ordered}. */
     public ConsumerBuilder<K, V> ordered(boolean ordered) {
         keys = new RecordKeys.Spec(keys.messageId(), keys.businessKey(), keys.ignore(), ordered);
         return this;
     }
 
+    /** As {@link Deduplicated#groupCommit}. */
     public ConsumerBuilder<K, V> groupCommit(boolean groupCommit) {
         this.groupCommit = groupCommit;
         return this;
@@ -77,11 +82,13 @@ public final class ConsumerBuilder<K, V> {
         return this;
     }
 
+    /** Adds one exception to {@link Deduplicated#retryOn}. */
     public ConsumerBuilder<K, V> retryOn(Class<? extends Throwable> type) {
         retryOn.add(type);
         return this;
     }
 
+    /** For {@code EXTERNAL}: has this asked about a doubt, on one of the library's threads. */
     public ConsumerBuilder<K, V> reconciler(DeduplicatedConsumer.Reconciler<K, V> reconciler) {
         this.reconciler = reconciler;
         return this;
@@ -147,7 +154,7 @@ public final class ConsumerBuilder<K, V> {
                 new KafkaScope.Definition(action, keys, List.of(subscription.payloadType()), lanes),
                 subscription,
                 DeduplicatedConsumer.class,
-                true));
+                owned != null));
         return new DeduplicatedConsumer<>(new ConsumerLoop<>(consumer, subscription, groupCommit), () -> {
             scopes.leave(subscription);
             if (owned != null) {

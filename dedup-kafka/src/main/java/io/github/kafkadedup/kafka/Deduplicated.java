@@ -9,7 +9,12 @@ import java.lang.annotation.Target;
 
 /**
  * Makes a {@code @KafkaListener} take effect once for each operation, however often its records arrive. On a class it
- * puts all {@code @KafkaHandler} methods into one scope.
+ * puts all {@code @KafkaHandler} methods into one scope. It also goes on a {@code Consumer} bean of Spring Cloud Stream.
+ *
+ * <p>The method runs in a database transaction that the library opens, and any exception rolls that back. It is not called
+ * for a duplicate. A record that keeps failing, or whose outcome is unknown, is stored in a case and its offset is
+ * committed. The library's threads later call the method again with that record, so it must be safe to call from several.
+ * Only its container may call it; a test uses {@link io.github.kafkadedup.core.testing.TestDelivery}.
  *
  * <p>Expressions are read-only SpEL with the payload as root. They also see {@code #key}, {@code #record}, {@code
  * #messageId}, {@code #fingerprint} and {@code #header('name')}.
@@ -18,19 +23,25 @@ import java.lang.annotation.Target;
 @Retention(RetentionPolicy.RUNTIME)
 @Target({ElementType.METHOD, ElementType.TYPE})
 public @interface Deduplicated {
-    /** The stable name of this business action: letters, digits, dots, underscores and hyphens, or a placeholder. */
+    /**
+     * The name under which this job's keys are stored, so another name forgets them. It has up to 100 letters, digits, dots,
+     * underscores and hyphens, and may come from a {@code ${…}} or a {@code #{…}}.
+     */
     String scope();
 
-    /** Whether every effect is in the inbox's database. */
+    /** Whether a rollback undoes all that the method does, and if not, where its calls are. */
     Effects effects();
 
     /** An expression for the message id. By default it comes from the well-known headers. */
     String messageId() default "";
 
-    /** Expressions for the parts of a business key, the tenant or user among them. They replace the message id. */
+    /** Expressions for the parts of a business key, the tenant or user among them. They replace the message id. A record that lacks one is parked. */
     String[] businessKey() default {};
 
-    /** Payload fields that may differ between copies. Dotted paths reach inside, and {@code "*"} compares nothing. */
+    /**
+     * Payload fields that may differ between copies. Any other difference under one key parks the record as a conflict. Dotted
+     * paths reach inside, and {@code "*"} compares nothing.
+     */
     String[] ignore() default {};
 
     /** For {@code EXTERNAL}: exceptions which prove that no call took effect, so that the record is simply retried. */

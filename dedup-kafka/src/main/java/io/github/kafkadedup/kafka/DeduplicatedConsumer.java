@@ -63,6 +63,7 @@ public final class DeduplicatedConsumer<K, V> implements AutoCloseable {
         loop.pause(partitions);
     }
 
+    /** Ends a {@link #pause}. */
     public void resume(Collection<TopicPartition> partitions) {
         loop.resume(partitions);
     }

@@ -22,7 +22,12 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.context.annotation.Bean;
 import org.springframework.kafka.annotation.KafkaListener;
+import org.springframework.kafka.config.ContainerCustomizer;
+import org.springframework.kafka.config.KafkaListenerEndpointRegistry;
+import org.springframework.kafka.listener.ConcurrentMessageListenerContainer;
+import org.springframework.kafka.listener.MessageListenerContainer;
 
 /** Several listeners on one scope, and listeners that come and go. */
 class SharedScopesTest {
@@ -117,14 +122,7 @@ class SharedScopesTest {
         eventually(() -> assertThat(app.reasons()).containsExactly(Reason.FAILED));
         tenants.remove("a");
 
-        app.operator().decide(app.openCases().get(0), Decision.REPLAY, "tester", "");
-        Set<Long> dueTimes = new HashSet<>();
-        eventually(() -> {
-            dueTimes.add(app.db.number("SELECT due_ms FROM dedup_case"));
-            assertThat(dueTimes.size() > 3 || !app.ledger().isEmpty())
-                    .as("the worker has tried")
-                    .isTrue();
-        });
+        replayAndAwaitTries();
         tenants.send(other, "y");
         tenants.awaitDrained(other);
         assertThat(app.ledger()).containsExactly("b y");
@@ -145,6 +143,59 @@ class SharedScopesTest {
         tenants.send(topic, "y");
 
         eventually(() -> assertThat(app.ledger()).containsExactly("a x", "again y"));
+    }
+
+    static class Renaming {
+        @Bean
+        ContainerCustomizer<Object, Object, ConcurrentMessageListenerContainer<Object, Object>> names() {
+            return container -> container.setBeanName("renamed-" + container.getListenerId());
+        }
+    }
+
+    @Test
+    void aStoppedContainerKeepsItsScopeUntilItIsUnregistered() {
+        app.start(Tenant.class, Renaming.class);
+        String topic = tenants.add("a", app.name);
+        MessageListenerContainer container =
+                app.context.getBean(KafkaListenerEndpointRegistry.class).getListenerContainer("a");
+
+        container.stop();
+        tenants.add("b", "other");
+        container.start();
+        tenants.send(topic, "x");
+        tenants.awaitDrained(topic);
+
+        assertThat(app.ledger()).containsExactly("a x");
+        tenants.remove("a");
+        tenants.add("c", "third");
+        assertThatThrownBy(container::start).hasStackTraceContaining("Make its listener anew");
+    }
+
+    @Test
+    void aSingletonDoesNotRunTheCaseOfAPrototypeThatIsYetToBeMade() {
+        app.start(Listeners.Plain.class, Tenant.class);
+        app.script.fail("a x", 5);
+        tenants.send(tenants.add("a", app.name), "x");
+        eventually(() -> assertThat(app.reasons()).containsExactly(Reason.FAILED));
+        app.stop();
+
+        app.start(Listeners.Plain.class, Tenant.class);
+        replayAndAwaitTries();
+
+        assertThat(app.ledger()).isEmpty();
+        tenants.add("a", app.name);
+        eventually(() -> assertThat(app.ledger()).containsExactly("a x"));
+    }
+
+    private void replayAndAwaitTries() {
+        app.operator().decide(app.openCases().get(0), Decision.REPLAY, "tester", "");
+        Set<Long> dueTimes = new HashSet<>();
+        eventually(() -> {
+            dueTimes.add(app.db.number("SELECT due_ms FROM dedup_case"));
+            assertThat(dueTimes.size() > 3 || !app.ledger().isEmpty())
+                    .as("the worker has tried")
+                    .isTrue();
+        });
     }
 
     private DeduplicatedConsumer<String, String> consumer(

@@ -16,6 +16,7 @@ public final class Loopback {
 
     private Loopback() {}
 
+    /** Returns an address on which nothing listens just now. */
     public static InetSocketAddress freeAddress() {
         for (int tries = 0; tries < 1000; tries++) {
             InetSocketAddress address = new InetSocketAddress(HOST, NEXT_PORT.getAndIncrement());

@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.support.DefaultListableBeanFactory;
 import org.springframework.beans.factory.support.RootBeanDefinition;
 import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.core.env.ConfigurableEnvironment;
 import org.springframework.core.env.MapPropertySource;
 import org.springframework.core.env.MutablePropertySources;
 import org.springframework.test.context.ContextConfigurationAttributes;
@@ -17,6 +18,7 @@ import org.springframework.test.context.ContextCustomizer;
 import org.springframework.test.context.ContextCustomizerFactory;
 import org.springframework.test.context.MergedContextConfiguration;
 import org.springframework.test.context.TestContextAnnotationUtils;
+import org.springframework.util.Assert;
 import org.springframework.util.ClassUtils;
 
 /**
@@ -43,6 +45,12 @@ record ServersCustomizer(DatabaseKind kind) implements ContextCustomizer {
 
     @Override
     public void customizeContext(ConfigurableApplicationContext context, MergedContextConfiguration unused) {
+        ConfigurableEnvironment environment = context.getEnvironment();
+        Stream.of("cluster.nodes", "cluster.nodes[0]", "sentinel.master")
+                .map(name -> "spring.data.redis." + name)
+                .forEach(name -> Assert.state(
+                        !environment.containsProperty(name),
+                        "With " + name + " the test would use that Redis. Set it in a profile that tests do not have"));
         Workspace workspace = new Workspace("context");
         DefaultListableBeanFactory beans = (DefaultListableBeanFactory) context.getBeanFactory();
         // Registered first, so destroyed last.
@@ -62,9 +70,25 @@ record ServersCustomizer(DatabaseKind kind) implements ContextCustomizer {
         Stream.of(
                         "spring.kafka.consumer.bootstrap-servers",
                         "spring.kafka.producer.bootstrap-servers",
+                        "spring.kafka.streams.bootstrap-servers",
                         "spring.cloud.stream.kafka.binder.brokers")
                 .forEach(name -> addresses.put(name, broker));
-        MutablePropertySources sources = context.getEnvironment().getPropertySources();
+        Stream.of("", "consumer.", "producer.", "admin.")
+                .map(client -> "spring.kafka." + client + "properties.bootstrap.servers")
+                .filter(environment::containsProperty)
+                .forEach(name -> addresses.put(name, broker));
+        Stream.of("flyway.url", "liquibase.url", "datasource.hikari.jdbc-url")
+                .map(name -> "spring." + name)
+                .filter(environment::containsProperty)
+                .forEach(url -> {
+                    String prefix = url.substring(0, url.lastIndexOf('.') + 1);
+                    addresses.put(url, database.url());
+                    addresses.put(
+                            prefix + (url.contains("hikari") ? "username" : "user"),
+                            database.server().user());
+                    addresses.put(prefix + "password", database.server().password());
+                });
+        MutablePropertySources sources = environment.getPropertySources();
         sources.addFirst(new MapPropertySource("realServers", addresses));
         sources.addLast(new MapPropertySource("realServersDefaults", QUICK));
 

@@ -29,10 +29,12 @@ public final class TestDatabase implements AutoCloseable {
         return kind;
     }
 
+    /** Returns the server's address, user and password. */
     public SqlAccess server() {
         return server;
     }
 
+    /** Returns the JDBC URL. */
     public String url() {
         return urlThrough(server.address());
     }
@@ -50,6 +52,7 @@ public final class TestDatabase implements AutoCloseable {
                 "spring.datasource.password", server.password());
     }
 
+    /** Opens one more pool, which is closed with this. */
     public HikariDataSource pool(java.util.function.Consumer<HikariConfig> customizer) {
         HikariDataSource pool = new HikariDataSource();
         pool.setJdbcUrl(url());

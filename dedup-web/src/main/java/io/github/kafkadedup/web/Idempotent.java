@@ -19,10 +19,10 @@ import java.lang.annotation.Target;
 @Retention(RetentionPolicy.RUNTIME)
 @Target(ElementType.METHOD)
 public @interface Idempotent {
-    /** The stable name of this business action: letters, digits, dots, underscores and hyphens, or a placeholder. */
+    /** The stable name of this business action: letters, digits, dots, underscores and hyphens, or a {@code ${…}} or {@code #{…}}. */
     String scope();
 
-    /** Whether every effect is in the inbox's database. */
+    /** Whether a rollback undoes all that the method does, and if not, where its calls are. */
     Effects effects();
 
     /** Expressions for the parts of a business key, such as a callback's serial number. They replace the header. */

@@ -22,12 +22,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.function.Consumer;
 import javax.sql.DataSource;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.Producer;
 import org.springframework.context.annotation.Bean;
 import org.springframework.kafka.annotation.KafkaListener;
+import org.springframework.kafka.config.KafkaListenerEndpointRegistry;
 import org.springframework.kafka.listener.CommonErrorHandler;
 import org.springframework.kafka.listener.DefaultErrorHandler;
 import org.springframework.util.backoff.FixedBackOff;
@@ -120,10 +122,33 @@ abstract class Samples {
     @SubmitLock(window = "3s")
     abstract void remind();
 
-    static void reserve(List<String> items, java.util.function.Consumer<String> warehouse) {
+    static void reserve(List<String> items, Consumer<String> warehouse) {
         for (String item : items) {
             Delivery.current().requireClaim();
             warehouse.accept(item);
         }
+    }
+
+    static void endTenant(KafkaListenerEndpointRegistry registry) {
+        registry.unregisterListenerContainer("orders-acme").stop();
+    }
+
+    @Bean
+    @Deduplicated(scope = "points", effects = TRANSACTIONAL, businessKey = "orderId")
+    Consumer<Order> points(Books books) {
+        return order -> books.addPoints(order);
+    }
+
+    static final class CardDeclinedException extends RuntimeException {}
+
+    Receipt declinedCard(Order order) {
+        Receipt receipt = Step.named("charge").call(Receipt.class, key -> {
+            try {
+                return gateway.charge(order, key);
+            } catch (CardDeclinedException declined) {
+                return Receipt.DECLINED;
+            }
+        });
+        return receipt;
     }
 }

@@ -24,6 +24,7 @@ enum Contender {
     PARALLEL_DBOS("DBOS, in no order", Workflows.SideBySide.class, null),
     BY_BUSINESS_KEY("kafka-dedup", Modes.ByBusinessKey.class, "dedup_inbox"),
     ANY_PAYLOAD("kafka-dedup", Modes.AnyPayload.class, "dedup_inbox"),
+    UNCOMPARED("kafka-dedup", Modes.Uncompared.class, "dedup_inbox"),
     HAND_WRITTEN_ANY_PAYLOAD("hand-written inbox", Peers.HandWrittenAnyPayload.class, "inbox"),
     JPA("kafka-dedup", Modes.Jpa.class, "dedup_inbox"),
     HAND_WRITTEN_JPA("hand-written inbox", Peers.HandWrittenJpa.class, "inbox"),

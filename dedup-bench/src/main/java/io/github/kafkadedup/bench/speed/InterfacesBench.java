@@ -54,11 +54,16 @@ public final class InterfacesBench implements Callable<Integer> {
                     "values of 10 KB",
                     Payloads.BasketReader.class,
                     () -> new Track(stage, 3000, 1, (topic, id) -> Payloads.basket(topic, id, 10_000)));
-            payloads(
-                    stage,
-                    "values of 1 MB",
-                    Payloads.BasketReader.class,
+            Supplier<Track> large = SingletonSupplier.of(
                     () -> new Track(stage, 50, 1, (topic, id) -> Payloads.basket(topic, id, 900_000)));
+            payloads(stage, "values of 1 MB", Payloads.BasketReader.class, large);
+            listeners(
+                    stage,
+                    "values of 1 MB, `ignore = \"*\"`",
+                    Contender.UNCOMPARED,
+                    Contender.HAND_WRITTEN_ANY_PAYLOAD,
+                    Map.of(READER, Payloads.BasketReader.class.getName()),
+                    large);
             try (Callers callers = new Callers(stage)) {
                 Supplier<Track> track = SingletonSupplier.of(() -> new Track(stage, 8000, 1));
                 compare("a plain consumer", ours -> callers.plainConsumer(ours, track.get()));

@@ -96,6 +96,14 @@ final class Modes {
         }
     }
 
+    static class Uncompared extends Ledger {
+        @KafkaListener(topics = "orders")
+        @Deduplicated(scope = "any", effects = TRANSACTIONAL, ignore = "*")
+        void on(ConsumerRecord<String, Object> record) {
+            book(Payloads.order(record.value()));
+        }
+    }
+
     static class AnyPayload extends Ledger {
         @KafkaListener(topics = "orders")
         @Deduplicated(scope = "any", effects = TRANSACTIONAL)

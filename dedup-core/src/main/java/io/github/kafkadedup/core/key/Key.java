@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 public record Key(UUID hash, String label, KeySource source) {
     private static final int LABEL_LENGTH = 200;
 
+    /** Derives a key. Equal parts give the same key in every release, whichever Java types hold them. */
     public static Key of(String scope, KeySource source, List<?> parts) {
         Hasher hasher = new Hasher().text(scope).text(source.tag());
         for (Object part : parts) {
@@ -34,6 +35,7 @@ public record Key(UUID hash, String label, KeySource source) {
         return Text.line(label.toString(), LABEL_LENGTH);
     }
 
+    /** Derives the key of a record that has no id, from {@code topic/partition/offset/timestamp}. */
     public static Key ofPosition(String scope, String position) {
         return of(scope, KeySource.POSITION, List.of(position));
     }

@@ -32,6 +32,7 @@ public final class DedupMetrics implements MeterBinder {
 
     private final Engines engines;
 
+    /** Without Boot, make one and call {@link #bindTo}. Scopes that open later get their meters too. */
     public DedupMetrics(Deduplicator deduplicator) {
         engines = Engines.of(deduplicator);
     }

@@ -16,6 +16,7 @@ import java.util.Optional;
  *     and while stored sends do not get through. Open cases are only details
  */
 public record HealthReport(String status, Map<String, Object> details) {
+    /** Asks the database now. If that is away, the report says so. */
     public static HealthReport of(Deduplicator deduplicator) {
         Map<String, Object> details = new LinkedHashMap<>();
         Engines engines = Engines.of(deduplicator);

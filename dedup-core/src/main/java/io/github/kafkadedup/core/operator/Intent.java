@@ -15,14 +15,17 @@ public record Intent(String who, String why, boolean dryRun, LongConsumer progre
         Assert.hasText(who, "This needs the name of whoever does it");
     }
 
+    /** Makes one that changes the database, and reports no progress. */
     public static Intent of(String who, String why) {
         return new Intent(who, why, false, done -> {});
     }
 
+    /** Returns a copy that only counts. */
     public Intent asDryRun() {
         return new Intent(who, why, true, progress);
     }
 
+    /** Returns a copy that tells the listener how many keys are done. */
     public Intent withProgress(LongConsumer listener) {
         return new Intent(who, why, dryRun, listener);
     }

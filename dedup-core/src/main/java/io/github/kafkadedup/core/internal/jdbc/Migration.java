@@ -56,6 +56,12 @@ public record Migration(Database database) {
                         + " has no inbox, but the connection's own schema has one, whose keys new tables would not know."
                         + " Move the tables there or, if they are another application's, type dedup schema --create --schema "
                         + schema);
+        List<String> elsewhere = mayMigrate && version() == 0 ? schemasWithAnInbox() : List.of();
+        if (!elsewhere.isEmpty()) {
+            LOG.warn(
+                    "An empty inbox is being created, although {} has one. If that is this application's, set dedup.jdbc.schema to it",
+                    elsewhere);
+        }
         prepare(mayMigrate);
     }
 
@@ -82,14 +88,18 @@ public record Migration(Database database) {
         database.dialect().check(database::text);
     }
 
-    private void refuseIfElsewhere() {
+    private List<String> schemasWithAnInbox() {
         // The name is a parameter, so that no schema is put in front of it.
-        List<String> schemas = new Session(null, database)
+        return new Session(null, database)
                 .query(
                         "SELECT table_schema FROM information_schema.tables WHERE table_name IN (?, ?) ORDER BY 1 LIMIT 5",
                         (row, n) -> Text.line(row.getString(1), 80),
                         "dedup_inbox",
                         "DEDUP_INBOX");
+    }
+
+    private void refuseIfElsewhere() {
+        List<String> schemas = schemasWithAnInbox();
         Assert.state(
                 schemas.isEmpty() || exists("dedup_inbox"),
                 () -> "The tables are not in "
@@ -98,7 +108,7 @@ public record Migration(Database database) {
                                 .orElse("the connection's own schema")
                         + ", but in " + String.join(" and in ", schemas)
                         + ". Name the schema with dedup.jdbc.schema or, on the command line, with --schema."
-                        + " If those tables are another application's, see \"Tables\" in the manual");
+                        + " If those tables are another application's, see \"A schema of their own\" in the manual");
     }
 
     private boolean lacksSchema(String schema) {

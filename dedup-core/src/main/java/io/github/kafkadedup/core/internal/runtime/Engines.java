@@ -129,10 +129,11 @@ public final class Engines implements EngineRegistry {
         Optional<Duration> window = retention.current();
         presence.announce(action.name());
         ScopeRegistration.store(store, spec, application, own, window.orElse(null));
-        presence.add(scope);
+        // These two read the database, and a scope that fails to open must leave nothing behind.
         ScopeEngine engine = new ScopeEngine(scope);
-        scopes.put(action.name(), scope);
         jobs.add(engine, new PurgeJob(scope, retention, window));
+        presence.add(scope);
+        scopes.put(action.name(), scope);
         scopeListeners.forEach(listener -> listener.opened(scope));
         LOG.info(
                 "Scope {} guards {}: effects {}, key {}, database {}, lock {}, retention {}",

@@ -152,6 +152,10 @@ final class ScopeJobs implements AutoCloseable {
     void add(ScopeEngine engine, PurgeJob purge) {
         ScopeContext scope = engine.scope();
         OfScope jobs = new OfScope(scope.name(), scope.gate()::isOpen);
+        RecordSource source = scope.source();
+        if (source != null) {
+            addCases(jobs, engine, source);
+        }
         LeaseKeeper leases = engine.leases();
         Runnable sweeper = jobs.onDemand(Pool.SWEEPS, new ExpiredLeaseSweeper(engine)::round);
         jobs.whenDue.put(Job.EXPIRED_LEASES, sweeper);
@@ -163,10 +167,7 @@ final class ScopeJobs implements AutoCloseable {
             jobs.when(leases::hasUnrecordedOutcomes, sweeper);
             jobs.when(() -> !scope.finishedJournals().isEmpty(), jobs.once(scope.finishedJournals()::delete));
         }
-        RecordSource source = scope.source();
-        if (source != null) {
-            addCases(jobs, engine, source);
-        }
+
         scopes.put(scope.name(), jobs);
         hasHadScopes = true;
     }

@@ -1,5 +1,6 @@
 package io.github.kafkadedup.kafka.internal.sending;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import io.github.kafkadedup.kafka.internal.source.ClientSettings;
@@ -7,6 +8,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.UUID;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.common.config.AbstractConfig;
@@ -71,7 +73,7 @@ public record ProducerSettings(Map<String, Object> all) {
     }
 
     /** Returns the relay's settings that another producer's would not have, such as its credentials, as text. */
-    public String differenceForRelay(ProducerSettings other) {
+    private String differenceForRelay(ProducerSettings other) {
         Map<String, Object> own = new ProducerSettings(resolved()).forRelay();
         Map<String, Object> others = new ProducerSettings(other.resolved()).forRelay();
         return ProducerConfig.configNames().stream()
@@ -104,5 +106,11 @@ public record ProducerSettings(Map<String, Object> all) {
                 ProducerConfig.METADATA_MAX_IDLE_CONFIG,
                 5000));
         return relay;
+    }
+
+    /** Returns the given name if a relay with the usual settings would serve, and otherwise one for these settings. */
+    public String relayName(String name, ProducerSettings usual) {
+        String difference = differenceForRelay(usual);
+        return difference.isEmpty() ? name : name + "#" + UUID.nameUUIDFromBytes(difference.getBytes(UTF_8));
     }
 }

@@ -29,7 +29,8 @@ public final class OpenScopes implements EngineRegistry.Shared {
      *
      * @param owner the object whose code gets the records
      * @param code equal where that code is
-     * @param isFixed false if the application may make more owners later, for other topics
+     * @param isFixed whether all of the scope's owners join before any of them runs. Only then is a topic that none reads
+     *     known to have no owner that is still to come
      */
     public record Member(
             Subscription subscription, KafkaScope.Definition definition, Object owner, Object code, boolean isFixed) {}

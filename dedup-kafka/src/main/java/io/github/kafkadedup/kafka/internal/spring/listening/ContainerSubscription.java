@@ -36,6 +36,7 @@ import org.springframework.kafka.core.ConsumerFactory;
 import org.springframework.kafka.listener.ConcurrentMessageListenerContainer;
 import org.springframework.kafka.listener.DelegatingMessageListener;
 import org.springframework.kafka.support.TopicPartitionOffset;
+import org.springframework.util.Assert;
 
 /** A listener container as the subscription of its methods' scopes. */
 public final class ContainerSubscription extends Subscription {
@@ -50,6 +51,7 @@ public final class ContainerSubscription extends Subscription {
     private final boolean hasOwnErrorHandling;
     private volatile @Nullable RecordObserver observer;
     private volatile boolean hasLanes;
+    private volatile boolean closed;
     private volatile @Nullable ClientSettings ofRunningConsumer;
 
     public ContainerSubscription(SpringContainer container) {
@@ -90,6 +92,9 @@ public final class ContainerSubscription extends Subscription {
     }
 
     public void consumerHasStartedWith(ClientSettings settings) {
+        Assert.state(
+                !closed,
+                "This container was stopped and unregistered, so it has left its scope. Make its listener anew");
         ofRunningConsumer = settings;
     }
 
@@ -219,6 +224,7 @@ public final class ContainerSubscription extends Subscription {
 
     @Override
     public void close() {
+        closed = true;
         // Without lanes, the timers are the container's.
         if (hasLanes) {
             requireNonNull(observer).close();

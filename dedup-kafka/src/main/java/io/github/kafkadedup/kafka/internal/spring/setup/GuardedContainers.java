@@ -115,7 +115,7 @@ public final class GuardedContainers implements DisposableBean {
                 new KafkaScope.Definition(action, keys, payloadTypes, parallelism),
                 bean,
                 code,
-                isSingleton(bean)));
+                isFixed(bean)));
     }
 
     /** An expression knows the bean under the same name as those of its {@code @KafkaListener} do. */
@@ -126,6 +126,18 @@ public final class GuardedContainers implements DisposableBean {
                         AnnotatedElementUtils.findMergedRepeatableAnnotations(element, KafkaListener.class).stream())
                 .forEach(listener -> names.put(listener.beanRef(), bean));
         return GuardedMethod.scopeName(annotation.scope(), beans, names);
+    }
+
+    /** A function starts as soon as it is bound, and a prototype or a lazy bean may be made at any time. */
+    private boolean isFixed(Object bean) {
+        return !(bean instanceof java.util.function.Consumer)
+                && isSingleton(bean)
+                && Stream.of(beans.getBeanDefinitionNames())
+                        .filter(name -> !beans.getMergedBeanDefinition(name).isSingleton()
+                                || beans.getMergedBeanDefinition(name).isLazyInit())
+                        .map(name -> beans.getType(name, false))
+                        .noneMatch(type -> type != null
+                                && !ListenerAdvisor.annotatedMethods(type).isEmpty());
     }
 
     @SuppressWarnings("ReferenceEquality")

@@ -94,10 +94,7 @@ public final class ListenerAdvisor extends AbstractBeanFactoryAwareAdvisingPostP
         if (!AnnotationUtils.isCandidateClass(type, Deduplicated.class)) {
             return bean;
         }
-        List<Method> methods = Stream.of(
-                        ReflectionUtils.getUniqueDeclaredMethods(type, ReflectionUtils.USER_DECLARED_METHODS))
-                .filter(method -> annotatedElement(type, method) != null)
-                .toList();
+        List<Method> methods = annotatedMethods(type);
         Assert.state(
                 !methods.isEmpty() || annotation(type) == null,
                 () -> type.getSimpleName() + " is @Deduplicated, but has no @KafkaListener or @KafkaHandler method");
@@ -118,6 +115,12 @@ public final class ListenerAdvisor extends AbstractBeanFactoryAwareAdvisingPostP
                 .filter(method -> !listens(method))
                 .forEach(method -> functions.add(new FunctionConsumer(beanName, proxy, Declaration.of(type, method))));
         return proxy;
+    }
+
+    static List<Method> annotatedMethods(Class<?> type) {
+        return Stream.of(ReflectionUtils.getUniqueDeclaredMethods(type, ReflectionUtils.USER_DECLARED_METHODS))
+                .filter(method -> annotatedElement(type, method) != null)
+                .toList();
     }
 
     private static boolean isFunction(Class<?> type, Method method) {

@@ -96,11 +96,10 @@ public final class ListenerRegistration implements KafkaListenerConfigurer, Smar
         return containers.guard(bean, declarations, container, endpoint instanceof MultiMethodKafkaListenerEndpoint);
     }
 
-    @SuppressWarnings("ReferenceEquality")
     private synchronized void releaseUnregistered() {
         registered.forEach((subscription, registry) -> {
             MessageListenerContainer container = subscription.container().get();
-            if (!container.isRunning() && registry.getListenerContainer(container.getListenerId()) != container) {
+            if (!container.isRunning() && !registry.getListenerContainers().contains(container)) {
                 registered.remove(subscription);
                 containers.release(subscription);
             }

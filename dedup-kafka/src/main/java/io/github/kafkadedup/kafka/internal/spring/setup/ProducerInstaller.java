@@ -1,6 +1,5 @@
 package io.github.kafkadedup.kafka.internal.spring.setup;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElseGet;
 
 import io.github.kafkadedup.core.spi.Publisher;
@@ -10,7 +9,6 @@ import io.github.kafkadedup.kafka.internal.sending.RelayProducer;
 import io.github.kafkadedup.kafka.internal.sending.SendCatcher;
 import java.util.List;
 import java.util.Map;
-import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.producer.Producer;
@@ -63,12 +61,10 @@ final class ProducerInstaller<K, V> implements ProducerPostProcessor<K, V>, Send
         // A copy with interceptors of its own shows nothing, although its factory has the watcher.
         boolean known = shown != null || !ProducerWatcher.isIn(factory);
         ProducerSettings settings = requireNonNullElseGet(shown, this::factorySettings);
-        String difference = settings.differenceForRelay(factorySettings());
-        Publisher publisher = difference.isEmpty()
+        String name = settings.relayName(relay.name(), factorySettings());
+        Publisher publisher = name.equals(relay.name())
                 ? relay
-                : ofCopies.computeIfAbsent(
-                        relay.name() + "#" + UUID.nameUUIDFromBytes(difference.getBytes(UTF_8)),
-                        name -> new RelayProducer(name, () -> settings));
+                : ofCopies.computeIfAbsent(name, unused -> new RelayProducer(name, () -> settings));
         return SendCatcher.around(producer, publisher, () -> writer(settings, known), this);
     }
 

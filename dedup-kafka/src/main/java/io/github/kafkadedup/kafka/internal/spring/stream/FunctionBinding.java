@@ -6,9 +6,8 @@ import io.github.kafkadedup.kafka.internal.spring.listening.ContainerSubscriptio
 import io.github.kafkadedup.kafka.internal.spring.setup.Declaration;
 import io.github.kafkadedup.kafka.internal.spring.setup.FunctionConsumer;
 import io.github.kafkadedup.kafka.internal.spring.setup.GuardedContainers;
-import java.util.HashMap;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.stream.binder.ConsumerProperties;
 import org.springframework.cloud.stream.binder.kafka.KafkaMessageChannelBinder;
@@ -27,7 +26,7 @@ final class FunctionBinding {
     private final FunctionConsumer function;
     private final GuardedContainers containers;
     private final boolean startsByItself;
-    private final Map<String, ContainerSubscription> byDestination = new HashMap<>();
+    private final List<ContainerSubscription> subscriptions = new ArrayList<>();
 
     /** Called before the binding is made. */
     FunctionBinding(
@@ -53,8 +52,8 @@ final class FunctionBinding {
         consumer.setMaxAttempts(1);
     }
 
-    /** Called for each destination of the binding, and again when that is bound anew. */
-    synchronized void guard(String destination, @Nullable Object endpoint, @Nullable KafkaMessageChannelBinder binder) {
+    /** Called for each of the binding's containers, and again when it is bound anew. */
+    synchronized void guard(@Nullable Object endpoint, @Nullable KafkaMessageChannelBinder binder) {
         Declaration declaration = function.declaration();
         KafkaMessageDrivenChannelAdapter<?, ?> adapter = declaration.method().checking(() -> {
             if (binder == null || !(endpoint instanceof KafkaMessageDrivenChannelAdapter<?, ?> ofKafka)) {
@@ -69,14 +68,16 @@ final class FunctionBinding {
             return ofKafka;
         });
         removeErrorChannel(adapter);
-        ContainerSubscription before = byDestination.put(
-                destination,
+        subscriptions.add(
                 containers.guard(function.bean(), List.of(declaration), SpringInternals.containerOf(adapter), false));
-        if (before != null) {
-            containers.release(before);
-        }
         if (startsByItself) {
             adapter.start();
+            // Each was started here, so one that has stopped by the time of a new one has been replaced.
+            List<ContainerSubscription> replaced = subscriptions.stream()
+                    .filter(each -> !each.container().get().isRunning())
+                    .toList();
+            subscriptions.removeAll(replaced);
+            replaced.forEach(containers::release);
         }
     }
 

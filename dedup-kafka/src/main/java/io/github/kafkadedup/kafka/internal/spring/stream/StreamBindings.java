@@ -1,6 +1,7 @@
 package io.github.kafkadedup.kafka.internal.spring.stream;
 
 import io.github.kafkadedup.core.spi.GuardedMethod;
+import io.github.kafkadedup.kafka.internal.sending.ProducerSettings;
 import io.github.kafkadedup.kafka.internal.spring.container.SpringInternals;
 import io.github.kafkadedup.kafka.internal.spring.setup.BootIsolationDefault;
 import io.github.kafkadedup.kafka.internal.spring.setup.Declaration;
@@ -8,6 +9,7 @@ import io.github.kafkadedup.kafka.internal.spring.setup.FunctionConsumer;
 import io.github.kafkadedup.kafka.internal.spring.setup.GuardedContainers;
 import io.github.kafkadedup.kafka.internal.spring.setup.ListenerAdvisor;
 import io.github.kafkadedup.kafka.internal.spring.setup.ProducerRegistration;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
@@ -58,10 +60,19 @@ public final class StreamBindings
     }
 
     private FunctionBinding prepare(String name, FunctionConsumer function) {
+        List<String> definitions = List.of(context.getEnvironment()
+                .getProperty("spring.cloud.function.definition", "")
+                .replace(" ", "")
+                .split(";", -1));
+        Assert.state(
+                definitions.stream()
+                                .map(each -> List.of(each.split("[|,]", -1)))
+                                .noneMatch(parts -> parts.size() > 1 && parts.contains(function.name()))
+                        && !context.containsBean("functionRouter-in-0"),
+                "a composed function, or the function router, could call it from a binding that is not guarded. Do not compose or route it");
         Assert.state(
                 context.containsBean(name),
-                "it has no binding " + name
-                        + ". Name it in spring.cloud.function.definition, and do not compose it with another function");
+                "it has no binding " + name + ". Name it in spring.cloud.function.definition");
         GuardedContainers containers = context.getBean(GuardedContainers.class);
         Declaration declared = function.declaration();
         // Bindings are made after the settings have been checked for unknown scopes.
@@ -97,12 +108,17 @@ public final class StreamBindings
             String name, KafkaMessageChannelBinder binder, KafkaBinderConfigurationProperties settings) {
         ProducerRegistration producers = context.getBean(ProducerRegistration.class);
         // A StreamBridge binds at its first send, and what a dead instance has stored must not wait for that.
-        producers.install(new DefaultKafkaProducerFactory<>(settings.mergedProducerConfiguration()), name);
+        Map<String, Object> defaults = settings.mergedProducerConfiguration();
+        producers.install(new DefaultKafkaProducerFactory<>(defaults), name);
         binder.addClientFactoryCustomizer(new ClientFactoryCustomizer() {
             @Override
             public void configure(ProducerFactory<?, ?> factory) {
                 if (factory instanceof DefaultKafkaProducerFactory<?, ?> usual) {
-                    producers.install(usual, name);
+                    // A binding may have credentials or limits of its own.
+                    producers.install(
+                            usual,
+                            ProducerSettings.of(usual.getConfigurationProperties())
+                                    .relayName(name, ProducerSettings.of(defaults)));
                 }
             }
         });
@@ -113,7 +129,7 @@ public final class StreamBindings
         FunctionBinding own = byName.get(binding.getBindingName());
         try {
             if (own != null) {
-                own.guard(binding.getName(), SpringInternals.endpointOf(binding), binder);
+                own.guard(SpringInternals.endpointOf(binding), binder);
             }
         } catch (RuntimeException e) {
             LOG.error("The binding {} is not started: {}", binding.getBindingName(), e.getMessage());
