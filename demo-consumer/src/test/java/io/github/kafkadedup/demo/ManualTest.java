@@ -7,6 +7,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -23,7 +24,8 @@ class ManualTest {
     }
 
     static Stream<Path> pages() throws IOException {
-        return Stream.concat(Stream.of(ROOT.resolve("README.md")), files(ROOT.resolve("docs"), ".md").stream());
+        return Stream.concat(
+                Stream.of("README.md", "CHANGELOG.md").map(ROOT::resolve), files(ROOT.resolve("docs"), ".md").stream());
     }
 
     private static Stream<String> matches(String regex, Path page) throws IOException {
@@ -37,7 +39,8 @@ class ManualTest {
             compiled.append(Files.readString(source).replaceAll("\\s", ""));
         }
         List<String> samples = new ArrayList<>();
-        for (Path page : pages().toList()) {
+        // compat/tutorial.sh compiles and runs the tutorial.
+        for (Path page : pages().filter(page -> !page.endsWith("tutorial.md")).toList()) {
             matches("(?s)```java\n(.*?)```", page).forEach(block -> samples.addAll(List.of(block.split("\n\n", -1))));
         }
 
@@ -46,13 +49,30 @@ class ManualTest {
 
     @ParameterizedTest
     @MethodSource("pages")
-    void everyLinkLeadsToAFileAndEveryNamedTestExists(Path page) throws IOException {
-        List<String> tests = files(ROOT, "Test.java").stream()
-                .map(file -> file.getFileName().toString())
-                .toList();
+    void everyLinkLeadsToItsHeadingAndEveryNamedTestExists(Path page) throws IOException {
+        List<String> tests = new ArrayList<>();
+        try (Stream<Path> modules = Files.list(ROOT)) {
+            for (Path sources : modules.map(module -> module.resolve("src/test"))
+                    .filter(Files::isDirectory)
+                    .toList()) {
+                files(sources, "Test.java")
+                        .forEach(file -> tests.add(file.getFileName().toString()));
+            }
+        }
 
-        assertThat(matches("]\\(([^)#]+)", page))
-                .allSatisfy(link -> assertThat(page.resolveSibling(link)).exists());
+        for (String link : matches("]\\(([^)]+)", page).toList()) {
+            String[] parts = link.split("#", -1);
+            Path target = parts[0].isEmpty() ? page : page.resolveSibling(parts[0]);
+            assertThat(target).exists();
+            if (parts.length > 1) {
+                assertThat(matches("(?m)^#+ (.*)", target)
+                                .map(heading -> heading.toLowerCase(Locale.ROOT)
+                                        .replaceAll("[^\\w -]", "")
+                                        .replace(' ', '-')))
+                        .as(link)
+                        .contains(parts[1]);
+            }
+        }
         assertThat(matches("`(\\w+Test)`", page))
                 .allSatisfy(test -> assertThat(tests).contains(test + ".java"));
     }
