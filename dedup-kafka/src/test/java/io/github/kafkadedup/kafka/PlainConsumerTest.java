@@ -11,7 +11,6 @@ import io.github.kafkadedup.core.Deduplicator;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.Schema;
 import io.github.kafkadedup.core.Verdict;
-import io.github.kafkadedup.test.Servers;
 import java.net.SocketTimeoutException;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
@@ -23,8 +22,8 @@ import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
-import org.apache.kafka.common.serialization.StringDeserializer;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -33,21 +32,12 @@ class PlainConsumerTest {
     @AutoClose
     private final App app = new App().partitions(1);
 
-    private final Map<String, Object> settings = new HashMap<>(Map.of(
-            "bootstrap.servers",
-            Servers.kafka(),
-            "group.id",
-            app.name,
-            "auto.offset.reset",
-            "earliest",
-            "enable.auto.commit",
-            false,
-            "fetch.max.wait.ms",
-            50,
-            "key.deserializer",
-            StringDeserializer.class,
-            "value.deserializer",
-            FailuresTest.Picky.class));
+    private final Map<String, Object> settings = new HashMap<>(app.consumerSettings());
+
+    @BeforeEach
+    void refuseSomeValues() {
+        settings.put("value.deserializer", FailuresTest.Picky.class);
+    }
 
     static void book(Connection connection, String entry) throws SQLException {
         try (connection;

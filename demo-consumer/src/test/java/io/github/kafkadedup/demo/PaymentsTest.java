@@ -88,7 +88,10 @@ class PaymentsTest {
     @Test
     void anOrderIsChargedMailedBookedAndAnnouncedOnce() {
         ListenerDrill.of(context, "fulfil")
-                .record(PaymentsTest::order)
+                .record(id -> Topics.record(
+                        "orders",
+                        id,
+                        "{\"shop\": \"shop\", \"orderId\": \"" + id + "\", \"customer\": \"c-1\", \"cents\": 500}"))
                 .effect("charge", id -> gateway.chargesOf("shop-" + id))
                 .effect("mail", id -> Collections.frequency(gateway.mails(), "shop-" + id))
                 .effect("receipt", id -> books.progress("shop-" + id).booked())

@@ -3,11 +3,18 @@ package io.github.kafkadedup.demo;
 import static io.github.kafkadedup.core.Effects.EXTERNAL;
 import static io.github.kafkadedup.core.Effects.STEPS;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
+import static io.github.kafkadedup.test.Conditions.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.kafkadedup.core.Case;
+import io.github.kafkadedup.core.CaseFilter;
+import io.github.kafkadedup.core.Decision;
 import io.github.kafkadedup.core.Deduplicator;
 import io.github.kafkadedup.core.Delivery;
 import io.github.kafkadedup.core.KeyStatus;
+import io.github.kafkadedup.core.Operator;
 import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.Scope;
 import io.github.kafkadedup.core.Step;
 import io.github.kafkadedup.core.Verdict;
@@ -150,5 +157,14 @@ abstract class Samples {
             }
         });
         return receipt;
+    }
+
+    static void replay(Operator operator) {
+        List<Case> open = operator.cases(CaseFilter.open("fulfil"), 0, 100);
+        assertThat(open).extracting(Case::reason).containsExactly(Reason.FAILED);
+
+        operator.decide(open.get(0), Decision.REPLAY, "my name", "the mailer is back");
+        eventually(() ->
+                assertThat(operator.cases(CaseFilter.open("fulfil"), 0, 100)).isEmpty());
     }
 }

@@ -215,7 +215,15 @@ public record CaseOpener(ScopeContext scope) {
                 }
             }
         }
-        logDoubt(claim, Failures.outline(failure));
+        // By its number, since a step's name may be made from the record.
+        logDoubt(
+                claim,
+                inStep == null
+                        ? Failures.outline(failure)
+                        : "step " + inStep.step().number()
+                                + (inStep.called()
+                                        ? " failed with " + Failures.outline(failure)
+                                        : " may have run in an earlier attempt"));
         return new Outcome.Parked<>(Reason.UNKNOWN, failure);
     }
 
