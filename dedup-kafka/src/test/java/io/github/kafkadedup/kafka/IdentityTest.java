@@ -342,7 +342,7 @@ class IdentityTest {
     }
 
     @Test
-    void outputsThatShareTheirInputsIdAllRunUnderTheKeyThatTheGuideGives() throws IOException {
+    void outputsThatShareTheirInputsIdAllRunUnderTheKeyThatTheRecipeGives() throws IOException {
         List<ProducerRecord<byte[], byte[]>> outputs = IntStream.range(0, 5)
                 .mapToObj(line -> app.record(
                         "order", "{\"line\":%d,\"sku\":\"%d\"}".formatted(line, line / 2), "messageId", "input"))
@@ -350,7 +350,7 @@ class IdentityTest {
 
         assertThat(app.send(outputs).send(outputs).start(Lines.class).drained()).hasSize(5);
         assertThat(app.openCases()).isEmpty();
-        assertThat(Files.readString(Path.of("../docs/guide.md")))
+        assertThat(Files.readString(Path.of("../docs/recipes.md")))
                 .contains("flatMapValues", "businessKey = {\"#messageId\", \"line\"}", "snapshot");
     }
 
