@@ -145,6 +145,20 @@ class SharedScopesTest {
         eventually(() -> assertThat(app.ledger()).containsExactly("a x", "again y"));
     }
 
+    @Test
+    void theContextStartsAgainAfterAScopeHasComeAndGone() {
+        app.start(Tenant.class);
+        tenants.add("a", "gone");
+        tenants.remove("a");
+        String topic = tenants.add("b", app.name);
+
+        app.context.stop();
+        app.context.start();
+
+        tenants.send(topic, "x");
+        eventually(() -> assertThat(app.ledger()).containsExactly("b x"));
+    }
+
     static class Renaming {
         @Bean
         ContainerCustomizer<Object, Object, ConcurrentMessageListenerContainer<Object, Object>> names() {

@@ -10,6 +10,7 @@ import org.springframework.util.Assert;
 /** Starts before, and stops after, the listener containers and the web server. */
 final class DedupLifecycle implements SmartLifecycle {
     private final Deduplicator deduplicator;
+    private volatile boolean hasStarted;
     private volatile boolean running;
 
     DedupLifecycle(Deduplicator deduplicator) {
@@ -18,6 +19,16 @@ final class DedupLifecycle implements SmartLifecycle {
 
     @Override
     public void start() {
+        // After a restart, some scopes may have come and gone.
+        if (!hasStarted) {
+            refuseUnknownScopes();
+        }
+        deduplicator.resume();
+        hasStarted = true;
+        running = true;
+    }
+
+    private void refuseUnknownScopes() {
         Engines engines = Engines.of(deduplicator);
         Set<String> unknown = new TreeSet<>(engines.settings().getScopes().keySet());
         unknown.removeAll(engines.scopes().keySet());
@@ -28,8 +39,6 @@ final class DedupLifecycle implements SmartLifecycle {
                 "dedup.scopes has settings for " + unknown + ", but the scopes of this application are "
                         + engines.scopes().keySet()
                         + ". Correct or remove them or, for a scope that is opened after start-up, set dedup.scopes.NAME.opened-later=true");
-        deduplicator.resume();
-        running = true;
     }
 
     @Override
