@@ -55,7 +55,7 @@ record ServersCustomizer(DatabaseKind kind) implements ContextCustomizer {
         DefaultListableBeanFactory beans = (DefaultListableBeanFactory) context.getBeanFactory();
         // Registered first, so destroyed last.
         beans.registerDisposableBean("realServers", workspace::close);
-        Workspace.beforeShutdown(context::close);
+        workspace.beforeShutdown(context::close);
 
         String broker = Servers.startKafka(workspace, true);
         TestDatabase database = workspace.own(kind.createOn(Servers.startDatabase(workspace, kind)));

@@ -30,8 +30,9 @@ public final class Workspace implements AutoCloseable {
     }
 
     /** Has an application stopped before any server is, since its clients would wait for a server that has gone. */
-    public static void beforeShutdown(Runnable stop) {
+    public void beforeShutdown(Runnable stop) {
         USERS.add(stop);
+        own(() -> USERS.remove(stop));
     }
 
     public Path resolve(String name) {
