@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
 import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -203,13 +204,24 @@ final class Campaign {
         });
         gateway.suffer(null);
         Checker checker = new Checker(stage.topics, db);
+        // All but the last second's.
+        Predicate<Lane> isBehind = lane -> !checker.hasBooked(lane, sent.getOrDefault(lane, 0) - 6 * TRICKLE);
         BooleanSupplier caughtUp = () -> {
             trickle();
-            // All but the last second's.
-            return CALLING.stream().allMatch(lane -> checker.hasBooked(lane, sent.getOrDefault(lane, 0) - 6 * TRICKLE));
+            return CALLING.stream().noneMatch(isBehind);
         };
-        if (!awaitAtMost(length.plus(CATCH_UP), caughtUp)) {
-            System.out.println("      NOT CAUGHT UP after " + fault);
+        long ended = System.nanoTime();
+        Duration allowed = length.plus(CATCH_UP);
+        if (awaitAtMost(allowed, caughtUp)) {
+            System.out.printf("      caught up in %d of %d s%n", seconds(ended), allowed.toSeconds());
+        } else {
+            System.out.printf(
+                    "      NOT CAUGHT UP in %d s: %s%n      open cases: %s%n",
+                    allowed.toSeconds(),
+                    CALLING.stream().filter(isBehind).toList(),
+                    db.jdbc().queryForList("""
+                    SELECT scope, reason, COUNT(*) AS cases FROM dedup_case
+                    WHERE closed_ms IS NULL AND message_id NOT LIKE 'poison%' GROUP BY scope, reason"""));
             notCaughtUp++;
         }
         gateway.beReliable(false);
