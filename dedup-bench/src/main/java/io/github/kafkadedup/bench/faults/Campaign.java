@@ -94,7 +94,7 @@ final class Campaign {
         }
         boolean converged = awaitAtMost(
                 Duration.ofSeconds(sabotage == Sabotage.NONE ? 300 : 45),
-                () -> lag() == 0 && openCases() == 0 && db.number("SELECT COUNT(*) FROM dedup_outbox") == 0);
+                () -> lag() == 0 && openCases().isEmpty() && db.number("SELECT COUNT(*) FROM dedup_outbox") == 0);
         // An owner that is still stalled must get its chance to do harm.
         awaitAtMost(Duration.ofSeconds(30), () -> System.nanoTime() - lastStall > 2 * CampaignConsumer.STALL.toNanos());
         consumers.forEach(ServerProcess::kill);
@@ -118,11 +118,12 @@ final class Campaign {
         return converged || sabotage != Sabotage.NONE ? findings : findings.plus(new Checker.Findings(0, 0, 0, 0, 1));
     }
 
-    /** Poison stays in its case, which the checker looks for on the compensation topic. */
-    private long openCases() {
-        return db.number("""
-        SELECT COUNT(*) FROM dedup_case
-        WHERE closed_ms IS NULL AND (message_id IS NULL OR message_id NOT LIKE 'poison%' OR publish_ms IS NOT NULL)""");
+    /** Counts them by scope and reason. Poison stays in its case, which the checker looks for on the compensation topic. */
+    private List<String> openCases() {
+        return db.jdbc().query("""
+        SELECT scope, reason, COUNT(*) FROM dedup_case
+        WHERE closed_ms IS NULL AND (message_id IS NULL OR message_id NOT LIKE 'poison%' OR publish_ms IS NOT NULL)
+        GROUP BY scope, reason""", (row, n) -> row.getLong(3) + " " + row.getString(2) + " in " + row.getString(1));
     }
 
     private static long seconds(long since) {
@@ -217,11 +218,7 @@ final class Campaign {
         } else {
             System.out.printf(
                     "      NOT CAUGHT UP in %d s: %s%n      open cases: %s%n",
-                    allowed.toSeconds(),
-                    CALLING.stream().filter(isBehind).toList(),
-                    db.jdbc().queryForList("""
-                    SELECT scope, reason, COUNT(*) AS cases FROM dedup_case
-                    WHERE closed_ms IS NULL AND message_id NOT LIKE 'poison%' GROUP BY scope, reason"""));
+                    allowed.toSeconds(), CALLING.stream().filter(isBehind).toList(), openCases());
             notCaughtUp++;
         }
         gateway.beReliable(false);
