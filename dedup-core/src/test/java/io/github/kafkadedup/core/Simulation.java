@@ -492,13 +492,24 @@ final class Simulation implements AutoCloseable {
             }
             for (StoredCase due : store.tables().caseQueries().due(Rig.SCOPE, 50)) {
                 try {
-                    new CaseWorker(engine, records).handle(due);
+                    workThrough(due);
                 } catch (LostRace changedMeanwhile) {
                     schedule.trace.add(
                             name + " leaves the case at " + due.view().position());
                 }
             }
             relay();
+        }
+
+        private void workThrough(StoredCase due) {
+            CaseWorker worker = new CaseWorker(engine, records);
+            StoredCase last = due;
+            for (CaseWorker.End end = worker.handle(due); end == CaseWorker.End.CLOSED; end = worker.work(last)) {
+                last = worker.passOn(last, !schedule.oneIn(3));
+                if (last == null) {
+                    return;
+                }
+            }
         }
 
         /** Says only what is true when it looks, but may be slow to say it. */

@@ -20,6 +20,7 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.UUID;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -27,7 +28,7 @@ import org.slf4j.LoggerFactory;
 /** Writes a case's next step after the worker has run its record, or asked about it. */
 record CaseFollowUp(ScopeContext scope, RecordSource source) {
     private static final Logger LOG = LoggerFactory.getLogger(CaseFollowUp.class);
-    static final Duration AFTER_DEFERRAL = Duration.ofSeconds(1);
+    private static final Duration AFTER_DEFERRAL = Duration.ofSeconds(1);
 
     /**
      * A statement that the driver has given up on goes on in the server, and keeps the case locked. If the failure went
@@ -69,9 +70,6 @@ record CaseFollowUp(ScopeContext scope, RecordSource source) {
 
     private void write(StoredCase taken, Outcome<Object> outcome, @Nullable InboxRow doubtful, boolean inOutage) {
         StoredCase now = scope.tables().caseQueries().byId(taken.id());
-        if (now != null && !now.state().open() && now.order() != null) {
-            scope.store().inTransaction(tables -> tables.cases().leaveOrder(now));
-        }
         // A success, a verdict or a new parking has written the case's next step itself.
         if (now == null || !now.state().hasWork() || now.reason() != taken.reason()) {
             return;
@@ -132,7 +130,7 @@ record CaseFollowUp(ScopeContext scope, RecordSource source) {
         if (isNews) {
             parkAsFailed(stored, next, error);
         } else {
-            briefly(tables -> tables.cases().noteFailure(stored, next, error));
+            noteSetback(stored, tables -> tables.cases().noteFailure(stored, next, error));
         }
         LOG.atLevel(isNews ? org.slf4j.event.Level.WARN : org.slf4j.event.Level.INFO)
                 .log(
@@ -146,7 +144,7 @@ record CaseFollowUp(ScopeContext scope, RecordSource source) {
     }
 
     private void parkAsFailed(StoredCase stored, CaseState next, String error) {
-        briefly(tables -> {
+        noteSetback(stored, tables -> {
             InboxRow row = tables.inbox().read(stored.replayKey().hash());
             tables.cases()
                     .parkAsFailed(stored, next, row == null ? stored.view().attempt() : row.attempt(), error);
@@ -177,10 +175,14 @@ record CaseFollowUp(ScopeContext scope, RecordSource source) {
     }
 
     private void move(StoredCase stored, CaseState next, @Nullable HistoryEntry history) {
-        briefly(tables -> tables.cases().move(stored, next, history));
+        noteSetback(stored, tables -> tables.cases().move(stored, next, history));
     }
 
-    private void briefly(java.util.function.Consumer<Tables> change) {
-        scope.store().inTransaction(tables -> change.accept(tables.waitingAtMost(2)));
+    private void noteSetback(StoredCase stored, Consumer<Tables> change) {
+        scope.store().inTransaction(withUsualWait -> {
+            Tables tables = withUsualWait.waitingAtMost(2);
+            change.accept(tables);
+            tables.cases().wakeCopies(stored);
+        });
     }
 }

@@ -22,7 +22,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Runs a scope's due cases side by side, each lane on a thread of its own. A key has only one case due at a time, so
- * its order holds. Lanes end when nothing is due.
+ * its order holds. A lane stays with its key unless other cases wait for one, and ends when nothing is due.
  */
 public final class CaseLanes {
     private static final Logger LOG = LoggerFactory.getLogger(CaseLanes.class);
@@ -41,8 +41,9 @@ public final class CaseLanes {
     private final int mostLanes;
     private int lanes;
     private int borrowed;
+    private boolean othersMayWait;
 
-    private record Running(StoredCase stored, TimeLimit limit) {}
+    private record Running(StoredCase stored, boolean taken, TimeLimit limit) {}
 
     /** The semaphore bounds, over all scopes, the lanes beyond their listeners' own concurrency. */
     public CaseLanes(ScopeEngine engine, RecordSource source, Executor threads, Semaphore spareConnections) {
@@ -60,6 +61,7 @@ public final class CaseLanes {
     /** Called when cases are due. */
     public synchronized void start() {
         leftAlone.clear();
+        othersMayWait = true;
         addLane();
     }
 
@@ -90,12 +92,13 @@ public final class CaseLanes {
     private void runLane() {
         boolean replaced = false;
         try {
-            for (Running next = take(); next != null; next = take()) {
-                handle(next);
+            for (Running next = nextDue(); next != null; ) {
+                StoredCase ofSameKey = handle(next);
                 replaced = next.limit().isExceeded();
                 if (replaced) {
                     return;
                 }
+                next = ofSameKey != null ? begin(ofSameKey, true) : nextDue();
             }
         } catch (RuntimeException e) {
             report(e);
@@ -106,8 +109,8 @@ public final class CaseLanes {
         }
     }
 
-    private synchronized @Nullable Running take() {
-        if (!scope.takesWork() || !source.isReady()) {
+    private synchronized @Nullable Running nextDue() {
+        if (!mayRun()) {
             due.clear();
             return null;
         }
@@ -115,24 +118,42 @@ public final class CaseLanes {
             scope.tables().caseQueries().due(scope.name(), AT_A_TIME + running.size()).stream()
                     .filter(stored -> !running.containsKey(stored.id()) && !leftAlone.contains(stored.id()))
                     .forEach(due::add);
+            othersMayWait = false;
         }
         StoredCase stored = due.poll();
         if (stored == null) {
             return null;
         }
-        Running taken = new Running(stored, new TimeLimit(worker.timeFor(stored)));
-        running.put(stored.id(), taken);
         if (!due.isEmpty()) {
             addLane();
         }
-        return taken;
+        return begin(stored, false);
     }
 
-    private void handle(Running taken) {
-        long id = taken.stored().id();
+    private boolean mayRun() {
+        return scope.takesWork() && source.isReady();
+    }
+
+    private synchronized boolean mayStayWithKey() {
+        return due.isEmpty() && !othersMayWait && mayRun();
+    }
+
+    private Running begin(StoredCase stored, boolean taken) {
+        Running begun = new Running(stored, taken, new TimeLimit(worker.timeFor(stored)));
+        running.put(stored.id(), begun);
+        return begun;
+    }
+
+    /** Returns the next case of the same key, if this lane has taken it. */
+    private @Nullable StoredCase handle(Running turn) {
+        StoredCase stored = turn.stored();
+        long id = stored.id();
         boolean handled = false;
-        try (TimeLimit limit = taken.limit()) {
-            handled = worker.handle(taken.stored());
+        StoredCase next = null;
+        try (TimeLimit limit = turn.limit()) {
+            CaseWorker.End end = turn.taken() ? worker.work(stored) : worker.handle(stored);
+            next = end == CaseWorker.End.CLOSED ? worker.passOn(stored, mayStayWithKey()) : null;
+            handled = end != CaseWorker.End.WAITS_FOR_PROBE;
             failing.set(false);
         } catch (LostRace e) {
             LOG.debug("Somebody else has changed case {}", id);
@@ -140,15 +161,16 @@ public final class CaseLanes {
         } catch (RuntimeException | Error e) {
             report(e);
         }
-        boolean exceeded = taken.limit().isExceeded();
+        boolean exceeded = turn.limit().isExceeded();
         synchronized (this) {
             if (!exceeded) {
-                running.remove(id, taken);
+                running.remove(id, turn);
             }
             if (!handled) {
                 leftAlone.add(id);
             }
         }
+        return next;
     }
 
     /** Of the failures in a row, only the first is logged. */

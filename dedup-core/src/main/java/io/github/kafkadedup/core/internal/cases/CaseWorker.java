@@ -18,7 +18,6 @@ import io.github.kafkadedup.core.spi.RecordSource;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
-import java.util.UUID;
 import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
@@ -33,12 +32,23 @@ public final class CaseWorker {
     private final ScopeContext scope;
     private final RecordSource source;
     private final CaseFollowUp followUp;
+    private final HeldQueue queue;
+
+    /** What has become of a case, as far as this worker knows. */
+    public enum End {
+        CLOSED,
+        /** Its row says when to look at it again. */
+        PUT_OFF,
+        /** It is still due, and must not be read again at once. */
+        WAITS_FOR_PROBE
+    }
 
     public CaseWorker(ScopeEngine engine, RecordSource source) {
         this.engine = engine;
         this.scope = engine.scope();
         this.source = source;
         this.followUp = new CaseFollowUp(scope, source);
+        this.queue = new HeldQueue(scope.tables());
     }
 
     /** Returns how long the application gets to answer about a case, or to run it. */
@@ -47,60 +57,59 @@ public final class CaseWorker {
                 List.of(SHORTEST_LIMIT, scope.lease().multipliedBy(stored.reason() == Reason.UNKNOWN ? 2 : 10)));
     }
 
-    /** Returns false if the case is left as it is, to wait for a probe. Throws {@link LostRace} if it has changed. */
-    public boolean handle(StoredCase stored) {
-        if (!stored.state().open()) {
-            scope.store().inTransaction(tables -> tables.cases().leaveOrder(stored));
-            return true;
+    /** Throws {@link LostRace} if the case has changed. */
+    public End handle(StoredCase due) {
+        if (!due.state().open()) {
+            return End.CLOSED;
         }
-        boolean isAsk = stored.reason() == Reason.UNKNOWN;
-        StoredCase front = inFrontOf(stored);
-        if (!stored.state().hasWork() || (front != null && !front.isOfSameOperation(stored))) {
-            followUp.lookAgainIn(stored, null);
-        } else if (front != null
-                && stored.reason() == Reason.HELD
-                && front.state().isPending()) {
-            // A copy may take the place of a first that cannot run. If the first can, the copy keeps its own place,
-            // which tells whether a tombstone behind it was sent again too.
-            followUp.lookAgainIn(stored, CaseFollowUp.AFTER_DEFERRAL);
-        } else if (scope.outage().admitsCase(isAsk)) {
-            // A slow replay holds its claim, which keeps others away. A slow reconciler holds nothing.
-            followUp.lookAgainIn(stored, isAsk ? timeFor(stored).plusSeconds(5) : scope.lease());
-            work(stored.taken());
-        } else {
-            return false;
+        if (!due.state().hasWork() || queue.hasToWait(due)) {
+            followUp.lookAgainIn(due, null);
+            return End.PUT_OFF;
         }
-        return true;
+        if (!scope.outage().admitsCase(due.reason() == Reason.UNKNOWN)) {
+            return End.WAITS_FOR_PROBE;
+        }
+        return work(take(due));
     }
 
-    /** Returns the oldest open case of its Kafka key, unless that is the case itself. */
-    private @Nullable StoredCase inFrontOf(StoredCase stored) {
-        UUID order = stored.order();
-        List<StoredCase> oldest =
-                order == null ? List.of() : scope.tables().caseQueries().inOrder(order, 1);
-        return oldest.isEmpty() || oldest.get(0).id() >= stored.id() ? null : oldest.get(0);
+    private StoredCase take(StoredCase stored) {
+        // A slow replay holds its claim, which keeps others away. A slow reconciler holds nothing.
+        followUp.lookAgainIn(
+                stored, stored.reason() == Reason.UNKNOWN ? timeFor(stored).plusSeconds(5) : scope.lease());
+        return stored.taken();
     }
 
-    private void work(StoredCase taken) {
+    /**
+     * Lets the next case of a closed one's Kafka key run.
+     *
+     * @param goesOn whether the caller could {@link #work} on that at once
+     * @return the next, if it has been taken for the caller
+     */
+    public @Nullable StoredCase passOn(StoredCase closed, boolean goesOn) {
+        return queue.leave(closed, goesOn && !scope.outage().isOn() ? this::take : null);
+    }
+
+    /** Runs a case that has been taken, or asks about it. */
+    public End work(StoredCase taken) {
         InboxRow doubtful = null;
         if (taken.reason() == Reason.UNKNOWN) {
             doubtful = scope.tables().inbox().read(taken.view().key().hash());
             if (doubtful != null && doubtful.isFinal()) {
                 followUp.close(taken, "The operation is " + doubtful.state());
-                return;
+                return End.CLOSED;
             }
             if (doubtful == null
                     || doubtful.state() != State.UNKNOWN
                     || !scope.action().canBeAsked()) {
                 followUp.leaveToPerson(
                         taken, "There is no reconciler, or the inbox no longer has the doubtful attempt");
-                return;
+                return End.PUT_OFF;
             }
         }
         Original original = bestBytes(taken);
         if (!original.kept().hasBytes()) {
             followUp.leaveToPerson(taken, "The record's bytes are gone");
-            return;
+            return End.PUT_OFF;
         }
         // An ask that the process survives says nothing about the runs, so it has a mark of its own.
         String mark = taken.view().position() + (doubtful == null ? "" : "?");
@@ -111,21 +120,25 @@ public final class CaseWorker {
                 followUp.leaveToPerson(taken, run.error());
                 run.allowOneMore();
             } else if (run.begin()) {
-                replay(taken, original, doubtful, run, log);
+                return replay(taken, original, doubtful, run, log);
             } else {
                 followUp.after(taken, new Outcome.Deferred<>(Outcome.Obstacle.BUSY), doubtful, false);
             }
+            return End.PUT_OFF;
         }
     }
 
-    private void replay(
+    private End replay(
             StoredCase taken, Original original, @Nullable InboxRow doubtful, CrashMarks.Run run, ReplayLog log) {
         boolean beganInOutage = scope.outage().sparesTries();
         CaseReplay replay = new CaseReplay(engine, taken, original, doubtful);
         Outcome<Object> outcome = doubtful != null ? source.replay(replay) : runInPlaceOfARecord(replay);
         log.restore();
         if (TimeLimit.isExceededHere()) {
-            return;
+            return End.PUT_OFF;
+        }
+        if (outcome instanceof Outcome.Ran) {
+            return End.CLOSED;
         }
         // A case that is due again after a crash may find its dead attempt's claim, and only wait or become a doubt.
         if (outcome instanceof Outcome.Deferred || outcome.equals(new Outcome.Parked<>(Reason.UNKNOWN, null))) {
@@ -137,6 +150,7 @@ public final class CaseWorker {
             scope.tables().cases().setKey(taken.id(), readable);
         }
         followUp.after(taken, outcome, doubtful, beganInOutage);
+        return outcome instanceof Outcome.Duplicate ? End.CLOSED : End.PUT_OFF;
     }
 
     private Outcome<Object> runInPlaceOfARecord(CaseReplay replay) {

@@ -151,11 +151,7 @@ abstract sealed class Attempt permits TransactionalAttempt, LeasedAttempt {
     /** Closes, in the transaction of its success, the cases that an operation had. */
     final void closeCases(Tables tables, Claim claim) {
         HistoryEntry history = HistoryEntry.byEngine("succeeded", "attempt " + claim.attempt);
-        tables.cases().closeAll(claim.hash(), history);
-        if (claim.operation.origin() instanceof Origin.Replayed taken) {
-            tables.caseQueries().lockOpen(taken.caseId()).stream()
-                    .filter(own -> !own.view().contested())
-                    .forEach(own -> tables.cases().close(own, history));
-        }
+        Long own = claim.operation.origin() instanceof Origin.Replayed taken ? taken.caseId() : null;
+        tables.cases().closeAll(claim.hash(), own, history);
     }
 }

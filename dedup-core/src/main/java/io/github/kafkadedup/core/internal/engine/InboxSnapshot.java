@@ -146,13 +146,14 @@ final class InboxSnapshot implements AutoCloseable {
 
     /** A replay that seems to hang drains nothing, and must not keep the partition's other keys waiting. */
     private boolean isDraining(UUID order) {
-        return !scope.outage().isOn()
-                && requireNonNull(scope.source()).isReady()
-                && scope.tables().caseQueries().inOrder(order, 1).stream()
-                        .anyMatch(front -> front.reason() != Reason.UNKNOWN
-                                && front.state().isPending()
-                                && !scope.crashMarks()
-                                        .hasRunLongerThan(front.view().position(), SEEMS_TO_HANG));
+        StoredCase front =
+                scope.outage().isOn() || !requireNonNull(scope.source()).isReady()
+                        ? null
+                        : scope.tables().caseQueries().firstInOrder(order);
+        return front != null
+                && front.reason() != Reason.UNKNOWN
+                && front.state().isPending()
+                && !scope.crashMarks().hasRunLongerThan(front.view().position(), SEEMS_TO_HANG);
     }
 
     private Step decide(Operation operation, Queue queue) {

@@ -119,11 +119,13 @@ public record CaseQueries(Session session) {
         return session.number(sql, key) > 0;
     }
 
-    /** Returns the oldest open case of one order, and the cases of its copies. */
-    List<StoredCase> frontOfOrder(UUID order) {
-        List<StoredCase> first = inOrder(order, 1);
-        String copies = "key_hash = ? AND order_hash = ? AND closed_ms IS NULL";
-        return first.isEmpty() ? first : where(copies, first.get(0).view().key().hash(), order);
+    /** Returns the later cases of the same operation that neither run nor wait for a time of their own. */
+    List<StoredCase> idleCopies(StoredCase first, UUID order) {
+        return where(
+                "key_hash = ? AND order_hash = ? AND id > ? AND closed_ms IS NULL AND (due_ms IS NULL OR due_ms <= {now})",
+                first.view().key().hash(),
+                order,
+                first.id());
     }
 
     /** Returns cases that wait out a failure or a "cannot tell" and, if asked, those that could not be read. */
@@ -165,6 +167,11 @@ public record CaseQueries(Session session) {
                 WHERE order_hash = ? AND closed_ms IS NULL AND key_hash <> ?
                 """;
         return session.one(sql, (row, n) -> Queue.of(row.getLong(1), row.getLong(2), maxHeld), order, ownKey);
+    }
+
+    /** Returns the oldest open case of one order. */
+    public @Nullable StoredCase firstInOrder(UUID order) {
+        return CollectionUtils.firstElement(inOrder(order, 1));
     }
 
     /** Returns the open cases of one order, oldest first. */

@@ -15,8 +15,10 @@ import io.github.kafkadedup.core.operator.Conflict;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Origin;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** The statements that change cases. Each is a compare-and-set on the version, and throws {@link LostRace}. */
@@ -109,7 +111,7 @@ public record CaseTable(Session session) {
         }
         write(stored, stored.state().parkedAs(entry.state()), columns, entry.history());
         if (stored.order() != null && entry.order() == null) {
-            wakeOldest(stored.order());
+            wakeFirst(new CaseQueries(session).firstInOrder(stored.order()));
         }
     }
 
@@ -162,9 +164,21 @@ public record CaseTable(Session session) {
 
     /** Closes the cases that stand for a key which has been settled. A contested one is left for its person. */
     public void closeAll(UUID key, HistoryEntry history) {
-        for (StoredCase stored : new CaseQueries(session).lockOpen(key)) {
-            if ((stored.reason() == Reason.UNKNOWN || stored.reason() == Reason.FAILED)
-                    && !stored.state().contested()) {
+        closeAll(key, null, history);
+    }
+
+    /** Also closes the case that has been run, whatever its reason and its own key. */
+    public void closeAll(UUID key, @Nullable Long run, HistoryEntry history) {
+        CaseQueries queries = new CaseQueries(session);
+        List<StoredCase> open = new ArrayList<>(queries.lockOpen(key));
+        Predicate<StoredCase> hasRun = stored -> run != null && stored.id() == run;
+        if (run != null && open.stream().noneMatch(hasRun)) {
+            open.addAll(queries.lockOpen(run));
+        }
+        for (StoredCase stored : open) {
+            boolean settled =
+                    stored.reason() == Reason.UNKNOWN || stored.reason() == Reason.FAILED || hasRun.test(stored);
+            if (settled && !stored.state().contested()) {
                 close(stored, history);
             }
         }
@@ -188,32 +202,45 @@ public record CaseTable(Session session) {
         change(taken.caseId(), taken.version(), new Columns());
     }
 
-    /** Lets the next in line run, and takes the closed case out of the line. */
-    public void leaveOrder(StoredCase closed) {
-        change(closed.id(), closed.version(), new Columns().set("due_ms", null).set("order_hash", null));
-        if (closed.order() != null) {
-            wakeOldest(closed.order());
-        }
+    /** Takes a closed case out of its key's queue. Until then it is due, so that somebody sees to the next. */
+    public void leaveOrder(long id) {
+        session.update(
+                "UPDATE dedup_case SET due_ms = NULL, order_hash = NULL, version = version + 1 WHERE id = ? AND closed_ms IS NOT NULL",
+                id);
     }
 
     /** Wakes a record that has just been held, if all in front of it closed before anybody could see it. */
     public void wakeIfFirst(UUID order) {
-        for (StoredCase first : new CaseQueries(session).inOrder(order, 1)) {
-            if (first.view().due() == null && first.state().hasWork()) {
-                wakeOldest(order);
+        StoredCase first = new CaseQueries(session).firstInOrder(order);
+        if (first != null && first.view().due() == null && first.state().hasWork()) {
+            wakeFirst(first);
+        }
+    }
+
+    /** Takes the oldest open case of a Kafka key, if there is one. */
+    public void wakeFirst(@Nullable StoredCase first) {
+        if (first != null) {
+            wake(first);
+            if (!first.state().isPending()) {
+                wakeCopies(first);
             }
         }
     }
 
-    /** The new version stops a worker that has seen the case in front still open, and is about to put this one to sleep. */
-    private void wakeOldest(UUID order) {
-        for (StoredCase oldest : new CaseQueries(session).frontOfOrder(order)) {
-            if (oldest.state().hasWork()) {
-                session.update("""
-                        UPDATE dedup_case SET due_ms = {now}, version = version + 1
-                        WHERE id = ? AND closed_ms IS NULL AND (due_ms IS NULL OR due_ms <= {now})
-                        """, oldest.id());
-            }
+    /** Lets the copies of a case that cannot run now take its place. */
+    public void wakeCopies(StoredCase first) {
+        if (first.order() != null) {
+            new CaseQueries(session).idleCopies(first, first.order()).forEach(this::wake);
+        }
+    }
+
+    /** The new version stops a worker that has seen the case in front still in its way, and is about to put this one to sleep. */
+    private void wake(StoredCase stored) {
+        if (stored.state().hasWork()) {
+            session.update("""
+                    UPDATE dedup_case SET due_ms = {now}, version = version + 1
+                    WHERE id = ? AND closed_ms IS NULL AND (due_ms IS NULL OR due_ms <= {now})
+                    """, stored.id());
         }
     }
 

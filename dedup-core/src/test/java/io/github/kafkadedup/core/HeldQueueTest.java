@@ -1,0 +1,121 @@
+package io.github.kafkadedup.core;
+
+import static io.github.kafkadedup.core.Effects.EXTERNAL;
+import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
+import static io.github.kafkadedup.test.Conditions.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** A key's held records run one after another while its partition waits, so every pause between them counts. */
+@EnumSource(names = {"POSTGRESQL", "MARIADB"})
+class HeldQueueTest extends StoreContract {
+    private static List<String> numbers(int count) {
+        return IntStream.range(0, count).mapToObj(String::valueOf).toList();
+    }
+
+    private void holdAndRelease(Records records, List<String> held) {
+        records.sendAndPark("front");
+        held.forEach(record -> assertThat(records.send(record)).isEqualTo(new Outcome.Parked<>(Reason.HELD, null)));
+        rig.decide(rig.awaitCase(Reason.FAILED), Decision.DISCARD);
+    }
+
+    private void awaitAllClosed() {
+        eventually(() -> assertThat(rig.openCases()).isEmpty());
+    }
+
+    @Test
+    void theWorkerGoesStraightOnToTheNextHeldRecord() {
+        Map<Thread, Integer> statementsSinceRun = new ConcurrentHashMap<>();
+        rig.dataSource.intercept(call -> {
+            if (call.sql().contains("dedup_")) {
+                statementsSinceRun.computeIfPresent(Thread.currentThread(), (thread, count) -> count + 1);
+            }
+            return call.proceed();
+        });
+        List<Integer> betweenRuns = new CopyOnWriteArrayList<>();
+        Records records = new Records(rig.instance(), EXTERNAL, false, record -> {
+            rig.book(record);
+            Integer count = statementsSinceRun.put(Thread.currentThread(), 0);
+            return count != null && betweenRuns.add(count);
+        });
+
+        holdAndRelease(records, numbers(40));
+
+        awaitAllClosed();
+        assertThat(rig.ledger()).isEqualTo(numbers(40));
+        // The median, because the scan for due cases may put another thread to work. MariaDB has a savepoint too.
+        assertThat(betweenRuns.stream().sorted().toList().get(betweenRuns.size() / 2))
+                .isLessThanOrEqualTo(isMySql() ? 17 : 15);
+        eventually(() -> assertThat(rig.db.number("SELECT COUNT(*) FROM dedup_case WHERE due_ms IS NOT NULL"))
+                .isZero());
+    }
+
+    /** A copy with a due time of its own would keep the whole queue waiting for that time. */
+    @Test
+    void aCopySleepsUntilItsTurn() {
+        List<Long> awake = new CopyOnWriteArrayList<>();
+        Records records = new Records(rig.instance(), TRANSACTIONAL, false, record -> {
+            awake.add(
+                    rig.openCases().stream().filter(open -> open.due() != null).count());
+            return rig.book(record);
+        });
+
+        holdAndRelease(records, List.of("A", "A", "B", "C", "B", "C"));
+
+        awaitAllClosed();
+        assertThat(rig.ledger()).containsExactly("A", "B", "C");
+        assertThat(awake).containsExactly(1L, 1L, 1L);
+    }
+
+    @Test
+    void aCopyTakesThePlaceOfAFirstThatCannotRun() {
+        AtomicInteger runs = new AtomicInteger();
+        rig.settings.getRetry().setTries(1);
+        Records records = new Records(rig.instance(), TRANSACTIONAL, false, record -> {
+            if (record.equals("B") && runs.incrementAndGet() == 1) {
+                throw new IllegalStateException("refused");
+            }
+            return rig.book(record);
+        });
+
+        holdAndRelease(records, List.of("A", "B", "C", "B"));
+
+        awaitAllClosed();
+        assertThat(rig.ledger()).containsExactly("A", "B", "C");
+    }
+
+    @Test
+    void aLongQueueLetsTheCaseOfAnotherKeyHaveTheOnlyThread() throws Exception {
+        usePool(pool -> pool.setMaximumPoolSize(4));
+        CountDownLatch queueRuns = new CountDownLatch(3);
+        CountDownLatch otherRan = new CountDownLatch(1);
+        Records records = new Records(rig.instance(), TRANSACTIONAL, false, record -> {
+            (record.equals("other") ? otherRan : queueRuns).countDown();
+            rig.book(record);
+            return otherRan.await(100, TimeUnit.MILLISECONDS);
+        });
+        records.ordered = false;
+        records.sendAndPark("other");
+        Case other = rig.awaitCase(Reason.FAILED);
+        records.ordered = true;
+        records.sendAndPark("front");
+        numbers(100).forEach(records::send);
+        rig.decide(rig.openCases().get(1), Decision.DISCARD);
+        queueRuns.await();
+
+        rig.decide(other, Decision.REPLAY);
+
+        awaitAllClosed();
+        assertThat(rig.ledger()).hasSize(101).endsWith("99");
+    }
+}
