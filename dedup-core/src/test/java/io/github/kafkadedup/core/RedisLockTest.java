@@ -11,6 +11,7 @@ import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.metrics.DedupMetrics;
 import io.github.kafkadedup.core.metrics.HealthReport;
+import io.github.kafkadedup.core.spi.LookAhead;
 import io.github.kafkadedup.test.DatabaseKind;
 import io.github.kafkadedup.test.Loopback;
 import io.github.kafkadedup.test.internal.RedisServer;
@@ -20,6 +21,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.UUID;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -59,6 +61,25 @@ class RedisLockTest {
 
     private Set<String> locks() {
         return new StringRedisTemplate(connections).keys("dedup:*");
+    }
+
+    /** The poll has the held record's copy, or after a rebalance that record itself. */
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aPollKeepsNoLockThatTheWorkerNeedsForAHeldRecord(boolean copy) {
+        settings.setTtl(Duration.ofMinutes(10));
+        Records records = new Records(instance(), Effects.TRANSACTIONAL, false, rig::book);
+        records.sendAndPark("front");
+        String held = records.append("A");
+        records.deliver(held);
+        Stream<String> polled = Stream.of(records.append("B"), copy ? records.append("A") : held);
+
+        try (LookAhead poll =
+                records.engine.lookAhead(polled.map(records::operation).toList())) {
+            rig.decide(rig.awaitCase(Reason.FAILED), Decision.DISCARD);
+
+            eventually(() -> assertThat(rig.ledger()).containsExactly("A"));
+        }
     }
 
     @ParameterizedTest

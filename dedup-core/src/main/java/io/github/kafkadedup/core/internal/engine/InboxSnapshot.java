@@ -123,6 +123,24 @@ final class InboxSnapshot implements AutoCloseable {
         }
     }
 
+    /**
+     * Gives back the locks of records that have a case, or one in front. They get a look of their own when they come up.
+     * Until then a copy's lock would keep the worker from the held record, and the poll would hold more and more behind it.
+     */
+    void unlockForCases(List<Operation> operations) {
+        if (cases.isEmpty() && ordersWithCases.isEmpty()) {
+            return;
+        }
+        Set<UUID> keys = operations.stream()
+                .filter(operation -> caseAt(operation) != null || hasCaseInFront(operation))
+                .map(Operation::hash)
+                .collect(Collectors.toSet());
+        keys.forEach(key -> refusedLocks.put(key, Obstacle.BUSY));
+        scope.locks()
+                .release(scope.name(), locked.stream().filter(keys::contains).toList(), lockOwner);
+        locked = locked.stream().filter(key -> !keys.contains(key)).toList();
+    }
+
     /** Decides as if nothing stood in front of the operation, and has the records compared where that is needed. */
     Step decideAlone(Operation operation, ContentComparison comparison) {
         Step step = decide(operation, Queue.EMPTY);

@@ -49,7 +49,10 @@ final class PollSnapshot implements LookAhead {
         tombstones = new Tombstones(scope);
         operations.forEach(operation -> expected.put(operation.position(), operation));
         try {
-            snapshot = operations.isEmpty() ? null : new InboxSnapshot(scope, operations, lockOwner, tombstones);
+            if (!operations.isEmpty()) {
+                snapshot = new InboxSnapshot(scope, operations, lockOwner, tombstones);
+                snapshot.unlockForCases(operations);
+            }
         } catch (InboxException e) {
             // Each delivery will read for itself, meet the same trouble, and report it.
         }
