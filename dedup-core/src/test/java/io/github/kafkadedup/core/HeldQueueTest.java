@@ -5,8 +5,11 @@ import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.kafkadedup.core.internal.jdbc.Database;
+import io.github.kafkadedup.core.internal.store.Store;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
@@ -58,6 +61,35 @@ class HeldQueueTest extends StoreContract {
                 .isLessThanOrEqualTo(isMySql() ? 17 : 15);
         eventually(() -> assertThat(rig.db.number("SELECT COUNT(*) FROM dedup_case WHERE due_ms IS NOT NULL"))
                 .isZero());
+    }
+
+    /** With statistics that show one busy key, a planner expects to meet it early among the old cases. */
+    @Test
+    void findingTheFirstReadsNeitherTheQueueNorTheCasesBeforeIt() {
+        rig.instance().close();
+        Store store = new Store(new Database(rig.dataSource));
+        UUID order = UUID.randomUUID();
+        String insert = """
+                INSERT INTO dedup_case (scope, first_position, reason, key_hash, key_label, key_source, fingerprint, fingerprint_method,
+                    attempt, error, contested, version, asks_left, tries_left, opened_ms, kept, order_hash, closed_ms)
+                VALUES ('s', ?, 'HELD', ?, '', 'NONE', 0, 0, 0, '', FALSE, 1, 0, 0, 0, 'NONE', ?, ?)
+                """;
+        store.inTransaction(tables -> {
+            for (int id = 1; id <= 1500; id++) {
+                boolean closed = id <= 500;
+                tables.session().update(insert, "p" + id, order, closed ? null : order, closed ? id : null);
+            }
+        });
+        rig.jdbc.execute(isMySql() ? "ANALYZE TABLE dedup_case" : "ANALYZE dedup_case");
+        String rowsRead = isMySql()
+                ? "SELECT SUM(variable_value) FROM information_schema.session_status WHERE variable_name LIKE 'HANDLER_READ%NEXT'"
+                : "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relid = CAST('dedup_case' AS regclass)";
+
+        store.inTransaction(tables -> {
+            long before = tables.session().number(rowsRead);
+            assertThat(tables.caseQueries().firstInOrder(order).id()).isEqualTo(501);
+            assertThat(tables.session().number(rowsRead) - before).isLessThan(20);
+        });
     }
 
     /** A copy with a due time of its own would keep the whole queue waiting for that time. */

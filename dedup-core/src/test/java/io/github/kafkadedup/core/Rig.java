@@ -95,7 +95,7 @@ final class Rig implements AutoCloseable {
     /** Makes owners look frozen: for everybody else their claims run out after 1.1 s, and they do not notice. */
     void silenceOwners() {
         dataSource.intercept(call -> {
-            if (call.sql().matches("(?s).*(FROM dedup_inbox i|EXPIRED_LEASES).*")) {
+            if (call.sql().matches("(?s).*((FROM|JOIN) dedup_inbox i|EXPIRED_LEASES).*")) {
                 long old = System.currentTimeMillis() - 1100;
                 db.jdbc()
                         .queryForList(

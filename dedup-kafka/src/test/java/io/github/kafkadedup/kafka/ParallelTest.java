@@ -269,7 +269,7 @@ class ParallelTest {
         app.start(Rows.class);
         AtomicInteger refused = new AtomicInteger();
         app.dataSource.intercept(call -> {
-            refused.addAndGet(call.sql().contains("FROM dedup_inbox i WHERE key_hash") ? 1 : 0);
+            refused.addAndGet(call.sql().matches("(?s).* dedup_inbox i (WHERE|ON) key_hash.*") ? 1 : 0);
             throw new SQLException("away", "08006");
         });
         List<String> numbers = sendNumbers(300, 100);

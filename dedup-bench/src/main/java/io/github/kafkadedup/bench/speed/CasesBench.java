@@ -47,7 +47,7 @@ public final class CasesBench implements Callable<Integer> {
             }
             replay(stage, burdened);
             burdened.stop();
-            System.out.println("One key's held records a second: " + drain(stage, clear, 5000));
+            System.out.println("One key's held records a second: " + drain(stage, clear, 1000));
             Entrant distant = stage.own(new Entrant(Contender.DEFAULT, stage, Gauges.Kind.DELAY));
             distant.gauges.slowDown();
             System.out.println("The same with 1 ms added: " + drain(stage, distant, 300));
@@ -88,7 +88,7 @@ public final class CasesBench implements Callable<Integer> {
     private static Samples drain(Stage stage, Entrant entrant, int held) throws InterruptedException {
         TestDatabase db = entrant.db;
         Samples rates = new Samples();
-        for (int round = 0; round < 3; round++) {
+        for (int round = 0; round < 5; round++) {
             db.jdbc().execute("TRUNCATE TABLE ledger, dedup_case, dedup_case_event");
             insertCases(db, held, "HELD", 1, UUID.randomUUID());
             db.jdbc().update("UPDATE dedup_case SET due_ms = 0 WHERE id = (SELECT MIN(id) FROM dedup_case)");

@@ -14,6 +14,7 @@ import io.github.kafkadedup.core.internal.rules.DeliveryRules.Step;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.store.CaseQueries;
+import io.github.kafkadedup.core.internal.store.RecordLookUp;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Origin;
 import java.time.Duration;
@@ -67,7 +68,7 @@ final class InboxSnapshot implements AutoCloseable {
                 scope.locks().acquire(scope.name(), locksAll ? keys : List.of(), lockOwner);
         locked = locksAll ? keys : List.of();
         try {
-            rows.putAll(scope.tables().inbox().read(keys));
+            RecordLookUp alone = readRows(operations, keys);
             scope.stats().expectNewKeys(2 * rows.size() < keys.size());
             rows.values().stream().filter(InboxRow::isFinal).forEach(row -> done.add(row.hash()));
             List<Operation> unfinished =
@@ -76,7 +77,11 @@ final class InboxSnapshot implements AutoCloseable {
                 locked = hashes(where(unfinished, step -> step == Step.RUN));
                 locking = scope.locks().acquire(scope.name(), locked, lockOwner);
             }
-            readCases(unfinished);
+            if (alone == null) {
+                readCases(unfinished);
+            } else if (!unfinished.isEmpty()) {
+                takeCases(operations.get(0), alone);
+            }
             tombstones.load(operations);
         } catch (InboxException e) {
             refusedLocks.putAll(locking.get());
@@ -97,6 +102,28 @@ final class InboxSnapshot implements AutoCloseable {
         return operations.stream()
                 .filter(operation -> step.test(decide(operation, Queue.EMPTY)))
                 .toList();
+    }
+
+    /** A live record by itself learns about its cases in the same statement, and that answer is returned. */
+    private @Nullable RecordLookUp readRows(List<Operation> operations, List<UUID> keys) {
+        if (operations.size() != 1 || !(operations.get(0).origin() instanceof Origin.Live)) {
+            rows.putAll(scope.tables().inbox().read(keys));
+            return null;
+        }
+        RecordLookUp found = scope.tables().lookUp(scope.name(), operations.get(0));
+        if (found.row() != null) {
+            rows.put(keys.get(0), found.row());
+        }
+        return found;
+    }
+
+    private void takeCases(Operation operation, RecordLookUp found) {
+        if (found.hasCase()) {
+            cases.putAll(scope.tables().caseQueries().at(scope.name(), List.of(requireNonNull(operation.position()))));
+        }
+        if (found.orderHasCase()) {
+            ordersWithCases.add(requireNonNull(operation.order()));
+        }
     }
 
     private void readCases(List<Operation> unfinished) {

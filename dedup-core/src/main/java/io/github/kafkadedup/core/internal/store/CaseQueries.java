@@ -38,6 +38,17 @@ public record CaseQueries(Session session) {
     static final String HAS_WORK =
             "(NOT contested AND CASE WHEN reason = 'UNKNOWN' THEN asks_left ELSE tries_left END > 0)";
 
+    /**
+     * Takes an order twice, and finds its oldest open case. With an equality, PostgreSQL would look for a busy key's along
+     * the primary key, through all older cases. With IS NULL it would sort the whole queue, and so would MariaDB with BETWEEN.
+     */
+    static final String FIRST_IN_ORDER =
+            "order_hash >= ? AND order_hash <= ? AND COALESCE(closed_ms, 0) <= 0 ORDER BY order_hash, id LIMIT 1";
+
+    /** Finds a case from one position to another, as text. Without the order a planner may scan the table, in the hope of an early hit. */
+    static final String ANY_AMONG_POSITIONS =
+            "scope = ? AND first_position BETWEEN ? AND ? ORDER BY first_position LIMIT 1";
+
     List<StoredCase> where(String condition, @Nullable Object... arguments) {
         return session.query(SELECT + condition, CaseQueries::stored, arguments);
     }
@@ -60,12 +71,8 @@ public record CaseQueries(Session session) {
 
     /** Takes two steps in an index, where looking for the cases of a poll takes two for each record. */
     public Presence presence(String scope, List<String> positions) {
-        // Without the orders a planner may scan the table, in the hope of an early hit.
-        String sql = """
-            SELECT (SELECT first_position FROM dedup_case WHERE scope = ? AND first_position BETWEEN ? AND ?
-                    ORDER BY first_position LIMIT 1),
-                (SELECT reason FROM dedup_case WHERE scope = ? AND closed_ms IS NULL ORDER BY closed_ms, reason LIMIT 1)
-            """;
+        String sql = "SELECT (SELECT first_position FROM dedup_case WHERE " + ANY_AMONG_POSITIONS + "),"
+                + " (SELECT reason FROM dedup_case WHERE scope = ? AND closed_ms IS NULL ORDER BY closed_ms, reason LIMIT 1)";
         return session.one(
                 sql,
                 (row, n) -> new Presence(row.getString(1) != null, row.getString(2) != null),
@@ -171,7 +178,7 @@ public record CaseQueries(Session session) {
 
     /** Returns the oldest open case of one order. */
     public @Nullable StoredCase firstInOrder(UUID order) {
-        return CollectionUtils.firstElement(inOrder(order, 1));
+        return CollectionUtils.firstElement(where(FIRST_IN_ORDER, order, order));
     }
 
     /** Returns the open cases of one order, oldest first. */

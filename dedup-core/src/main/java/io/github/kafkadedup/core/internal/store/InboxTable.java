@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The statements on the inbox and its leases. Every change is a compare-and-set on state and attempt. */
 public record InboxTable(Session session) {
-    private static final String COLUMNS = """
+    static final String COLUMNS = """
             key_hash, state, attempt, fingerprint, fingerprint_method, first_position, result,
             CASE WHEN state = 'UNKNOWN' THEN {now} - changed_ms ELSE 0 END AS age,
             CASE WHEN state NOT IN ('PROCESSING', 'UNKNOWN') THEN 0
@@ -112,7 +112,7 @@ public record InboxTable(Session session) {
                 limit);
     }
 
-    private static InboxRow row(ResultSet row, int number) throws SQLException {
+    static InboxRow row(ResultSet row, int number) throws SQLException {
         // By number, because this runs for every duplicate and a driver looks names up slowly.
         return new InboxRow(
                 Session.hash(row.getObject(1)),

@@ -1,6 +1,7 @@
 package io.github.kafkadedup.core.internal.store;
 
 import io.github.kafkadedup.core.internal.jdbc.Session;
+import io.github.kafkadedup.core.spi.Operation;
 
 /** The library's tables. */
 public record Tables(Session session) {
@@ -10,6 +11,10 @@ public record Tables(Session session) {
 
     public InboxTable inbox() {
         return new InboxTable(session);
+    }
+
+    public RecordLookUp lookUp(String scope, Operation operation) {
+        return RecordLookUp.read(session, scope, operation);
     }
 
     public CaseTable cases() {
