@@ -60,6 +60,11 @@ public final class SpeedBench implements Callable<Integer> {
         return 0;
     }
 
+    /** A run without a peer has no ratio. */
+    private static String ratio(String format, double ratio) {
+        return Double.isNaN(ratio) ? "-" : String.format(Locale.ROOT, format, ratio);
+    }
+
     private void print(List<Entrant> entrants) {
         List<Entrant> peers = entrants.stream()
                 .filter(entrant -> entrant.contender.isPerRecordPeer())
@@ -74,12 +79,12 @@ public final class SpeedBench implements Callable<Integer> {
         for (Entrant entrant : entrants) {
             System.out.printf(
                     Locale.ROOT,
-                    "| %s | %s | %.2fx | %s | %.1fx | %.1f | %s |%n",
+                    "| %s | %s | %s | %s | %s | %.1f | %s |%n",
                     entrant.contender.title,
                     entrant.fresh,
-                    entrant.fresh.median() / bestNew,
+                    ratio("%.2fx", entrant.fresh.median() / bestNew),
                     entrant.copies,
-                    entrant.copies.median() / bestCopies,
+                    ratio("%.1fx", entrant.copies.median() / bestCopies),
                     entrant.p99Millis,
                     gauge != Gauges.Kind.NONE ? entrant.costs : entrant.bytesPerRow == 0 ? "-" : entrant.bytesPerRow);
         }
