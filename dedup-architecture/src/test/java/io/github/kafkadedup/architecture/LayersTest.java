@@ -44,7 +44,7 @@ class LayersTest {
             Set.of("core.internal.engine"),
             Set.of("core.internal.recovery", "core.internal.outbox", "core.internal.steps"),
             Set.of("core.internal.store", "core.internal.lock"),
-            Set.of("core.internal.jdbc", "core.internal.rules"),
+            Set.of("core.internal.jdbc", "core.internal.json", "core.internal.rules"),
             Set.of("core.spi"),
             Set.of("core.operator"),
             Set.of("core"),

@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.ScopeInfo;
+import io.github.kafkadedup.core.internal.json.Json;
 import io.github.kafkadedup.core.internal.lock.RedisClient;
-import io.github.kafkadedup.core.internal.store.Json;
 import io.github.kafkadedup.core.spi.Operation;
 import java.lang.reflect.Type;
 import java.time.Duration;

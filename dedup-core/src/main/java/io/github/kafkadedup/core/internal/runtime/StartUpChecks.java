@@ -3,7 +3,7 @@ package io.github.kafkadedup.core.internal.runtime;
 import com.fasterxml.jackson.annotation.JsonAutoDetect;
 import io.github.kafkadedup.core.DedupSettings;
 import io.github.kafkadedup.core.Original;
-import io.github.kafkadedup.core.internal.store.Json;
+import io.github.kafkadedup.core.internal.json.Json;
 import io.github.kafkadedup.core.internal.store.WorkTransaction;
 import java.sql.SQLException;
 import java.util.List;

@@ -3,8 +3,8 @@ package io.github.kafkadedup.core.internal.steps;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import io.github.kafkadedup.core.internal.json.Json;
 import io.github.kafkadedup.core.internal.rules.StepEntry;
-import io.github.kafkadedup.core.internal.store.Json;
 import io.github.kafkadedup.core.key.Hasher;
 import io.github.kafkadedup.core.spi.NeedsPerson;
 import io.github.kafkadedup.core.spi.Sends;

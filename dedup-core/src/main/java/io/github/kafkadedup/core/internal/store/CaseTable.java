@@ -7,6 +7,7 @@ import io.github.kafkadedup.core.Original.Kept;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Session;
+import io.github.kafkadedup.core.internal.json.Json;
 import io.github.kafkadedup.core.internal.rules.CaseState;
 import io.github.kafkadedup.core.internal.rules.HistoryEntry;
 import io.github.kafkadedup.core.internal.rules.StoredCase;

@@ -2,6 +2,7 @@ package io.github.kafkadedup.core.internal.store;
 
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.internal.jdbc.Session;
+import io.github.kafkadedup.core.internal.json.Json;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.operator.Conflict;
 import java.util.Collection;

@@ -3,6 +3,7 @@ package io.github.kafkadedup.core.internal.store;
 import io.github.kafkadedup.core.Backlog;
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.internal.jdbc.Session;
+import io.github.kafkadedup.core.internal.json.Json;
 import io.github.kafkadedup.core.spi.Message;
 import java.sql.ResultSet;
 import java.sql.SQLException;

@@ -1,4 +1,4 @@
-package io.github.kafkadedup.core.internal.store;
+package io.github.kafkadedup.core.internal.json;
 
 import com.fasterxml.jackson.annotation.JsonAutoDetect;
 import java.lang.reflect.Type;

@@ -1,0 +1,5 @@
+/** The JSON that results and the details of cases are stored as. */
+@NullMarked
+package io.github.kafkadedup.core.internal.json;
+
+import org.jspecify.annotations.NullMarked;
