@@ -7,6 +7,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.store.Store;
+import java.sql.SQLException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -124,6 +126,41 @@ class HeldQueueTest extends StoreContract {
 
         awaitAllClosed();
         assertThat(rig.ledger()).containsExactly("A", "B", "C");
+    }
+
+    /** Or each copy of a record that always fails would be published and retried too, and could overtake its correction. */
+    @Test
+    void aCopyStaysAsleepBehindAFirstThatWasNeverHeld() {
+        Records records = new Records(rig.instance(), TRANSACTIONAL, false, record -> {
+            throw new IllegalStateException("refused");
+        });
+        records.sendAndPark("A");
+        records.send("B");
+        records.send("A");
+
+        rig.decide(rig.awaitCase(Reason.FAILED), Decision.REPLAY);
+
+        eventually(() -> assertThat(rig.openCases().get(0).waitsForPerson()).isTrue());
+        Case copy = rig.openCases().get(2);
+        assertThat(copy.reason()).isEqualTo(Reason.HELD);
+        assertThat(copy.due()).isNull();
+    }
+
+    @Test
+    void aRecordThatHasBeenTakenRunsAlthoughTheClosedCaseCannotLeave() {
+        rig.settings.setLease(Duration.ofMinutes(10));
+        rig.dataSource.intercept(call -> {
+            if (call.sql().contains("order_hash = NULL")) {
+                throw new SQLException("away", "08006");
+            }
+            return call.proceed();
+        });
+        Records records = new Records(rig, TRANSACTIONAL, false);
+
+        holdAndRelease(records, List.of("A", "B"));
+
+        awaitAllClosed();
+        assertThat(rig.ledger()).containsExactly("A", "B");
     }
 
     @Test

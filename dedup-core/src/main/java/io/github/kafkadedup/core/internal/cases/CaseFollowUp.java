@@ -90,7 +90,8 @@ record CaseFollowUp(ScopeContext scope, RecordSource source) {
                 tryAgainLater(now, failed.cause(), inOutage);
             }
         } else if (!wasAsk && outcome.equals(new Outcome.Deferred<>(Outcome.Obstacle.BUSY))) {
-            move(now, now.state().blocked(AFTER_DEFERRAL), null);
+            // No copy is woken: it would meet the same obstacle, or is itself the run that is in the way.
+            scope.tables().waitingAtMost(2).cases().move(now, now.state().blocked(AFTER_DEFERRAL), null);
         } else if (outcome instanceof Outcome.Deferred) {
             Duration untilLanded =
                     doubtful == null ? Duration.ZERO : scope.reconcileAfter().minus(doubtful.age());
@@ -182,7 +183,9 @@ record CaseFollowUp(ScopeContext scope, RecordSource source) {
         scope.store().inTransaction(withUsualWait -> {
             Tables tables = withUsualWait.waitingAtMost(2);
             change.accept(tables);
-            tables.cases().wakeCopies(stored);
+            if (stored.reason() == Reason.HELD) {
+                tables.cases().wakeCopy(stored);
+            }
         });
     }
 }

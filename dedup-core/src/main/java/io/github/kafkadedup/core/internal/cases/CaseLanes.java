@@ -21,8 +21,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Runs a scope's due cases side by side, each lane on a thread of its own. A key has only one case due at a time, so
- * its order holds. A lane stays with its key unless other cases wait for one, and ends when nothing is due.
+ * Runs a scope's due cases side by side, each lane on a thread of its own. The {@link HeldQueue} keeps each key's
+ * order. A lane stays with its key unless other cases wait for one, and ends when nothing is due.
  */
 public final class CaseLanes {
     private static final Logger LOG = LoggerFactory.getLogger(CaseLanes.class);
@@ -138,7 +138,9 @@ public final class CaseLanes {
         return due.isEmpty() && !othersMayWait && mayRun();
     }
 
-    private Running begin(StoredCase stored, boolean taken) {
+    private synchronized Running begin(StoredCase stored, boolean taken) {
+        // Another lane has read this case as due, before it went back to sleep and this lane took it.
+        due.removeIf(other -> other.id() == stored.id());
         Running begun = new Running(stored, taken, new TimeLimit(worker.timeFor(stored)));
         running.put(stored.id(), begun);
         return begun;
@@ -150,9 +152,14 @@ public final class CaseLanes {
         long id = stored.id();
         boolean handled = false;
         StoredCase next = null;
-        try (TimeLimit limit = turn.limit()) {
-            CaseWorker.End end = turn.taken() ? worker.work(stored) : worker.handle(stored);
-            next = end == CaseWorker.End.CLOSED ? worker.passOn(stored, mayStayWithKey()) : null;
+        try {
+            CaseWorker.End end;
+            try (TimeLimit limit = turn.limit()) {
+                end = turn.taken() ? worker.work(stored) : worker.handle(stored);
+            }
+            if (end == CaseWorker.End.CLOSED && !turn.limit().isExceeded()) {
+                next = worker.passOn(stored, mayStayWithKey());
+            }
             handled = end != CaseWorker.End.WAITS_FOR_PROBE;
             failing.set(false);
         } catch (LostRace e) {

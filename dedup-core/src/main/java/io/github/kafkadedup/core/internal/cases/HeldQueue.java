@@ -1,5 +1,6 @@
 package io.github.kafkadedup.core.internal.cases;
 
+import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
@@ -29,7 +30,7 @@ record HeldQueue(Tables tables) {
     StoredCase leave(StoredCase closed, @Nullable UnaryOperator<StoredCase> taker) {
         StoredCase first = firstOfItsKey(closed);
         if (first != null && first.id() == closed.id()) {
-            // A contest keeps a case open past its success.
+            // It is still open: a contest outlasts a success, and a correction may have come meanwhile.
             return null;
         }
         StoredCase taken =
@@ -39,7 +40,14 @@ record HeldQueue(Tables tables) {
         }
         // One that was open when it was read, and is in no queue, did not stay due.
         if (closed.order() != null || !closed.state().open()) {
-            tables.cases().leaveOrder(closed.id());
+            try {
+                tables.cases().leaveOrder(closed.id());
+            } catch (InboxException e) {
+                // The closed case stays due, and leaves later. Nobody else would run the taken one within its lease.
+                if (taken == null) {
+                    throw e;
+                }
+            }
         }
         return taken;
     }

@@ -22,7 +22,7 @@ import java.util.UUID;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** The statements that change cases. Each is a compare-and-set on the version, and throws {@link LostRace}. */
+/** The statements that change cases. A change of state is a compare-and-set on the version, and throws {@link LostRace}. */
 public record CaseTable(Session session) {
     /** An error up to its first colon, which is the exception's class. */
     static final String WITHOUT_MESSAGE = "LEFT(%1$s, POSITION(':' IN CONCAT(%1$s, ':')) - 1)";
@@ -218,20 +218,25 @@ public record CaseTable(Session session) {
         }
     }
 
-    /** Takes the oldest open case of a Kafka key, if there is one. */
+    /** Wakes the oldest open case of a Kafka key, if there is one. */
     public void wakeFirst(@Nullable StoredCase first) {
-        if (first != null) {
+        if (first == null) {
+            return;
+        }
+        // Another worker may be running it, and InnoDB would wait for that row although there is nothing to change.
+        if (first.view().due() == null || !new CaseQueries(session).isDueLater(first.id())) {
             wake(first);
-            if (!first.state().isPending()) {
-                wakeCopies(first);
-            }
+        }
+        if (!first.state().isPending()) {
+            wakeCopy(first);
         }
     }
 
-    /** Lets the copies of a case that cannot run now take its place. */
-    public void wakeCopies(StoredCase first) {
-        if (first.order() != null) {
-            new CaseQueries(session).idleCopies(first, first.order()).forEach(this::wake);
+    /** Lets the next copy of a case that cannot run take its place. */
+    public void wakeCopy(StoredCase first) {
+        StoredCase copy = first.order() == null ? null : new CaseQueries(session).nextCopy(first, first.order());
+        if (copy != null) {
+            wake(copy);
         }
     }
 
