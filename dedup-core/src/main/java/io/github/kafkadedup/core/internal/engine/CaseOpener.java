@@ -194,7 +194,7 @@ public record CaseOpener(ScopeContext scope) {
         // Also where the row is UNKNOWN already: a request may be in flight right now, so its time to land begins now.
         Consumer<Tables> markUnknown = tables -> {
             tables.inbox().move(requireNonNull(row), InboxTransition.DOUBT, error);
-            tables.inbox().forgetSignsOfLife(claim);
+            tables.leases().forgetSignsOfLife(claim);
         };
         switch (DeliveryRules.doubt(claim.attempt, row)) {
             case ALREADY_SUCCEEDED -> {

@@ -60,7 +60,7 @@ public final class LeaseKeeper {
         if (!slow.isEmpty()) {
             List<Claim> claims =
                     slow.stream().flatMap(lease -> lease.claims.stream()).toList();
-            scope.store().marks().alone(tables -> tables.inbox().signsOfLife(claims, scope.lease()));
+            scope.store().marks().alone(tables -> tables.leases().addSignsOfLife(claims, scope.lease()));
             slow.forEach(lease -> lease.extendFrom(now));
         }
     }

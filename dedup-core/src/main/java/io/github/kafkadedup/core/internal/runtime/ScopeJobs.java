@@ -109,7 +109,7 @@ final class ScopeJobs implements AutoCloseable {
         every(Pool.SCAN, SCAN, this::scan);
         every(Pool.SWEEPS, SWEEP, () -> CaseWaker.sweep(store, names()));
         every(Pool.PURGE, TIDY, () -> {
-            store.tables().expired().deleteSignsOfLife();
+            store.tables().leases().deleteExpired();
             store.tables().runs().deleteOlderThan(CRASH_MARKS_KEPT);
             store.tables().refusals().deleteLeftOvers();
             store.tables().steps().deleteLeftOvers();

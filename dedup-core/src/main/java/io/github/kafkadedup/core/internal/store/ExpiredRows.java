@@ -67,8 +67,4 @@ public record ExpiredRows(Session session) {
                 : session.update(
                         "DELETE FROM dedup_tombstone WHERE subject_hash IN (?) AND changed_ms < ?", old, before);
     }
-
-    public int deleteSignsOfLife() {
-        return session.update("DELETE FROM dedup_lease WHERE lease_ms < {now}");
-    }
 }

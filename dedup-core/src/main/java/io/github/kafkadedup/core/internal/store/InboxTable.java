@@ -24,10 +24,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The statements on the inbox and its leases. Every change is a compare-and-set on state and attempt. */
+/** The statements on the inbox. Every change is a compare-and-set on state and attempt. */
 public record InboxTable(Session session) {
     static final String COLUMNS = """
             key_hash, state, attempt, fingerprint, fingerprint_method, first_position, result,
@@ -324,25 +323,6 @@ public record InboxTable(Session session) {
                 """;
         State failed = InboxTransition.FAIL.from(State.PROCESSING);
         return 1 == session.update(sql, failed, error, claim.hash(), claim.attempt, claim.owner);
-    }
-
-    public int signsOfLife(List<Claim> claims, Duration lease) {
-        long until = session.number("SELECT {now}") + lease.toMillis();
-        int written = 0;
-        for (int from = 0; from < claims.size(); from += Session.LONGEST_LIST) {
-            List<Claim> some = claims.subList(from, Math.min(claims.size(), from + Session.LONGEST_LIST));
-            written += session.update(
-                    "INSERT INTO dedup_lease (key_hash, attempt, lease_ms) VALUES (?, ?, ?)"
-                            + ",(?, ?, ?)".repeat(some.size() - 1),
-                    some.stream()
-                            .flatMap(claim -> Stream.of(claim.hash(), claim.attempt, until))
-                            .toArray());
-        }
-        return written;
-    }
-
-    public void forgetSignsOfLife(Claim claim) {
-        session.update("DELETE FROM dedup_lease WHERE key_hash = ? AND attempt = ?", claim.hash(), claim.attempt);
     }
 
     public Optional<KeyStatus> status(UUID hash) {

@@ -17,6 +17,10 @@ public record Tables(Session session) {
         return RecordLookUp.read(session, scope, operation);
     }
 
+    public LeaseTable leases() {
+        return new LeaseTable(session);
+    }
+
     public CaseTable cases() {
         return new CaseTable(session);
     }
