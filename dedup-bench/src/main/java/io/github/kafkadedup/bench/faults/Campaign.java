@@ -2,18 +2,15 @@ package io.github.kafkadedup.bench.faults;
 
 import static java.util.Objects.requireNonNull;
 
-import io.github.kafkadedup.bench.stage.Order;
 import io.github.kafkadedup.bench.stage.Stage;
 import io.github.kafkadedup.core.Schema;
 import io.github.kafkadedup.test.TestDatabase;
-import io.github.kafkadedup.test.Topics;
 import io.github.kafkadedup.test.internal.ServerProcess;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,18 +21,12 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.apache.kafka.clients.producer.ProducerRecord;
 import org.springframework.dao.DataAccessException;
 import org.springframework.util.Assert;
 
 /** Feeds three consumer processes, breaks something after each helping, and lets everything heal at the end. */
 final class Campaign {
     private static final int CONSUMERS = 3;
-    // Few enough that every doubt has records held behind it.
-    private static final int CUSTOMERS = 300;
-
-    // Every fifth message goes to one customer.
-    private static final int BUSY_KEY_EVERY = 5;
     // Sent five times a second during and after an outage.
     private static final int TRICKLE = 5;
     private static final List<Lane> CALLING = Lane.calling();
@@ -46,10 +37,8 @@ final class Campaign {
     private final Random random;
     private final TestDatabase db;
     private final CampaignGateway gateway;
+    private final Traffic traffic;
     private final List<ServerProcess> consumers = new ArrayList<>();
-    private final Map<Lane, Integer> sent = new EnumMap<>(Lane.class);
-    private long records;
-    private int poisons;
     private int notCaughtUp;
     private long lastStall = System.nanoTime();
 
@@ -57,6 +46,7 @@ final class Campaign {
         this.stage = stage;
         this.sabotage = sabotage;
         this.random = new Random(seed);
+        this.traffic = new Traffic(stage.topics, random);
         this.db = stage.database();
         this.gateway = stage.own(new CampaignGateway(seed));
         Schema.create(requireNonNull(db.jdbc().getDataSource()));
@@ -80,10 +70,10 @@ final class Campaign {
         long start = System.nanoTime();
         IntStream.range(0, CONSUMERS).forEach(number -> consumers.add(startConsumer(number)));
         int helpings = schedule.size() + 1;
-        send(messages / helpings);
+        traffic.send(messages / helpings);
         awaitAtMost(Duration.ofSeconds(60), () -> lag() == 0);
         for (int i = 0; i < schedule.size(); i++) {
-            send((int) ((long) messages * (i + 2) / helpings - (long) messages * (i + 1) / helpings));
+            traffic.send((int) ((long) messages * (i + 2) / helpings - (long) messages * (i + 1) / helpings));
             Thread.sleep(random.nextInt(300));
             System.out.printf(
                     "%4d s  fault %d of %d: %s, with %d records to go%n",
@@ -105,7 +95,7 @@ final class Campaign {
                 stage.kind,
                 sabotage == Sabotage.NONE ? "all guards" : sabotage,
                 findings.messages(),
-                records,
+                traffic.records(),
                 schedule.size(),
                 seconds(start),
                 converged ? "converged" : "DID NOT CONVERGE",
@@ -166,34 +156,6 @@ final class Campaign {
                 stage.file(number + ".log")));
     }
 
-    /** Sends new messages on each lane, and after one in ten a re-send of an earlier one. */
-    private void send(int messages) {
-        List<ProducerRecord<byte[], byte[]>> helping = new ArrayList<>();
-        for (int i = 0; i < messages; i++) {
-            Lane lane = lane(random.nextInt(100));
-            int id = sent.merge(lane, 1, Integer::sum) - 1;
-            helping.add(order(lane, id));
-            if (random.nextInt(10) == 0) {
-                helping.add(order(lane, Math.max(0, id - random.nextInt(500))));
-            }
-        }
-        stage.topics.send(helping);
-        records += helping.size();
-    }
-
-    private static ProducerRecord<byte[], byte[]> order(Lane lane, int id) {
-        return Order.record(lane.id(), id, id % BUSY_KEY_EVERY == 0 ? 1 : CUSTOMERS);
-    }
-
-    private void sendPoison() {
-        for (Lane lane : Lane.values()) {
-            for (String value : List.of("not JSON", "{\"id\":-1,\"cents\":1}")) {
-                String id = Checker.POISON + poisons++;
-                stage.topics.send(Topics.record(lane.id(), id, value, "messageId", id));
-            }
-        }
-    }
-
     /** Traffic goes on during the outage and after it. The charges have to catch up with it, with nobody's help. */
     private void outage(Fault fault) throws InterruptedException {
         Duration length = Duration.ofMillis(3000 + random.nextInt(5000));
@@ -206,7 +168,7 @@ final class Campaign {
         gateway.suffer(null);
         Checker checker = new Checker(stage.topics, db);
         // All but the last second's.
-        Predicate<Lane> isBehind = lane -> !checker.hasBooked(lane, sent.getOrDefault(lane, 0) - 6 * TRICKLE);
+        Predicate<Lane> isBehind = lane -> !checker.hasBooked(lane, traffic.messages(lane) - 6 * TRICKLE);
         BooleanSupplier caughtUp = () -> {
             trickle();
             return CALLING.stream().noneMatch(isBehind);
@@ -225,26 +187,7 @@ final class Campaign {
     }
 
     private void trickle() {
-        sendCalls(TRICKLE);
-    }
-
-    private void sendCalls(int ofEach) {
-        stage.topics.send(CALLING.stream()
-                .flatMap(lane -> Stream.generate(() -> order(lane, sent.merge(lane, 1, Integer::sum) - 1))
-                        .limit(ofEach))
-                .toList());
-        records += (long) ofEach * CALLING.size();
-    }
-
-    private static Lane lane(int percentile) {
-        int below = 0;
-        for (Lane lane : Lane.values()) {
-            below += lane.percent;
-            if (percentile < below) {
-                return lane;
-            }
-        }
-        throw new IllegalStateException("The lanes' shares do not add up to 100");
+        traffic.sendCalls(TRICKLE);
     }
 
     private void inflict(Fault fault) throws IOException, InterruptedException {
@@ -261,7 +204,7 @@ final class Campaign {
             case CRASH_DATABASE -> stage.crashDatabase();
             case CRASH_BROKER -> stage.broker.restart();
             case GATEWAY_REFUSES, GATEWAY_SILENT -> outage(fault);
-            case POISON -> sendPoison();
+            case POISON -> traffic.sendPoison();
             case STALL_OWNER, REBALANCE, REWIND, CUT_AROUND_COMMIT -> {
                 Path order = Files.writeString(stage.file(victim + "-" + fault), "");
                 Assert.state(
@@ -274,7 +217,7 @@ final class Campaign {
     /** Each consumer gets a helping of calls, is told to stop in the middle of them, and is back before the next stops. */
     private void restartInTurn() throws InterruptedException {
         for (ServerProcess consumer : consumers) {
-            sendCalls(200);
+            traffic.sendCalls(200);
             consumer.stop();
             consumer.restart();
             awaitAtMost(
@@ -288,10 +231,10 @@ final class Campaign {
         gateway.beReliable(true);
         gateway.takeTime(Duration.ofMillis(20));
         IntStream.range(0, CONSUMERS).forEach(number -> consumers.add(startConsumer(number)));
-        send(10_000);
+        traffic.send(10_000);
         awaitAtMost(Duration.ofSeconds(60), () -> lag() == 0);
         for (int round = 0; round < rounds; round++) {
-            send(30_000);
+            traffic.send(30_000);
             restartInTurn();
         }
         boolean converged = awaitAtMost(
