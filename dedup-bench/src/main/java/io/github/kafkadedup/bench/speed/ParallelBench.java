@@ -2,15 +2,16 @@ package io.github.kafkadedup.bench.speed;
 
 import static java.util.Objects.requireNonNull;
 
+import com.sun.management.OperatingSystemMXBean;
 import io.github.kafkadedup.bench.stage.Order;
 import io.github.kafkadedup.bench.stage.Stage;
 import io.github.kafkadedup.bench.stage.WarmUp;
 import io.github.kafkadedup.test.DatabaseKind;
 import io.github.kafkadedup.test.TestDatabase;
+import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumMap;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -73,6 +74,13 @@ public final class ParallelBench implements Callable<Integer> {
     /** One contender, which starts on a topic and is stopped by what it returns. */
     private record Runner(String title, TestDatabase db, Gauges gauges, Starter starter) {}
 
+    /** Records a second, and the microseconds of CPU for each in this process and on the whole machine. */
+    private record Results(Samples rate, Samples ownCpu, Samples allCpu) {
+        Results() {
+            this(new Samples(), new Samples(), new Samples());
+        }
+    }
+
     private interface Starter {
         AutoCloseable start(String topic) throws Exception;
     }
@@ -80,7 +88,8 @@ public final class ParallelBench implements Callable<Integer> {
     @Override
     public Integer call() {
         try (Stage stage = new Stage(kind)) {
-            System.out.println("| load | contender | records a second |\n| --- | --- | ---: |");
+            System.out.println(
+                    "| load | contender | records a second | CPU µs a record: application | whole machine |\n| --- | --- | ---: | ---: | ---: |");
             Map<Gauges.Kind, List<Runner>> byLine = new EnumMap<>(Gauges.Kind.class);
             for (Load load : loads) {
                 Gauges.Kind line = load == Load.DELAYED ? Gauges.Kind.DELAY : Gauges.Kind.NONE;
@@ -168,15 +177,28 @@ public final class ParallelBench implements Callable<Integer> {
         List<Runner> runners = all.stream()
                 .filter(runner -> load == Load.EVEN || isCareful(runner.title()))
                 .toList();
-        Map<Runner, Samples> rates = new HashMap<>();
+        Map<Runner, Results> results = new LinkedHashMap<>();
         for (int round = 0; round < rounds; round++) {
             Track track = new Track(stage, load.orders, 0, load::order);
             for (Runner runner : runners) {
-                rates.computeIfAbsent(runner, unused -> new Samples()).add(race(runner, track, load::call));
+                measure(runner, track, load, results.computeIfAbsent(runner, unused -> new Results()));
             }
         }
-        runners.forEach(
-                runner -> System.out.printf("| %s | %s | %s |%n", load.title, runner.title(), rates.get(runner)));
+        results.forEach((runner, of) -> System.out.printf(
+                "| %s | %s | %s | %s | %s |%n", load.title, runner.title(), of.rate(), of.ownCpu(), of.allCpu()));
+    }
+
+    /** The CPU time includes starting and stopping the consumer. */
+    private static void measure(Runner runner, Track track, Load load, Results results) {
+        OperatingSystemMXBean system = ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
+        // Each reading of the load covers the time since the last.
+        var unused = system.getCpuLoad();
+        long start = System.nanoTime();
+        long ownBefore = system.getProcessCpuTime();
+        results.rate().add(race(runner, track, load::call));
+        double allNanos = system.getCpuLoad() * system.getAvailableProcessors() * (System.nanoTime() - start);
+        results.ownCpu().add((system.getProcessCpuTime() - ownBefore) / 1e3 / track.orders);
+        results.allCpu().add(allNanos / 1e3 / track.orders);
     }
 
     /** A run lasts from the start of its first call until its last row has committed. */
