@@ -15,7 +15,7 @@ import org.junit.jupiter.api.Test;
 class OnePlaceTest {
     @Test
     void onlyTheStoreRunsSql() {
-        assertThat(callersOf(".*\\.jdbc\\.Session\\.(update|query|number|delete)\\w*\\(.*"))
+        assertThat(callersOf(".*\\.jdbc\\.(Session|Columns)\\.(insert|update|query|number|delete)\\w*\\(.*"))
                 .isNotEmpty()
                 .allMatch(caller -> caller.matches("core\\.internal\\.(store|jdbc)\\..*"));
         assertThat(

@@ -24,6 +24,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
 
 /** Writes a case's next step after the worker has run its record, or asked about it. */
 record CaseFollowUp(ScopeContext scope, RecordSource source) {
@@ -91,7 +92,7 @@ record CaseFollowUp(ScopeContext scope, RecordSource source) {
             }
         } else if (!wasAsk && outcome.equals(new Outcome.Deferred<>(Outcome.Obstacle.BUSY))) {
             // No copy is woken: it would meet the same obstacle, or is itself the run that is in the way.
-            scope.tables().waitingAtMost(2).cases().move(now, now.state().blocked(AFTER_DEFERRAL), null);
+            reschedule(now, now.state().blocked(AFTER_DEFERRAL));
         } else if (outcome instanceof Outcome.Deferred) {
             Duration untilLanded =
                     doubtful == null ? Duration.ZERO : scope.reconcileAfter().minus(doubtful.age());
@@ -133,7 +134,7 @@ record CaseFollowUp(ScopeContext scope, RecordSource source) {
         } else {
             noteSetback(stored, tables -> tables.cases().noteFailure(stored, next, error));
         }
-        LOG.atLevel(isNews ? org.slf4j.event.Level.WARN : org.slf4j.event.Level.INFO)
+        LOG.atLevel(isNews ? Level.WARN : Level.INFO)
                 .log(
                         "Scope {}: case {} at {}{} has failed again, and {}: {}",
                         scope.name(),
@@ -172,7 +173,11 @@ record CaseFollowUp(ScopeContext scope, RecordSource source) {
     }
 
     void lookAgainIn(StoredCase stored, @Nullable Duration delay) {
-        scope.tables().waitingAtMost(2).cases().move(stored, stored.state().lookAgainIn(delay), null);
+        reschedule(stored, stored.state().lookAgainIn(delay));
+    }
+
+    private void reschedule(StoredCase stored, CaseState next) {
+        scope.tables().waitingAtMost(2).cases().move(stored, next, null);
     }
 
     private void move(StoredCase stored, CaseState next, @Nullable HistoryEntry history) {
@@ -184,7 +189,7 @@ record CaseFollowUp(ScopeContext scope, RecordSource source) {
             Tables tables = withUsualWait.waitingAtMost(2);
             change.accept(tables);
             if (stored.reason() == Reason.HELD) {
-                tables.cases().wakeCopy(stored);
+                tables.turns().wakeCopy(stored);
             }
         });
     }

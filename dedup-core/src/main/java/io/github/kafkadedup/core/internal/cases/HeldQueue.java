@@ -36,12 +36,12 @@ record HeldQueue(Tables tables) {
         StoredCase taken =
                 first != null && taker != null && waitsOnlyForItsTurn(first) ? tryToTake(first, taker) : null;
         if (taken == null) {
-            tables.cases().wakeFirst(first);
+            tables.turns().wakeFirst(first);
         }
         // One that was open when it was read, and is in no queue, did not stay due.
         if (closed.order() != null || !closed.state().open()) {
             try {
-                tables.cases().leaveOrder(closed.id());
+                tables.turns().leaveOrder(closed.id());
             } catch (InboxException e) {
                 // The closed case stays due, and leaves later. Nobody else would run the taken one within its lease.
                 if (taken == null) {

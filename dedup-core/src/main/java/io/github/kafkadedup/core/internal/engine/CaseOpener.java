@@ -98,7 +98,7 @@ public record CaseOpener(ScopeContext scope) {
         Outcome<Object> held = park(
                 operation, CaseState.held(scope.retry()), "An earlier record with the same Kafka key has an open case");
         // The case in front may have closed, and looked for the next, before this one had committed.
-        scope.tables().cases().wakeIfFirst(requireNonNull(operation.order()));
+        scope.tables().turns().wakeIfFirst(requireNonNull(operation.order()));
         return held;
     }
 

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Original.Kept;
 import io.github.kafkadedup.core.Reason;
+import io.github.kafkadedup.core.internal.jdbc.Columns;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.internal.json.Json;
@@ -112,7 +113,7 @@ public record CaseTable(Session session) {
         }
         write(stored, stored.state().parkedAs(entry.state()), columns, entry.history());
         if (stored.order() != null && entry.order() == null) {
-            wakeFirst(new CaseQueries(session).firstInOrder(stored.order()));
+            new CaseTurns(session).wakeFirst(new CaseQueries(session).firstInOrder(stored.order()));
         }
     }
 
@@ -201,53 +202,6 @@ public record CaseTable(Session session) {
     /** Makes the worker's claim and an operator's decision exclude each other. */
     public void fence(Origin.Replayed taken) {
         change(taken.caseId(), taken.version(), new Columns());
-    }
-
-    /** Takes a closed case out of its key's queue. Until then it is due, so that somebody sees to the next. */
-    public void leaveOrder(long id) {
-        session.update(
-                "UPDATE dedup_case SET due_ms = NULL, order_hash = NULL, version = version + 1 WHERE id = ? AND closed_ms IS NOT NULL",
-                id);
-    }
-
-    /** Wakes a record that has just been held, if all in front of it closed before anybody could see it. */
-    public void wakeIfFirst(UUID order) {
-        StoredCase first = new CaseQueries(session).firstInOrder(order);
-        if (first != null && first.view().due() == null && first.state().hasWork()) {
-            wakeFirst(first);
-        }
-    }
-
-    /** Wakes the oldest open case of a Kafka key, if there is one. */
-    public void wakeFirst(@Nullable StoredCase first) {
-        if (first == null) {
-            return;
-        }
-        // Another worker may be running it, and InnoDB would wait for that row although there is nothing to change.
-        if (first.view().due() == null || !new CaseQueries(session).isDueLater(first.id())) {
-            wake(first);
-        }
-        if (!first.state().isPending()) {
-            wakeCopy(first);
-        }
-    }
-
-    /** Lets the next copy of a case that cannot run take its place. */
-    public void wakeCopy(StoredCase first) {
-        StoredCase copy = first.order() == null ? null : new CaseQueries(session).nextCopy(first, first.order());
-        if (copy != null) {
-            wake(copy);
-        }
-    }
-
-    /** The new version stops a worker that has seen the case in front still in its way, and is about to put this one to sleep. */
-    private void wake(StoredCase stored) {
-        if (stored.state().hasWork()) {
-            session.update("""
-                    UPDATE dedup_case SET due_ms = {now}, version = version + 1
-                    WHERE id = ? AND closed_ms IS NULL AND (due_ms IS NULL OR due_ms <= {now})
-                    """, stored.id());
-        }
     }
 
     public void keep(long id, Original original) {

@@ -2,6 +2,7 @@ package io.github.kafkadedup.core.internal.store;
 
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.RefusedSend;
+import io.github.kafkadedup.core.internal.jdbc.Columns;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Session;
 import java.sql.ResultSet;

@@ -3,6 +3,7 @@ package io.github.kafkadedup.core.internal.store;
 import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.ScopeInfo;
+import io.github.kafkadedup.core.internal.jdbc.Columns;
 import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.internal.rules.HistoryEntry;
 import io.github.kafkadedup.core.key.KeySource;

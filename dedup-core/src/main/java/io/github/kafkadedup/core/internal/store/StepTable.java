@@ -1,5 +1,6 @@
 package io.github.kafkadedup.core.internal.store;
 
+import io.github.kafkadedup.core.internal.jdbc.Columns;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.internal.rules.StepEntry;

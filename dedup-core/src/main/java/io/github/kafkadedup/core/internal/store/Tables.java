@@ -25,6 +25,10 @@ public record Tables(Session session) {
         return new CaseTable(session);
     }
 
+    public CaseTurns turns() {
+        return new CaseTurns(session);
+    }
+
     public CaseQueries caseQueries() {
         return new CaseQueries(session);
     }

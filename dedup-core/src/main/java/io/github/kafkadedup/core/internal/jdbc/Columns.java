@@ -1,6 +1,5 @@
-package io.github.kafkadedup.core.internal.store;
+package io.github.kafkadedup.core.internal.jdbc;
 
-import io.github.kafkadedup.core.internal.jdbc.Session;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -11,31 +10,31 @@ import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
 /** The columns that a statement writes, each named once beside its value. Values are always parameters. */
-final class Columns {
+public final class Columns {
     private final Map<String, String> expressions = new LinkedHashMap<>();
     private final List<@Nullable Object> values = new ArrayList<>();
 
-    Columns set(String name, @Nullable Object value) {
+    public Columns set(String name, @Nullable Object value) {
         expressions.put(name, "?");
         values.add(value);
         return this;
     }
 
     /** Sets a moment that far ahead by the database's clock, or null. */
-    Columns setTime(String name, @Nullable Duration fromNow) {
+    public Columns setTime(String name, @Nullable Duration fromNow) {
         expressions.put(name, "{now} + ?");
         values.add(fromNow == null ? null : fromNow.toMillis());
         return this;
     }
 
-    void insert(Session session, String table) {
+    public void insert(Session session, String table) {
         String names = String.join(", ", expressions.keySet());
         session.update(
                 "INSERT INTO " + table + " (" + names + ") VALUES (" + String.join(", ", expressions.values()) + ")",
                 values.toArray());
     }
 
-    int update(Session session, String table, String condition, Object... arguments) {
+    public int update(Session session, String table, String condition, Object... arguments) {
         StringJoiner sql = new StringJoiner(", ", "UPDATE " + table + " SET ", " WHERE " + condition);
         expressions.forEach((name, expression) -> sql.add(name + " = " + expression));
         List<@Nullable Object> all = new ArrayList<>(values);

@@ -1,0 +1,56 @@
+package io.github.kafkadedup.core.internal.store;
+
+import io.github.kafkadedup.core.internal.jdbc.Session;
+import io.github.kafkadedup.core.internal.rules.StoredCase;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** The statements that pass the turn on among the cases of one Kafka key. */
+public record CaseTurns(Session session) {
+    /** Takes a closed case out of its key's queue. Until then it is due, so that somebody sees to the next. */
+    public void leaveOrder(long id) {
+        session.update(
+                "UPDATE dedup_case SET due_ms = NULL, order_hash = NULL, version = version + 1 WHERE id = ? AND closed_ms IS NOT NULL",
+                id);
+    }
+
+    /** Wakes a record that has just been held, if all in front of it closed before anybody could see it. */
+    public void wakeIfFirst(UUID order) {
+        StoredCase first = new CaseQueries(session).firstInOrder(order);
+        if (first != null && first.view().due() == null && first.state().hasWork()) {
+            wakeFirst(first);
+        }
+    }
+
+    /** Wakes the oldest open case of a Kafka key, if there is one. */
+    public void wakeFirst(@Nullable StoredCase first) {
+        if (first == null) {
+            return;
+        }
+        // Another worker may be running it, and InnoDB would wait for that row although there is nothing to change.
+        if (first.view().due() == null || !new CaseQueries(session).isDueLater(first.id())) {
+            wake(first);
+        }
+        if (!first.state().isPending()) {
+            wakeCopy(first);
+        }
+    }
+
+    /** Lets the next copy of a case that cannot run take its place. */
+    public void wakeCopy(StoredCase first) {
+        StoredCase copy = first.order() == null ? null : new CaseQueries(session).nextCopy(first, first.order());
+        if (copy != null) {
+            wake(copy);
+        }
+    }
+
+    /** The new version stops a worker that has seen the case in front still in its way, and is about to put this one to sleep. */
+    private void wake(StoredCase stored) {
+        if (stored.state().hasWork()) {
+            session.update("""
+                    UPDATE dedup_case SET due_ms = {now}, version = version + 1
+                    WHERE id = ? AND closed_ms IS NULL AND (due_ms IS NULL OR due_ms <= {now})
+                    """, stored.id());
+        }
+    }
+}
