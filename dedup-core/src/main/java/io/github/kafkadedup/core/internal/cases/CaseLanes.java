@@ -139,8 +139,10 @@ public final class CaseLanes {
     }
 
     private synchronized Running begin(StoredCase stored, boolean taken) {
-        // Another lane has read this case as due, before it went back to sleep and this lane took it.
-        due.removeIf(other -> other.id() == stored.id());
+        if (taken) {
+            // Another lane has read this case as due, before it went back to sleep and this lane took it.
+            due.removeIf(other -> other.id() == stored.id());
+        }
         Running begun = new Running(stored, taken, new TimeLimit(worker.timeFor(stored)));
         running.put(stored.id(), begun);
         return begun;
