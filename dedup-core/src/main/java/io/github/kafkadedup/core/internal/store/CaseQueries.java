@@ -40,11 +40,13 @@ public record CaseQueries(Session session) {
             "(NOT contested AND CASE WHEN reason = 'UNKNOWN' THEN asks_left ELSE tries_left END > 0)";
 
     /**
-     * Takes an order twice, and finds its oldest open case. With an equality, PostgreSQL would look for a busy key's along
+     * Takes an order twice, and finds its open cases, oldest first. With an equality, PostgreSQL would look for a busy key's along
      * the primary key, through all older cases. With IS NULL it would sort the whole queue, and so would MariaDB with BETWEEN.
      */
-    static final String FIRST_IN_ORDER =
-            "order_hash >= ? AND order_hash <= ? AND COALESCE(closed_ms, 0) <= 0 ORDER BY order_hash, id LIMIT 1";
+    private static final String IN_ORDER =
+            "order_hash >= ? AND order_hash <= ? AND COALESCE(closed_ms, 0) <= 0 ORDER BY order_hash, id";
+
+    static final String FIRST_IN_ORDER = IN_ORDER + " LIMIT 1";
 
     /** Finds a case from one position to another, as text. Without the order a planner may scan the table, in the hope of an early hit. */
     static final String ANY_AMONG_POSITIONS =
@@ -188,7 +190,7 @@ public record CaseQueries(Session session) {
 
     /** Returns the open cases of one order, oldest first. */
     public List<StoredCase> inOrder(UUID order, int limit) {
-        return where("order_hash = ? AND closed_ms IS NULL ORDER BY id LIMIT ?", order, limit);
+        return where(IN_ORDER + " LIMIT ?", order, order, limit);
     }
 
     public Original original(long id) {
