@@ -77,11 +77,7 @@ final class InboxSnapshot implements AutoCloseable {
                 locked = hashes(where(unfinished, step -> step == Step.RUN));
                 locking = scope.locks().acquire(scope.name(), locked, lockOwner);
             }
-            if (alone == null) {
-                readCases(unfinished);
-            } else if (!unfinished.isEmpty()) {
-                takeCases(operations.get(0), alone);
-            }
+            readCases(unfinished, alone);
             tombstones.load(operations);
         } catch (InboxException e) {
             refusedLocks.putAll(locking.get());
@@ -117,16 +113,7 @@ final class InboxSnapshot implements AutoCloseable {
         return found;
     }
 
-    private void takeCases(Operation operation, RecordLookUp found) {
-        if (found.hasCase()) {
-            cases.putAll(scope.tables().caseQueries().at(scope.name(), List.of(requireNonNull(operation.position()))));
-        }
-        if (found.orderHasCase()) {
-            ordersWithCases.add(requireNonNull(operation.order()));
-        }
-    }
-
-    private void readCases(List<Operation> unfinished) {
+    private void readCases(List<Operation> unfinished, @Nullable RecordLookUp alone) {
         List<String> positions = new ArrayList<>();
         Set<UUID> orders = new HashSet<>();
         for (Operation operation : unfinished) {
@@ -141,12 +128,13 @@ final class InboxSnapshot implements AutoCloseable {
         if (positions.isEmpty()) {
             return;
         }
-        CaseQueries.Presence some = scope.tables().caseQueries().presence(scope.name(), positions);
+        CaseQueries queries = scope.tables().caseQueries();
+        CaseQueries.Presence some = alone != null ? alone.cases() : queries.presence(scope.name(), positions);
         if (some.nearPositions()) {
-            cases.putAll(scope.tables().caseQueries().at(scope.name(), positions));
+            cases.putAll(queries.at(scope.name(), positions));
         }
         if (some.open() && !orders.isEmpty()) {
-            ordersWithCases.addAll(scope.tables().caseQueries().ordersWithCases(orders));
+            ordersWithCases.addAll(alone != null ? orders : queries.ordersWithCases(orders));
         }
     }
 
@@ -191,10 +179,10 @@ final class InboxSnapshot implements AutoCloseable {
 
     /** A replay that seems to hang drains nothing, and must not keep the partition's other keys waiting. */
     private boolean isDraining(UUID order) {
-        StoredCase front =
-                scope.outage().isOn() || !requireNonNull(scope.source()).isReady()
-                        ? null
-                        : scope.tables().caseQueries().firstInOrder(order);
+        if (scope.outage().isOn() || !requireNonNull(scope.source()).isReady()) {
+            return false;
+        }
+        StoredCase front = scope.tables().caseQueries().firstInOrder(order);
         return front != null
                 && front.reason() != Reason.UNKNOWN
                 && front.state().isPending()
