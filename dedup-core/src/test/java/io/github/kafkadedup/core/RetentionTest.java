@@ -30,6 +30,10 @@ class RetentionTest extends StoreContract {
         rig.decide(rig.openCases().get(0), Decision.DISCARD);
         eventually(() ->
                 assertThat(rig.operator().backlog(Rig.SCOPE).unpublished()).isZero());
+        // The pass at start-up must be over. Had it read the rows before they aged, it would delete only the case, and
+        // then put the next pass off by a minute.
+        eventually(() -> assertThat(rig.db.number("SELECT MIN(purge_due_ms) FROM dedup_scope"))
+                .isGreaterThan(System.currentTimeMillis() + 120_000));
         rig.jdbc.update("UPDATE dedup_inbox SET changed_ms = changed_ms - 7200000");
         rig.jdbc.update("UPDATE dedup_case SET closed_ms = closed_ms - 7200000");
         records.send("young");

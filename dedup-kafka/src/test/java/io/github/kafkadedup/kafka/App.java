@@ -224,6 +224,12 @@ final class App implements AutoCloseable {
                 () -> assertThat(db.number("SELECT COUNT(*) FROM dedup_outbox")).isZero());
     }
 
+    /** Waits until each scope has purged once. That pass ends by setting the time of the next, ten minutes on. */
+    void awaitFirstPurge() {
+        eventually(() -> assertThat(db.number("SELECT MIN(purge_due_ms) FROM dedup_scope"))
+                .isGreaterThan(System.currentTimeMillis() + 120_000));
+    }
+
     static List<String> values(List<ConsumerRecord<byte[], byte[]>> records) {
         return records.stream().map(record -> new String(record.value(), UTF_8)).toList();
     }

@@ -81,9 +81,7 @@ class IdleTest {
             eventually(() -> assertThat(app.db.number(
                             "SELECT COUNT(*) FROM dedup_case WHERE publish_ms IS NULL AND due_ms IS NULL"))
                     .isEqualTo(SCOPES));
-            eventually(() -> assertThat(app.db.number("SELECT COUNT(*) FROM dedup_scope WHERE purge_due_ms < "
-                            + (System.currentTimeMillis() + 120_000)))
-                    .isZero());
+            app.awaitFirstPurge();
             List<String> statements = new CopyOnWriteArrayList<>();
             app.dataSource.intercept(call -> {
                 statements.add(call.sql());

@@ -259,7 +259,7 @@ class KeysTest {
 
         app.start(Plain.class);
 
-        app.db.jdbc().update("UPDATE dedup_scope SET purge_due_ms = 0");
-        eventually(() -> assertThat(app.operator().scope(app.name).retention()).isEqualTo(expected));
+        app.awaitFirstPurge();
+        assertThat(app.operator().scope(app.name).retention()).isEqualTo(expected);
     }
 }

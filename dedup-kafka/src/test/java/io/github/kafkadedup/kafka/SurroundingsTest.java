@@ -365,6 +365,7 @@ class SurroundingsTest {
                         new TopicPartition(app.name, 0),
                         org.apache.kafka.clients.admin.RecordsToDelete.beforeOffset(1)));
         eventually(() -> assertThat(app.topics.read(app.name)).hasSize(2));
+        app.awaitFirstPurge();
         app.db
                 .jdbc()
                 .update(
