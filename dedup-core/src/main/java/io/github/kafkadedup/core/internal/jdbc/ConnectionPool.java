@@ -13,8 +13,14 @@ import org.springframework.util.ClassUtils;
  *
  * @param size {@link Integer#MAX_VALUE} for a pool that does not say
  * @param lazy whether a connection leaves the pool only at its first statement
+ * @param reuse null where the pool has auto-commit off already, or may do something of its own for each borrower
  */
-public record ConnectionPool(int size, boolean lazy, boolean autoCommit, int isolation) {
+public record ConnectionPool(
+        int size,
+        boolean lazy,
+        boolean autoCommit,
+        int isolation,
+        @Nullable ConnectionReuse reuse) {
     static ConnectionPool of(DataSource dataSource, Connection sample) throws SQLException {
         boolean hasHikari =
                 ClassUtils.isPresent("com.zaxxer.hikari.HikariDataSource", ConnectionPool.class.getClassLoader());
@@ -22,7 +28,8 @@ public record ConnectionPool(int size, boolean lazy, boolean autoCommit, int iso
                 hasHikari ? Hikari.size(dataSource) : Integer.MAX_VALUE,
                 isLazy(dataSource),
                 sample.getAutoCommit(),
-                sample.getTransactionIsolation());
+                sample.getTransactionIsolation(),
+                hasHikari && sample.getAutoCommit() ? Hikari.reuse(dataSource) : null);
     }
 
     private static boolean isLazy(@Nullable DataSource dataSource) {
@@ -40,6 +47,13 @@ public record ConnectionPool(int size, boolean lazy, boolean autoCommit, int iso
 
     private static final class Hikari {
         private Hikari() {}
+
+        /** A wrapper or a subclass may prepare each connection for its borrower, with a tenant or a trace. */
+        static @Nullable ConnectionReuse reuse(DataSource dataSource) {
+            return dataSource.getClass() == HikariDataSource.class
+                    ? new ConnectionReuse((HikariDataSource) dataSource)
+                    : null;
+        }
 
         static int size(DataSource dataSource) {
             try {

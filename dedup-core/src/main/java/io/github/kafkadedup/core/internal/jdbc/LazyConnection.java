@@ -1,5 +1,7 @@
 package io.github.kafkadedup.core.internal.jdbc;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.kafkadedup.core.InboxException;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -21,20 +23,31 @@ public final class LazyConnection implements AutoCloseable {
     private final Database database;
     private final int isolation;
     private final ConnectionShare.Permit permit;
+    private final @Nullable ConnectionReuse reuse;
     private final Connection proxy;
     private @Nullable ErrorWatch watch;
     private @Nullable Consumer<Session> first;
     private @Nullable Connection fetched;
-
+    private ConnectionReuse.@Nullable Loan loan;
     private boolean aborted;
 
-    /** Takes the transaction's isolation level, and what it has to take before it leaves the pool. */
-    public LazyConnection(Database database, int isolation, ConnectionShare.Permit permit) {
+    /**
+     * Binds one to this thread.
+     *
+     * @param isolation the transaction's level
+     * @param permit is taken before the connection leaves the pool
+     * @param reuse where the connection comes from and goes to, or null for the pool itself
+     */
+    public LazyConnection(
+            Database database, int isolation, ConnectionShare.Permit permit, @Nullable ConnectionReuse reuse) {
+        this.reuse = reuse;
         this.database = database;
         this.isolation = isolation;
         this.permit = permit;
+        this.watch = reuse == null ? null : new ErrorWatch();
         LazyConnectionDataSourceProxy lazy = new LazyConnectionDataSourceProxy();
-        lazy.setDefaultAutoCommit(database.pool().autoCommit());
+        // Spring leaves auto-commit alone if it finds it off.
+        lazy.setDefaultAutoCommit(reuse == null && database.pool().autoCommit());
         lazy.setDefaultTransactionIsolation(database.pool().isolation());
         lazy.setTargetDataSource(new DelegatingDataSource(database.dataSource()) {
             @Override
@@ -57,14 +70,27 @@ public final class LazyConnection implements AutoCloseable {
 
     /** Called before the first statement. Returns what tells later whether the transaction is certain not to have ended. */
     public BooleanSupplier watchForErrors() {
-        ErrorWatch own = new ErrorWatch();
-        watch = fetched == null ? own : null;
-        return watch == null ? () -> false : own::sawOnlySuccess;
+        if (watch == null && fetched == null) {
+            watch = new ErrorWatch();
+        }
+        return watch == null ? () -> false : watch::sawOnlySuccess;
     }
 
     private Connection fetch() throws SQLException {
         // The work may have made its call by now, so giving up would mean a doubt.
         permit.take(Long.MAX_VALUE);
+        return reuse == null ? fetchFromPool() : fetchFrom(reuse);
+    }
+
+    private Connection fetchFrom(ConnectionReuse source) throws SQLException {
+        if (loan == null) {
+            loan = source.borrow();
+        }
+        register(loan.connection);
+        return requireNonNull(watch).around(loan.connection);
+    }
+
+    private Connection fetchFromPool() throws SQLException {
         Connection connection = database.dataSource().getConnection();
         try {
             register(connection);
@@ -101,6 +127,16 @@ public final class LazyConnection implements AutoCloseable {
     @Override
     public void close() {
         TransactionSynchronizationManager.unbindResource(database.dataSource());
+        if (loan != null) {
+            boolean leftClean = requireNonNull(watch).end();
+            loan.end(letGo() && leftClean);
+        }
         JdbcUtils.closeConnection(proxy);
+    }
+
+    /** An abort that comes after this must not hit the next transaction. Tells whether none has come before. */
+    private synchronized boolean letGo() {
+        fetched = null;
+        return !aborted;
     }
 }

@@ -10,6 +10,7 @@ import io.github.kafkadedup.core.internal.engine.DeliveryGate;
 import io.github.kafkadedup.core.internal.engine.ScopeContext;
 import io.github.kafkadedup.core.internal.engine.ScopeEngine;
 import io.github.kafkadedup.core.internal.engine.ScopeStats;
+import io.github.kafkadedup.core.internal.jdbc.ConnectionReuse;
 import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Migration;
@@ -284,6 +285,7 @@ public final class Engines implements EngineRegistry {
                 .map(ScopeContext::lease)
                 .reduce(settings.getLease(), BinaryOperator.maxBy(Duration::compareTo)));
         scopes.values().forEach(scope -> scope.finishedJournals().delete());
+        Optional.ofNullable(store.database().pool().reuse()).ifPresent(ConnectionReuse::giveAllBack);
         outbox.awaitIdle(LAST_SENDS);
         presence.leave();
     }

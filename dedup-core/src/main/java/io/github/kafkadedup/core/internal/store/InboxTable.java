@@ -50,8 +50,8 @@ public record InboxTable(Session session) {
     // The most common of all statements. Each parameter that it does without saves the server a little.
     private static final String INSERT_PLAIN = """
             INSERT INTO dedup_inbox (key_hash, fingerprint, fingerprint_method, content_type, key_label, first_position,
-                record_key_digest, scope, state, attempt, changed_ms)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 1, {now})""";
+                record_key_digest, owner, scope, state, attempt, changed_ms)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1, {now})""";
     private static final String VALUES_AT = VALUES.replace("{now} + ?", "?").replace("{now}", "?");
     // From here on, asking for the time costs less than having the server work it out for each row.
     private static final int MANY_ROWS = 30;
@@ -190,7 +190,7 @@ public record InboxTable(Session session) {
                             .toArray());
             return;
         }
-        if (claims.size() == 1 && !terms.marked()) {
+        if (claims.size() == 1 && terms.leaseMillis() == null && !terms.stepped()) {
             Operation o = claims.get(0).operation;
             session.update(
                     INSERT_PLAIN,
@@ -201,6 +201,7 @@ public record InboxTable(Session session) {
                     o.key().label(),
                     o.position(),
                     o.recordKeyDigest().get(),
+                    terms.owner(claims.get(0)),
                     terms.scope(),
                     state);
             return;

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.internal.jdbc.ConnectionPool;
+import io.github.kafkadedup.core.internal.jdbc.ConnectionReuse;
 import io.github.kafkadedup.core.internal.jdbc.ConnectionShare;
 import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.LazyConnection;
@@ -106,8 +107,10 @@ public record WorkTransaction(
             if (!callsOutside || !canWaitForFirstStatement(manager, database.pool())) {
                 take(permit);
             }
+            // A kept connection would lie idle through the next outside call.
+            ConnectionReuse reuse = callsOutside ? null : database.pool().reuse();
             try (LazyConnection lazy =
-                    isLazy ? new LazyConnection(database, definition.getIsolationLevel(), permit) : null) {
+                    isLazy ? new LazyConnection(database, definition.getIsolationLevel(), permit, reuse) : null) {
                 return run(body, lazy, permit);
             }
         }
