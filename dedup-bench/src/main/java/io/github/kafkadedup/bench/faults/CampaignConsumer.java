@@ -48,13 +48,12 @@ final class CampaignConsumer {
         pool.setJdbcUrl(setting.apply("spring.datasource.url"));
         pool.setUsername(setting.apply("spring.datasource.username"));
         pool.setConnectionTimeout(2000);
-        FaultyDataSource dataSource = new FaultyDataSource(pool);
-        dataSource.intercept(call -> intercept(call, sabotage));
+        FaultyDataSource.below(pool).intercept(call -> intercept(call, sabotage));
         ConfigurableApplicationContext context;
         try {
             context = Service.start(
                     new HashMap<>(given),
-                    dataSource,
+                    pool,
                     Integer.parseInt(setting.apply("redis")),
                     CampaignListeners.Single.class,
                     CampaignListeners.Grouped.class,

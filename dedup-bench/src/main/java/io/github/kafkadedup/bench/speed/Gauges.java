@@ -2,6 +2,7 @@ package io.github.kafkadedup.bench.speed;
 
 import static java.util.stream.Collectors.joining;
 
+import com.zaxxer.hikari.HikariDataSource;
 import io.github.kafkadedup.bench.stage.Stage;
 import io.github.kafkadedup.test.DatabaseKind;
 import io.github.kafkadedup.test.TestDatabase;
@@ -46,14 +47,16 @@ final class Gauges {
                         .toList();
         String url = (lines.isEmpty() ? db.url() : db.urlThrough(lines.get(0).address()))
                 + (stage.kind == DatabaseKind.POSTGRESQL ? "&reWriteBatchedInserts=true" : "");
-        DataSource pool = db.pool(settings -> settings.setJdbcUrl(url));
-        dataSource = kind == Kind.PROFILE ? timed(pool) : pool;
+        HikariDataSource pool = db.pool(settings -> settings.setJdbcUrl(url));
+        if (kind == Kind.PROFILE) {
+            timeStatements(pool);
+        }
+        dataSource = pool;
         redisPort = (lines.isEmpty() ? stage.redis.address() : lines.get(1).address()).getPort();
     }
 
-    private DataSource timed(DataSource pool) {
-        FaultyDataSource timed = new FaultyDataSource(pool);
-        timed.intercept(call -> {
+    private void timeStatements(HikariDataSource pool) {
+        FaultyDataSource.below(pool).intercept(call -> {
             long start = System.nanoTime();
             Object answer = call.proceed();
             int part = call.isCommit()
@@ -62,7 +65,6 @@ final class Gauges {
             nanos.get(part).add(System.nanoTime() - start);
             return answer;
         });
-        return timed;
     }
 
     /** Called after the warm-up, which would otherwise take minutes. */

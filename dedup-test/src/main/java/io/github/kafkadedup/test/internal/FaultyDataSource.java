@@ -2,6 +2,8 @@ package io.github.kafkadedup.test.internal;
 
 import static java.util.Objects.requireNonNull;
 
+import com.zaxxer.hikari.HikariDataSource;
+import com.zaxxer.hikari.util.DriverDataSource;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
@@ -11,6 +13,7 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Properties;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
@@ -92,6 +95,17 @@ public final class FaultyDataSource extends DelegatingDataSource {
 
     public FaultyDataSource(DataSource target) {
         super(target);
+    }
+
+    /** Puts one between a pool that has not started and its driver, so that the library still sees a plain pool. */
+    public static FaultyDataSource below(HikariDataSource pool) {
+        FaultyDataSource faulty = new FaultyDataSource(new DriverDataSource(
+                pool.getJdbcUrl(), null, new Properties(), pool.getUsername(), pool.getPassword()));
+        pool.setDataSource(faulty);
+        // With a user of its own, the pool would ask for connections by another method.
+        pool.setUsername(null);
+        pool.setJdbcUrl(null);
+        return faulty;
     }
 
     public void intercept(Interceptor interceptor) {
