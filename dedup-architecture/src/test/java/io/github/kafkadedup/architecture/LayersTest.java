@@ -39,7 +39,7 @@ class LayersTest {
             Set.of("core.boot"),
             Set.of("core.metrics", "core.testing"),
             Set.of(ENTRY),
-            Set.of("core.internal.runtime", "core.internal.forget"),
+            Set.of("core.internal.runtime", "core.internal.admin"),
             Set.of("core.internal.cases", "core.internal.purge"),
             Set.of("core.internal.engine"),
             Set.of("core.internal.recovery", "core.internal.outbox", "core.internal.steps"),

@@ -2,23 +2,20 @@ package io.github.kafkadedup.core;
 
 import static java.util.stream.Collectors.joining;
 
-import io.github.kafkadedup.core.internal.cases.KeySpellings;
-import io.github.kafkadedup.core.internal.cases.PartialSearch;
-import io.github.kafkadedup.core.internal.forget.Eraser;
-import io.github.kafkadedup.core.internal.forget.Resetter;
+import io.github.kafkadedup.core.internal.admin.Eraser;
+import io.github.kafkadedup.core.internal.admin.KeyImport;
+import io.github.kafkadedup.core.internal.admin.KeySpellings;
+import io.github.kafkadedup.core.internal.admin.PartialSearch;
+import io.github.kafkadedup.core.internal.admin.Resetter;
 import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.Migration;
 import io.github.kafkadedup.core.internal.purge.Purge;
 import io.github.kafkadedup.core.internal.rules.Choices;
-import io.github.kafkadedup.core.internal.rules.InboxTransition;
 import io.github.kafkadedup.core.internal.rules.StepEntry;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.store.CaseQueries;
-import io.github.kafkadedup.core.internal.store.InboxTable;
 import io.github.kafkadedup.core.internal.store.KeySearch;
 import io.github.kafkadedup.core.internal.store.Store;
-import io.github.kafkadedup.core.key.Fingerprint;
-import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.key.Text;
 import io.github.kafkadedup.core.operator.Activity;
@@ -28,7 +25,6 @@ import io.github.kafkadedup.core.operator.Erasure;
 import io.github.kafkadedup.core.operator.Intent;
 import io.github.kafkadedup.core.operator.Reset;
 import io.github.kafkadedup.core.spi.Action;
-import io.github.kafkadedup.core.spi.Operation;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -36,7 +32,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.UUID;
 import java.util.function.Consumer;
 import javax.sql.DataSource;
@@ -232,26 +227,25 @@ public final class Operator {
 
     /** Returns a case with its record, its history, its steps and the decisions that fit it. */
     public Optional<Detail> show(long id) {
-        return Optional.ofNullable(queries.byId(id)).map(stored -> {
-            List<Case> line = stored.order() == null ? List.of() : views(queries.inOrder(stored.order(), MOST_FOUND));
-            KeyStatus status =
-                    store.tables().inbox().status(stored.view().key().hash()).orElse(null);
-            return new Detail(
-                    stored.view(),
-                    status,
-                    queries.original(id),
-                    queries.history(id),
-                    line.stream().filter(other -> other.id() > id).toList(),
-                    (stored.state().open()
-                                    ? store.tables()
-                                            .steps()
-                                            .journal(stored.replayKey().hash())
-                                    : List.<StepEntry>of())
-                            .stream().map(StepEntry::view).toList(),
-                    stored.state().open() ? queries.conflict(id) : null,
-                    Choices.of(
-                            stored.view(), status, scope(stored.view().scope()).hasReconciler()));
-        });
+        return Optional.ofNullable(queries.byId(id)).map(this::detail);
+    }
+
+    private Detail detail(StoredCase stored) {
+        Case parked = stored.view();
+        boolean open = stored.state().open();
+        List<Case> queue = stored.order() == null ? List.of() : views(queries.inOrder(stored.order(), MOST_FOUND));
+        KeyStatus status = store.tables().inbox().status(parked.key().hash()).orElse(null);
+        List<StepEntry> steps =
+                open ? store.tables().steps().journal(stored.replayKey().hash()) : List.of();
+        return new Detail(
+                parked,
+                status,
+                queries.original(parked.id()),
+                queries.history(parked.id()),
+                queue.stream().filter(other -> other.id() > parked.id()).toList(),
+                steps.stream().map(StepEntry::view).toList(),
+                open ? queries.conflict(parked.id()) : null,
+                Choices.of(parked, status, scope(parked.scope()).hasReconciler()));
     }
 
     /** Decides a case as the snapshot shows it. It never touches a later attempt, nor overrules a later decision. */
@@ -360,30 +354,7 @@ public final class Operator {
      * @return how many were new
      */
     public int importKeys(String scope, List<? extends List<?>> keys) {
-        Assert.isTrue(keys.size() <= 5000, "Import at most 5,000 keys at a time");
-        ScopeInfo known = scope(scope);
-        Map<UUID, Operation> operations = new TreeMap<>();
-        for (List<?> parts : keys) {
-            Assert.isTrue(!parts.isEmpty() && parts.stream().noneMatch(Key::isMissing), "A key has a blank part");
-            Assert.isTrue(
-                    known.keyParts() == 0 || known.keyParts() == parts.size(),
-                    () -> "The keys of scope " + scope + " have " + known.keyParts() + " parts ("
-                            + known.keyDefinition() + "), but these have " + parts.size());
-            Key key = Key.of(scope, known.keySource(), parts);
-            operations.put(key.hash(), Operation.ofCall(key, Fingerprint.NONE));
-        }
-        return operations.isEmpty()
-                ? 0
-                : Store.retrying(() -> store.transaction(tables -> {
-                    Set<UUID> present = tables.inbox().read(operations.keySet()).keySet();
-                    List<Operation> fresh = operations.values().stream()
-                            .filter(o -> !present.contains(o.hash()))
-                            .toList();
-                    if (!fresh.isEmpty()) {
-                        tables.inbox().insert(fresh, new InboxTable.Terms(scope, InboxTransition.COUNT_AS_DONE));
-                    }
-                    return fresh.size();
-                }));
+        return new KeyImport(store, scope(scope)).run(keys);
     }
 
     private static List<Case> views(List<StoredCase> cases) {

@@ -1,4 +1,4 @@
-package io.github.kafkadedup.core.internal.cases;
+package io.github.kafkadedup.core.internal.admin;
 
 import io.github.kafkadedup.core.KeyStatus;
 import io.github.kafkadedup.core.internal.store.KeySearch;

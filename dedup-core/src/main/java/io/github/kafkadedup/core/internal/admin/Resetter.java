@@ -1,4 +1,4 @@
-package io.github.kafkadedup.core.internal.forget;
+package io.github.kafkadedup.core.internal.admin;
 
 import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.InboxException;

@@ -1,4 +1,4 @@
-package io.github.kafkadedup.core.internal.forget;
+package io.github.kafkadedup.core.internal.admin;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
@@ -8,7 +8,6 @@ import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.ScopeInfo;
 import io.github.kafkadedup.core.internal.cases.DecisionApplier;
-import io.github.kafkadedup.core.internal.cases.KeySpellings;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.internal.rules.HistoryEntry;
