@@ -77,7 +77,11 @@ final class InboxSnapshot implements AutoCloseable {
                 locked = hashes(where(unfinished, step -> step == Step.RUN));
                 locking = scope.locks().acquire(scope.name(), locked, lockOwner);
             }
-            readCases(unfinished, alone);
+            if (alone == null) {
+                readCases(unfinished);
+            } else if (!unfinished.isEmpty()) {
+                takeCases(operations.get(0), alone);
+            }
             tombstones.load(operations);
         } catch (InboxException e) {
             refusedLocks.putAll(locking.get());
@@ -113,7 +117,16 @@ final class InboxSnapshot implements AutoCloseable {
         return found;
     }
 
-    private void readCases(List<Operation> unfinished, @Nullable RecordLookUp alone) {
+    private void takeCases(Operation operation, RecordLookUp found) {
+        if (found.hasCase()) {
+            cases.putAll(scope.tables().caseQueries().at(scope.name(), List.of(requireNonNull(operation.position()))));
+        }
+        if (found.orderHasCase()) {
+            ordersWithCases.add(requireNonNull(operation.order()));
+        }
+    }
+
+    private void readCases(List<Operation> unfinished) {
         List<String> positions = new ArrayList<>();
         Set<UUID> orders = new HashSet<>();
         for (Operation operation : unfinished) {
@@ -129,12 +142,12 @@ final class InboxSnapshot implements AutoCloseable {
             return;
         }
         CaseQueries queries = scope.tables().caseQueries();
-        CaseQueries.Presence some = alone != null ? alone.cases() : queries.presence(scope.name(), positions);
+        CaseQueries.Presence some = queries.presence(scope.name(), positions);
         if (some.nearPositions()) {
             cases.putAll(queries.at(scope.name(), positions));
         }
         if (some.open() && !orders.isEmpty()) {
-            ordersWithCases.addAll(alone != null ? orders : queries.ordersWithCases(orders));
+            ordersWithCases.addAll(queries.ordersWithCases(orders));
         }
     }
 

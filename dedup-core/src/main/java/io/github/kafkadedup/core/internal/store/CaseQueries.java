@@ -129,19 +129,6 @@ public record CaseQueries(Session session) {
         return session.number(sql, key) > 0;
     }
 
-    /** Returns the next case of the same operation that has work, and is asleep or due. */
-    @Nullable
-    StoredCase nextCopy(StoredCase first, UUID order) {
-        String condition = "key_hash = ? AND order_hash = ? AND id > ? AND closed_ms IS NULL AND " + HAS_WORK
-                + " AND (due_ms IS NULL OR due_ms <= {now}) ORDER BY id LIMIT 1";
-        return CollectionUtils.firstElement(where(condition, first.view().key().hash(), order, first.id()));
-    }
-
-    /** Tells whether a worker has taken the case, or has put it off. */
-    boolean isDueLater(long id) {
-        return !where("id = ? AND due_ms > {now}", id).isEmpty();
-    }
-
     /** Returns cases that wait out a failure or a "cannot tell" and, if asked, those that could not be read. */
     public List<StoredCase> backingOff(String scope, boolean alsoUnreadable, long afterId, int limit) {
         String which = "(%s AND (failures > 0 OR (reason = 'UNKNOWN' AND due_ms > {now})))".formatted(HAS_WORK)

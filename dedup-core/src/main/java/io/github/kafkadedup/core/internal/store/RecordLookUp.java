@@ -11,9 +11,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * What the inbox and the cases say about a record that has no others to share round trips with, read in one.
  *
- * @param cases exact here: whether its position has a case, and whether its topic and Kafka key have an open one
+ * @param hasCase whether its position has a case
+ * @param orderHasCase whether its topic and Kafka key have an open one
  */
-public record RecordLookUp(@Nullable InboxRow row, CaseQueries.Presence cases) {
+public record RecordLookUp(@Nullable InboxRow row, boolean hasCase, boolean orderHasCase) {
     private static final String SELECT =
             """
             SELECT %s, (SELECT first_position FROM dedup_case WHERE %s) AS case_position,
@@ -30,6 +31,7 @@ public record RecordLookUp(@Nullable InboxRow row, CaseQueries.Presence cases) {
     private static RecordLookUp of(ResultSet row, int number) throws SQLException {
         return new RecordLookUp(
                 row.getObject(1) == null ? null : InboxTable.row(row, number),
-                new CaseQueries.Presence(row.getObject("case_position") != null, row.getObject("first_case") != null));
+                row.getObject("case_position") != null,
+                row.getObject("first_case") != null);
     }
 }
