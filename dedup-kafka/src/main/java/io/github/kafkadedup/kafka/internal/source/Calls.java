@@ -73,7 +73,7 @@ record Calls(Subscription subscription, List<Call> calls, List<Operation> operat
     @Override
     public boolean canRunAgain(int index) {
         Call call = calls.get(index);
-        Supplier<Operation> again = () -> call.scope().operation(subscription, call.record(), call.payload());
+        Supplier<Operation> again = () -> call.scope().operations().of(subscription, call.record(), call.payload());
         return call.scope().keys().isUnchanged(operations.get(index), call.payload(), again);
     }
 }

@@ -22,23 +22,19 @@ import io.github.kafkadedup.kafka.internal.record.Positions;
 import io.github.kafkadedup.kafka.internal.record.RecordKeys;
 import io.github.kafkadedup.kafka.internal.record.Unreadable;
 import java.time.Duration;
-import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.common.KafkaException;
-import org.apache.kafka.common.errors.RecordDeserializationException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -47,15 +43,13 @@ import org.springframework.util.Assert;
 /** One scope's engine together with its Kafka side: keys, subscriptions, retention and the compensation topic. */
 public final class KafkaScope implements RecordSource {
     private static final Logger LOG = LoggerFactory.getLogger(KafkaScope.class);
-    private static final long ASK_AGAIN = Duration.ofMinutes(1).toNanos();
     private static final int MOST_LANES = 10_000;
     private static final Duration WAIT_FOR_LANE = Duration.ofSeconds(2);
 
     private final RecordKeys keys;
-    private final Map<String, Long> topicsNotedAt = new ConcurrentHashMap<>();
+    private final RecordOperations operations;
     private final TopicIds topicIds;
-
-    private final List<Subscription> subscriptions = new CopyOnWriteArrayList<>();
+    private final Subscriptions subscriptions = new Subscriptions();
     private final ClusterAdmin cluster;
     private final CompensationPublisher publisher;
     private final String compensationTopic;
@@ -103,7 +97,7 @@ public final class KafkaScope implements RecordSource {
                 "'" + compensationTopic + "' in dedup.scopes." + action.name()
                         + ".compensation-topic is no topic name");
         add(first);
-        Supplier<ClientSettings> client = () -> subscriptions.get(0).client();
+        Supplier<ClientSettings> client = () -> subscriptions.main().client();
         cluster = new ClusterAdmin(admin, client);
         topicIds = new TopicIds(cluster);
         publisher =
@@ -118,12 +112,13 @@ public final class KafkaScope implements RecordSource {
                     keys.hasBusinessKey() ? KeySource.BUSINESS_KEY : KeySource.MESSAGE_ID,
                     keys.definition(),
                     keys.businessKeyParts(),
-                    () -> keys.hasBusinessKey() ? Optional.empty() : cluster.repeatWindow(this::topics),
+                    () -> keys.hasBusinessKey() ? Optional.empty() : cluster.repeatWindow(subscriptions::topics),
                     this));
         } catch (RuntimeException refused) {
             releaseClients.run();
             throw refused;
         }
+        operations = new RecordOperations(engine, keys);
         lanes = parallelism > 1 ? new Lanes(engine) : null;
         try {
             cluster.startCreating(compensationTopic);
@@ -160,15 +155,6 @@ public final class KafkaScope implements RecordSource {
         keepsCasesToTheirTopics = true;
     }
 
-    private Set<String> topics(Supplier<Set<String>> allOfTheCluster) {
-        return subscriptions.stream()
-                .flatMap(subscription -> (subscription.topics().isEmpty()
-                                ? allOfTheCluster.get()
-                                : subscription.topics())
-                        .stream().filter(subscription::reads))
-                .collect(Collectors.toSet());
-    }
-
     public Engine engine() {
         return engine;
     }
@@ -190,48 +176,8 @@ public final class KafkaScope implements RecordSource {
         return keys;
     }
 
-    Operation operation(Subscription subscription, ConsumerRecord<?, ?> record, @Nullable Object payload) {
-        Position first = subscription.firstPosition(record);
-        noteTopic(first);
-        return keys.operation(record, first, payload, () -> subscription.original(record));
-    }
-
-    /** Describes a record that has failed before the engine got it. */
-    RecordTries.Failed failedOnItsWay(Subscription subscription, ConsumerRecord<?, ?> record) {
-        Supplier<Operation> operation =
-                () -> unreadable(record, subscription.firstPosition(record), () -> subscription.original(record));
-        return new RecordTries.Failed(Positions.of(record), engine, operation, false);
-    }
-
-    private Operation unreadable(ConsumerRecord<?, ?> record, Position first, Supplier<Original> original) {
-        Unreadable.throwIfKeyMayBeReadLater(record);
-        noteTopic(first);
-        return keys.unreadable(record, first, original);
-    }
-
-    /** A topic's id must be stored before its first row, or nobody could tell later that it was made anew. */
-    private void noteTopic(Position position) {
-        Long noted = topicsNotedAt.get(position.topic());
-        // Offset 0 is where a topic begins that was made anew under a running consumer.
-        if (noted == null || position.offset() == 0 || System.nanoTime() - noted > ASK_AGAIN) {
-            topicsNotedAt.put(position.topic(), System.nanoTime());
-            engine.noteTopic(position);
-        }
-    }
-
-    /** Describes the record that a consumer's poll could not deserialise. */
-    RecordTries.Failed failedInPoll(Subscription subscription, RecordDeserializationException failure) {
-        Position position = Positions.of(failure);
-        Original original = Subscription.asOriginal(failure);
-        // The deserializer may have removed headers before it failed, so the topic is asked first.
-        Supplier<Original> bytes = () -> Optional.of(subscription.original(position))
-                .filter(o -> o.kept().hasBytes())
-                .orElse(original);
-        return new RecordTries.Failed(
-                position,
-                engine,
-                () -> unreadable(subscription.decodeEnvelope(position, original), position, bytes),
-                false);
+    RecordOperations operations() {
+        return operations;
     }
 
     @Override
@@ -241,17 +187,12 @@ public final class KafkaScope implements RecordSource {
 
     @Override
     public boolean isReady() {
-        return subscriptions.stream().anyMatch(Subscription::isReady);
+        return subscriptions.anyIsReady();
     }
 
     @Override
     public int concurrency() {
-        return lanes != null
-                ? engine.parallelism()
-                : subscriptions.stream()
-                        .filter(Subscription::isReady)
-                        .mapToInt(Subscription::concurrency)
-                        .sum();
+        return lanes != null ? engine.parallelism() : subscriptions.readyThreads();
     }
 
     @Override
@@ -261,15 +202,12 @@ public final class KafkaScope implements RecordSource {
 
     @Override
     public boolean hasOwnErrorHandling() {
-        return subscriptions.get(0).hasOwnErrorHandling();
+        return subscriptions.main().hasOwnErrorHandling();
     }
 
     @Override
     public Duration longestOwnRetry() {
-        return subscriptions.stream()
-                .map(each -> each.ownRetries().longest())
-                .max(Duration::compareTo)
-                .orElseThrow();
+        return subscriptions.longestOwnRetry();
     }
 
     @Override
@@ -279,7 +217,7 @@ public final class KafkaScope implements RecordSource {
 
     @Override
     public @Nullable String topicId(Position position) {
-        return topicIds.of(position, subscriptionOf(position).reader()::forget);
+        return topicIds.of(position, subscriptions.of(position).reader()::forget);
     }
 
     @Override
@@ -289,7 +227,7 @@ public final class KafkaScope implements RecordSource {
 
     @Override
     public Original read(Position position) {
-        return subscriptionOf(position).original(position);
+        return subscriptions.of(position).original(position);
     }
 
     @Override
@@ -310,7 +248,7 @@ public final class KafkaScope implements RecordSource {
     @Override
     public Fetched fetch(String text) {
         Position position = Position.parse(text);
-        Subscription subscription = subscriptionOf(position);
+        Subscription subscription = subscriptions.of(position);
         Original original = Subscription.asOriginal(subscription.reader().read(position));
         ConsumerRecord<?, ?> record = subscription.decodeEnvelope(position, original);
         Unreadable.throwIfKeyMayBeReadLater(record);
@@ -321,7 +259,7 @@ public final class KafkaScope implements RecordSource {
     @Override
     public Outcome<Object> replay(Replay replay) {
         Position position = Position.parse(replay.parked().position());
-        Subscription subscription = subscriptionOf(position);
+        Subscription subscription = subscriptions.of(position);
         if (keepsCasesToTheirTopics && !(subscription.reads(position.topic()) && subscription.isReady())) {
             if (topicsWithoutListener.add(position.topic())) {
                 LOG.warn(
@@ -332,14 +270,6 @@ public final class KafkaScope implements RecordSource {
             return new Outcome.Deferred<>(Outcome.Obstacle.STOPPING);
         }
         return new RecordReplay(subscription, replay).run(position);
-    }
-
-    /** The first subscription is the main one. It also stands in for a topic that the listener no longer reads. */
-    private Subscription subscriptionOf(Position position) {
-        return subscriptions.stream()
-                .filter(subscription -> subscription.reads(position.topic()))
-                .max(Comparator.comparing(Subscription::isReady))
-                .orElse(subscriptions.get(0));
     }
 
     @Override

@@ -89,7 +89,7 @@ final class LaneRecord implements LaneTask {
     public @Nullable Operation forecast() {
         try {
             derivedAhead = subscription.lastCameAsPolled() && !mayHaveChanged
-                    ? scope.operation(subscription, record, record.value())
+                    ? scope.operations().of(subscription, record, record.value())
                     : null;
             return requireNonNullElseGet(derivedAhead, () -> scope.keys().forecast(record, Positions.of(record)));
         } catch (RuntimeException | Error itsOwnRunReportsThis) {
@@ -139,7 +139,7 @@ final class LaneRecord implements LaneTask {
     private Outcome<Object> deliver(Call call, LookAhead look) {
         Operation derived = subscription.isAsPolled(record, call) && derivedAhead != null
                 ? derivedAhead
-                : scope.operation(subscription, call.record(), call.payload());
+                : scope.operations().of(subscription, call.record(), call.payload());
         derivedAhead = null;
         Calls work = new Calls(subscription, List.of(call), List.of(derived));
         operation = derived;
@@ -186,7 +186,7 @@ final class LaneRecord implements LaneTask {
             return new RecordTries.Failed(Positions.of(record), scope.engine(), () -> reached, true);
         }
         return unreadable != null
-                ? scope.failedInPoll(subscription, unreadable)
-                : scope.failedOnItsWay(subscription, record);
+                ? scope.operations().failedInPoll(subscription, unreadable)
+                : scope.operations().failedOnItsWay(subscription, record);
     }
 }

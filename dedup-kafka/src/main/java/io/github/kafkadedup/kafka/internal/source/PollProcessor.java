@@ -167,7 +167,7 @@ public final class PollProcessor {
         derivedAhead[index] = null;
         return known != null && subscription.isAsPolled(records.get(index), call)
                 ? known
-                : call.scope().operation(subscription, call.record(), call.payload());
+                : call.scope().operations().of(subscription, call.record(), call.payload());
     }
 
     private LookAhead lookAhead(int first, Call call) {
@@ -180,8 +180,9 @@ public final class PollProcessor {
                 ConsumerRecord<?, ?> record = records.get(index);
                 try {
                     Operation known = derivedAhead[index];
-                    derivedAhead[index] =
-                            known == null && inFull ? scope.operation(subscription, record, record.value()) : known;
+                    derivedAhead[index] = known == null && inFull
+                            ? scope.operations().of(subscription, record, record.value())
+                            : known;
                     expected.add(requireNonNullElseGet(
                             derivedAhead[index],
                             () -> scope.keys().forecast(record, subscription.firstPosition(record))));

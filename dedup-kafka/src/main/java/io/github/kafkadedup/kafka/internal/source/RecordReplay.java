@@ -50,7 +50,7 @@ final class RecordReplay {
     }
 
     private Outcome<Object> deliver(Call call) {
-        Operation derived = call.scope().operation(subscription, call.record(), call.payload());
+        Operation derived = call.scope().operations().of(subscription, call.record(), call.payload());
         Engine engine = call.scope().engine();
         Work work = new Calls(subscription, List.of(call), List.of(derived));
         if (engine.action().name().equals(replay.parked().scope())) {

@@ -76,7 +76,8 @@ public final class RetryTracker {
 
     /** Deals with a record that failed inside the consumer's poll. Tells whether the consumer has moved past it. */
     public boolean retryOrPass(RecordDeserializationException unreadable, Consumer<?, ?> consumer) {
-        boolean parked = retryOrPark(subscription.firstScope().failedInPoll(subscription, unreadable), unreadable);
+        boolean parked =
+                retryOrPark(subscription.firstScope().operations().failedInPoll(subscription, unreadable), unreadable);
         consumer.seek(unreadable.topicPartition(), unreadable.offset() + (parked ? 1 : 0));
         return parked;
     }
@@ -94,7 +95,7 @@ public final class RetryTracker {
     private Failed recall(ConsumerRecord<?, ?> record) {
         return reachedListener(record)
                 ? requireNonNull(lastFailed.remove(Positions.partitionOf(record)))
-                : subscription.firstScope().failedOnItsWay(subscription, record);
+                : subscription.firstScope().operations().failedOnItsWay(subscription, record);
     }
 
     public int nextTry(TopicPartition partition, long offset) {
