@@ -5,42 +5,29 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.test.internal.FaultyDataSource;
 import java.nio.ByteBuffer;
-import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.function.ToLongFunction;
 import javax.sql.DataSource;
-import org.apache.kafka.clients.consumer.Consumer;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.producer.ProducerRecord;
-import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Assertions;
 import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.context.ApplicationContext;
 import org.springframework.format.datetime.standard.DurationFormatterUtils;
-import org.springframework.jdbc.BadSqlGrammarException;
-import org.springframework.jdbc.core.ConnectionCallback;
-import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.kafka.config.KafkaListenerEndpointRegistry;
 import org.springframework.kafka.core.ConsumerFactory;
-import org.springframework.kafka.listener.BatchMessageListener;
-import org.springframework.kafka.listener.MessageListener;
 import org.springframework.kafka.listener.MessageListenerContainer;
 import org.springframework.kafka.support.KafkaUtils;
 import org.springframework.util.Assert;
@@ -68,7 +55,7 @@ public final class ListenerDrill {
     private final ConsumerFactory<?, ?> consumers;
     private final List<FaultyDataSource> dataSources;
     private final Duration lockTtl;
-    private final String schema;
+    private final InboxCounts inbox;
     private final Map<String, ToLongFunction<String>> effects = new LinkedHashMap<>();
     private final Map<String, String> sends = new LinkedHashMap<>();
     private @Nullable Function<String, ProducerRecord<byte[], byte[]>> records;
@@ -106,7 +93,9 @@ public final class ListenerDrill {
                 .map(FaultyDataSource.class::cast)
                 .toList();
         Assert.state(!dataSources.isEmpty(), "Add @RealServers, or @Import(ListenerDrill.Faults.class), to the test");
-        schema = context.getEnvironment().getProperty("dedup.jdbc.schema", "").strip();
+        inbox = new InboxCounts(
+                dataSources,
+                context.getEnvironment().getProperty("dedup.jdbc.schema", "").strip());
         lockTtl = DurationFormatterUtils.detectAndParse(context.getEnvironment().getProperty("dedup.lock.ttl", "5s"));
     }
 
@@ -199,7 +188,7 @@ public final class ListenerDrill {
         String id = UUID.randomUUID().toString();
         ProducerRecord<byte[], byte[]> record = requireNonNull(records).apply(id);
         FaultyDataSource.Interceptor fault = faults.apply(record);
-        long casesBefore = openCases("1 = 1");
+        long casesBefore = inbox.openCases("1 = 1");
         Map<String, ToLongFunction<String>> counters = new LinkedHashMap<>(effects);
         sends.forEach((send, topic) -> {
             long before = messages(topics, topic);
@@ -212,7 +201,7 @@ public final class ListenerDrill {
             dataSources.forEach(FaultyDataSource::heal);
         }
         sendAndSettle(topics, record);
-        boolean parked = openCases("reason = 'UNKNOWN'") > 0 && openCases("1 = 1") > casesBefore;
+        boolean parked = inbox.openCases("reason = 'UNKNOWN'") > 0 && inbox.openCases("1 = 1") > casesBefore;
         List<String> findings = new ArrayList<>();
         counters.forEach((effect, counter) -> {
             long times = counter.applyAsLong(id);
@@ -237,37 +226,10 @@ public final class ListenerDrill {
         eventually(() -> {
             Assertions.assertEquals(
                     0, topics.lag(requireNonNull(container.getGroupId()), record.topic()), "records not committed");
-            Assertions.assertEquals(0, openCases("due_ms IS NOT NULL"), "cases that the worker has yet to settle");
-            Assertions.assertEquals(0, count("dedup_outbox"), "sends that the broker does not have yet");
+            Assertions.assertEquals(
+                    0, inbox.openCases("due_ms IS NOT NULL"), "cases that the worker has yet to settle");
+            Assertions.assertEquals(0, inbox.storedSends(), "sends that the broker does not have yet");
         });
-    }
-
-    private long openCases(String condition) {
-        return count("dedup_case WHERE closed_ms IS NULL AND " + condition);
-    }
-
-    private long count(String rows) {
-        List<RuntimeException> refusals = new ArrayList<>();
-        for (DataSource source : dataSources) {
-            try {
-                JdbcTemplate jdbc = new JdbcTemplate(source);
-                return requireNonNull(jdbc.queryForObject("SELECT COUNT(*) FROM " + inSchema(jdbc) + rows, Long.class));
-            } catch (BadSqlGrammarException notTheInbox) {
-                refusals.add(notTheInbox);
-            }
-        }
-        throw new IllegalStateException("No data source has the inbox", refusals.get(0));
-    }
-
-    private String inSchema(JdbcTemplate jdbc) {
-        return schema.isEmpty()
-                ? ""
-                : requireNonNull(jdbc.execute((ConnectionCallback<String>) connection -> {
-                    DatabaseMetaData database = connection.getMetaData();
-                    String quote = database.getIdentifierQuoteString();
-                    return quote + (database.storesUpperCaseIdentifiers() ? schema.toUpperCase(Locale.ROOT) : schema)
-                            + quote + ".";
-                }));
     }
 
     private static Fault crashAt(int target, boolean afterIt, boolean ofStep) {
@@ -299,43 +261,9 @@ public final class ListenerDrill {
     private Fault copyAt(int target, Duration wait, Topics topics, ProducerRecord<byte[], byte[]> record) {
         return (boundary, call) -> {
             if (boundary == target) {
-                CompletableFuture.runAsync(
-                                () -> deliverCopy(topics, record),
-                                CompletableFuture.delayedExecutor(
-                                        wait.toMillis(), TimeUnit.MILLISECONDS, task -> new Thread(task).start()))
-                        .join();
+                new RivalConsumer(container, consumers).deliverAfter(wait, topics, record);
             }
             return call.proceed();
         };
-    }
-
-    /** Hands the listener the record that it is working on, as a second consumer would after a rebalance. */
-    @SuppressWarnings("unchecked")
-    private void deliverCopy(Topics topics, ProducerRecord<byte[], byte[]> sent) {
-        ConsumerRecord<byte[], byte[]> raw = topics.read(sent.topic()).stream()
-                .filter(each -> Arrays.equals(each.value(), sent.value())
-                        && Arrays.equals(
-                                each.headers().toArray(), sent.headers().toArray()))
-                .findFirst()
-                .orElseThrow();
-        try (Consumer<Object, Object> rival =
-                (Consumer<Object, Object>) consumers.createConsumer("dedup-drill", "-drill")) {
-            TopicPartition partition = new TopicPartition(raw.topic(), raw.partition());
-            rival.assign(List.of(partition));
-            rival.seek(partition, raw.offset());
-            ConsumerRecord<Object, Object> copy =
-                    rival.poll(Duration.ofSeconds(30)).iterator().next();
-            Object listener = requireNonNull(container.getContainerProperties().getMessageListener());
-            try {
-                if (listener instanceof BatchMessageListener<?, ?> batches) {
-                    ((BatchMessageListener<Object, Object>) batches)
-                            .onMessage(new ArrayList<>(List.of(copy)), () -> {}, rival);
-                } else {
-                    ((MessageListener<Object, Object>) listener).onMessage(copy, () -> {}, rival);
-                }
-            } catch (RuntimeException deferred) {
-                // The right answer. The counts will show a wrong one.
-            }
-        }
     }
 }
