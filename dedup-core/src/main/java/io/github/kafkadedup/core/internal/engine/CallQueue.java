@@ -1,6 +1,7 @@
 package io.github.kafkadedup.core.internal.engine;
 
 import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.Verdict;
 import io.github.kafkadedup.core.spi.Work;
 import java.lang.reflect.Type;
 import java.time.Duration;
@@ -56,6 +57,17 @@ final class CallQueue {
             @Override
             public @Nullable Type resultType() {
                 return work.resultType();
+            }
+
+            // A doubt may be left from when the scope was EXTERNAL.
+            @Override
+            public boolean hasReconciler() {
+                return work.hasReconciler();
+            }
+
+            @Override
+            public @Nullable Verdict reconcile(int index) throws Throwable {
+                return work.reconcile(index);
             }
         };
     }
