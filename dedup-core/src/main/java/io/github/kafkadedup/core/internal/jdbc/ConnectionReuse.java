@@ -6,10 +6,9 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
-import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -22,16 +21,18 @@ import org.slf4j.LoggerFactory;
 @SuppressWarnings("ReferenceEquality")
 public final class ConnectionReuse {
     private static final Logger LOG = LoggerFactory.getLogger(ConnectionReuse.class);
-    private static final ThreadFactory THREADS = Threads.daemons("dedup-connections-");
-    private static final Executor AFTER_A_PERIOD = CompletableFuture.delayedExecutor(
-            50, TimeUnit.MILLISECONDS, task -> THREADS.newThread(task).start());
+    private static final long PERIOD_MILLIS = 50;
 
+    private final ScheduledThreadPoolExecutor timer =
+            new ScheduledThreadPoolExecutor(1, Threads.daemons("dedup-connections-"));
     private final HikariDataSource pool;
     // Each period has its own.
     private @Nullable Deque<Connection> waiting;
 
     ConnectionReuse(HikariDataSource pool) {
         this.pool = pool;
+        timer.setKeepAliveTime(10, TimeUnit.SECONDS);
+        timer.allowCoreThreadTimeOut(true);
     }
 
     /** One transaction's connection, with auto-commit off. */
@@ -47,7 +48,7 @@ public final class ConnectionReuse {
         /** Only a connection that is as the pool would hand it out, but for auto-commit, may be kept. */
         void end(boolean mayBeKept) {
             if (!(mayBeKept && poolHasRoom() && keep())) {
-                giveBack(connection);
+                giveBack(connection, null);
             }
         }
 
@@ -63,8 +64,8 @@ public final class ConnectionReuse {
         Connection kept;
         synchronized (this) {
             if (waiting == null) {
+                var unused = timer.schedule(this::giveAllBack, PERIOD_MILLIS, TimeUnit.MILLISECONDS);
                 waiting = new ArrayDeque<>();
-                AFTER_A_PERIOD.execute(this::giveAllBack);
             }
             period = waiting;
             kept = period.pollFirst();
@@ -78,7 +79,7 @@ public final class ConnectionReuse {
             connection.setAutoCommit(false);
             return connection;
         } catch (SQLException | RuntimeException e) {
-            giveBack(connection);
+            giveBack(connection, null);
             throw e;
         }
     }
@@ -95,12 +96,17 @@ public final class ConnectionReuse {
             all = waiting == null ? List.of() : List.copyOf(waiting);
             waiting = null;
         }
-        all.forEach(ConnectionReuse::giveBack);
+        // All have their time limit from now, so that a server which has gone silent does not hold them one after
+        // another.
+        var watched = new IdentityHashMap<Connection, StatementWatchdog.Watch>();
+        all.forEach(connection -> watched.put(connection, StatementWatchdog.watch(null, connection, 1, () -> {})));
+        watched.forEach(ConnectionReuse::giveBack);
     }
 
     /** The switch commits what a callback wrote after the commit, as it does under Spring. The pool would roll that back. */
-    private static void giveBack(Connection connection) {
-        try (connection) {
+    private static void giveBack(Connection connection, StatementWatchdog.@Nullable Watch watch) {
+        try (connection;
+                watch) {
             connection.setAutoCommit(true);
         } catch (SQLException | RuntimeException e) {
             LOG.debug("A connection could not be reset", e);

@@ -79,19 +79,9 @@ public final class LazyConnection implements AutoCloseable {
     private Connection fetch() throws SQLException {
         // The work may have made its call by now, so giving up would mean a doubt.
         permit.take(Long.MAX_VALUE);
-        return reuse == null ? fetchFromPool() : fetchFrom(reuse);
-    }
-
-    private Connection fetchFrom(ConnectionReuse source) throws SQLException {
-        if (loan == null) {
-            loan = source.borrow();
-        }
-        register(loan.connection);
-        return requireNonNull(watch).around(loan.connection);
-    }
-
-    private Connection fetchFromPool() throws SQLException {
-        Connection connection = database.dataSource().getConnection();
+        loan = reuse == null ? null : reuse.borrow();
+        Connection connection =
+                loan != null ? loan.connection : database.dataSource().getConnection();
         try {
             register(connection);
             if (first != null) {
