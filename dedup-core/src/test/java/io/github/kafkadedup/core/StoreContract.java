@@ -32,6 +32,6 @@ abstract class StoreContract {
     }
 
     boolean isMySql() {
-        return kind == DatabaseKind.MARIADB || kind == DatabaseKind.CONNECTOR_J;
+        return kind.isInnoDb();
     }
 }

@@ -11,12 +11,22 @@ public enum DatabaseKind {
     MARIADB("jdbc:mariadb://%s/%s?allowPublicKeyRetrieval=true"),
     /** The MariaDB server, or MySQL under Testcontainers, through MySQL's driver. */
     CONNECTOR_J("jdbc:mysql://%s/%s?sslMode=DISABLED&allowPublicKeyRetrieval=true"),
-    H2("jdbc:h2:mem:%2$s;DB_CLOSE_DELAY=-1");
+    H2("jdbc:h2:mem:%2$s;DB_CLOSE_DELAY=-1"),
+    /** An installed MySQL server, through its own driver. */
+    MYSQL("jdbc:mysql://%s/%s?sslMode=DISABLED&allowPublicKeyRetrieval=true"),
+    /** The same, with statements that the server prepares. */
+    MYSQL_PREPARED(
+            "jdbc:mysql://%s/%s?sslMode=DISABLED&allowPublicKeyRetrieval=true&useServerPrepStmts=true&cachePrepStmts=true");
 
     private final String url;
 
     DatabaseKind(String url) {
         this.url = url;
+    }
+
+    /** Tells whether it is MySQL or MariaDB. */
+    public boolean isInnoDb() {
+        return this != POSTGRESQL && this != H2;
     }
 
     /** Creates an empty database on the shared server. */

@@ -31,6 +31,6 @@ import org.springframework.test.context.ContextCustomizerFactories;
 @Target(ElementType.TYPE)
 @ContextCustomizerFactories(ServersCustomizer.Factory.class)
 public @interface RealServers {
-    /** The database. MariaDB has to be installed; PostgreSQL comes with this module. */
+    /** The database. MariaDB and MySQL have to be installed; PostgreSQL comes with this module. */
     DatabaseKind database() default DatabaseKind.POSTGRESQL;
 }

@@ -4,6 +4,7 @@ import io.github.kafkadedup.test.internal.Containers;
 import io.github.kafkadedup.test.internal.Durability;
 import io.github.kafkadedup.test.internal.KafkaBroker;
 import io.github.kafkadedup.test.internal.MariaDbServer;
+import io.github.kafkadedup.test.internal.MySqlServer;
 import io.github.kafkadedup.test.internal.PostgresServer;
 import io.github.kafkadedup.test.internal.Programs;
 import io.github.kafkadedup.test.internal.RedisServer;
@@ -27,6 +28,9 @@ public final class Servers {
     private static final Supplier<SqlAccess> MARIADB =
             SingletonSupplier.of(() -> startDatabase(SHARED.get(), DatabaseKind.MARIADB));
 
+    private static final Supplier<SqlAccess> MYSQL =
+            SingletonSupplier.of(() -> startDatabase(SHARED.get(), DatabaseKind.MYSQL));
+
     private Servers() {}
 
     /** Returns the broker's bootstrap address. It creates no topic unasked. */
@@ -43,6 +47,7 @@ public final class Servers {
         return switch (kind) {
             case POSTGRESQL -> POSTGRESQL.get();
             case MARIADB, CONNECTOR_J -> MARIADB.get();
+            case MYSQL, MYSQL_PREPARED -> MYSQL.get();
             case H2 -> startDatabase(SHARED.get(), kind);
         };
     }
@@ -65,6 +70,10 @@ public final class Servers {
                         ? Containers.postgresql()
                         : owner.own(PostgresServer.start(Durability.NONE)).access();
             case MARIADB, CONNECTOR_J -> CONTAINERS ? Containers.mysql() : startMariaDb(owner);
+            case MYSQL, MYSQL_PREPARED ->
+                CONTAINERS
+                        ? Containers.mysql()
+                        : owner.own(MySqlServer.start(Durability.NONE)).access();
             case H2 -> new SqlAccess(new InetSocketAddress(Loopback.HOST, 0), "sa", "");
         };
     }

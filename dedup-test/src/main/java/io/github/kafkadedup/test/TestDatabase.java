@@ -77,9 +77,9 @@ public final class TestDatabase implements AutoCloseable {
     /** Creates a table with a counting {@code seq} column in front of the given ones. */
     public void createTable(String table, String columns) {
         String sequence = kind == DatabaseKind.POSTGRESQL ? "BIGSERIAL" : "BIGINT AUTO_INCREMENT";
-        boolean mysql = kind == DatabaseKind.MARIADB || kind == DatabaseKind.CONNECTOR_J;
+
         jdbc.execute("CREATE TABLE %s (seq %s PRIMARY KEY, %s)%s"
-                .formatted(table, sequence, columns, mysql ? " CHARACTER SET utf8mb4" : ""));
+                .formatted(table, sequence, columns, kind.isInnoDb() ? " CHARACTER SET utf8mb4" : ""));
     }
 
     @Override

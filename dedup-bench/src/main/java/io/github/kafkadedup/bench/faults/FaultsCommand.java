@@ -13,7 +13,7 @@ import picocli.CommandLine.Option;
         name = "faults",
         description = "Runs three consumer processes through a schedule of faults, and counts what went wrong.")
 public final class FaultsCommand implements Callable<Integer> {
-    @Option(names = "--database", description = "postgresql or mariadb.")
+    @Option(names = "--database", description = "postgresql, mariadb, mysql or mysql_prepared.")
     private DatabaseKind kind = DatabaseKind.POSTGRESQL;
 
     @Option(

@@ -9,7 +9,7 @@ import java.util.List;
 import org.springframework.util.Assert;
 
 /** The installed {@code mariadbd}, on a data folder of its own. */
-public final class MariaDbServer implements AutoCloseable {
+public final class MariaDbServer implements DatabaseServer {
     private final Workspace workspace = new Workspace("mariadb");
     private final InetSocketAddress address = Loopback.freeAddress();
     private final ServerProcess process;
@@ -51,14 +51,17 @@ public final class MariaDbServer implements AutoCloseable {
         return command;
     }
 
+    @Override
     public SqlAccess access() {
         return new SqlAccess(address, "root", "");
     }
 
+    @Override
     public void crash() {
         process.kill();
     }
 
+    @Override
     public void restart() {
         process.restart();
         process.awaitListening(address);

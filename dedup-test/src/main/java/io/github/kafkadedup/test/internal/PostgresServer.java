@@ -13,7 +13,7 @@ import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
 
 /** PostgreSQL from binaries that come as a Maven dependency. */
-public final class PostgresServer implements AutoCloseable {
+public final class PostgresServer implements DatabaseServer {
     private final Workspace workspace = new Workspace("postgres");
     private final InetSocketAddress address = Loopback.freeAddress();
     private final Durability durability;
@@ -29,11 +29,12 @@ public final class PostgresServer implements AutoCloseable {
         return server;
     }
 
+    @Override
     public SqlAccess access() {
         return new SqlAccess(address, "postgres", "postgres");
     }
 
-    /** Ends every server process at once, so that the next start must recover from the log. */
+    @Override
     public void crash() throws IOException {
         Path pidFile = workspace.resolve("data/postmaster.pid");
         if (Files.exists(pidFile)) {
@@ -46,6 +47,7 @@ public final class PostgresServer implements AutoCloseable {
         }
     }
 
+    @Override
     public void restart() {
         String fsync = durability == Durability.FSYNC ? "on" : "off";
         try {
