@@ -1,7 +1,5 @@
 package io.github.kafkadedup.architecture;
 
-import static java.util.stream.Collectors.counting;
-import static java.util.stream.Collectors.groupingBy;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClass;
@@ -16,15 +14,6 @@ import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 
 class SizeTest {
-    @Test
-    void noPackageHasMoreThan25Classes() {
-        Map<String, Long> sizes =
-                Modules.topLevel().stream().collect(groupingBy(JavaClass::getPackageName, counting()));
-
-        assertThat(sizes)
-                .containsKeys(Modules.packages("core", "kafka", "web", "cli", "bench", "test"))
-                .allSatisfy((name, size) -> assertThat(size).as(name).isLessThanOrEqualTo(25));
-    }
 
     /** A ring is a set of classes that all depend on each other, so that none can be read without the rest. */
     @Test

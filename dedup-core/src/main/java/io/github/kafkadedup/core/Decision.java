@@ -32,7 +32,9 @@ public enum Decision {
         NO_BYTES("the record's bytes are gone"),
         MAY_HAVE_HAPPENED("an effect of its key has happened or may have, so its record cannot be corrected"),
         NEEDS_RESULT("the work goes on with the step's result, so that has to be given"),
-        TAKES_NO_RESULT("only a doubtful step that returns something takes a result");
+        TAKES_NO_RESULT("only a doubtful step that returns something takes a result"),
+        HAS_COMMITTED(
+                "the work itself has committed and cannot run again, so make up for the rest by hand and resolve it as succeeded");
 
         private final String explanation;
 

@@ -26,7 +26,7 @@ public final class DedupSettings {
 
     private final Lock lock = new Lock();
 
-    private final Retry retry = new Retry(5, Duration.ofSeconds(1), Duration.ofHours(24));
+    private final Retry retry = Retry.usual();
 
     private final Web web = new Web();
 
@@ -124,7 +124,7 @@ public final class DedupSettings {
         /** Name of the transaction manager bean for that data source, where there are several. */
         private @Nullable String transactionManager;
 
-        /** Declares that all routes of a routing data source that write reach the same primary database. */
+        /** Declares that all writing routes of a routing data source, or all of Hibernate's tenants, reach the same primary database. */
         private boolean singlePrimary;
 
         public @Nullable String getSchema() {
@@ -236,10 +236,15 @@ public final class DedupSettings {
 
         private @Nullable Duration retryFor;
 
-        Retry(@Nullable Integer tries, @Nullable Duration backOff, @Nullable Duration retryFor) {
-            this.tries = tries;
-            this.backOff = backOff;
-            this.retryFor = retryFor;
+        // Spring's processor would take a constructor's parameters for the settings' names.
+        private Retry() {}
+
+        private static Retry usual() {
+            Retry retry = new Retry();
+            retry.tries = 5;
+            retry.backOff = Duration.ofSeconds(1);
+            retry.retryFor = Duration.ofHours(24);
+            return retry;
         }
 
         public @Nullable Integer getTries() {
@@ -332,6 +337,9 @@ public final class DedupSettings {
         /** Whether published cases carry the record's own key, value and headers. */
         private boolean publishPayload = true;
 
+        /** Whether published cases carry their exception's message, which may quote what the listener has decrypted. */
+        private boolean publishErrorMessage;
+
         /** Whether the same content from another topic is a duplicate instead of a conflict. */
         private boolean acrossTopics;
 
@@ -353,7 +361,7 @@ public final class DedupSettings {
         /** How many records run at once in one instance. It takes the place of what the listener declares. */
         private @Nullable Integer parallelism;
 
-        private final Retry retry = new Retry(null, null, null);
+        private final Retry retry = new Retry();
 
         public @Nullable Integer getParallelism() {
             return parallelism;
@@ -429,6 +437,14 @@ public final class DedupSettings {
 
         public void setPublishPayload(boolean publishPayload) {
             this.publishPayload = publishPayload;
+        }
+
+        public boolean isPublishErrorMessage() {
+            return publishErrorMessage;
+        }
+
+        public void setPublishErrorMessage(boolean publishErrorMessage) {
+            this.publishErrorMessage = publishErrorMessage;
         }
 
         public boolean isAcrossTopics() {

@@ -29,6 +29,7 @@ public final class Deduplicator extends EngineRegistry.Owner implements AutoClos
         private List<PlatformTransactionManager> transactionManagers = List.of();
         private @Nullable RedisClient redis;
         private @Nullable String application;
+        private @Nullable Object jsonMapper;
 
         private Builder(DataSource dataSource) {
             this.dataSource = dataSource;
@@ -52,6 +53,12 @@ public final class Deduplicator extends EngineRegistry.Owner implements AutoClos
             return this;
         }
 
+        /** Sets the application's own {@code ObjectMapper}, of Jackson 2 or 3. It stores the results that the library's cannot. */
+        public Builder jsonMapper(@Nullable Object mapper) {
+            jsonMapper = mapper;
+            return this;
+        }
+
         /** Puts a lock in front of the claim. It is closed with the deduplicator. */
         public Builder lock(RedisLock lock) {
             redis = lock.client;
@@ -65,7 +72,8 @@ public final class Deduplicator extends EngineRegistry.Owner implements AutoClos
          * @throws InboxException if the database cannot be reached
          */
         public Deduplicator build() {
-            return new Deduplicator(new Engines(dataSource, settings, application, transactionManagers, redis));
+            return new Deduplicator(
+                    new Engines(dataSource, settings, application, transactionManagers, redis, jsonMapper));
         }
     }
 

@@ -295,13 +295,20 @@ public final class Operator {
         });
     }
 
-    /** Deletes what is older than the scope's retention, as the application does by itself. */
+    /**
+     * Deletes what is older than the scope's retention, as the application does by itself. Under {@code auto} only the broker can
+     * tell which records may still come. So their keys are left to the application, whose next purge this brings forward.
+     */
     public Purged purge(String scope, Consumer<Purged> progress) {
         Duration retention = scope(scope).retention();
         if (retention == null) {
             return new Purged(0, 0);
         }
-        Purge purge = new Purge(store, scope, retention, position -> false);
+        boolean asksBroker = !store.tables().scopes().hasFixedRetention(scope);
+        if (asksBroker) {
+            store.tables().scopes().nextPurgeIn(scope, Duration.ZERO);
+        }
+        Purge purge = new Purge(store, scope, retention, position -> asksBroker);
         while (purge.step()) {
             progress.accept(new Purged(purge.rows(), purge.cases()));
         }

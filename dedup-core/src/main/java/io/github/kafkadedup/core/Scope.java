@@ -103,6 +103,7 @@ public final class Scope implements AutoCloseable {
          * @return never {@link Outcome.Failed}, because what the work throws is recorded and then thrown on
          */
         public <T> Outcome<T> run(Class<T> resultType, Callable<T> work) throws Exception {
+            engines.requireStorable(resultType);
             return deliver(resultType, work);
         }
 

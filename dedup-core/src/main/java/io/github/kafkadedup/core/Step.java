@@ -25,7 +25,7 @@ import org.springframework.core.ParameterizedTypeReference;
  * <p>An exception leaves the step in doubt unless {@link #retryOn} or {@link #repeatable} says otherwise, and the work
  * then cannot succeed even if it catches the exception. So return a refusal, such as a declined card, as a result.
  *
- * <p>Write rows outside steps. They roll back with the work, and a finished step would not write them again.
+ * <p>Write rows outside steps. They roll back with the work, and a later run that finds a step's rows gone waits for a person.
  */
 public final class Step {
     private final StepSpec spec;
@@ -81,7 +81,11 @@ public final class Step {
         return new Step(new StepSpec(spec.name(), spec.retryOn(), spec.reconciler(), true));
     }
 
-    /** Runs the step, or returns its stored result. That is stored as JSON of up to 4 MB. */
+    /**
+     * Runs the step, or returns its stored result, of the same class and with the same fields. That is stored as JSON of up to 4 MB.
+     *
+     * @throws IllegalArgumentException before the call, for a type that cannot be stored, such as a JPA entity
+     */
     public <T extends @Nullable Object, X extends Exception> T call(Class<T> type, Call<T, X> effect) throws X {
         return perform(type, effect);
     }

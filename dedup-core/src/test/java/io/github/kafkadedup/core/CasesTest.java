@@ -363,7 +363,7 @@ class CasesTest extends StoreContract {
         rig.silenceOwners();
         Records records = new Records(rig, EXTERNAL, false);
         String position = records.append("A");
-        InboxTable.Terms abandoned = new InboxTable.Terms(Rig.SCOPE, InboxTransition.CLAIM, true, 1L, false);
+        InboxTable.Terms abandoned = new InboxTable.Terms(Rig.SCOPE, InboxTransition.CLAIM, 1L, false);
         new Store(new Database(rig.dataSource)).inTransaction(tables -> {
             tables.inbox().insert(List.of(records.operation(position)), abandoned);
             records.topic.clear();

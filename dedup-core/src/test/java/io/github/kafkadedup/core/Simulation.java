@@ -13,7 +13,6 @@ import io.github.kafkadedup.core.internal.engine.DeliveryGate;
 import io.github.kafkadedup.core.internal.engine.ScopeContext;
 import io.github.kafkadedup.core.internal.engine.ScopeEngine;
 import io.github.kafkadedup.core.internal.engine.ScopeStats;
-import io.github.kafkadedup.core.internal.jdbc.ConnectionShare;
 import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.Dialects;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
@@ -25,10 +24,13 @@ import io.github.kafkadedup.core.internal.recovery.CrashMarks;
 import io.github.kafkadedup.core.internal.recovery.OutageTracker;
 import io.github.kafkadedup.core.internal.recovery.Rollbacks;
 import io.github.kafkadedup.core.internal.recovery.UnreadableHere;
+import io.github.kafkadedup.core.internal.results.Results;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.steps.FinishedJournals;
 import io.github.kafkadedup.core.internal.store.Store;
-import io.github.kafkadedup.core.internal.store.WorkTransaction;
+import io.github.kafkadedup.core.internal.transaction.AfterCommitHooks;
+import io.github.kafkadedup.core.internal.transaction.ConnectionBudget;
+import io.github.kafkadedup.core.internal.transaction.WorkTransaction;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.Message;
@@ -87,6 +89,7 @@ final class Simulation implements AutoCloseable {
     private RetryPolicy retry;
     private int refusals;
     private boolean ordered;
+    private boolean claimsLast;
 
     private long lastClaim;
 
@@ -115,7 +118,15 @@ final class Simulation implements AutoCloseable {
 
     /** Returns the steps that were taken. */
     List<String> run(long seed) throws Exception {
-        Stream.of("dedup_inbox", "dedup_case", "dedup_case_event", "dedup_run", "dedup_step", "dedup_outbox", "ledger")
+        Stream.of(
+                        "dedup_inbox",
+                        "dedup_case",
+                        "dedup_case_event",
+                        "dedup_run",
+                        "dedup_step",
+                        "dedup_outbox",
+                        "dedup_sending",
+                        "ledger")
                 .forEach(table -> inspector.update("DELETE FROM " + table));
         schedule = new Schedule(seed);
         effects = List.of(EXTERNAL, STEPS, EXTERNAL, TRANSACTIONAL, STEPS, EXTERNAL, STEPS)
@@ -125,6 +136,7 @@ final class Simulation implements AutoCloseable {
                 2, Duration.ZERO, Duration.ofMinutes(List.of(0, 1, 10_000).get((int) (seed % 3))));
         // In one schedule of five the gateway begins by refusing records of different Kafka keys, which is an outage.
         ordered = seed % 5 != 4;
+        claimsLast = seed % 2 == 0;
         refusals = ordered ? 0 : 7;
         charges.clear();
         broker.clear();
@@ -234,7 +246,7 @@ final class Simulation implements AutoCloseable {
                     }
                 });
         private final JdbcTemplate jdbc = new JdbcTemplate(dataSource);
-        private final Store store = new Store(new Database(dataSource));
+        private final Store store = new Store(new Database(dataSource), () -> 1_000_000 * schedule.now);
         private ScopeEngine engine;
         private CaseWaker waker;
         private Records records;
@@ -255,9 +267,7 @@ final class Simulation implements AutoCloseable {
                     timed.replace(
                                     "WHERE key_hash = ? ORDER BY step_no",
                                     "WHERE key_hash = ? AND state <> 'STARTED' ORDER BY step_no")
-                            .replace(
-                                    "INSERT INTO dedup_step (key_hash, attempt",
-                                    "MERGE INTO dedup_step (key_hash, attempt");
+                            .replaceFirst("INSERT( INTO \\S*dedup_step \\(key_hash, attempt)", "MERGE$1");
                 default -> timed;
             };
         }
@@ -314,10 +324,15 @@ final class Simulation implements AutoCloseable {
                                             new JdbcTransactionManager(dataSource),
                                             TransactionDefinition.withDefaults(),
                                             effects != TRANSACTIONAL,
-                                            new ConnectionShare(store.database().pool())),
+                                            new ConnectionBudget(
+                                                    store.database().pool())
+                                            .new Account(),
+                                            new AfterCommitHooks()),
                                     new Outbox(store, "simulated", task -> {}),
                                     Rig.SCOPE,
                                     true),
+                            claimsLast,
+                            new Results(null),
                             new Locks(null, LEASE, false),
                             new DeliveryGate().new OfScope(Rig.SCOPE),
                             LEASE,
@@ -415,7 +430,7 @@ final class Simulation implements AutoCloseable {
 
         /** All sends have one order, so it stops at the first that is lost. */
         @Override
-        public List<Receipt> publish(List<Ordered> messages) {
+        public List<Receipt> publish(List<Ordered> messages, Progress progress) {
             List<Receipt> receipts = new ArrayList<>(Collections.nCopies(messages.size(), Receipt.LEFT_OUT));
             try {
                 for (int i = 0; i < messages.size() && !schedule.oneIn(6); i++) {
@@ -435,7 +450,8 @@ final class Simulation implements AutoCloseable {
         private void relay() {
             if (!storedOrders().isEmpty() && !schedule.oneIn(2)) {
                 String relay = inspector.queryForObject("SELECT MIN(relay) FROM dedup_outbox", String.class);
-                new RelayRound(store.tables(), relay, this).run(storedOrders(), schedule.oneIn(2) ? 1 : 10);
+                new RelayRound(store.tables(), relay, this, topics -> {})
+                        .run(storedOrders(), schedule.oneIn(2) ? 1 : 10);
             }
         }
 

@@ -98,7 +98,7 @@ class StepsTest extends StoreContract {
                 .inbox()
                 .insert(
                         List.of(records.operation(position)),
-                        new InboxTable.Terms(Rig.SCOPE, InboxTransition.CLAIM, true, -1L, stepped));
+                        new InboxTable.Terms(Rig.SCOPE, InboxTransition.CLAIM, -1L, stepped));
         return position;
     }
 

@@ -23,7 +23,7 @@ public final class CompensationHeaders {
     /** The step that is in doubt. Only the records of such cases have this header. */
     public static final String STEP = "dedup-step";
 
-    /** The recorded error. With {@code publish-payload: false} it ends before the exception's message. */
+    /** The recorded error, which ends before the exception's message unless the scope has {@code publish-error-message}. */
     public static final String ERROR = "dedup-error";
 
     /**

@@ -4,6 +4,8 @@ import static io.github.kafkadedup.test.Conditions.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.zaxxer.hikari.HikariConfig;
+import com.zaxxer.hikari.HikariDataSource;
 import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.CaseFilter;
 import io.github.kafkadedup.core.Decision;
@@ -12,6 +14,7 @@ import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.boot.DedupAutoConfiguration;
 import io.github.kafkadedup.test.DatabaseKind;
+import io.github.kafkadedup.test.Loopback;
 import io.github.kafkadedup.test.Servers;
 import io.github.kafkadedup.test.TestDatabase;
 import io.github.kafkadedup.test.Topics;
@@ -23,7 +26,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -36,10 +41,13 @@ import org.springframework.boot.jdbc.autoconfigure.JdbcTemplateAutoConfiguration
 import org.springframework.boot.kafka.autoconfigure.KafkaAutoConfiguration;
 import org.springframework.boot.transaction.autoconfigure.TransactionAutoConfiguration;
 import org.springframework.context.annotation.AnnotationConfigApplicationContext;
+import org.springframework.context.annotation.Bean;
 import org.springframework.context.support.PropertySourcesPlaceholderConfigurer;
 import org.springframework.core.env.MapPropertySource;
+import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.kafka.core.KafkaTemplate;
+import org.springframework.util.ObjectUtils;
 import org.springframework.util.function.SingletonSupplier;
 
 /** A Boot application under test, with a database, a topic, a group and a scope of its own, the last three of one name. */
@@ -53,6 +61,7 @@ final class App implements AutoCloseable {
     final Script script = new Script();
     FaultyDataSource dataSource;
     AnnotationConfigApplicationContext context;
+    private DataSource plainPool;
 
     @ImportAutoConfiguration({
         AopAutoConfiguration.class,
@@ -97,6 +106,25 @@ final class App implements AutoCloseable {
         return this;
     }
 
+    /** Runs what users run: default settings, Redis, and the pool itself, with {@link #dataSource} between that and the driver. */
+    App asInProduction() {
+        return asInProduction(pool -> {}, UnaryOperator.identity());
+    }
+
+    App asInProduction(Consumer<HikariConfig> settings, UnaryOperator<DataSource> wrapper) {
+        HikariDataSource pool = db.pool(settings);
+        dataSource = FaultyDataSource.below(pool);
+        plainPool = wrapper.apply(pool);
+        return withDefaults();
+    }
+
+    static class WithRedis {
+        @Bean
+        LettuceConnectionFactory redis() {
+            return new LettuceConnectionFactory(Loopback.HOST, Servers.redis().getPort());
+        }
+    }
+
     App with(String property, Object value) {
         properties.put(property, value);
         return this;
@@ -111,7 +139,9 @@ final class App implements AutoCloseable {
         if (!topics.exists(name)) {
             partitions(1);
         }
-        context = start(properties, dataSource, script, beans);
+        context = plainPool == null
+                ? start(properties, dataSource, script, beans)
+                : start(properties, plainPool, script, ObjectUtils.addObjectToArray(beans, WithRedis.class));
         return this;
     }
 
@@ -162,9 +192,11 @@ final class App implements AutoCloseable {
         start(beans);
     }
 
-    /** Sends a record whose message id is its value. */
+    /** Sends records whose Kafka key and message id are their value. */
     App send(String... values) {
-        return sendWithKey(null, values);
+        return send(Stream.of(values)
+                .map(value -> record(value, value, "messageId", value))
+                .toList());
     }
 
     App sendWithKey(String key, String... values) {

@@ -13,9 +13,7 @@ import io.github.kafkadedup.core.Scope;
 import io.github.kafkadedup.core.metrics.HealthReport;
 import io.github.kafkadedup.test.DatabaseKind;
 import io.github.kafkadedup.test.Servers;
-import java.sql.Connection;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.time.Duration;
 import java.util.Deque;
 import java.util.List;
@@ -145,15 +143,17 @@ class OutboxTest {
     }
 
     @Test
-    void commitsThatGoRoundThreeInstancesArriveInTheirOrder() throws Exception {
+    void commitsThatGoRoundThreeInstancesArriveInTheirOrderAndOnceAndOnce() throws Exception {
         List<Instance> instances = List.of(instance(), instance(), instance());
         List<String> all = IntStream.range(0, 300).mapToObj(String::valueOf).toList();
 
         for (int i = 0; i < all.size(); i++) {
             instances.get(i % 3).commit(out, "k", all.get(i));
         }
+        app.awaitEmptyOutbox();
+        instances.forEach(instance -> instance.deduplicator.pause());
 
-        assertThat(delivered(out)).isEqualTo(all);
+        assertThat(App.values(app.topics.read(out))).isEqualTo(all);
     }
 
     @Test
@@ -328,28 +328,55 @@ class OutboxTest {
         assertThat(delivered(out).equals(List.of(values))).isTrue();
     }
 
+    /** An exclusive lock is replayed on a standby, where it waits for a backup that reads the table. */
     @Test
-    void theTableStaysSmallBesideALongTransaction() throws Exception {
+    void manySendsTakeNoExclusiveLockAndNeitherDoesTheVacuumBehindThem() throws Exception {
         Assumptions.assumeTrue(app.db.kind() == DatabaseKind.POSTGRESQL, "InnoDB keeps old rows in its undo log");
         Instance instance = instance();
         String value = "x".repeat(1500);
-        try (Connection old = app.dataSource.getConnection();
-                Statement statement = old.createStatement()) {
-            old.setAutoCommit(false);
-            statement.execute("INSERT INTO ledger (entry) VALUES ('keeps every deleted row')");
-
-            for (int i = 0; i < 40; i++) {
-                instance.commit(IntStream.range(0, 1000)
-                        .mapToObj(key -> new ProducerRecord<>(out, "" + key, value))
-                        .toList());
-                app.awaitEmptyOutbox();
-            }
-
-            assertThat(app.db.number("SELECT pg_total_relation_size('dedup_outbox')"))
-                    .as("bytes, of 70 MB written")
-                    .isLessThan(45 << 20);
-            assertThat(app.topics.endOffsets(out).values()).singleElement().matches(end -> end >= 40_000);
-            old.rollback();
+        long file = app.db.number("SELECT CAST(pg_relation_filenode('dedup_outbox') AS BIGINT)");
+        for (int i = 0; i < 20; i++) {
+            instance.commit(IntStream.range(0, 1000)
+                    .mapToObj(key -> new ProducerRecord<>(out, "" + key, value))
+                    .toList());
+            app.awaitEmptyOutbox();
         }
+        long size = app.db.number("SELECT pg_relation_size('dedup_outbox')");
+        app.db.jdbc().execute("VACUUM dedup_outbox");
+
+        assertThat(app.db.number("SELECT CAST(pg_relation_filenode('dedup_outbox') AS BIGINT)"))
+                .as("the table's file")
+                .isEqualTo(file);
+        assertThat(app.db.number("SELECT pg_relation_size('dedup_outbox')")).isEqualTo(size);
+        assertThat(app.topics.endOffsets(out).values()).containsExactly(20_000L);
+    }
+
+    /** The first relay has read send 1, and is held up until the second instance has committed 2 and has had time to deliver it. */
+    @Test
+    void aRelayThatIsSlowDoesNotLeaveAnOlderValueLast() throws Exception {
+        Instance second = instance();
+        second.commit(out, "warm", "up");
+        app.awaitEmptyOutbox();
+        CountDownLatch hasRead = new CountDownLatch(1);
+        CompletableFuture<Object> mayGoOn = new CompletableFuture<>();
+        app.dataSource.intercept(call -> {
+            Object answer = call.proceed();
+            if (call.sql().contains("FROM dedup_outbox WHERE order_hash")) {
+                hasRead.countDown();
+                mayGoOn.join();
+            }
+            return answer;
+        });
+        Instance first = new Instance(app.dataSource, "shop", "events");
+        first.commit(out, "k", "1");
+        hasRead.await();
+
+        second.commit(List.of(new ProducerRecord<>(out, "k", "2"), new ProducerRecord<>(out, "other", "behind")));
+        eventually(() -> assertThat(App.values(app.topics.read(out))).contains("behind"));
+        mayGoOn.complete(true);
+        first.deduplicator.pause();
+        app.awaitEmptyOutbox();
+
+        assertThat(App.values(app.topics.read(out))).containsExactly("up", "behind", "1", "2");
     }
 }

@@ -7,9 +7,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Names the points of one delivery at which a crash matters: the library's writes, and their commits. */
 final class Boundaries {
+    static final String COMMIT = "the commit";
+    static final String END_OF = "the end of ";
+
     private final List<String> names = new CopyOnWriteArrayList<>();
     private String step = "";
     private boolean ending;
+    private boolean hasHooks;
 
     /** Returns the call's number among the boundaries, or -1 if it is none. */
     synchronized int count(FaultyDataSource.Call call) {
@@ -25,25 +29,26 @@ final class Boundaries {
         boolean writesInbox = sql.matches("(?s)(INSERT INTO|UPDATE) dedup_inbox.*");
         // The record of success is no boundary, since quick work sends it with the commit.
         ending |= writesInbox && !names.isEmpty();
+        hasHooks |= sql.startsWith("INSERT INTO dedup_hooks");
         if (call.isCommit()) {
             String last = names.isEmpty() ? null : names.get(names.size() - 1);
             if (ending || writesInbox) {
                 ending = false;
-                return "the commit";
+                return COMMIT;
             }
             return last == null || last.startsWith("the commit")
                     ? null
-                    : isOfStep(last) ? "the commit of " + last : "the commit";
+                    : isOfStep(last) ? "the commit of " + last : COMMIT;
         }
         if (sql.startsWith("INSERT INTO dedup_step")) {
             step = "step '" + call.parameter(2) + "'";
             return "the start of " + step;
         }
         if (sql.startsWith("UPDATE dedup_step")) {
-            return "the end of " + step;
+            return END_OF + step;
         }
         if (sql.startsWith("INSERT INTO dedup_outbox")) {
-            return "the storing of its sends";
+            return hasHooks ? "the storing of its hook's send" : "the storing of its sends";
         }
         return writesInbox && names.isEmpty() ? "the claim" : null;
     }

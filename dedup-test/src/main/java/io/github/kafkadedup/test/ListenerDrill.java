@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.test.internal.FaultyDataSource;
 import java.nio.ByteBuffer;
-import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -14,8 +13,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.UUID;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.ConcurrentSkipListSet;
 import java.util.function.Function;
 import java.util.function.ToLongFunction;
 import javax.sql.DataSource;
@@ -34,8 +34,9 @@ import org.springframework.util.Assert;
 import org.springframework.util.StringUtils;
 
 /**
- * Puts a running listener through a redelivery, a concurrent copy, work that outlasts the lock, and a crash at each
- * boundary, those of each step and send among them. It names the trials that repeated or lost an effect.
+ * Puts a running listener through a redelivery, a concurrent copy, work that outlasts the lock, a failure behind each step,
+ * and a crash at each boundary, those of each step, send and hook among them. It names the trials that repeated or lost an effect, or
+ * that needed a person although nothing was in doubt, and the results that a later run would not get as the first got them.
  *
  * <pre>{@code
  * @SpringBootTest
@@ -55,7 +56,7 @@ public final class ListenerDrill {
     private final ConsumerFactory<?, ?> consumers;
     private final List<FaultyDataSource> dataSources;
     private final Duration lockTtl;
-    private final InboxCounts inbox;
+    private final DrilledInbox inbox;
     private final Map<String, ToLongFunction<String>> effects = new LinkedHashMap<>();
     private final Map<String, String> sends = new LinkedHashMap<>();
     private @Nullable Function<String, ProducerRecord<byte[], byte[]>> records;
@@ -73,12 +74,6 @@ public final class ListenerDrill {
         }
     }
 
-    /** What happens at a statement or commit of the listener's. One that is no boundary has the number -1. */
-    private interface Fault {
-        @Nullable
-        Object at(int boundary, FaultyDataSource.Call call) throws SQLException;
-    }
-
     private ListenerDrill(ApplicationContext context, String listenerId) {
         KafkaListenerEndpointRegistry registry = context.getBean(KafkaListenerEndpointRegistry.class);
         MessageListenerContainer found = registry.getListenerContainer(listenerId);
@@ -93,7 +88,7 @@ public final class ListenerDrill {
                 .map(FaultyDataSource.class::cast)
                 .toList();
         Assert.state(!dataSources.isEmpty(), "Add @RealServers, or @Import(ListenerDrill.Faults.class), to the test");
-        inbox = new InboxCounts(
+        inbox = new DrilledInbox(
                 dataSources,
                 context.getEnvironment().getProperty("dedup.jdbc.schema", "").strip());
         lockTtl = DurationFormatterUtils.detectAndParse(context.getEnvironment().getProperty("dedup.lock.ttl", "5s"));
@@ -133,37 +128,47 @@ public final class ListenerDrill {
                         ? StringUtils.collectionToCommaDelimitedString(list)
                         : servers.toString())) {
             Boundaries seen = new Boundaries();
+            Set<String> flaws = new ConcurrentSkipListSet<>();
             findings.addAll(
-                    trial(topics, "a redelivery", record -> onListener(seen, (boundary, call) -> call.proceed())));
+                    trial(topics, "a redelivery", false, record -> onListener(seen, DrillFaults.noteFlaws(flaws))));
+            findings.addAll(flaws);
             List<String> boundaries = seen.names();
-            int last = boundaries.size() - 1;
+            int last = boundaries.lastIndexOf(Boundaries.COMMIT);
             findings.addAll(trial(
                     topics, "a concurrent copy", record -> onListener(copyAt(last, Duration.ZERO, topics, record))));
             findings.addAll(trial(
                     topics,
                     "work that outlasts the lock",
                     record -> onListener(copyAt(last, lockTtl, topics, record))));
-            for (int i = 0; i <= last; i++) {
+            for (int i = 0; i < boundaries.size(); i++) {
                 int boundary = i;
+                if (boundaries.get(i).startsWith(Boundaries.END_OF)) {
+                    String step = boundaries.get(i).substring(Boundaries.END_OF.length());
+                    findings.addAll(trial(
+                            topics,
+                            "a failure behind " + step,
+                            false,
+                            record -> onListener(DrillFaults.failBehind(boundary))));
+                }
                 boolean ofStep = Boundaries.isOfStep(boundaries.get(i));
                 findings.addAll(trial(
                         topics,
                         "a crash before " + boundaries.get(i),
-                        record -> onListener(crashAt(boundary, false, ofStep))));
+                        record -> onListener(DrillFaults.crashAt(boundary, false, ofStep))));
                 findings.addAll(trial(
                         topics,
                         "a crash after " + boundaries.get(i),
-                        record -> onListener(crashAt(boundary, true, ofStep))));
+                        record -> onListener(DrillFaults.crashAt(boundary, true, ofStep))));
             }
             if (!sends.isEmpty()) {
                 findings.addAll(trial(
                         topics,
                         "a crash of the relay before it sent",
-                        record -> crashOfRelayAt("SELECT .* FROM dedup_outbox WHERE order_hash.*")));
+                        record -> DrillFaults.crashOfRelayAt("SELECT .* FROM dedup_outbox WHERE order_hash.*")));
                 findings.addAll(trial(
                         topics,
                         "a crash of the relay after it sent",
-                        record -> crashOfRelayAt("DELETE .* dedup_outbox .*")));
+                        record -> DrillFaults.crashOfRelayAt("DELETE .* dedup_outbox .*")));
             }
         }
         if (!findings.isEmpty()) {
@@ -173,11 +178,11 @@ public final class ListenerDrill {
         }
     }
 
-    private FaultyDataSource.Interceptor onListener(Fault fault) {
+    private FaultyDataSource.Interceptor onListener(DrillFaults.Fault fault) {
         return onListener(new Boundaries(), fault);
     }
 
-    private FaultyDataSource.Interceptor onListener(Boundaries boundaries, Fault fault) {
+    private FaultyDataSource.Interceptor onListener(Boundaries boundaries, DrillFaults.Fault fault) {
         return call -> Objects.equals(KafkaUtils.getConsumerGroupId(), container.getGroupId())
                 ? fault.at(boundaries.count(call), call)
                 : call.proceed();
@@ -185,10 +190,18 @@ public final class ListenerDrill {
 
     private List<String> trial(
             Topics topics, String name, Function<ProducerRecord<byte[], byte[]>, FaultyDataSource.Interceptor> faults) {
+        return trial(topics, name, true, faults);
+    }
+
+    private List<String> trial(
+            Topics topics,
+            String name,
+            boolean mayEndInDoubt,
+            Function<ProducerRecord<byte[], byte[]>, FaultyDataSource.Interceptor> faults) {
         String id = UUID.randomUUID().toString();
         ProducerRecord<byte[], byte[]> record = requireNonNull(records).apply(id);
         FaultyDataSource.Interceptor fault = faults.apply(record);
-        long casesBefore = inbox.openCases("1 = 1");
+        long casesBefore = inbox.lastCase();
         Map<String, ToLongFunction<String>> counters = new LinkedHashMap<>(effects);
         sends.forEach((send, topic) -> {
             long before = messages(topics, topic);
@@ -201,8 +214,13 @@ public final class ListenerDrill {
             dataSources.forEach(FaultyDataSource::heal);
         }
         sendAndSettle(topics, record);
-        boolean parked = inbox.openCases("reason = 'UNKNOWN'") > 0 && inbox.openCases("1 = 1") > casesBefore;
+        boolean parked = inbox.openCases("reason = 'UNKNOWN' AND id > " + casesBefore) > 0;
+        inbox.letRecordsPassCasesAfter(casesBefore);
         List<String> findings = new ArrayList<>();
+        if (parked && !mayEndInDoubt) {
+            findings.add("After " + name + ", the record waits for a person: "
+                    + inbox.errorsOfOpenCasesAfter(casesBefore).get(0));
+        }
         counters.forEach((effect, counter) -> {
             long times = counter.applyAsLong(id);
             if (times > 1 || (times == 0 && !parked)) {
@@ -226,39 +244,15 @@ public final class ListenerDrill {
         eventually(() -> {
             Assertions.assertEquals(
                     0, topics.lag(requireNonNull(container.getGroupId()), record.topic()), "records not committed");
+            inbox.giveUpOnHooks();
+            Assertions.assertEquals(0, inbox.pendingHooks(), "hooks that have neither ended nor a case");
             Assertions.assertEquals(
                     0, inbox.openCases("due_ms IS NOT NULL"), "cases that the worker has yet to settle");
             Assertions.assertEquals(0, inbox.storedSends(), "sends that the broker does not have yet");
         });
     }
 
-    private static Fault crashAt(int target, boolean afterIt, boolean ofStep) {
-        AtomicBoolean forgets = new AtomicBoolean();
-        return (boundary, call) -> {
-            // An instance that has only lost its connection writes the step's end again. A dead one could not.
-            if (call.sql().matches("(?s)(UPDATE|DELETE FROM) dedup_step.*") && forgets.getAndSet(false)) {
-                return 1;
-            }
-            Object answer = boundary != target || afterIt ? call.proceed() : null;
-            if (boundary == target) {
-                forgets.set(ofStep);
-                throw call.cut();
-            }
-            return answer;
-        };
-    }
-
-    private static FaultyDataSource.Interceptor crashOfRelayAt(String statement) {
-        AtomicBoolean crashed = new AtomicBoolean();
-        return call -> {
-            if (call.sql().matches(statement) && !crashed.getAndSet(true)) {
-                throw call.cut();
-            }
-            return call.proceed();
-        };
-    }
-
-    private Fault copyAt(int target, Duration wait, Topics topics, ProducerRecord<byte[], byte[]> record) {
+    private DrillFaults.Fault copyAt(int target, Duration wait, Topics topics, ProducerRecord<byte[], byte[]> record) {
         return (boundary, call) -> {
             if (boundary == target) {
                 new RivalConsumer(container, consumers).deliverAfter(wait, topics, record);

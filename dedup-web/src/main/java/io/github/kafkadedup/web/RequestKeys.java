@@ -7,6 +7,7 @@ import io.github.kafkadedup.core.key.Hasher;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeyExpression;
 import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.key.TenantHeaders;
 import io.github.kafkadedup.core.spi.Operation;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.http.HttpServletRequest;
@@ -36,6 +37,7 @@ final class RequestKeys {
     private final @Nullable KeyExpression caller;
     private final List<KeyExpression> businessKey;
     private final Fingerprinter fingerprinter;
+    private final List<String> ignore;
 
     RequestKeys(String scope, Idempotent annotation, Method method) {
         this.scope = scope;
@@ -43,7 +45,8 @@ final class RequestKeys {
         businessKey = Stream.of(annotation.businessKey())
                 .map(part -> RequestView.expression(part, method))
                 .toList();
-        fingerprinter = new Fingerprinter(List.of(annotation.ignore()), List.of(), "request");
+        ignore = List.of(annotation.ignore());
+        fingerprinter = new Fingerprinter(ignore, List.of(), "request");
     }
 
     boolean hasBusinessKey() {
@@ -121,6 +124,21 @@ final class RequestKeys {
                         .bytes(content, Math.toIntExact(part.getSize()));
             }
         }
-        return fingerprinter.fingerprint(new Content(request.rawBody()), context);
+        return fingerprinter
+                .fingerprint(new Content(request.rawBody()), context)
+                .withType(tenant(servlet));
+    }
+
+    /** It stands beside the digest, so that a stored one from before tenants were compared still matches. */
+    private int tenant(HttpServletRequest request) {
+        List<String> values = Collections.list(request.getHeaderNames()).stream()
+                .filter(name ->
+                        TenantHeaders.namesTenant(name) && ignore.stream().noneMatch(name::equalsIgnoreCase))
+                .sorted(String.CASE_INSENSITIVE_ORDER)
+                .map(request::getHeader)
+                .toList();
+        return values.isEmpty()
+                ? Fingerprint.UNTYPED
+                : new Hasher().part(values).uuid().hashCode() | 1;
     }
 }

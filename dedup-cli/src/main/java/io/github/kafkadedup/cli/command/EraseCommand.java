@@ -41,6 +41,7 @@ public final class EraseCommand extends ForgettingCommand {
     @Override
     int run(Operator operator) throws IOException {
         Function<Intent, Erasure> erase = selection(operator);
+        Intent intent = dryRun ? intent().asDryRun() : intent();
         if (!yes && !dryRun) {
             Erasure planned = erase.apply(intent().asDryRun());
             Reports.of(planned, false).forEach(terminal()::note);
@@ -50,8 +51,9 @@ public final class EraseCommand extends ForgettingCommand {
             if (!terminal().confirms(Reports.warning(planned) + " Go on?")) {
                 return declined();
             }
+            intent = intent.confirming(planned);
         }
-        Erasure erasure = erase.apply(dryRun ? intent().asDryRun() : intent());
+        Erasure erasure = erase.apply(intent);
         List<String> lines = new ArrayList<>(Reports.of(erasure, !dryRun));
         if (dryRun) {
             lines.add(Reports.warning(erasure));

@@ -117,7 +117,8 @@ record Plans(Operator operator) {
                 Math.max(planned.keys(), planned.cases()),
                 Reports.of(planned, false),
                 List.of(Reports.warning(planned)),
-                (confirmation, erasing) -> Reports.of(erase.apply(counting(confirmation.intent(), erasing)), true));
+                (confirmation, erasing) ->
+                        Reports.of(erase.apply(counting(confirmation.intent().confirming(planned), erasing)), true));
     }
 
     Plan reset(Request request) {

@@ -10,6 +10,7 @@ import io.micrometer.core.instrument.binder.MeterBinder;
 import javax.sql.DataSource;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
@@ -46,6 +47,11 @@ public final class DedupAutoConfiguration {
     @ConditionalOnBean(Deduplicator.class)
     static Operator dedupOperator(Deduplicator deduplicator) {
         return deduplicator.operator();
+    }
+
+    @Bean
+    static BeanPostProcessor dedupRollbackCauses() {
+        return new RollbackCauses();
     }
 
     @Bean

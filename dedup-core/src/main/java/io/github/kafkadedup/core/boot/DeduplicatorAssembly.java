@@ -3,9 +3,12 @@ package io.github.kafkadedup.core.boot;
 import io.github.kafkadedup.core.DedupSettings;
 import io.github.kafkadedup.core.Deduplicator;
 import io.github.kafkadedup.core.RedisLock;
+import io.github.kafkadedup.core.internal.runtime.Engines;
 import java.util.Arrays;
+import java.util.Objects;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.core.env.Environment;
@@ -20,6 +23,7 @@ record DeduplicatorAssembly(ConfigurableListableBeanFactory beans, DedupSettings
     Deduplicator build() {
         Deduplicator.Builder builder = Deduplicator.builder(dataSource())
                 .settings(settings)
+                .jsonMapper(jsonMapper())
                 .application(beans.getBean(Environment.class).getProperty("spring.application.name"))
                 .transactionManager(transactionManagers().toArray(PlatformTransactionManager[]::new));
         if (settings.getLock().getType() != DedupSettings.LockType.NONE
@@ -32,7 +36,11 @@ record DeduplicatorAssembly(ConfigurableListableBeanFactory beans, DedupSettings
         for (String name : beans.getBeanNamesForType(DataSource.class)) {
             beans.registerDependentBean(name, BEAN);
         }
-        return builder.build();
+        Deduplicator deduplicator = builder.build();
+        if (ModulithEvents.areStored(beans)) {
+            Engines.of(deduplicator).hooks().leaveOut(new ModulithEvents(beans));
+        }
+        return deduplicator;
     }
 
     private DataSource dataSource() {
@@ -46,6 +54,21 @@ record DeduplicatorAssembly(ConfigurableListableBeanFactory beans, DedupSettings
                     + ". Set dedup.jdbc.data-source to the one that the listeners write to");
         }
         return chosen;
+    }
+
+    /** Spring Boot 4 has one of Jackson 3, and Boot 3 one of Jackson 2. */
+    private @Nullable Object jsonMapper() {
+        ClassLoader loader = beans.getBeanClassLoader();
+        return Stream.of(
+                        "tools.jackson.databind.json.JsonMapper",
+                        "tools.jackson.databind.ObjectMapper",
+                        "com.fasterxml.jackson.databind.ObjectMapper")
+                .filter(type -> ClassUtils.isPresent(type, loader))
+                .map(type -> beans.getBeanProvider(ClassUtils.resolveClassName(type, loader))
+                        .getIfUnique())
+                .filter(Objects::nonNull)
+                .findFirst()
+                .orElse(null);
     }
 
     /** The primary one comes first, since that is what a plain {@code @Transactional} means. */

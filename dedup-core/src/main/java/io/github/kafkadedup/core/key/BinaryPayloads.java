@@ -67,7 +67,7 @@ public final class BinaryPayloads {
         return isDynamicMessage(value) ? Dynamic.name(value) : value.getClass().getName();
     }
 
-    static byte @Nullable [] bytes(Object value) {
+    public static byte @Nullable [] bytes(Object value) {
         if (value instanceof byte[] bytes) {
             return bytes;
         }
@@ -84,6 +84,11 @@ public final class BinaryPayloads {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    /** Returns the model that a record without a class of its own is written by. For an application that has Avro. */
+    public static Object genericAvro() {
+        return Avro.GENERIC;
     }
 
     private static final class Avro {

@@ -15,6 +15,9 @@ public record Difference(
         @Nullable String first,
         @Nullable String second,
         @Nullable String ignore) {
+    /** What stands as the field where two records came on different topics. */
+    public static final String TOPIC = "topic";
+
     private static final int LONGEST = 300;
 
     /** Makes the producer's text fit to show. */

@@ -2,7 +2,6 @@ package io.github.kafkadedup.core.metrics;
 
 import io.github.kafkadedup.core.Backlog;
 import io.github.kafkadedup.core.Deduplicator;
-import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.internal.engine.ScopeContext;
 import io.github.kafkadedup.core.internal.engine.ScopeStats;
@@ -28,13 +27,14 @@ import java.util.function.Supplier;
 
 /** The library's Micrometer meters. Deliveries only add to plain counters, which the meters read. */
 public final class DedupMetrics implements MeterBinder {
-    private static final long BACKLOG_REFRESH_NANOS = Duration.ofSeconds(2).toNanos();
 
     private final Engines engines;
+    private final RecentBacklogs backlogs;
 
     /** Without Boot, make one and call {@link #bindTo}. Scopes that open later get their meters too. */
     public DedupMetrics(Deduplicator deduplicator) {
         engines = Engines.of(deduplicator);
+        backlogs = new RecentBacklogs(engines);
     }
 
     @Override
@@ -64,7 +64,7 @@ public final class DedupMetrics implements MeterBinder {
         });
     }
 
-    private static void bind(ScopeContext scope, MeterRegistry registry) {
+    private void bind(ScopeContext scope, MeterRegistry registry) {
         Tags tags = Tags.of("scope", scope.name());
         ScopeStats stats = scope.stats();
         for (Class<?> outcome : ScopeStats.OUTCOMES) {
@@ -83,7 +83,7 @@ public final class DedupMetrics implements MeterBinder {
         seconds("dedup.deferral.longest", tags, registry, () -> Optional.of(longestWait(scope)));
         seconds("dedup.outage", tags, registry, () -> Optional.of(scope.outage().length()));
 
-        RecentBacklog backlog = new RecentBacklog(scope);
+        Supplier<Optional<Backlog>> backlog = () -> backlogs.of(scope.name());
         for (Reason reason : Reason.values()) {
             count(
                     "dedup.cases.open",
@@ -123,28 +123,5 @@ public final class DedupMetrics implements MeterBinder {
         Supplier<Number> seconds =
                 () -> time.get().map(value -> value.toMillis() / 1000.0).orElse(Double.NaN);
         Gauge.builder(name, seconds).baseUnit("seconds").tags(tags).register(registry);
-    }
-
-    /** One query serves all the gauges of a scrape. Empty while the database is away. */
-    private static final class RecentBacklog {
-        private final ScopeContext scope;
-        private Optional<Backlog> backlog = Optional.empty();
-        private long staleAt = System.nanoTime();
-
-        RecentBacklog(ScopeContext scope) {
-            this.scope = scope;
-        }
-
-        synchronized Optional<Backlog> get() {
-            if (System.nanoTime() - staleAt >= 0) {
-                try {
-                    backlog = Optional.of(scope.tables().overview().backlog(scope.name()));
-                } catch (InboxException e) {
-                    backlog = Optional.empty();
-                }
-                staleAt = System.nanoTime() + BACKLOG_REFRESH_NANOS;
-            }
-            return backlog;
-        }
     }
 }

@@ -2,12 +2,13 @@ package io.github.kafkadedup.core.metrics;
 
 import io.github.kafkadedup.core.Backlog;
 import io.github.kafkadedup.core.Deduplicator;
-import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.internal.engine.ScopeContext;
 import io.github.kafkadedup.core.internal.runtime.Engines;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
 
 /**
  * How the library is doing. Nothing here is cured by a restart, so the status is never DOWN.
@@ -16,7 +17,7 @@ import java.util.Optional;
  *     and while stored sends do not get through. Open cases are only details
  */
 public record HealthReport(String status, Map<String, Object> details) {
-    /** Asks the database now. If that is away, the report says so. */
+    /** Asks the database now. If that is away, or takes over five seconds, the report says so. */
     public static HealthReport of(Deduplicator deduplicator) {
         Map<String, Object> details = new LinkedHashMap<>();
         Engines engines = Engines.of(deduplicator);
@@ -25,8 +26,13 @@ public record HealthReport(String status, Map<String, Object> details) {
         Map<String, Object> scopes = new LinkedHashMap<>();
         details.put("scopes", scopes);
         try {
+            Map<String, Backlog> backlogs =
+                    RecentBacklogs.read(engines).orTimeout(5, TimeUnit.SECONDS).join();
             for (ScopeContext scope : engines.scopes().values()) {
-                Backlog backlog = scope.tables().overview().backlog(scope.name());
+                Backlog backlog = backlogs.get(scope.name());
+                if (backlog == null) {
+                    continue;
+                }
                 Map<String, Object> facts = new LinkedHashMap<>();
                 facts.put("openCases", backlog.total());
                 facts.put("waitingForAPerson", backlog.waiting().cases());
@@ -55,7 +61,7 @@ public record HealthReport(String status, Map<String, Object> details) {
                 }
                 scopes.put(scope.name(), facts);
             }
-        } catch (InboxException e) {
+        } catch (CompletionException e) {
             details.put("database", "not answering");
             degraded = true;
         }

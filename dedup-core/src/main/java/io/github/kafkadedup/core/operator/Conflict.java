@@ -23,6 +23,13 @@ public record Conflict(@Nullable String firstPosition, Original first, List<Diff
         return names.length() <= LONGEST_NAMES ? names : "(many fields)";
     }
 
+    /** Tells whether the two records differ in nothing but their topics, as after a mirror has renamed one. */
+    public boolean differsOnlyInTopic() {
+        return differences.size() == 1
+                && differences.get(0).field().equals(Difference.TOPIC)
+                && differences.get(0).ignore() == null;
+    }
+
     /** Returns what {@code ignore} must gain so that conflicts with these {@link #names} are duplicates, or nothing if it cannot. */
     public static List<String> cure(String names) {
         return names.isEmpty() || names.contains("(") ? List.of() : List.of(names.split(BETWEEN, -1));

@@ -12,6 +12,14 @@ import java.util.List;
  * @param running the keys and cases that were left as they are, because an attempt is running
  * @param notFound the given keys of which the scope knows nothing
  * @param outOfReach where else the text may be, in words
+ * @param preview a digest of the keys and cases that it has found, for {@link Intent#confirming}
  */
 public record Erasure(
-        long keys, long cases, long discarded, long inDoubt, long running, long notFound, List<String> outOfReach) {}
+        long keys,
+        long cases,
+        long discarded,
+        long inDoubt,
+        long running,
+        long notFound,
+        List<String> outOfReach,
+        String preview) {}

@@ -1,6 +1,7 @@
 package io.github.kafkadedup.core.spi;
 
 import io.github.kafkadedup.core.DedupSettings;
+import java.lang.reflect.Type;
 import java.util.Optional;
 import java.util.function.Supplier;
 import javax.sql.DataSource;
@@ -19,6 +20,9 @@ public interface EngineRegistry {
 
     /** Has this instance deliver what any instance has stored for the producer. It is closed with the deduplicator. */
     void relayThrough(Publisher publisher);
+
+    /** Refuses a type of result that shows by itself that a later run could not get the same. */
+    void requireStorable(Type result);
 
     DedupSettings settings();
 

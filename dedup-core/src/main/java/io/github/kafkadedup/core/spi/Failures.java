@@ -38,10 +38,12 @@ public final class Failures {
     public static String describe(Throwable failure) {
         List<Throwable> chain = chain(failure);
         Throwable root = chain.get(chain.size() - 1);
-        return chain.size() == 1
-                ? describe(root, LONGEST_DESCRIPTION)
-                : describe(failure, LONGEST_DESCRIPTION / 2 - 12) + ", caused by "
-                        + describe(root, LONGEST_DESCRIPTION / 2);
+        String hints = Text.line(String.join(" ", Hint.of(chain)), LONGEST_DESCRIPTION / 2);
+        int room = LONGEST_DESCRIPTION - (hints.isEmpty() ? 0 : hints.length() + 2);
+        String own = chain.size() == 1
+                ? describe(root, room)
+                : describe(failure, room / 2 - 12) + ", caused by " + describe(root, room / 2);
+        return hints.isEmpty() ? own : own + (own.contains(":") ? ". " : ": ") + hints;
     }
 
     /** Not {@code toString}, which may be overridden: groups and the erasing of messages go by the first colon. */

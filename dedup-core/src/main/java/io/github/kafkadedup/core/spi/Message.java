@@ -6,7 +6,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * One send, as the outbox keeps it.
  *
- * @param partition null unless the sender has chosen one; so is the timestamp
+ * @param partition null unless the sender has chosen one
+ * @param timestamp null in a send of stored format 2 whose sender chose none
  * @param size how many bytes it takes on the wire, at most
  */
 public record Message(

@@ -4,6 +4,7 @@ import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.Key;
 import java.util.UUID;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -35,9 +36,15 @@ public record Operation(
      * @param tombstone whether it deletes that subject
      * @param weakId whether its id is from a header that some producers use for an entity instead of a message
      * @param onceKeyedByPosition whether stored format 1 could not read its id, and so keyed it by its position
+     * @param onTopic gives the fingerprint that it would have had on another topic, in a scope that tells topics apart
      */
-    public record Traits(@Nullable UUID subject, boolean tombstone, boolean weakId, boolean onceKeyedByPosition) {
-        public static final Traits NONE = new Traits(null, false, false, false);
+    public record Traits(
+            @Nullable UUID subject,
+            boolean tombstone,
+            boolean weakId,
+            boolean onceKeyedByPosition,
+            @Nullable Function<String, Fingerprint> onTopic) {
+        public static final Traits NONE = new Traits(null, false, false, false, null);
     }
 
     public static Operation ofCall(Key key, Fingerprint fingerprint) {
@@ -62,6 +69,10 @@ public record Operation(
 
     public Operation with(Key key, @Nullable String position) {
         return new Operation(key, fingerprint, position, order, messageId, recordKeyDigest, original, traits, origin);
+    }
+
+    public Operation withoutOrder() {
+        return new Operation(key, fingerprint, position, null, messageId, recordKeyDigest, original, traits, origin);
     }
 
     public boolean isCall() {

@@ -2,6 +2,7 @@ package io.github.kafkadedup.core.spi;
 
 import java.util.List;
 import java.util.UUID;
+import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 
 /** One of the application's producers, as the outbox's relay uses it. */
@@ -13,10 +14,16 @@ public interface Publisher extends AutoCloseable {
     String cluster();
 
     /**
-     * Sends the messages, and returns what became of each. None may arrive unless all in front of it with the same order
+     * Sends the messages, and returns what became of each. Several threads may do so at once. None may arrive unless all in front of it with the same order
      * have arrived.
      */
-    List<Receipt> publish(List<Ordered> messages);
+    List<Receipt> publish(List<Ordered> messages, Progress progress);
+
+    /** Is asked before each send, and four times a second while the broker is waited for. */
+    interface Progress {
+        /** Takes which messages have arrived, by their index. After false, nothing more may leave this process. */
+        boolean goesOn(IntPredicate hasArrived);
+    }
 
     @Override
     void close();

@@ -14,6 +14,8 @@ import org.jspecify.annotations.Nullable;
 
 /** What the engine needs in order to store, replay and publish records. */
 public interface RecordSource {
+    Duration USUAL_PATIENCE = Duration.ofMinutes(5);
+
     /** Returns the topic that cases are published to. */
     String compensationTopic();
 
@@ -25,6 +27,16 @@ public interface RecordSource {
 
     /** Returns how many records the application wants to run side by side, each on a lane. It is 1 where there are no lanes. */
     int parallelism();
+
+    /** Returns how long the source waits for the work on a record, before it gives that to another consumer. */
+    default Duration patience() {
+        return USUAL_PATIENCE;
+    }
+
+    /** Tells whether the same content on another topic is a duplicate. */
+    default boolean isAcrossTopics() {
+        return false;
+    }
 
     /** Tells whether the application's own error handling decides when a failed record comes again. */
     boolean hasOwnErrorHandling();
@@ -43,8 +55,7 @@ public interface RecordSource {
     long firstOffset(Position position);
 
     /**
-     * Returns the bytes at a position, or {@link Original#NONE} if they are gone or reading has failed too often.
-     * Throws after a failure that is worth another try.
+     * Returns the bytes at a position, or {@link Original#NONE} if they are gone. Throws while the source is away.
      */
     Original read(Position position);
 

@@ -4,11 +4,13 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.function.SingletonSupplier;
@@ -22,7 +24,7 @@ public final class Sends {
     private final List<Future<?>> unconfirmed = new ArrayList<>();
     private final boolean usesOutbox;
     private Mode mode;
-    private Runnable afterStoring = () -> {};
+    private Consumer<List<Stored>> placement = sends -> {};
     private Supplier<Set<String>> inputIds = Set::of;
     private @Nullable RuntimeException refusal;
 
@@ -36,8 +38,16 @@ public final class Sends {
         UNTOUCHED
     }
 
-    /** A message, and the producer that it was given to. */
-    public record Stored(Publisher publisher, Message message) {}
+    /** A message, and the producer that it was given to. No two are equal. */
+    public static final class Stored {
+        public final Publisher publisher;
+        public final Message message;
+
+        private Stored(Publisher publisher, Message message) {
+            this.publisher = publisher;
+            this.message = message;
+        }
+    }
 
     /** Becomes this thread's, until {@link #leave}. */
     public Sends(Mode mode, boolean usesOutbox) {
@@ -88,8 +98,27 @@ public final class Sends {
     }
 
     public void store(Publisher publisher, Message message) {
-        stored.add(new Stored(publisher, message));
-        afterStoring.run();
+        place(List.of(add(publisher, message)));
+    }
+
+    /** Stores a send that may still be withdrawn. Unless it is {@linkplain #place placed}, it commits with the work. */
+    public Stored add(Publisher publisher, Message message) {
+        Stored send = new Stored(publisher, message);
+        stored.add(send);
+        return send;
+    }
+
+    /** Has sends that were added commit with the transaction that this thread is in now, which may be an inner one. */
+    public void place(List<Stored> sends) {
+        placement.accept(sends);
+    }
+
+    /** Takes back those of the sends that are not written yet, and returns them. */
+    public List<Stored> withdraw(List<Stored> sends) {
+        Set<Stored> wanted = new HashSet<>(sends);
+        List<Stored> found = stored.stream().filter(wanted::contains).toList();
+        stored.removeIf(wanted::contains);
+        return found;
     }
 
     /** Returns what has been stored so far. A rollback to an earlier point takes messages off its end. */
@@ -101,11 +130,21 @@ public final class Sends {
         stored.subList(Math.min(count, stored.size()), stored.size()).clear();
     }
 
-    public void afterStoring(Runnable action) {
-        afterStoring = action;
+    public void onPlacing(Consumer<List<Stored>> action) {
+        placement = action;
     }
 
-    /** Notes why a send could not be stored, for code that swallows the exception. */
+    /** Returns the exception for something that the library refuses, and notes it, since Spring swallows those of hooks. */
+    public static IllegalStateException refuse(String why) {
+        IllegalStateException refusal = new IllegalStateException(why);
+        Sends sends = CURRENT.get();
+        if (sends != null) {
+            sends.refusal = refusal;
+        }
+        return refusal;
+    }
+
+    /** Notes why the library has refused something, such as a send, for code that swallows the exception. */
     public void setRefusal(@Nullable RuntimeException refusal) {
         this.refusal = refusal;
     }

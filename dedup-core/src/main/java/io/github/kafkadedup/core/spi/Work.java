@@ -25,6 +25,11 @@ public interface Work {
         return null;
     }
 
+    /** Tells whether a duplicate needs the stored result. */
+    default boolean repeatsResult() {
+        return true;
+    }
+
     /** Returns which of a batch's operations a failure names, counted within {@code indexes}, or -1. */
     default int blame(List<Integer> indexes, Throwable failure) {
         return -1;
@@ -39,6 +44,9 @@ public interface Work {
     default boolean mayHaveKilledAProcess() {
         return false;
     }
+
+    /** Called on another thread, for work that hangs and has a case now. Whoever waits for it may go on without it. */
+    default void abandon() {}
 
     default boolean hasReconciler() {
         return false;

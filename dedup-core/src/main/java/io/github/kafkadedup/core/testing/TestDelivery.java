@@ -7,14 +7,19 @@ import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.Scope;
 import io.github.kafkadedup.core.Step;
+import io.github.kafkadedup.core.internal.runtime.Engines;
 import io.github.kafkadedup.core.spi.TestCalls;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
-import java.util.function.Supplier;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
 import org.springframework.util.Assert;
 import org.springframework.util.ClassUtils;
-import org.springframework.util.function.SingletonSupplier;
 
 /**
  * One record's delivery, for a test that calls a listener's method by itself. Inside {@link #run}, {@link Step} and
@@ -30,25 +35,37 @@ import org.springframework.util.function.SingletonSupplier;
  * <p>The annotation is not read, the listener's own writes are not rolled back, and its sends go out at once.
  */
 public final class TestDelivery {
-    private static final Supplier<Scope> SCOPE = SingletonSupplier.of(TestDelivery::open);
+    private static final Map<Optional<Object>, Scope> BY_MAPPER = new ConcurrentHashMap<>();
+    private static final ThreadLocal<List<String>> FLAWS = ThreadLocal.withInitial(ArrayList::new);
 
-    private final Scope.Call call = SCOPE.get().key(UUID.randomUUID().toString());
+    private final Scope.Call call;
 
     /** Stands for a record that has not been seen before. */
-    public TestDelivery() {}
+    public TestDelivery() {
+        this(null);
+    }
 
-    private static Scope open() {
+    /** Takes the application's {@code ObjectMapper}, of Jackson 2 or 3, for results that need its modules. */
+    public TestDelivery(@Nullable Object jsonMapper) {
+        call = BY_MAPPER
+                .computeIfAbsent(Optional.ofNullable(jsonMapper), TestDelivery::open)
+                .key(UUID.randomUUID().toString());
+    }
+
+    private static Scope open(Optional<Object> jsonMapper) {
         Assert.state(
                 ClassUtils.isPresent("org.h2.Driver", null),
                 "TestDelivery keeps its inbox in H2. Add dedup-test, or com.h2database:h2, to the tests' dependencies");
         DedupSettings settings = new DedupSettings();
         settings.setReconcileAfter(Duration.ZERO);
         settings.scope("test").setOutbox(false);
-        return Deduplicator.builder(new DriverManagerDataSource("jdbc:h2:mem:dedup-test-delivery;DB_CLOSE_DELAY=-1"))
+        Deduplicator deduplicator = Deduplicator.builder(
+                        new DriverManagerDataSource("jdbc:h2:mem:" + UUID.randomUUID() + ";DB_CLOSE_DELAY=-1"))
                 .settings(settings)
-                .build()
-                .scope("test", Effects.STEPS)
-                .open();
+                .jsonMapper(jsonMapper.orElse(null))
+                .build();
+        Engines.of(deduplicator).results().onFlaw(flaw -> FLAWS.get().add(flaw));
+        return deduplicator.scope("test", Effects.STEPS).open();
     }
 
     /**
@@ -57,8 +74,25 @@ public final class TestDelivery {
      *
      * @return {@code Ran}, {@code Duplicate}, or {@code Parked} for a doubt that no reconciler has settled
      * @throws Exception what the work throws
+     * @throws AssertionError if a retry would not get the result that a step has returned
      */
     public Outcome<Void> run(Scope.Task work) throws Exception {
-        return TestCalls.allowing(() -> call.run(work));
+        Outcome<Void> outcome;
+        try {
+            outcome = TestCalls.allowing(() -> call.run(work));
+        } catch (Exception | Error failure) {
+            failOnFlaws(failure);
+            throw failure;
+        }
+        failOnFlaws(null);
+        return outcome;
+    }
+
+    private static void failOnFlaws(@Nullable Throwable cause) {
+        List<String> flaws = FLAWS.get();
+        FLAWS.remove();
+        if (!flaws.isEmpty()) {
+            throw new AssertionError(String.join("\n", flaws), cause);
+        }
     }
 }

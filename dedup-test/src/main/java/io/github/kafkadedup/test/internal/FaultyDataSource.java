@@ -11,6 +11,7 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Properties;
@@ -25,7 +26,9 @@ import org.springframework.jdbc.datasource.DelegatingDataSource;
 
 /** A data source whose connections a test can cut, or hold up, at a chosen call. */
 public final class FaultyDataSource extends DelegatingDataSource {
-    private static final Pattern IN_FRONT = Pattern.compile("^(SELECT set_config[^;]*;\\s*|WITH changed AS \\()");
+    private static final Pattern IN_FRONT = Pattern.compile("^(SELECT set_config[^;]*;\\s*)?(WITH changed AS \\()?");
+
+    private static final Pattern BEHIND = Pattern.compile(";SELECT set_config[^;]*");
 
     private volatile Interceptor interceptor = Call::proceed;
 
@@ -52,7 +55,7 @@ public final class FaultyDataSource extends DelegatingDataSource {
                 Object target,
                 Method method,
                 Object @Nullable [] arguments) {
-            String own = IN_FRONT.matcher(sql).replaceFirst("");
+            String own = BEHIND.matcher(IN_FRONT.matcher(sql).replaceFirst("")).replaceFirst("");
             this.sql = own.contains(".dedup_") ? own.replaceAll("[\"`][^\"`]+[\"`]\\.dedup_", "dedup_") : own;
             this.parameters = parameters;
             this.connection = connection;
@@ -61,7 +64,7 @@ public final class FaultyDataSource extends DelegatingDataSource {
             this.arguments = arguments;
         }
 
-        /** Leaves out settings that are sent in front of the statement, and the tables' schema. */
+        /** Leaves out settings that are sent along with the statement, and the tables' schema. */
         public String sql() {
             return sql;
         }
@@ -69,6 +72,10 @@ public final class FaultyDataSource extends DelegatingDataSource {
         /** Returns what was given to {@code setObject}, counting from 1. */
         public @Nullable Object parameter(int number) {
             return parameters.get(number);
+        }
+
+        public Collection<@Nullable Object> parameters() {
+            return parameters.values();
         }
 
         /** Also true for a statement that is sent with its commit. */

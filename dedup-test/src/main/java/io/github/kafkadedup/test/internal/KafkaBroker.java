@@ -58,8 +58,12 @@ public final class KafkaBroker implements AutoCloseable {
     private final InetSocketAddress address = Loopback.freeAddress();
     private final ServerProcess process;
 
-    private KafkaBroker(String more) throws IOException {
-        String controller = Loopback.HOST + ":" + Loopback.freeAddress().getPort();
+    private final String controller;
+    private final String clusterId;
+
+    private KafkaBroker(String more, String controller, String clusterId) throws IOException {
+        this.controller = controller;
+        this.clusterId = clusterId;
         String data = workspace.resolve("data").toString().replace('\\', '/');
         Path settings = Files.writeString(
                 workspace.resolve("server.properties"),
@@ -72,7 +76,7 @@ public final class KafkaBroker implements AutoCloseable {
                         "-XX:TieredStopAtLevel=1",
                         "-XX:+UseSerialGC",
                         "-Dlogback.configurationFile=" + logging),
-                List.of(settings.toString(), Uuid.randomUuid().toString()),
+                List.of(settings.toString(), clusterId),
                 workspace.resolve("kafka.log")));
     }
 
@@ -82,8 +86,20 @@ public final class KafkaBroker implements AutoCloseable {
 
     /** Starts it with more lines of settings, in which {@code %1$s} and {@code %2$s} are its two own listeners. */
     public static KafkaBroker start(String more) {
+        return start(
+                more,
+                Loopback.HOST + ":" + Loopback.freeAddress().getPort(),
+                Uuid.randomUuid().toString());
+    }
+
+    /** Starts one more broker in this one's cluster. This one stays its only controller, and has the number 1. */
+    public KafkaBroker another(int number) {
+        return start("process.roles=broker\nlisteners=PLAINTEXT://%1$s\nnode.id=" + number, controller, clusterId);
+    }
+
+    private static KafkaBroker start(String more, String controller, String clusterId) {
         try {
-            KafkaBroker broker = new KafkaBroker(more);
+            KafkaBroker broker = new KafkaBroker(more, controller, clusterId);
             broker.awaitReady();
             return broker;
         } catch (IOException e) {

@@ -40,12 +40,17 @@ public final class Eraser {
     private final ScopeInfo scope;
     private final Intent intent;
     private final Set<UUID> seen = new HashSet<>();
+    private final List<Part> parts = new ArrayList<>();
+    private final Hasher found = new Hasher();
     private long keys;
     private long cases;
     private long discarded;
     private long inDoubt;
     private long running;
     private long notFound;
+
+    /** Some keys and cases to erase. */
+    private record Part(List<UUID> hashes, List<StoredCase> cases) {}
 
     public Eraser(Store store, ScopeInfo scope, Intent intent) {
         this.store = store;
@@ -55,21 +60,17 @@ public final class Eraser {
 
     public Erasure ofKeys(List<List<String>> given) {
         Assert.isTrue(given.stream().noneMatch(parts -> String.join("", parts).isBlank()), "A key is blank");
-        return recorded(
-                List.of(),
-                () -> inParts(given, some -> {
-                    List<Set<UUID>> meant =
-                            KeySpellings.lookUpForCertain(store.tables().keySearch(), scope.name(), some);
-                    notFound += meant.stream().filter(Set::isEmpty).count();
-                    List<UUID> hashes = meant.stream()
-                            .flatMap(Set::stream)
-                            .filter(hash -> !seen.contains(hash))
-                            .distinct()
-                            .toList();
-                    if (!hashes.isEmpty()) {
-                        erase(hashes, store.tables().erased().casesOfKeys(scope.name(), hashes));
-                    }
-                }));
+        Set<UUID> selected = new HashSet<>();
+        inParts(given, some -> {
+            List<Set<UUID>> meant = KeySpellings.lookUpForCertain(store.tables().keySearch(), scope.name(), some);
+            notFound += meant.stream().filter(Set::isEmpty).count();
+            List<UUID> hashes =
+                    meant.stream().flatMap(Set::stream).filter(selected::add).toList();
+            if (!hashes.isEmpty()) {
+                select(hashes, store.tables().erased().casesOfKeys(scope.name(), hashes));
+            }
+        });
+        return eraseSelected(List.of());
     }
 
     /** A case of another Kafka key stays, although it may share a message id with one of these records. */
@@ -79,14 +80,23 @@ public final class Eraser {
         ErasedRows rows = store.tables().waitingAtMost(600).erased();
         String older =
                 "Keys that were imported, or stored before the tables had version 2, are not linked to a Kafka key. Erase those by their own keys.";
-        return recorded(List.of(older), () -> {
-            List<UUID> hashes = rows.keysOfRecordKey(scope.name(), digest);
-            List<StoredCase> own =
-                    new ArrayList<>(rows.casesOfRecordKey(scope.name(), digest, kafkaKey.getBytes(UTF_8)));
-            inParts(hashes, some -> own.addAll(rows.casesOfNoKnownRecordKey(some)));
-            notFound = hashes.isEmpty() && own.isEmpty() ? 1 : 0;
-            erase(hashes, own);
-        });
+
+        List<UUID> hashes = rows.keysOfRecordKey(scope.name(), digest);
+        List<StoredCase> own = new ArrayList<>(rows.casesOfRecordKey(scope.name(), digest, kafkaKey.getBytes(UTF_8)));
+        inParts(hashes, some -> own.addAll(rows.casesOfNoKnownRecordKey(some)));
+        notFound = hashes.isEmpty() && own.isEmpty() ? 1 : 0;
+        select(hashes, own);
+        return eraseSelected(List.of(older));
+    }
+
+    /** A case that has since become a doubt, or open again, is not the case that the preview showed. */
+    private void select(List<UUID> hashes, List<StoredCase> itsCases) {
+        hashes.stream().sorted().forEach(hash -> found.text(hash.toString()));
+        itsCases.stream()
+                .sorted(Comparator.comparingLong(StoredCase::id))
+                .forEach(stored -> found.text(
+                        stored.id() + " " + stored.state().open() + " " + (stored.reason() == Reason.UNKNOWN)));
+        parts.add(new Part(hashes, itsCases));
     }
 
     private void erase(List<UUID> hashes, List<StoredCase> itsCases) {
@@ -197,9 +207,13 @@ public final class Eraser {
     }
 
     /** The history gets no key, since that is what is being erased. */
-    private Erasure recorded(List<String> alsoOutOfReach, Runnable erasure) {
+    private Erasure eraseSelected(List<String> alsoOutOfReach) {
+        String preview = found.uuid().toString();
+        Assert.state(
+                intent.preview() == null || preview.equals(intent.preview()),
+                "Its keys or cases have changed since the preview, so nothing was erased. Look at a new preview");
         try {
-            erasure.run();
+            parts.forEach(part -> erase(part.hashes(), part.cases()));
         } catch (InboxException e) {
             throw intent.dryRun()
                     ? e
@@ -218,7 +232,8 @@ public final class Eraser {
                 inDoubt,
                 running,
                 notFound,
-                Stream.concat(outOfReach().stream(), alsoOutOfReach.stream()).toList());
+                Stream.concat(outOfReach().stream(), alsoOutOfReach.stream()).toList(),
+                preview);
     }
 
     private List<String> outOfReach() {

@@ -94,8 +94,9 @@ record CaseFollowUp(ScopeContext scope, RecordSource source) {
             // No copy is woken: it would meet the same obstacle, or is itself the run that is in the way.
             reschedule(now, now.state().blocked(AFTER_DEFERRAL));
         } else if (outcome instanceof Outcome.Deferred) {
-            Duration untilLanded =
-                    doubtful == null ? Duration.ZERO : scope.reconcileAfter().minus(doubtful.age());
+            Duration untilLanded = doubtful == null
+                    ? Duration.ZERO
+                    : doubtful.alive() ? scope.lease() : scope.reconcileAfter().minus(doubtful.age());
             lookAgainIn(now, Collections.max(List.of(untilLanded, AFTER_DEFERRAL)));
         } else if (outcome instanceof Outcome.Duplicate) {
             close(now, "A copy has settled the operation");

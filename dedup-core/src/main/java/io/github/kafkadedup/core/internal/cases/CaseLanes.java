@@ -7,6 +7,7 @@ import io.github.kafkadedup.core.internal.recovery.TimeLimit;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.RecordSource;
+import io.github.kafkadedup.core.spi.Threads;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashSet;
@@ -71,13 +72,13 @@ public final class CaseLanes {
         if (lanes >= mostLanes) {
             return;
         }
-        if (lanes < own) {
+        boolean borrows = lanes >= own;
+        if (!borrows || (lanes < 2 * own + 2 && spareConnections.tryAcquire())) {
             lanes++;
-            threads.execute(this::runLane);
-        } else if (lanes < 2 * own + 2 && spareConnections.tryAcquire()) {
-            lanes++;
-            borrowed++;
-            threads.execute(this::runLane);
+            borrowed += borrows ? 1 : 0;
+            if (!Threads.tryToStart(() -> threads.execute(this::runLane))) {
+                endLane();
+            }
         }
     }
 

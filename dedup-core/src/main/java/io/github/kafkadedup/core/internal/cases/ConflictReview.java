@@ -19,7 +19,7 @@ import io.github.kafkadedup.core.operator.Conflict;
 import io.github.kafkadedup.core.spi.RecordSource;
 import java.util.List;
 
-/** Compares open conflicts anew after a start-up with another {@code ignore}, and closes those that are now duplicates. */
+/** Compares open conflicts anew after a start-up with another {@code ignore} or {@code across-topics}, and closes those that are now duplicates. */
 public final class ConflictReview {
     private static final int AT_A_TIME = 50;
 
@@ -78,16 +78,19 @@ public final class ConflictReview {
         RecordSource.Sent sent = new RecordSource.Sent(position.topic(), own);
         Conflict now =
                 engine.comparison().explain(row, before, sent, parked.key().source());
-        boolean cured = now.first().kept().hasBytes()
-                && own.kept().hasBytes()
-                && now.differences().isEmpty()
-                && (before == null || !before.differences().isEmpty())
-                && source.haveSameContent(
-                        new RecordSource.Sent(
-                                Position.parse(requireNonNull(row.position())).topic(), now.first()),
-                        sent,
-                        parked.key().source(),
-                        true);
+        boolean cured = (before != null && before.differsOnlyInTopic() && source.isAcrossTopics())
+                || (now.first().kept().hasBytes()
+                        && own.kept().hasBytes()
+                        && now.differences().isEmpty()
+                        && (before == null || !before.differences().isEmpty())
+                        && source.haveSameContent(
+                                new RecordSource.Sent(
+                                        Position.parse(requireNonNull(row.position()))
+                                                .topic(),
+                                        now.first()),
+                                sent,
+                                parked.key().source(),
+                                false));
         if (!cured || (row.conflicted() && hasOtherConflicts(stored))) {
             engine.comparison().store(now, parked.position(), row);
         } else if (row.isFinal()) {

@@ -1,5 +1,6 @@
 package io.github.kafkadedup.core.internal.cases;
 
+import io.github.kafkadedup.core.KeyStatus;
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.internal.engine.CaseOpener;
 import io.github.kafkadedup.core.internal.engine.ScopeContext;
@@ -7,6 +8,7 @@ import io.github.kafkadedup.core.internal.engine.ScopeEngine;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.internal.store.ErasedRows;
 import io.github.kafkadedup.core.internal.store.InboxTable;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.Position;
@@ -15,10 +17,11 @@ import io.github.kafkadedup.core.spi.RecordSource;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Opens the case for a lease that has run out and that no delivery has come back to. */
+/** Opens the case for a lease that has run out and that no delivery has come back to: an attempt's, or that of its hooks. */
 public final class ExpiredLeaseSweeper {
     private static final Logger LOG = LoggerFactory.getLogger(ExpiredLeaseSweeper.class);
     private static final int AT_A_TIME = 10_000;
@@ -54,6 +57,30 @@ public final class ExpiredLeaseSweeper {
             throw stuck.values().iterator().next();
         }
         return expired.size() == AT_A_TIME;
+    }
+
+    public boolean roundOfHooks() {
+        List<UUID> overdue = scope.tables().hooks().overdue(scope.name());
+        RuntimeException stuck = null;
+        for (UUID key : overdue) {
+            try {
+                InboxRow row = scope.tables().inbox().read(key);
+                String label = engine.status(key).map(KeyStatus::label).orElse(null);
+                if (row == null || label == null || label.equals(ErasedRows.ERASED)) {
+                    scope.tables().hooks().end(List.of(key));
+                } else {
+                    new CaseOpener(scope).hooksNotEnded(operation(new InboxTable.Expired(row, label)), null);
+                }
+            } catch (LostRace e) {
+                LOG.debug("The hooks of key {} have just ended", key);
+            } catch (RuntimeException e) {
+                stuck = e;
+            }
+        }
+        if (stuck != null) {
+            throw stuck;
+        }
+        return !overdue.isEmpty();
     }
 
     private Operation operation(InboxTable.Expired lease) {

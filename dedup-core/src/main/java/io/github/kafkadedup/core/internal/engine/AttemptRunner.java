@@ -17,10 +17,12 @@ import io.github.kafkadedup.core.spi.Work;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /** Runs claims as an attempt, unless an outage or an earlier crash says otherwise, and tells the outage how that went. */
-record AttemptRunner(ScopeContext scope, LeaseKeeper leases) {
+record AttemptRunner(ScopeContext scope, LeaseKeeper leases, Set<UUID> runningHere) {
     /** It may take only the first claim. The others are then left without an outcome, for the next round. */
     void run(List<Claim> claims, Work work, BatchCursor cursor) {
         Claim first = claims.get(0);
@@ -80,7 +82,7 @@ record AttemptRunner(ScopeContext scope, LeaseKeeper leases) {
 
     private Attempt attempt(List<Claim> claims, Work work, BatchCursor cursor) {
         Attempt attempt = switch (scope.action().effects()) {
-            case TRANSACTIONAL -> new TransactionalAttempt(scope, claims, work, cursor);
+            case TRANSACTIONAL -> new TransactionalAttempt(scope, claims, work, cursor, leases, runningHere);
             case EXTERNAL -> new ExternalAttempt(scope, claims, work, cursor, leases);
             case STEPS -> new StepAttempt(scope, claims.get(0), work, cursor, leases);
         };

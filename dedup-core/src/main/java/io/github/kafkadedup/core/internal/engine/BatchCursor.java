@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * that is deferred or failed is touched.
  */
 final class BatchCursor {
-    // Twelve parameters a row stay below the 65,535 that a statement may have.
+    // Thirteen parameters a row stay below the 65,535 that a statement may have.
     private static final int WIDEST = 5000;
     private static final int MOST_RACES = 4;
 

@@ -11,6 +11,7 @@ import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.State;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.results.Results;
 import io.github.kafkadedup.core.internal.rules.CaseState;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules;
@@ -25,7 +26,9 @@ import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.key.Position;
 import io.github.kafkadedup.core.key.Text;
+import io.github.kafkadedup.core.operator.Conflict;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Origin;
@@ -41,6 +44,10 @@ public record CaseOpener(ScopeContext scope) {
     private static final Logger LOG = LoggerFactory.getLogger(CaseOpener.class);
     private static final String LEASE_RAN_OUT = "The lease ran out: the owner died, froze or lost the database";
 
+    static final String COMMITTED_IN_PART =
+            "The work has committed its transaction by itself, as DDL or a procedure with"
+                    + " START TRANSACTION does on MySQL, so some of its rows may stand.";
+
     /** The outcome of a doubt that could not be written. */
     static final Outcome<Object> UNRECORDED = new Outcome.Deferred<>(Outcome.Obstacle.IN_DOUBT);
 
@@ -49,12 +56,17 @@ public record CaseOpener(ScopeContext scope) {
                 operation, CaseState.forPerson(Reason.NO_KEY), operation.key().label());
     }
 
-    Outcome<Object> conflict(Operation operation, InboxRow row) {
-
-        String error = (row.conflicted() && row.fingerprint().matches(operation.fingerprint())
-                        ? "The id header has been used for other content, so it proves no duplicate"
-                        : "The key was used for other content")
-                + ": first at " + requireNonNullElse(row.position(), "a call");
+    Outcome<Object> conflict(Operation operation, InboxRow row, Conflict why) {
+        String first = requireNonNullElse(row.position(), "a call");
+        String error = why.differsOnlyInTopic()
+                ? "The same record came on another topic: on "
+                        + Position.parse(requireNonNull(operation.position())).topic() + ", and first at " + first
+                        + ". If a mirror has renamed the topic, set dedup.scopes." + scope.name()
+                        + ".across-topics=true, which closes such cases"
+                : (row.conflicted() && row.fingerprint().matches(operation.fingerprint())
+                                ? "The id header has been used for other content, so it proves no duplicate"
+                                : "The key was used for other content")
+                        + ": first at " + first;
         return park(entry(operation, 0, null, CaseState.forPerson(Reason.CONFLICT), error), tables -> {
             if (operation.traits().weakId() && !row.conflicted()) {
                 tables.inbox().noteConflict(row.hash());
@@ -137,6 +149,26 @@ public record CaseOpener(ScopeContext scope) {
         });
     }
 
+    /** Some steps of a call have had their effects, and only its caller could have the rest run. */
+    public void neverRetried(InboxRow row, String label) {
+        Operation call =
+                Operation.ofCall(new Key(row.hash(), label, scope.spec().keySource()), row.fingerprint());
+        String error =
+                "The caller has not tried again: some steps have finished, and the work has then failed. A retry still goes on with the rest";
+        CaseTable.Entry entry = entry(call, row.attempt(), null, CaseState.forPerson(Reason.FAILED), error);
+        scope.store().inTransaction(withUsualWait -> {
+            Tables tables = withUsualWait.waitingAtMost(2);
+            tables.inbox().move(row, InboxTransition.FAIL, error);
+            StoredCase ofItsDoubt = tables.caseQueries().at(scope.name(), entry.position());
+            if (ofItsDoubt == null) {
+                tables.cases().open(entry, Original.NONE);
+            } else {
+                tables.cases().reopen(ofItsDoubt, entry);
+            }
+        });
+        LOG.warn("Scope {}: a call at key {} has stopped half way, and has a case now", scope.name(), row.hash());
+    }
+
     /** Ends an attempt whose lease has run out, if its journal shows that no call was under way. Tells whether it has. */
     public boolean failIfCertain(InboxRow row) {
         boolean certain =
@@ -153,15 +185,51 @@ public record CaseOpener(ScopeContext scope) {
                 : null;
     }
 
+    /** The work has succeeded, so its case holds nothing back, and nothing runs it again. */
+    public void hooksNotEnded(Operation operation, @Nullable Throwable failure) {
+        String error = failure == null
+                ? "An after-commit hook may not have run: the work has committed, and its process then died or lost the database"
+                : "An after-commit hook has failed: the work has committed. " + Failures.describe(failure);
+        parkBehindSuccess(
+                operation, error, tables -> LostRace.unless(tables.hooks().end(List.of(operation.hash())) == 1));
+    }
+
+    /** The first run may have died between its commit and its reply. */
+    Outcome<Object> withoutReply(Operation duplicate, Results.Unreadable why) {
+        StoredCase stored = duplicate.isReplay() ? null : caseAt(duplicate);
+        String error = "The reply cannot be sent again: the work has committed. " + why.getMessage();
+        return stored != null ? outcomeOf(stored) : parkBehindSuccess(duplicate, error, tables -> {});
+    }
+
+    private Outcome<Object> parkBehindSuccess(Operation operation, String error, Consumer<Tables> also) {
+        InboxRow row = scope.tables().inbox().read(operation.hash());
+        return park(
+                entry(
+                        operation.withoutOrder(),
+                        row == null ? 0 : row.attempt(),
+                        null,
+                        CaseState.forPerson(Reason.UNKNOWN),
+                        Text.line(error, 1000)),
+                also);
+    }
+
     public Outcome<Object> expire(Operation operation, InboxRow row) {
+        return doubtOfOthers(
+                operation,
+                row,
+                LEASE_RAN_OUT + (scope.action().effects() == Effects.TRANSACTIONAL ? ". " + COMMITTED_IN_PART : ""));
+    }
+
+    /** Ends an attempt in doubt whose own thread does not report back. */
+    Outcome<Object> doubtOfOthers(Operation operation, InboxRow row, String error) {
         StepEntry step = doubtfulStep(scope.tables(), row);
         Consumer<Tables> markUnknown = tables -> {
-            tables.inbox().move(row, InboxTransition.DOUBT, LEASE_RAN_OUT);
+            tables.inbox().move(row, InboxTransition.DOUBT, error);
             // Until that move, a slow owner could end the step that was read and start the next.
             StepEntry now = doubtfulStep(tables, row);
             LostRace.unless(now == null || (step != null && now.number() == step.number()));
         };
-        return park(entry(operation, row.attempt(), step, stateForDoubt(operation, step), LEASE_RAN_OUT), markUnknown);
+        return park(entry(operation, row.attempt(), step, stateForDoubt(operation, step), error), markUnknown);
     }
 
     private CaseTable.Entry entry(

@@ -19,6 +19,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Finds out whether a delivery is a copy where the fingerprints cannot say, from what the producer sent. */
@@ -58,7 +59,7 @@ public final class ContentComparison {
         }
         Original earlier = bytesAt(source, there);
         if (!earlier.kept().hasBytes()) {
-            return sameByDigest;
+            return sameByDigest || (source.isAcrossTopics() && wouldMatchOn(there.topic(), operation, row));
         }
         Original later = asSent(operation, source, here);
         // Unless a deploy explains the difference, a deserializer may have taken it from any header.
@@ -77,13 +78,29 @@ public final class ContentComparison {
         return sent.kept().hasBytes() ? sent : SourceAway.asking(operation.original());
     }
 
+    /** A mirror's cluster does not have the first record, so the digests have to show that only the topic differs. */
+    private static boolean wouldMatchOn(String topic, Operation record, InboxRow row) {
+        Function<String, Fingerprint> onTopic = record.traits().onTopic();
+        return onTopic != null && onTopic.apply(topic).matches(row.fingerprint());
+    }
+
     Conflict explain(InboxRow row, Operation record) {
         Position here = Position.parse(requireNonNull(record.position()));
-        return explain(
+        Conflict found = explain(
                 row,
                 null,
                 new RecordSource.Sent(here.topic(), asSent(record, requireNonNull(scope.source()), here)),
                 record.key().source());
+        Position there = Position.parseOrNull(row.position());
+        return !found.first().kept().hasBytes()
+                        && there != null
+                        && !there.topic().equals(here.topic())
+                        && wouldMatchOn(there.topic(), record, row)
+                ? new Conflict(
+                        row.position(),
+                        Original.NONE,
+                        List.of(new Difference(Difference.TOPIC, there.topic(), here.topic(), null)))
+                : found;
     }
 
     /** Sets a record beside the one that its key's row is of, which an earlier comparison may have kept. */
@@ -99,6 +116,9 @@ public final class ContentComparison {
                         && earlier.first().kept().hasBytes()
                 ? earlier.first()
                 : isFromBeforeRemaking(row, there) ? Original.NONE : bytesAt(source, there);
+        if (earlier != null && earlier.differsOnlyInTopic() && !first.kept().hasBytes()) {
+            return earlier;
+        }
         List<Difference> differences =
                 first.kept().hasBytes() && record.bytes().kept().hasBytes()
                         ? source.differences(new RecordSource.Sent(there.topic(), first), record, keySource)

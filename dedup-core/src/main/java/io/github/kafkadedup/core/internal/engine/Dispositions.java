@@ -6,7 +6,7 @@ import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.Outcome.Obstacle;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.State;
-import io.github.kafkadedup.core.internal.json.Json;
+import io.github.kafkadedup.core.internal.results.Results;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules.Step;
@@ -19,7 +19,6 @@ import io.github.kafkadedup.core.spi.Operation;
 import java.lang.reflect.Type;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.core.JacksonException;
 
 /** Carries out what the {@link DeliveryRules} say of a delivery that does not run. */
 record Dispositions(ScopeContext scope, ContentComparison comparison) {
@@ -34,7 +33,7 @@ record Dispositions(ScopeContext scope, ContentComparison comparison) {
                 requireNonNull(row).isAt(operation.position())
                         ? caseOpener.inRemadeTopic(comparison.apart(operation))
                         : conflict(operation, row);
-            case SKIP_DONE -> duplicate(requireNonNull(row), resultType);
+            case SKIP_DONE -> duplicate(operation, requireNonNull(row), resultType);
             case DEFER_BUSY -> new Outcome.Deferred<>(Obstacle.BUSY);
             case PARK_UNKNOWN -> caseOpener.expire(operation, requireNonNull(row));
             case SKIP_UNKNOWN -> new Outcome.Parked<>(Reason.UNKNOWN, null);
@@ -55,7 +54,7 @@ record Dispositions(ScopeContext scope, ContentComparison comparison) {
             return new Outcome.Parked<>(Reason.CONFLICT, null);
         }
         Conflict why = comparison.explain(row, operation);
-        Outcome<Object> parked = new CaseOpener(scope).conflict(operation, row);
+        Outcome<Object> parked = new CaseOpener(scope).conflict(operation, row, why);
         comparison.store(why, requireNonNull(operation.position()), row);
         return parked;
     }
@@ -79,12 +78,15 @@ record Dispositions(ScopeContext scope, ContentComparison comparison) {
         return CaseOpener.outcomeOf(stored);
     }
 
-    private static Outcome<Object> duplicate(InboxRow row, @Nullable Type resultType) {
+    private Outcome<Object> duplicate(Operation operation, InboxRow row, @Nullable Type resultType) {
         try {
-            return new Outcome.Duplicate<>(Json.read(row.result(), resultType), row.state() == State.DISCARDED);
-        } catch (JacksonException e) {
-            return new Outcome.Failed<>(
-                    new IllegalStateException("The operation is done, but its stored result is no " + resultType, e));
+            return new Outcome.Duplicate<>(
+                    scope.results().read(row.result(), resultType, false), row.state() == State.DISCARDED);
+        } catch (Results.Unreadable e) {
+            return operation.isCall()
+                    ? new Outcome.Failed<>(new IllegalStateException(
+                            "The operation is done, but its result cannot be given again. " + e.getMessage(), e))
+                    : new CaseOpener(scope).withoutReply(operation, e);
         }
     }
 }

@@ -6,7 +6,6 @@ import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.Outcome.Obstacle;
 import io.github.kafkadedup.core.Reason;
-import io.github.kafkadedup.core.internal.lock.DoneLocks;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules.Likeness;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules.Queue;
@@ -48,10 +47,6 @@ final class InboxSnapshot implements AutoCloseable {
     private final Set<UUID> done = ConcurrentHashMap.newKeySet();
 
     private final Map<@Nullable String, Likeness> compared = Collections.synchronizedMap(new HashMap<>());
-    /** Whether no other owner of a lock can have run one of the locked keys unseen. */
-    final boolean isExclusive;
-
-    boolean claimsLate;
 
     final Tombstones tombstones;
 
@@ -59,7 +54,7 @@ final class InboxSnapshot implements AutoCloseable {
         this.scope = scope;
         this.tombstones = tombstones;
         this.lockOwner = lockOwner;
-        long start = System.nanoTime();
+
         List<UUID> keys = hashes(operations);
         // Where keys have just been new, Redis locks them while the database reads. Otherwise what is done costs no
         // lock.
@@ -91,7 +86,6 @@ final class InboxSnapshot implements AutoCloseable {
         if (!done.containsAll(keys)) {
             refusedLocks.putAll(locking.get());
         }
-        isExclusive = scope.locks().isAvailable() && System.nanoTime() - start < DoneLocks.KEPT.toNanos();
     }
 
     private static List<UUID> hashes(List<Operation> operations) {

@@ -15,13 +15,18 @@ final class Lease implements JournaledRun.Permission {
     final long since = System.nanoTime();
 
     private final long length;
+    final Runnable giveUp;
+    private long lastProgress = since;
+    private boolean givenUp;
     private long validUntil;
     private boolean workWasTold;
     private boolean ended;
     private long endedAt;
     private @Nullable Thread worker;
 
-    Lease(List<Claim> claims, Duration lease) {
+    /** Takes what ends the wait for work that hangs. */
+    Lease(List<Claim> claims, Duration lease, Runnable giveUp) {
+        this.giveUp = giveUp;
         this.claims = claims;
         this.length = lease.toNanos() / 10 * 9;
         this.validUntil = since + length;
@@ -50,10 +55,30 @@ final class Lease implements JournaledRun.Permission {
         return !workWasTold;
     }
 
-    synchronized void interruptIfExpired() {
-        if (worker != null && !answerWork()) {
-            worker.interrupt();
+    /** Tells whether this is the first that the work hears of it. */
+    synchronized boolean interruptIfExpired() {
+        boolean knew = workWasTold;
+        if (worker == null || answerWork()) {
+            return false;
         }
+        worker.interrupt();
+        return !knew;
+    }
+
+    @Override
+    public synchronized void noteProgress() {
+        lastProgress = System.nanoTime();
+    }
+
+    synchronized boolean hangsFor(Duration time) {
+        return worker != null && !givenUp && System.nanoTime() - lastProgress > time.toNanos();
+    }
+
+    /** Tells whether the work is still running. If it is to stop, it is interrupted from now on. */
+    synchronized boolean noteGivenUp(boolean stop) {
+        givenUp = true;
+        workWasTold |= stop && worker != null;
+        return worker != null;
     }
 
     synchronized void beginWork() {

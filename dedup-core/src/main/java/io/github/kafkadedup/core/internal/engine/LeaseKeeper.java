@@ -6,7 +6,9 @@ import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
 import io.github.kafkadedup.core.internal.store.Tables;
+import io.github.kafkadedup.core.spi.RecordSource;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Queue;
 import java.util.Set;
@@ -16,9 +18,14 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Keeps this instance's committed claims alive while they run, and writes their ends when the database is back. */
 public final class LeaseKeeper {
+    private static final Logger LOG = LoggerFactory.getLogger(LeaseKeeper.class);
+
     private final ScopeContext scope;
     private final Set<Lease> held = ConcurrentHashMap.newKeySet();
     private final Queue<UnrecordedOutcome> unrecorded = new ConcurrentLinkedQueue<>();
@@ -44,7 +51,35 @@ public final class LeaseKeeper {
 
     /** Runs on a thread that never waits for the database, whose absence is the usual cause. */
     public void interruptExpired() {
-        held.forEach(Lease::interruptIfExpired);
+        for (Lease lease : held) {
+            if (lease.interruptIfExpired()) {
+                scope.outage().noteInterrupt();
+                LOG.warn(
+                        "Scope {}: the work at key {} is interrupted, because its lease has run out",
+                        scope.name(),
+                        lease.claims.get(0).hash());
+            }
+        }
+    }
+
+    /** Returns how long one outside call may take. */
+    Duration longestCall() {
+        RecordSource source = scope.source();
+        return Collections.max(List.of(
+                scope.lease().multipliedBy(10), source == null ? RecordSource.USUAL_PATIENCE : source.patience()));
+    }
+
+    public boolean hasHungWork() {
+        return !held.isEmpty() && hung().findAny().isPresent();
+    }
+
+    public void giveUpOnHungWork() {
+        hung().forEach(lease -> lease.giveUp.run());
+    }
+
+    private Stream<Lease> hung() {
+        Duration longest = longestCall();
+        return held.stream().filter(lease -> lease.hangsFor(longest));
     }
 
     public Duration signOfLifeInterval() {
@@ -67,7 +102,7 @@ public final class LeaseKeeper {
 
     /** Records FAILED now or, if the database is away, as soon as it is back: the lease would turn it into a doubt. */
     void withdraw(List<Claim> claims, String error) {
-        claims.forEach(claim -> recordLater(claim, () -> withdraw(claim, error)));
+        claims.forEach(claim -> recordLater(claim.hash(), () -> withdraw(claim, error)));
         try {
             Set<UUID> keys = claims.stream().map(Claim::hash).collect(Collectors.toSet());
             retryUnrecordedOutcomes(keys::contains);
@@ -97,8 +132,8 @@ public final class LeaseKeeper {
         }
     }
 
-    void recordLater(Claim claim, BooleanSupplier write) {
-        unrecorded.add(new UnrecordedOutcome(claim.hash(), write));
+    void recordLater(UUID key, BooleanSupplier write) {
+        unrecorded.add(new UnrecordedOutcome(key, write));
     }
 
     public boolean hasUnrecordedOutcomes() {

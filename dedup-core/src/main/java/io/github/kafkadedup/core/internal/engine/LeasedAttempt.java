@@ -1,6 +1,5 @@
 package io.github.kafkadedup.core.internal.engine;
 
-import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.LeaseExpiredException;
 import io.github.kafkadedup.core.Outcome;
@@ -8,34 +7,30 @@ import io.github.kafkadedup.core.State;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.internal.rules.Claim;
-import io.github.kafkadedup.core.internal.rules.InboxTransition;
-import io.github.kafkadedup.core.internal.store.InboxTable.Terms;
-import io.github.kafkadedup.core.internal.store.OpenTransaction;
-import io.github.kafkadedup.core.internal.store.Tables;
+import io.github.kafkadedup.core.internal.rules.InboxRow;
+import io.github.kafkadedup.core.internal.transaction.OpenTransaction;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Sends;
 import io.github.kafkadedup.core.spi.Work;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.Supplier;
-import org.springframework.util.Assert;
 
 /** The claim commits before the work, so that an attempt which never reports back is known to have begun. */
 abstract sealed class LeasedAttempt extends Attempt permits ExternalAttempt, StepAttempt {
-    private static final long QUICK = Duration.ofSeconds(1).toNanos();
+
     final Lease lease;
-    final LeaseKeeper leases;
 
     /** Whether the work ran to its end, but somebody had ended the attempt meanwhile. */
     boolean lostClaim;
 
     private boolean returned;
     private boolean leftInterrupt;
+    private volatile Runnable abort = () -> {};
 
     LeasedAttempt(ScopeContext scope, List<Claim> claims, Work work, BatchCursor cursor, LeaseKeeper leases) {
-        super(scope, claims, work, cursor);
-        this.lease = new Lease(claims, scope.lease());
-        this.leases = leases;
+        super(scope, claims, work, cursor, leases);
+        this.lease = new Lease(claims, scope.lease(), this::giveUp);
     }
 
     /** Called once the claim has committed. Returns what becomes of the work's sends. */
@@ -54,7 +49,7 @@ abstract sealed class LeasedAttempt extends Attempt permits ExternalAttempt, Ste
         }
         leases.keepAlive(lease);
         try {
-            cursor.committed(scope.transaction().run(prepare(), this::performAndSucceed));
+            commit(prepare(), this::performAndSucceed);
         } catch (Throwable failure) {
             leases.release(lease);
             if (started) {
@@ -76,18 +71,43 @@ abstract sealed class LeasedAttempt extends Attempt permits ExternalAttempt, Ste
         return lease.answerWork();
     }
 
+    /**
+     * Runs on another thread. The attempt becomes a doubt, so that its partition can go on. Its signs of life go on too, and keep
+     * everybody from running it again. A caller may wait as long as it likes, so only a record's work is stopped.
+     */
+    private void giveUp() {
+        String error = "The work hangs: it has not returned for "
+                + leases.longestCall().toSeconds()
+                + " s. Nothing runs it again while its process lives, so restart that instance if it never returns";
+        for (Claim claim : claims) {
+            InboxRow row = scope.tables().inbox().read(claim.hash());
+            if (row != null && row.state() == State.PROCESSING && row.attempt() == claim.attempt) {
+                new CaseOpener(scope).doubtOfOthers(claim.operation, row, error);
+            }
+        }
+        boolean ofRecord = !claims.get(0).operation.isCall();
+        // Under the lease's lock the work cannot end, so its connection has not gone on to another transaction.
+        synchronized (lease) {
+            if (!lease.noteGivenUp(ofRecord) || !ofRecord) {
+                return;
+            }
+            abort.run();
+        }
+        scope.outage().noteInterrupt();
+        scope.stats().noteLateCase();
+        work.abandon();
+    }
+
     private boolean commitClaims() {
-        Terms terms = new Terms(
-                scope.name(),
-                InboxTransition.CLAIM,
-                true,
-                scope.lease().toMillis(),
-                scope.action().effects() == Effects.STEPS);
+
         try {
             if (isOneNewKey()) {
-                scope.store().marks().claim(claims.get(0), terms);
+                scope.store().marks().claim(claims.get(0), leased());
             } else {
-                scope.store().commitDurably(tables -> claim(tables, terms));
+                scope.store().commitDurably(tables -> {
+                    claim(tables, claims, leased());
+                    fenceCase(tables);
+                });
             }
             return true;
         } catch (LostRace | InboxException e) {
@@ -100,6 +120,7 @@ abstract sealed class LeasedAttempt extends Attempt permits ExternalAttempt, Ste
     }
 
     private List<Claim> performAndSucceed(OpenTransaction transaction) throws Throwable {
+        abort = transaction::abort;
         transaction.markStart();
         // The claim's commit, or the wait for a connection, may have outlasted the lease.
         LostRace.unless(lease.stands());
@@ -118,24 +139,11 @@ abstract sealed class LeasedAttempt extends Attempt permits ExternalAttempt, Ste
         // It would end the wait for a connection, and finished work would be in doubt.
         leftInterrupt = Thread.interrupted();
         transaction.requireStartStands();
-        // A slow attempt may find its row UNKNOWN, and has more to write then.
-        if (isOneNewKey()
-                && System.nanoTime() - lease.since
-                        < Math.min(QUICK, scope.lease().toNanos() / 4)
-                && lease.stands()
-                && scope.transaction().transaction().canCommitWithLastWrite()) {
-            transaction.endWith(last -> LostRace.unless(succeedFrom(State.PROCESSING, last, claims.get(0))));
-            return claims;
-        }
-        Tables tables = transaction.tables();
-        for (Claim claim : claims) {
-            boolean inTime = succeedFrom(State.PROCESSING, tables, claim);
-            lostClaim = !inTime && !succeedFrom(State.UNKNOWN, tables, claim);
-            Assert.state(!lostClaim, () -> "Attempt " + claim.attempt + " ran to its end, but no longer had the claim");
-            if (!inTime || claim.hasHistory()) {
-                closeCases(tables, claim);
-            }
-        }
+        succeed(transaction, claims, lease.since, () -> {
+            lostClaim = true;
+            return new IllegalStateException(
+                    "Attempt " + claims.get(0).attempt + " ran to its end, but no longer had the claim");
+        });
         return claims;
     }
 
@@ -154,6 +162,6 @@ abstract sealed class LeasedAttempt extends Attempt permits ExternalAttempt, Ste
     }
 
     final void recordLater(Claim claim, Supplier<Outcome<Object>> doubt) {
-        leases.recordLater(claim, () -> !doubt.get().equals(CaseOpener.UNRECORDED));
+        leases.recordLater(claim.hash(), () -> !doubt.get().equals(CaseOpener.UNRECORDED));
     }
 }

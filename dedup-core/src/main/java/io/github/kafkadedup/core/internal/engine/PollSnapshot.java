@@ -9,7 +9,6 @@ import io.github.kafkadedup.core.internal.rules.DeliveryRules.Step;
 import io.github.kafkadedup.core.spi.LookAhead;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Work;
-import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,8 +23,6 @@ import org.jspecify.annotations.Nullable;
  * and claim", which the claim itself checks.
  */
 final class PollSnapshot implements LookAhead {
-    private static final long QUICK = Duration.ofMillis(50).toNanos();
-    private static final int FEWEST_FOR_LATE_CLAIMS = 4;
 
     final String lockOwner;
     final Tombstones tombstones;
@@ -36,7 +33,7 @@ final class PollSnapshot implements LookAhead {
     private final boolean ofLanes;
     private final long locksEndAt;
     private final long lateCases;
-    private final boolean mayClaimLate;
+
     private @Nullable InboxSnapshot snapshot;
 
     PollSnapshot(ScopeEngine engine, List<Operation> operations, @Nullable String lockOwnerOfLanes) {
@@ -56,11 +53,6 @@ final class PollSnapshot implements LookAhead {
         } catch (InboxException e) {
             // Each delivery will read for itself, meet the same trouble, and report it.
         }
-        mayClaimLate = !ofLanes
-                && operations.size() >= FEWEST_FOR_LATE_CLAIMS
-                && snapshot != null
-                && snapshot.isExclusive
-                && TransactionalAttempt.canClaimLate(scope);
     }
 
     /**
@@ -75,22 +67,12 @@ final class PollSnapshot implements LookAhead {
 
     @Override
     public Outcome<Object> deliver(Operation operation, Work work) {
-        long start = System.nanoTime();
+
         Outcome<Object> outcome = engine.deliver(List.of(operation), work, this).get(0);
         if (snapshot != null && !(outcome instanceof Outcome.Ran || outcome instanceof Outcome.Duplicate)) {
             snapshot.noteCase(operation, outcome);
         }
-        if (snapshot != null && mayClaimLate && !(outcome instanceof Outcome.Duplicate)) {
-            snapshot.claimsLate = outcome instanceof Outcome.Ran && nextEndsWithinItsLock(start);
-        }
         return outcome;
-    }
-
-    /** Only work that has just been quick is expected to end well within its lock, and only such work gains by it. */
-    private boolean nextEndsWithinItsLock(long startOfLast) {
-        long now = System.nanoTime();
-        return now - startOfLast < QUICK
-                && locksEndAt - now > engine.scope().locks().ttl().toNanos() / 2;
     }
 
     /**

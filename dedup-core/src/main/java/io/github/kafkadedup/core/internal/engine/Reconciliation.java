@@ -8,15 +8,14 @@ import io.github.kafkadedup.core.State;
 import io.github.kafkadedup.core.Verdict;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
-import io.github.kafkadedup.core.internal.json.Json;
 import io.github.kafkadedup.core.internal.recovery.TimeLimit;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules;
 import io.github.kafkadedup.core.internal.rules.HistoryEntry;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
-import io.github.kafkadedup.core.internal.store.OpenTransaction;
 import io.github.kafkadedup.core.internal.store.Tables;
+import io.github.kafkadedup.core.internal.transaction.OpenTransaction;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Sends;
@@ -40,9 +39,11 @@ record Reconciliation(ScopeContext scope) {
     }
 
     /** Returns a settled outcome if the doubt is gone, Failed if it stays, and Deferred if the asking does not count. */
-    Outcome<Object> ask(Operation operation, InboxRow row, Work work, int index) {
+    Outcome<Object> ask(Operation operation, InboxRow row, Work work, int index, LeaseKeeper leases) {
+        PendingHooks hooks = new PendingHooks(scope, leases, () -> List.of(operation));
         try {
-            return scope.transaction().run(Sends.Mode.STORED, open -> confirm(open, operation, row, work, index));
+            return scope.transaction()
+                    .run(Sends.Mode.STORED, hooks, open -> confirm(open, operation, row, work, index));
         } catch (NotConfirmed answer) {
             return answer.kind == Verdict.Kind.DID_NOT_HAPPEN
                     ? didNotHappen(row, "attempt " + row.attempt(), tables -> {})
@@ -79,7 +80,7 @@ record Reconciliation(ScopeContext scope) {
         }
         transaction.requireStartStands();
         Tables tables = transaction.tables();
-        byte[] result = work.resultType() == null ? null : Json.write(verdict.result());
+        byte[] result = scope.results().write(verdict.result(), work.resultType());
         LostRace.unless(
                 tables.inbox().move(row.hash(), row.attempt(), State.UNKNOWN, InboxTransition.SUCCEED, result, null));
         tables.cases()

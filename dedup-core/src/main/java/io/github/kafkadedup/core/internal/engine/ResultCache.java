@@ -4,15 +4,14 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.ScopeInfo;
-import io.github.kafkadedup.core.internal.json.Json;
 import io.github.kafkadedup.core.internal.lock.RedisClient;
+import io.github.kafkadedup.core.internal.results.Results;
 import io.github.kafkadedup.core.spi.Operation;
 import java.lang.reflect.Type;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.core.JacksonException;
 
 /** Committed results in Redis, so that a burst of retries need not reach the database. */
 final class ResultCache {
@@ -49,7 +48,7 @@ final class ResultCache {
             scope.stats().expectNewKeys(false);
             return requireNonNullElse(recall(operation, resultType), outcome);
         }
-        byte[] json = outcome instanceof Outcome.Ran ? Json.write(outcome.result()) : null;
+        byte[] json = outcome instanceof Outcome.Ran ? scope.results().write(outcome.result(), resultType) : null;
         if (json != null && json.length <= LARGEST) {
             redis.remember(key(operation), json, ttl);
         }
@@ -58,20 +57,21 @@ final class ResultCache {
 
     private @Nullable Outcome<Object> recall(Operation operation, @Nullable Type resultType) {
         try {
-            Object result = Json.read(redis.recall(key(operation)), resultType);
+            Object result = scope.results().read(redis.recall(key(operation)), resultType, false);
             if (result == null) {
                 return null;
             }
             Outcome<Object> duplicate = new Outcome.Duplicate<>(result, false);
             scope.stats().delivered(List.of(operation), List.of(duplicate), 0);
             return duplicate;
-        } catch (JacksonException notOurs) {
+        } catch (Results.Unreadable notOurs) {
             return null;
         }
     }
 
     /** Other content under the same key finds nothing here, and the database then says why. */
     private String key(Operation operation) {
-        return prefix + ":" + operation.hash() + ":" + operation.fingerprint().digest();
+        return prefix + ":" + operation.hash() + ":" + operation.fingerprint().digest() + ":"
+                + operation.fingerprint().type();
     }
 }

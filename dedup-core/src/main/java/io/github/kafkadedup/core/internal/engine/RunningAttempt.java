@@ -2,6 +2,7 @@ package io.github.kafkadedup.core.internal.engine;
 
 import io.github.kafkadedup.core.internal.steps.StepRun;
 import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.Sends;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
@@ -29,17 +30,21 @@ public record RunningAttempt(
 
     public static List<RunningAttempt> onThisThread() {
         List<RunningAttempt> running = RUNNING.get();
-        Assert.state(running != null, "No deduplicated work is running on this thread. In a test, use TestDelivery");
+        if (running == null) {
+            throw Sends.refuse("No deduplicated work is running on this thread. In a test, use TestDelivery");
+        }
         return running;
     }
 
     public static StepRun stepsOnThisThread(String step) {
         List<RunningAttempt> running = RUNNING.get();
-        Assert.state(
-                running != null,
-                () -> "The step " + step
-                        + " is outside deduplicated work. Run it on the thread of a listener, an endpoint or"
-                        + " a direct call that has effects = STEPS. In a test, use TestDelivery");
+        if (running == null) {
+            throw Sends.refuse(
+                    "The step " + step + " is outside deduplicated work. "
+                            + (Sends.onThisThread() != null
+                                    ? "A hook of the transaction runs when the work is over, so move the step into the work itself"
+                                    : "Run it on the thread of a listener, an endpoint or a direct call that has effects = STEPS. In a test, use TestDelivery"));
+        }
         StepRun steps = running.get(0).steps;
         Assert.state(
                 steps != null,

@@ -6,6 +6,7 @@ import io.github.kafkadedup.core.internal.recovery.CrashMarks;
 import io.github.kafkadedup.core.internal.recovery.OutageTracker;
 import io.github.kafkadedup.core.internal.recovery.Rollbacks;
 import io.github.kafkadedup.core.internal.recovery.UnreadableHere;
+import io.github.kafkadedup.core.internal.results.Results;
 import io.github.kafkadedup.core.internal.steps.FinishedJournals;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.Tables;
@@ -16,11 +17,17 @@ import io.github.kafkadedup.core.spi.ScopeSpec;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
-/** One scope's checked settings and shared parts, which every piece of the engine works with. */
+/**
+ * One scope's checked settings and shared parts, which every piece of the engine works with.
+ *
+ * @param claimsLast whether a TRANSACTIONAL record runs before its claim, which saves a round trip
+ */
 public record ScopeContext(
         ScopeSpec spec,
         Store store,
         SendingTransaction transaction,
+        boolean claimsLast,
+        Results results,
         Locks locks,
         DeliveryGate.OfScope gate,
         Duration lease,

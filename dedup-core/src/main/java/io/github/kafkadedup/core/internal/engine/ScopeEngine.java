@@ -34,6 +34,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -48,6 +50,7 @@ public final class ScopeEngine implements Engine {
     private final CallQueue calls = new CallQueue();
     private final String lockOwnerOfLanes = Locks.newOwner();
     private final LeaseKeeper leases;
+    private final AttemptRunner attempts;
     private final CaseOpener caseOpener;
     private final Dispositions dispositions;
     private final ContentComparison comparison;
@@ -56,6 +59,7 @@ public final class ScopeEngine implements Engine {
     public ScopeEngine(ScopeContext scope) {
         this.scope = scope;
         this.leases = new LeaseKeeper(scope);
+        this.attempts = new AttemptRunner(scope, leases, ConcurrentHashMap.newKeySet());
         this.caseOpener = new CaseOpener(scope);
         this.comparison = new ContentComparison(scope);
         this.dispositions = new Dispositions(scope, comparison);
@@ -211,6 +215,7 @@ public final class ScopeEngine implements Engine {
     private void act(
             InboxSnapshot snapshot, List<Operation> operations, List<Integer> indexes, Work work, BatchCursor cursor) {
         List<Claim> claims = new ArrayList<>(indexes.size());
+        long owner = ThreadLocalRandom.current().nextLong();
         // A second copy of a key whose row this round changes waits for the next round.
         Set<UUID> changing = new HashSet<>();
         Set<@Nullable UUID> waitingSubjects = new HashSet<>();
@@ -235,17 +240,17 @@ public final class ScopeEngine implements Engine {
                 changing.add(operation.hash());
             }
             if (step == Step.RUN && snapshot.lockRefusal(operation) == null) {
-                Claim claim = new Claim(index, operation, snapshot.row(operation));
-                claim.mayComeLate = snapshot.claimsLate;
-                claims.add(claim);
+                claims.add(new Claim(index, operation, snapshot.row(operation), owner));
             } else if (!settlesEarlierAttempt(step, operation, snapshot.row(operation), work, index)) {
-                cursor.decide(index, dispositions.of(step, operation, snapshot, work.resultType()));
+                cursor.decide(
+                        index,
+                        dispositions.of(step, operation, snapshot, work.repeatsResult() ? work.resultType() : null));
             }
         }
         if (claims.isEmpty()) {
             return;
         }
-        new AttemptRunner(scope, leases).run(claims, work, cursor);
+        attempts.run(claims, work, cursor);
         for (Claim claim : claims) {
             if (cursor.outcome(claim.index) instanceof Outcome.Ran) {
                 snapshot.ran(claim.operation);
@@ -275,6 +280,10 @@ public final class ScopeEngine implements Engine {
     }
 
     private Outcome<Object> ask(Operation operation, InboxRow row, Work work, int index) {
+        // After a jump ahead, a lease and the time for a request to land seem to be over when they are not.
+        if (!scope.store().clock().hasBeenSteadyFor(scope.lease().plus(scope.reconcileAfter()))) {
+            return new Outcome.Deferred<>(Obstacle.BUSY);
+        }
         if (action().effects() == Effects.STEPS) {
             return new StepReconciliation(scope).ask(operation, row, work, index);
         }
@@ -282,7 +291,7 @@ public final class ScopeEngine implements Engine {
         return row.stepped()
                 ? new Outcome.Failed<>(
                         new NeedsPerson("The doubt is about a step, and the work no longer has effects = STEPS"))
-                : new Reconciliation(scope).ask(operation, row, work, index);
+                : new Reconciliation(scope).ask(operation, row, work, index, leases);
     }
 
     @Override

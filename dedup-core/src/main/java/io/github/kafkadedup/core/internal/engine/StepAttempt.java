@@ -38,7 +38,7 @@ final class StepAttempt extends LeasedAttempt {
     Sends.Mode prepare() {
         List<StepEntry> journal =
                 claim.previous == null ? List.of() : scope.tables().steps().journal(claim.hash());
-        run = new JournaledRun(scope.store(), claim.hash(), claim.attempt, journal, lease);
+        run = new JournaledRun(scope.store(), scope.results(), claim.hash(), claim.attempt, journal, lease);
         return Sends.Mode.STORED;
     }
 
@@ -54,7 +54,7 @@ final class StepAttempt extends LeasedAttempt {
 
     @Override
     void end(Throwable failure) {
-        leases.recordLater(claim, () -> {
+        leases.recordLater(claim.hash(), () -> {
             steps().restoreEnds();
             return true;
         });
@@ -77,12 +77,12 @@ final class StepAttempt extends LeasedAttempt {
     private Outcome<Object> endForCertain(Throwable failure) {
         Throwable cause = requireNonNullElse(steps().failure(), requireNonNullElse(thrown, failure));
         // In this order, so that the next attempt finds the journal as this one knows it.
-        leases.recordLater(claim, () -> {
+        leases.recordLater(claim.hash(), () -> {
             steps().writeUnwritten().ifPresent(late -> recordLater(claim, () -> record(late)));
 
             return true;
         });
-        leases.recordLater(claim, () -> new StepReconciliation(scope).clearIfSettled(claim));
+        leases.recordLater(claim.hash(), () -> new StepReconciliation(scope).clearIfSettled(claim));
         leases.withdraw(claims, Failures.describe(cause));
 
         Trouble trouble = Trouble.of(steps().failure() != null ? cause : failure);

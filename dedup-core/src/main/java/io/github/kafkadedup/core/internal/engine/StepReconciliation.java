@@ -25,6 +25,10 @@ record StepReconciliation(ScopeContext scope) {
         if (!row.stepped()) {
             return new Outcome.Failed<>(new NeedsPerson("The doubtful attempt is from before the work had steps"));
         }
+        // Whatever the answer, the work would run again beside its owner.
+        if (row.alive()) {
+            return new Outcome.Deferred<>(Outcome.Obstacle.BUSY);
+        }
         List<StepEntry> journal = scope.tables().steps().journal(row.hash());
         StepEntry doubtful = StepEntry.started(journal).orElse(null);
         if (doubtful == null) {
@@ -35,7 +39,8 @@ record StepReconciliation(ScopeContext scope) {
         }
         Answer answer;
         try {
-            answer = runUpTo(new AskingRun(row.hash(), journal, doubtful), operation, row, work, index);
+            answer =
+                    runUpTo(new AskingRun(scope.results(), row.hash(), journal, doubtful), operation, row, work, index);
         } catch (Throwable failure) {
             return reconciliation.failed(operation, row, failure);
         }
@@ -58,6 +63,7 @@ record StepReconciliation(ScopeContext scope) {
         try {
             scope.transaction().runAndRollBack(transaction -> {
                 try (TimeLimit.Held held = TimeLimit.hold(transaction::abort)) {
+                    run.beginIn(transaction);
                     RunningAttempt.during(scope.name(), attempt, () -> work.run(List.of(index)));
                     return true;
                 }

@@ -2,72 +2,149 @@ package io.github.kafkadedup.core.internal.engine;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.State;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
+import io.github.kafkadedup.core.internal.recovery.TimeLimit;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
 import io.github.kafkadedup.core.internal.store.InboxTable;
 import io.github.kafkadedup.core.internal.store.InboxTable.Terms;
-import io.github.kafkadedup.core.internal.store.OpenTransaction;
-import io.github.kafkadedup.core.internal.store.Tables;
+import io.github.kafkadedup.core.internal.transaction.OpenTransaction;
 import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.Hint;
 import io.github.kafkadedup.core.spi.Sends;
 import io.github.kafkadedup.core.spi.Work;
 import java.util.List;
-import java.util.function.BooleanSupplier;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Claim, work and success share one transaction, so a crash at any point leaves either all or nothing. */
+/**
+ * Claim, work and success share one transaction, so a crash at any point leaves either all or nothing.
+ *
+ * <p>Where the scope {@linkplain ScopeContext#claimsLast claims last}, a record runs and then writes its row as SUCCEEDED. Everything
+ * else claims, runs and then succeeds. Either way no success stands before the work has ended, so work that commits by itself and
+ * then fails is not taken for done.
+ */
 final class TransactionalAttempt extends Attempt {
     private static final Logger LOG = LoggerFactory.getLogger(TransactionalAttempt.class);
 
-    TransactionalAttempt(ScopeContext scope, List<Claim> claims, Work work, BatchCursor cursor) {
-        super(scope, claims, work, cursor);
-    }
+    private final Set<UUID> runningHere;
 
-    /** Without the outbox a rollback would not take the work's sends back. */
-    static boolean canClaimLate(ScopeContext scope) {
-        return scope.action().effects() == Effects.TRANSACTIONAL
-                && scope.transaction().usesOutbox()
-                && scope.transaction().transaction().canCommitWithLastWrite();
+    /** Takes the keys that this instance is running before their claims. */
+    TransactionalAttempt(
+            ScopeContext scope,
+            List<Claim> claims,
+            Work work,
+            BatchCursor cursor,
+            LeaseKeeper leases,
+            Set<UUID> runningHere) {
+        super(scope, claims, work, cursor, leases);
+        this.runningHere = runningHere;
     }
 
     @Override
     void run() {
-        boolean late = isOneNewKey() && claims.get(0).mayComeLate && work.resultType() == null;
+        // A caller is told that its first request is still running, which only a claim can show.
+        if (scope.claimsLast() && !claims.get(0).operation.isCall()) {
+            runAloneAndClaim();
+            return;
+        }
         try {
-            cursor.committed(
-                    scope.transaction().run(Sends.Mode.STORED, late ? this::performAndClaim : this::claimAndPerform));
+            commit(Sends.Mode.STORED, this::claimAndPerform);
         } catch (Throwable failure) {
-            if (!late || !yieldsToACopy()) {
+            if (!started || !endsInDoubt(failure)) {
                 end(failure, Trouble.of(failure));
             }
         }
     }
 
-    /** Saves a round trip. The claim still decides: if the lock has failed to keep a copy away, one of the two rolls back. */
+    private void runAloneAndClaim() {
+        List<UUID> own =
+                claims.stream().map(Claim::hash).takeWhile(runningHere::add).toList();
+        AtomicBoolean left = new AtomicBoolean();
+        Runnable leave = () -> {
+            // A time limit may have done so for a thread that hung, and another may be running the keys by now.
+            if (!left.getAndSet(true)) {
+                own.forEach(runningHere::remove);
+            }
+        };
+        try (TimeLimit.Held held = TimeLimit.hold(leave)) {
+            if (own.size() == claims.size()) {
+                commit(Sends.Mode.STORED, this::performAndClaim);
+            } else if (claims.size() > 1) {
+                cursor.halve(claims);
+            } else {
+                cursor.defer(claims.get(0).index, Outcome.Obstacle.BUSY);
+            }
+        } catch (Throwable failure) {
+            if (!started || !yieldsToACopy()) {
+                end(failure, Trouble.of(failure));
+            }
+        } finally {
+            leave.run();
+        }
+    }
+
+    /** The claim still decides: if a copy runs elsewhere at the same time, one of the two rolls back. */
     private List<Claim> performAndClaim(OpenTransaction transaction) throws Throwable {
-        transaction.endWith(last -> claim(last, new Terms(scope.name(), InboxTransition.CLAIM_AS_SUCCEEDED)));
-        return perform(transaction);
+        fenceCase(transaction.tables());
+        List<Claim> done = perform(transaction);
+        transaction.endWith(isOneNewKey(), tables -> {
+            claim(tables, done, new Terms(scope.name(), InboxTransition.CLAIM_AS_SUCCEEDED));
+            done.stream().filter(Claim::hasHistory).forEach(claim -> closeCases(tables, claim));
+        });
+        return done;
     }
 
     /** Work that ran before its claim may have failed on what a copy wrote meanwhile, and is not to blame for that. */
     private boolean yieldsToACopy() {
-        Claim claim = claims.get(0);
-        InboxRow row = scope.tables().inbox().read(claim.hash());
-        if (row != null && row.isFinal()) {
-            cursor.lostRace(claim.index);
-        } else if (row != null) {
-            cursor.defer(claim.index, Outcome.Obstacle.BUSY);
+        Claim first = claims.get(0);
+        Map<UUID, InboxRow> rows =
+                scope.tables().inbox().read(claims.stream().map(Claim::hash).toList());
+        List<InboxRow> changed = claims.stream()
+                .flatMap(claim -> Stream.ofNullable(rows.get(claim.hash())).filter(claim::isOvertakenBy))
+                .toList();
+        if (changed.isEmpty()) {
+            return false;
         }
-        return row != null;
+        if (claims.size() == 1 && !changed.get(0).isFinal()) {
+            cursor.defer(first.index, Outcome.Obstacle.BUSY);
+        } else if (changed.size() == claims.size() && changed.stream().allMatch(InboxRow::isFinal)) {
+            cursor.lostRace(first.index);
+        } else {
+            end(LostRace.happened(), Trouble.LOST_RACE);
+        }
+        return true;
+    }
+
+    /** A claim that outlasts the rollback shows that the work has committed by itself. If nobody can look, its lease will run out. */
+    private boolean endsInDoubt(Throwable failure) {
+        try {
+            if (!scope.tables().inbox().isOwnedBy(claims.get(0))) {
+                return false;
+            }
+        } catch (InboxException away) {
+            return false;
+        }
+        Throwable cause = requireNonNullElse(thrown, failure);
+        Hint.add(cause, CaseOpener.COMMITTED_IN_PART);
+        leases.withdraw(claims.subList(entered, claims.size()), "The work did not start");
+        for (Claim claim : claims.subList(0, entered)) {
+            if (!cursor.isStoppedAt(claim.index)) {
+                cursor.decide(claim.index, new CaseOpener(scope).doubt(claim, null, cause, false));
+            }
+        }
+        return true;
     }
 
     private void end(Throwable failure, Trouble trouble) {
@@ -104,26 +181,13 @@ final class TransactionalAttempt extends Attempt {
     }
 
     private List<Claim> claimAndPerform(OpenTransaction transaction) throws Throwable {
-        Tables tables = transaction.tables();
-        boolean hasResults = work.resultType() != null;
-        boolean readsBack = !hasResults && tables.session().hasAborted() == null;
-        InboxTransition transition = hasResults ? InboxTransition.CLAIM : InboxTransition.CLAIM_AS_SUCCEEDED;
-        Terms terms = new Terms(scope.name(), transition, readsBack, null, false);
-        BooleanSupplier hadNoError = readsBack ? transaction.watchForErrors() : () -> false;
-        claim(tables, terms);
+        long since = System.nanoTime();
+        claim(transaction.tables(), claims, leased());
+        fenceCase(transaction.tables());
         List<Claim> done = perform(transaction);
-        if (hasResults && isOneNewKey()) {
-            transaction.endWith(last -> requireClaim(succeedFrom(State.PROCESSING, last, done.get(0))));
-            return done;
-        }
-        requireClaim(
-                hasResults
-                        ? done.stream().allMatch(claim -> succeedFrom(State.PROCESSING, tables, claim))
-                        : readsBack
-                                ? hadNoError.getAsBoolean() || tables.inbox().isOwnedBy(claims.get(0))
-                                : Boolean.FALSE.equals(tables.session().hasAborted()));
-        tables.inbox().unclaim(claims.subList(done.size(), claims.size()), terms);
-        done.stream().filter(Claim::hasHistory).forEach(claim -> closeCases(tables, claim));
+        // The work may have swallowed the SQL error that ended the transaction, and with it the claim.
+        succeed(transaction, done, since, Session::aborted);
+        transaction.tables().inbox().unclaim(claims.subList(done.size(), claims.size()));
         return done;
     }
 
@@ -138,13 +202,6 @@ final class TransactionalAttempt extends Attempt {
         } else {
             recordFailure(culprit, Failures.describe(failure));
             cursor.decide(culprit.index, new Outcome.Failed<>(failure));
-        }
-    }
-
-    /** A listener may swallow the SQL error that ended the transaction, and with it the claim. */
-    private static void requireClaim(boolean stands) {
-        if (!stands) {
-            throw Session.aborted();
         }
     }
 

@@ -40,7 +40,7 @@ public record ConnectionPool(
         }
     }
 
-    /** Returns how many connections listeners may hold, and as many calls. One more is reserved, and one is left to everything else. */
+    /** Returns how many connections all work together may hold. One more is reserved, and one is left to everything else. */
     public int share() {
         return Math.max(1, size - 2);
     }

@@ -36,8 +36,8 @@ public final class ConnectionReuse {
     }
 
     /** One transaction's connection, with auto-commit off. */
-    final class Loan {
-        final Connection connection;
+    public final class Loan {
+        public final Connection connection;
         private final Deque<Connection> period;
 
         private Loan(Connection connection, Deque<Connection> period) {
@@ -46,7 +46,7 @@ public final class ConnectionReuse {
         }
 
         /** Only a connection that is as the pool would hand it out, but for auto-commit, may be kept. */
-        void end(boolean mayBeKept) {
+        public void end(boolean mayBeKept) {
             if (!(mayBeKept && poolHasRoom() && keep())) {
                 giveBack(connection, null);
             }
@@ -59,7 +59,7 @@ public final class ConnectionReuse {
         }
     }
 
-    Loan borrow() throws SQLException {
+    public Loan borrow() throws SQLException {
         Deque<Connection> period;
         Connection kept;
         synchronized (this) {

@@ -6,9 +6,16 @@ import io.github.kafkadedup.core.InboxException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
 import java.util.function.Function;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
+import org.springframework.dao.DataAccessException;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.core.RowCallbackHandler;
+import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 
 /**
@@ -23,6 +30,7 @@ public final class Database {
     private final Dialect dialect;
     private final TableNames tableNames;
     private final Statements statements;
+    private final @Nullable String role;
     private final ConnectionPool pool;
     private volatile @Nullable Long cancelDroppedAt;
 
@@ -37,11 +45,23 @@ public final class Database {
         try (Connection connection = dataSource.getConnection()) {
             product = connection.getMetaData().getDatabaseProductName();
             pool = ConnectionPool.of(dataSource, connection);
-        } catch (SQLException e) {
+            dialect = Dialects.of(product);
+            JdbcTemplate plain = new JdbcTemplate(new SingleConnectionDataSource(connection, true));
+            String current = plain.queryForObject(dialect.currentSchema(), String.class);
+            Map<String, String> visible = new HashMap<>();
+            Optional.ofNullable(dialect.visibleTables())
+                    .ifPresent(sql -> plain.query(
+                            sql, (RowCallbackHandler) row -> visible.put(row.getString(1), row.getString(2))));
+            tableNames = new TableNames(dialect, schema, table -> visible.getOrDefault(table, current));
+            role = Optional.ofNullable(dialect.currentRole())
+                    .map(sql -> plain.queryForObject(sql, String.class))
+                    .orElse(null);
+            if (!connection.getAutoCommit()) {
+                connection.rollback();
+            }
+        } catch (SQLException | DataAccessException e) {
             throw new InboxException(e);
         }
-        dialect = Dialects.of(product);
-        tableNames = new TableNames(dialect, schema);
         statements = new Statements(dialect, tableNames);
     }
 
@@ -67,6 +87,11 @@ public final class Database {
 
     Statements statements() {
         return statements;
+    }
+
+    @Nullable
+    String role() {
+        return role;
     }
 
     void noteDroppedCancel() {

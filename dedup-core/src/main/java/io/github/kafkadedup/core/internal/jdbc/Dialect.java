@@ -15,6 +15,19 @@ import org.jspecify.annotations.Nullable;
  * it in {@link Dialects}, put its scripts into the folder of its {@link #name}, and run the contract suite on it.
  */
 public interface Dialect {
+    /** Returns a query for those of the library's tables that the connection finds in other schemas too, and for each one's schema. */
+    default @Nullable String visibleTables() {
+        return null;
+    }
+
+    /** Returns a query for the connection's role, where work can change that within its transaction. */
+    default @Nullable String currentRole() {
+        return null;
+    }
+
+    /** Returns a query for the schema in which the connection makes a new table. */
+    String currentSchema();
+
     String name();
 
     /** Takes the product's name in lower case, as its driver reports it. */
@@ -28,9 +41,13 @@ public interface Dialect {
     /** Knows errors by their codes, never by their text, which may be in any language. */
     SqlError classify(SQLException error);
 
-    /** Takes a name that has no quotes in it. */
     default String quote(String name) {
-        return '"' + name + '"';
+        return '"' + name.replace("\"", "\"\"") + '"';
+    }
+
+    /** Returns the name that the database has for one which its user writes without quotes. */
+    default String storedName(String name) {
+        return name;
     }
 
     default Object toColumn(UUID hash) {
@@ -42,8 +59,8 @@ public interface Dialect {
         return false;
     }
 
-    /** For {@link Session#queryByKeys}: returns statements of which the second is the given one, or null to run it as it is. */
-    default @Nullable String byIndex(String sql) {
+    /** Returns statements for one round trip of which the second is the given one, or null to run it as it is. */
+    default @Nullable String framed(String sql, Frame frame) {
         return null;
     }
 
@@ -55,11 +72,6 @@ public interface Dialect {
         return null;
     }
 
-    /** For a dialect that can report an ignored cancel: returns statements of which the second is the given one. */
-    default String withLockTimeout(String sql, int seconds) {
-        throw new UnsupportedOperationException();
-    }
-
     /** Throws if the statement or connection has just been told of a commit that a failover could forget. */
     default void requireDurable(Warnings warnings) throws SQLException {}
 
@@ -68,53 +80,35 @@ public interface Dialect {
         return null;
     }
 
-    /** For {@link Session#updateLazily}: returns statements of which the second is the given one, or null to run it as it is. */
-    default @Nullable String lazily(String sql) {
-        return null;
-    }
-
-    /** Tells whether an error has ended the connection's transaction, or returns null if only a statement can tell. */
-    default @Nullable Boolean hasAborted(Connection connection) throws SQLException {
-        return null;
-    }
-
     /** Tells whether several locking SELECTs go into one INSERT as a union, because a batch of such statements would not work. */
     default boolean unitesLockingSelects() {
         return false;
     }
 
-    /** Tells whether {@link #withCommit} works. */
+    /** Tells whether a {@link Frame} can commit. */
     default boolean canCommitWithStatement() {
         return false;
     }
 
     /**
-     * Returns statements for one round trip, which write one row and commit. They fail, and do not commit, if the given one
-     * writes no row.
+     * Tells whether an error that ends a transaction makes all its later statements fail. Otherwise it begins anew in
+     * silence, and only a write from before the work can show that all of the work still stands.
      */
-    default String withCommit(String sql) {
-        throw new UnsupportedOperationException();
-    }
-
-    /** Tells whether a transaction that a deadlock has rolled back silently begins anew. */
-    default boolean restartsAfterDeadlock() {
+    default boolean staysAborted() {
         return false;
     }
 
     /**
-     * Returns a DELETE with a parameter for each value of the primary key's first column, or null where one with {@code
-     * IN} locks no other rows either.
+     * Returns a join that gives some rows of a table as {@code t}, with a parameter for each value of the primary key's
+     * first column. Returns null where a statement with {@code IN} locks no other rows either.
      */
-    default @Nullable String deleteByKey(String table, String column, int values) {
+    default @Nullable String byKey(String table, String column, List<?> keys) {
         return null;
     }
 
-    /**
-     * Returns one transaction's statements that free the space of a table's deleted rows, or none where the database does
-     * that soon by itself.
-     */
-    default List<String> compaction(String table) {
-        return List.of();
+    /** Makes an INSERT pass over the rows that exist, where the database can. */
+    default String skippingExisting(String insert) {
+        return insert;
     }
 
     /** Refuses, at start-up, a database that the inbox cannot work in. */

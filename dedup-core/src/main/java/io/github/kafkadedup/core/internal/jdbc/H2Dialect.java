@@ -28,7 +28,12 @@ final class H2Dialect implements Dialect {
 
     /** H2 keeps in upper case what its users write without quotes. */
     @Override
-    public String quote(String name) {
-        return Dialect.super.quote(name.toUpperCase(Locale.ROOT));
+    public String storedName(String name) {
+        return name.toUpperCase(Locale.ROOT);
+    }
+
+    @Override
+    public String currentSchema() {
+        return "SELECT CURRENT_SCHEMA";
     }
 }

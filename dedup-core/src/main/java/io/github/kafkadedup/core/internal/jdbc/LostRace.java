@@ -6,6 +6,10 @@ public final class LostRace extends RuntimeException {
         super(null, null, false, false);
     }
 
+    public static LostRace happened() {
+        return new LostRace();
+    }
+
     public static void unless(boolean won) {
         if (!won) {
             throw new LostRace();

@@ -24,7 +24,7 @@ import org.springframework.util.Assert;
  * lock, and one that dies half way leaves nothing to repair.
  */
 public record Migration(Database database) {
-    public static final int LATEST = 2;
+    public static final int LATEST = 3;
 
     private static final Logger LOG = LoggerFactory.getLogger(Migration.class);
     private static final List<String> FIRST_TABLES =

@@ -4,6 +4,7 @@ import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.List;
 import java.util.UUID;
 
 /** MySQL and MariaDB, on InnoDB. */
@@ -27,8 +28,7 @@ final class MySqlDialect implements Dialect {
     public SqlError classify(SQLException error) {
         return switch (error.getErrorCode()) {
             case 1062 -> SqlError.DUPLICATE_KEY;
-            // Our savepoint is gone.
-            case 1305 -> SqlError.TRANSACTION_ABORTED;
+
             case 1213 -> SqlError.DEADLOCK;
             // A row changed under a snapshot, a lock time-out, a replication group's rollback, NOWAIT.
             case 1020, 1205, 3101, 3572 -> SqlError.CONTENTION;
@@ -43,7 +43,12 @@ final class MySqlDialect implements Dialect {
 
     @Override
     public String quote(String name) {
-        return '`' + name + '`';
+        return '`' + name.replace("`", "``") + '`';
+    }
+
+    @Override
+    public String currentSchema() {
+        return "SELECT DATABASE()";
     }
 
     @Override
@@ -67,15 +72,17 @@ final class MySqlDialect implements Dialect {
         return true;
     }
 
-    @Override
-    public boolean restartsAfterDeadlock() {
-        return true;
-    }
-
     /** With most of a table's keys in an IN list it is scanned despite any hint, and the scan waits for uncommitted rows. */
     @Override
-    public String deleteByKey(String table, String column, int values) {
-        return "DELETE t FROM (SELECT ? AS k%s) given STRAIGHT_JOIN %s t FORCE INDEX (PRIMARY) ON t.%s = given.k"
-                .formatted(" UNION ALL SELECT ?".repeat(values - 1), table, column);
+    public String byKey(String table, String column, List<?> keys) {
+        // A server that prepares the statement would take a bare parameter for text.
+        String key = keys.get(0) instanceof UUID ? "CAST(? AS BINARY(16))" : "CAST(? AS SIGNED)";
+        return "(SELECT %s AS k%s) given STRAIGHT_JOIN %s t FORCE INDEX (PRIMARY) ON t.%s = given.k"
+                .formatted(key, (" UNION ALL SELECT " + key).repeat(keys.size() - 1), table, column);
+    }
+
+    @Override
+    public String skippingExisting(String insert) {
+        return insert.replaceFirst("INSERT", "INSERT IGNORE");
     }
 }

@@ -1,16 +1,18 @@
 package io.github.kafkadedup.core.internal.jdbc;
 
+import static java.util.Objects.requireNonNull;
+
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.sql.Statement;
-import java.util.List;
+import java.util.StringJoiner;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGStatement;
-import org.postgresql.core.BaseConnection;
-import org.postgresql.core.TransactionState;
 import org.postgresql.util.PSQLWarning;
 import org.postgresql.util.ServerErrorMessage;
 import org.springframework.util.Assert;
@@ -58,27 +60,60 @@ final class PostgresDialect implements Dialect {
         }
     }
 
-    /** This plan is good whatever the table's size, so the server may keep it. */
     @Override
-    public String byIndex(String sql) {
-        return "SELECT set_config('enable_seqscan', 'off', true);" + sql;
+    public String currentSchema() {
+        return "SELECT current_schema()";
+    }
+
+    @Override
+    public String visibleTables() {
+        return """
+            SELECT relname, nspname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+            WHERE relname LIKE 'dedup%' AND pg_table_is_visible(c.oid)""";
+    }
+
+    @Override
+    public String currentRole() {
+        return "SELECT current_setting('role')";
+    }
+
+    /** The settings end with the transaction. Those that its later statements would feel are taken back at once. */
+    @Override
+    public String framed(String sql, Frame frame) {
+        StringJoiner before = new StringJoiner(", ", "SELECT ", ";");
+        StringJoiner after = new StringJoiner(", ", ";SELECT ", "").setEmptyValue("");
+        BiConsumer<String, String> set = (name, value) -> before.add("set_config('" + name + "', " + value + ", true)");
+        Consumer<String> restore = name -> {
+            set.accept("dedup." + name, "current_setting('" + name + "')");
+            after.add("set_config('" + name + "', current_setting('dedup." + name + "'), true)");
+        };
+        if (frame.ofWork()) {
+            restore.accept("role");
+        }
+        set.accept(
+                "role",
+                "E'" + requireNonNull(frame.role()).replace("\\", "\\\\").replace("'", "''") + "'");
+        // A plan that the server cached while the table was empty would read all of it for each row.
+        if (frame.hint() != Frame.Hint.NONE) {
+            set.accept("enable_seqscan", "'off'");
+        }
+        if (frame.hint() == Frame.Hint.LAZY_COMMIT) {
+            set.accept("synchronous_commit", "'off'");
+        }
+        if (frame.lockSeconds() > 0) {
+            restore.accept("lock_timeout");
+            set.accept("lock_timeout", "'" + frame.lockSeconds() + "s'");
+        }
+        String body = frame.commits() && !sql.startsWith("INSERT")
+                ? "WITH changed AS (" + sql + " RETURNING 1) SELECT 1 / COUNT(*) FROM changed"
+                : sql;
+        return before + body + after + (frame.commits() ? ";COMMIT" : "");
     }
 
     @Override
     public StatementWatchdog.Watch limitTime(
             Statement statement, Connection connection, int seconds, Runnable cancelIgnored) {
         return StatementWatchdog.watch(statement, connection, seconds, cancelIgnored);
-    }
-
-    /** The limit is taken back at once, so the listener's own statements keep theirs. */
-    @Override
-    public String withLockTimeout(String sql, int seconds) {
-        return """
-                SELECT set_config('dedup.lock_timeout', current_setting('lock_timeout'), true),
-                       set_config('lock_timeout', '%ds', true);
-                %s;
-                SELECT set_config('lock_timeout', current_setting('dedup.lock_timeout'), true)
-                """.formatted(seconds, sql);
     }
 
     /** A commit that is cancelled while it waits for a synchronous standby succeeds, with a warning from that routine. */
@@ -97,17 +132,9 @@ final class PostgresDialect implements Dialect {
         return query.apply("SHOW synchronous_commit").equals("off") ? "SET LOCAL synchronous_commit = on" : null;
     }
 
-    /** A plan that the server cached after a vacuum had found the table empty would read all of it for each row. */
     @Override
-    public String lazily(String sql) {
-        return "SELECT set_config('synchronous_commit', 'off', true), set_config('enable_seqscan', 'off', true);" + sql;
-    }
-
-    @Override
-    public @Nullable Boolean hasAborted(Connection connection) throws SQLException {
-        return (OWN_DRIVER && connection.isWrapperFor(BaseConnection.class))
-                ? connection.unwrap(BaseConnection.class).getTransactionState() != TransactionState.OPEN
-                : null;
+    public boolean staysAborted() {
+        return true;
     }
 
     @Override
@@ -116,26 +143,8 @@ final class PostgresDialect implements Dialect {
     }
 
     @Override
-    public String withCommit(String sql) {
-        String write = sql.startsWith("INSERT")
-                ? sql
-                : "WITH changed AS (" + sql + " RETURNING 1) SELECT 1 / COUNT(*) FROM changed";
-        return write + ";COMMIT";
-    }
-
-    /**
-     * A vacuum comes once a minute at best, and frees nothing while any transaction is older than the deletes. TRUNCATE
-     * does, and is atomic with the rest. The isolation level makes the copy see all that committed before the lock.
-     */
-    @Override
-    public List<String> compaction(String table) {
-        return List.of(
-                "SET TRANSACTION ISOLATION LEVEL READ COMMITTED",
-                "SET LOCAL lock_timeout = '50ms'",
-                "LOCK TABLE " + table,
-                "CREATE TEMPORARY TABLE dedup_kept ON COMMIT DROP AS SELECT * FROM " + table,
-                "TRUNCATE " + table,
-                "INSERT INTO " + table + " SELECT * FROM dedup_kept");
+    public String skippingExisting(String insert) {
+        return insert + " ON CONFLICT DO NOTHING";
     }
 
     /** A key that the database cannot spell would stall its partition. */

@@ -1,7 +1,6 @@
 package io.github.kafkadedup.core.internal.jdbc;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNullElseGet;
 
 import io.github.kafkadedup.core.InboxException;
@@ -10,6 +9,8 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.UUID;
@@ -31,7 +32,13 @@ public final class Session {
     private final @Nullable Connection connection;
     private final Database database;
     private final int timeoutSeconds;
-    private final boolean commits;
+    private final Use use;
+
+    private enum Use {
+        OWN,
+        OF_WORK,
+        COMMITS_WORK
+    }
 
     private interface Execution<T> {
         /** Executes the statement, unless that is done and its result is the current one. */
@@ -40,28 +47,28 @@ public final class Session {
 
     /** Without a connection, each statement borrows one and commits by itself. */
     public Session(@Nullable Connection connection, Database database) {
-        this(connection, database, USUAL_SECONDS, false);
+        this(connection, database, USUAL_SECONDS, Use.OWN);
     }
 
-    private Session(@Nullable Connection connection, Database database, int timeoutSeconds, boolean commits) {
-        this.commits = commits;
+    /** Returns one for the transaction that the application's work is in. */
+    public static Session ofWork(Connection connection, Database database) {
+        return new Session(connection, database, USUAL_SECONDS, Use.OF_WORK);
+    }
+
+    private Session(@Nullable Connection connection, Database database, int timeoutSeconds, Use use) {
+        this.use = use;
         this.connection = connection;
         this.database = database;
         this.timeoutSeconds = timeoutSeconds;
     }
 
     public Session waitingAtMost(int seconds) {
-        return new Session(connection, database, seconds, commits);
+        return new Session(connection, database, seconds, use);
     }
 
     /** Returns a session for one update of one row, which also commits. It needs a dialect that can. */
     public Session committing() {
-        return new Session(connection, database, timeoutSeconds, true);
-    }
-
-    @SuppressWarnings("ReferenceEquality")
-    public boolean sharesConnectionWith(Session other) {
-        return connection == other.connection;
+        return new Session(connection, database, timeoutSeconds, Use.COMMITS_WORK);
     }
 
     public Dialect dialect() {
@@ -69,15 +76,32 @@ public final class Session {
     }
 
     public int update(String sql, @Nullable Object... arguments) {
-        return commits ? updateAndCommit(sql, arguments) : execute(sql, null, arguments, this::countChanged);
+        return use == Use.COMMITS_WORK
+                ? updateAndCommit(sql, arguments)
+                : execute(sql, Frame.Hint.NONE, arguments, this::countChanged);
+    }
+
+    /** Prepares an update that goes with its commit, where the dialect has such, and does not run it. */
+    public void tryToPrepareCommit(String sql, Object... arguments) {
+        try {
+            database.statements()
+                    .prepare(
+                            requireNonNull(connection),
+                            sql,
+                            arguments,
+                            committing().frame(Frame.Hint.NONE))
+                    .close();
+        } catch (SQLException e) {
+            throw translate(e);
+        }
     }
 
     /** When its time is over the connection is cut. A commit that was cancelled could count without having reached the standby. */
     private int updateAndCommit(String sql, @Nullable Object[] arguments) {
         Connection own = requireNonNull(connection);
-        try (PreparedStatement statement = database.statements().prepareWithCommit(own, sql, arguments);
+        try (Statements.Prepared prepared = database.statements().prepare(own, sql, arguments, frame(Frame.Hint.NONE));
                 StatementWatchdog.Watch watch = StatementWatchdog.watch(null, own, timeoutSeconds, () -> {})) {
-            statement.execute();
+            prepared.statement().execute();
             return 1;
         } catch (SQLException e) {
             // The commit also checks the application's deferred constraints, so the error need not be the inbox's.
@@ -89,7 +113,7 @@ public final class Session {
         }
     }
 
-    /** Runs a statement for each row of arguments, in one round trip, and tells of each whether it has changed a row. */
+    /** Runs a statement for each row of arguments, in one round trip, and tells of each whether it has changed a row. A batch carries no settings, so it has those of the statement in front of it. */
     public List<Boolean> updateEach(String sql, List<@Nullable Object[]> rows) {
         if (rows.size() <= 1) {
             return rows.stream().map(row -> update(sql, row) == 1).toList();
@@ -109,7 +133,7 @@ public final class Session {
 
     /** Updates by key in a table that is often empty, and may let its transaction's commit return before it is on disk. */
     public int updateLazily(String sql, @Nullable Object... arguments) {
-        return execute(sql, dialect().lazily(sql), arguments, this::countChanged);
+        return execute(sql, Frame.Hint.LAZY_COMMIT, arguments, this::countChanged);
     }
 
     private int countChanged(PreparedStatement statement, boolean executed) throws SQLException {
@@ -119,24 +143,54 @@ public final class Session {
     }
 
     /** Deletes by the first column of the primary key, from a small table that others are inserting into. */
-    public void deleteByKey(String table, String column, List<?> keys) {
+    public int deleteByKey(String table, String column, List<?> keys) {
+        return deleteByKey(table, column, keys, "");
+    }
+
+    /** Takes further conditions, each behind an {@code AND}. */
+    public int deleteByKey(String table, String column, List<?> keys, String conditions, Object... arguments) {
+        return byKey(table, column, keys, "DELETE FROM %s", "DELETE t FROM %s", conditions, arguments);
+    }
+
+    /** As {@link #deleteByKey}. The arguments are those of the changes, and then those of the conditions. */
+    public int updateByKey(
+            String table,
+            String column,
+            List<?> keys,
+            String changes,
+            String conditions,
+            @Nullable Object... arguments) {
+        String update = "UPDATE %s SET " + changes;
+        return byKey(table, column, keys, update, update, conditions, arguments);
+    }
+
+    private int byKey(
+            String table,
+            String column,
+            List<?> keys,
+            String plain,
+            String joined,
+            String conditions,
+            @Nullable Object[] arguments) {
+        int changed = 0;
         for (int from = 0; from < keys.size(); from += LONGEST_LIST) {
             List<?> some = keys.subList(from, Math.min(keys.size(), from + LONGEST_LIST));
-            String own = dialect().deleteByKey(table, column, some.size());
-            if (own != null) {
-                update(own, some.toArray());
-            } else {
-                update("DELETE FROM " + table + " WHERE " + column + " IN (?)", some);
-            }
+            String join = some.size() == 1 ? null : dialect().byKey(table, column, some);
+            List<@Nullable Object> values = new ArrayList<>(Arrays.asList(arguments));
+            values.addAll(join == null ? values.size() : 0, join == null ? List.of(some) : some);
+            String where = join == null ? conditions + " AND " + column + " IN (?)" : conditions;
+            String start = join == null ? plain.replace("%s", table) : joined.replace("%s", join);
+            changed += update(start + where.replaceFirst(" AND", " WHERE"), values.toArray());
         }
+        return changed;
     }
 
     public <T> List<T> query(String sql, RowMapper<T> mapper, @Nullable Object... arguments) {
-        return query(sql, null, mapper, arguments);
+        return query(sql, Frame.Hint.NONE, mapper, arguments);
     }
 
-    private <T> List<T> query(String sql, @Nullable String script, RowMapper<T> mapper, @Nullable Object[] arguments) {
-        return execute(sql, script, arguments, (statement, executed) -> {
+    private <T> List<T> query(String sql, Frame.Hint hint, RowMapper<T> mapper, @Nullable Object[] arguments) {
+        return execute(sql, hint, arguments, (statement, executed) -> {
             try (ResultSet rows = executed ? statement.getResultSet() : statement.executeQuery()) {
                 return new RowMapperResultSetExtractor<>(mapper).extractData(rows);
             }
@@ -147,7 +201,8 @@ public final class Session {
     public <T> List<T> queryByKeys(String sql, RowMapper<T> mapper, Collection<?> keys) {
         // A setting would last for the rest of a transaction that is not this statement's own.
         return query(
-                sql, connection == null && keys.size() > 1 ? dialect().byIndex(sql) : null, mapper, new Object[] {keys
+                sql, connection == null && keys.size() > 1 ? Frame.Hint.BY_KEY : Frame.Hint.NONE, mapper, new Object[] {
+                    keys
                 });
     }
 
@@ -167,36 +222,25 @@ public final class Session {
         return (UUID) requireNonNull(column);
     }
 
-    /** If there is a script, that runs instead. The statement is its second. */
-    private <T> T execute(String sql, @Nullable String given, @Nullable Object[] arguments, Execution<T> execution) {
-        if (connection == null) {
-            return database.borrow(
-                    false, own -> own.waitingAtMost(timeoutSeconds).execute(sql, given, arguments, execution));
-        }
+    private Frame frame(Frame.Hint hint) {
         boolean serverLimits = timeoutSeconds < USUAL_SECONDS && database.dropsCancelRequests();
-        String script = serverLimits ? dialect().withLockTimeout(sql, timeoutSeconds) : given;
-        try (PreparedStatement statement = database.statements()
-                        .prepare(
-                                connection,
-                                requireNonNullElse(script, sql),
-                                arguments,
-                                given != null && !serverLimits);
-                StatementWatchdog.Watch watch =
-                        dialect().limitTime(statement, connection, timeoutSeconds, database::noteDroppedCancel)) {
-            if (script != null) {
-                statement.execute();
-                statement.getMoreResults();
-            }
-            return execution.of(statement, script != null);
-        } catch (SQLException e) {
-            throw translate(e);
-        }
+        return new Frame(
+                database.role(), use != Use.OWN, hint, serverLimits ? timeoutSeconds : 0, use == Use.COMMITS_WORK);
     }
 
-    /** Tells whether an SQL error has ended the transaction, or returns null if only a statement can tell. */
-    public @Nullable Boolean hasAborted() {
-        try {
-            return dialect().hasAborted(requireNonNull(connection));
+    private <T> T execute(String sql, Frame.Hint hint, @Nullable Object[] arguments, Execution<T> execution) {
+        if (connection == null) {
+            return database.borrow(
+                    false, own -> own.waitingAtMost(timeoutSeconds).execute(sql, hint, arguments, execution));
+        }
+        try (Statements.Prepared prepared = database.statements().prepare(connection, sql, arguments, frame(hint));
+                StatementWatchdog.Watch watch = dialect()
+                        .limitTime(prepared.statement(), connection, timeoutSeconds, database::noteDroppedCancel)) {
+            if (prepared.framed()) {
+                prepared.statement().execute();
+                prepared.statement().getMoreResults();
+            }
+            return execution.of(prepared.statement(), prepared.framed());
         } catch (SQLException e) {
             throw translate(e);
         }
@@ -211,18 +255,9 @@ public final class Session {
         }
     }
 
-    public void setSavepoint() {
-        update("SAVEPOINT dedup_start");
-    }
-
-    /** Throws if the transaction has ended since the savepoint was set. */
-    public void releaseSavepoint() {
-        update("RELEASE SAVEPOINT dedup_start");
-    }
-
     public static RuntimeException aborted() {
         return new UnexpectedRollbackException(
-                "The database rolled the transaction back after an SQL error, which the listener caught and ignored");
+                "The transaction was rolled back under the work, by an SQL error that it caught and ignored, or by a rollback of its own");
     }
 
     private static RuntimeException translate(SQLException e) {

@@ -23,8 +23,8 @@ import org.slf4j.LoggerFactory;
 final class StatementWatchdog {
     private static final Logger LOG = LoggerFactory.getLogger(StatementWatchdog.class);
     private static final ThreadFactory THREADS = Threads.daemons("dedup-watchdog-");
-    private static final Executor SOON = CompletableFuture.delayedExecutor(
-            250, TimeUnit.MILLISECONDS, task -> THREADS.newThread(task).start());
+    private static final Executor SOON =
+            CompletableFuture.delayedExecutor(250, TimeUnit.MILLISECONDS, StatementWatchdog::start);
     private static final long GRACE = TimeUnit.SECONDS.toNanos(3);
     private static final Set<Watch> WATCHED = ConcurrentHashMap.newKeySet();
     private static final AtomicBoolean LOOKING = new AtomicBoolean();
@@ -76,6 +76,12 @@ final class StatementWatchdog {
         WATCHED.add(watch);
         lookSoon();
         return watch;
+    }
+
+    private static void start(Runnable look) {
+        if (!Threads.tryToStart(THREADS.newThread(look)::start)) {
+            SOON.execute(look);
+        }
     }
 
     private static void lookSoon() {

@@ -1,5 +1,7 @@
 package io.github.kafkadedup.core.internal.jdbc;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
@@ -24,19 +26,21 @@ final class Statements {
     private final Dialect dialect;
     private final TableNames tables;
     private final Map<String, String> expanded = new ConcurrentHashMap<>();
-    private final Map<String, String> withCommit = new ConcurrentHashMap<>();
 
     Statements(Dialect dialect, TableNames tables) {
         this.tables = tables;
         this.dialect = dialect;
     }
 
-    PreparedStatement prepare(Connection connection, String template, @Nullable Object[] arguments)
-            throws SQLException {
-        return prepare(connection, template, arguments, false);
+    /** A statement, and whether the dialect has put another in front of it. */
+    record Prepared(PreparedStatement statement, boolean framed) implements AutoCloseable {
+        @Override
+        public void close() throws SQLException {
+            statement.close();
+        }
     }
 
-    PreparedStatement prepare(Connection connection, String template, @Nullable Object[] arguments, boolean hasOnePlan)
+    Prepared prepare(Connection connection, String template, @Nullable Object[] arguments, @Nullable Frame frame)
             throws SQLException {
         String sql = template.length() > LONGEST_CACHED
                 ? expand(template)
@@ -57,22 +61,19 @@ final class Statements {
                 values.add(argument);
             }
         }
-        PreparedStatement statement = connection.prepareStatement(sql);
-        if (hasArray && !hasOnePlan) {
+        String framed = frame == null ? null : dialect.framed(sql, frame);
+        PreparedStatement statement = connection.prepareStatement(requireNonNullElse(framed, sql));
+        if (hasArray && (frame == null || frame.hint() == Frame.Hint.NONE)) {
             dialect.prepareForArrays(statement);
         }
         bind(statement, values);
-        return statement;
-    }
-
-    PreparedStatement prepareWithCommit(Connection connection, String template, @Nullable Object[] arguments)
-            throws SQLException {
-        return prepare(connection, withCommit.computeIfAbsent(template, dialect::withCommit), arguments);
+        return new Prepared(statement, framed != null);
     }
 
     PreparedStatement prepareBatch(Connection connection, String template, List<@Nullable Object[]> rows)
             throws SQLException {
-        PreparedStatement statement = prepare(connection, template, rows.get(0));
+        PreparedStatement statement =
+                prepare(connection, template, rows.get(0), null).statement();
         statement.addBatch();
         for (@Nullable Object[] row : rows.subList(1, rows.size())) {
             bind(statement, Arrays.asList(row));

@@ -34,6 +34,11 @@ public enum Trouble {
         return ownStatement || errors.contains(SqlError.OUTAGE) ? OUTAGE : NONE;
     }
 
+    /** Tells whether one of the library's statements was refused for what it is, so that it would be again. */
+    public static boolean isRefusal(InboxException failure) {
+        return errors(failure).stream().allMatch(error -> error == SqlError.OTHER);
+    }
+
     static List<SqlError> errors(Throwable failure) {
         return Failures.chain(failure).stream().map(Trouble::error).toList();
     }

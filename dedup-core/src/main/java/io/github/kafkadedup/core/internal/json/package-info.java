@@ -1,4 +1,4 @@
-/** The JSON that results and the details of cases are stored as. */
+/** The JSON that headers and the details of cases are stored as. */
 @NullMarked
 package io.github.kafkadedup.core.internal.json;
 

@@ -27,6 +27,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.springframework.core.NestedExceptionUtils;
 import org.springframework.data.redis.connection.RedisConnection;
 import org.springframework.data.redis.connection.RedisConnectionFactory;
 import org.springframework.data.redis.connection.ReturnType;
@@ -71,6 +72,10 @@ public final class RedisClient implements AutoCloseable {
     private static final byte[] REMEMBER =
             "redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2]) return {}".getBytes(UTF_8);
 
+    // A PING would also be answered for a user who may run no scripts, and each outage would seem to end.
+    private static final Function<RedisConnection, @Nullable List<Long>> TRIAL =
+            script(ACQUIRE, "?", List.of(new UUID(0, 0)), "trial", "1");
+
     final DoneLocks doneLocks = new DoneLocks((scope, keys) -> send(script(DELETE, scope, keys)));
 
     private final RedisConnectionFactory connections;
@@ -98,7 +103,7 @@ public final class RedisClient implements AutoCloseable {
 
     /** Opens the first connection, which takes longer than any delivery should wait. */
     public void connect() {
-        call(FIRST_CONNECT, connection -> connection.ping());
+        call(FIRST_CONNECT, TRIAL);
     }
 
     /**
@@ -140,7 +145,7 @@ public final class RedisClient implements AutoCloseable {
     /** Finds out whether Redis is back, which in an idle application no delivery would. */
     public void probe() {
         if (unavailable) {
-            call(timeout, connection -> connection.ping());
+            call(timeout, TRIAL);
         }
     }
 
@@ -185,7 +190,7 @@ public final class RedisClient implements AutoCloseable {
                 calls.execute(answer);
                 return () -> await(answer, limit);
             }
-        } catch (RejectedExecutionException e) {
+        } catch (RejectedExecutionException | OutOfMemoryError e) {
             markUnavailable(e);
         }
         return () -> {
@@ -217,7 +222,7 @@ public final class RedisClient implements AutoCloseable {
         return now - until >= 0 && restUntil.compareAndSet(until, now + rest.toNanos());
     }
 
-    private synchronized void markUnavailable(Exception cause) {
+    private synchronized void markUnavailable(Throwable cause) {
         restUntil.set(System.nanoTime() + rest.toNanos());
         if (!unavailable) {
             unavailable = true;
@@ -225,7 +230,7 @@ public final class RedisClient implements AutoCloseable {
             LOG.warn(
                     "Redis does not answer and is left alone for {} s; the database still decides: {}",
                     rest.toSeconds(),
-                    cause.toString());
+                    NestedExceptionUtils.getMostSpecificCause(cause).toString());
         }
     }
 

@@ -34,7 +34,7 @@ public final class Outbox implements AutoCloseable {
     private final Store store;
     private final @Nullable String application;
     private final Executor threads;
-    private final Compaction compaction;
+
     private final Map<String, Relay> byName = new ConcurrentHashMap<>();
     private final Map<String, Relay> byId = new ConcurrentHashMap<>();
 
@@ -42,7 +42,6 @@ public final class Outbox implements AutoCloseable {
         this.store = store;
         this.application = application;
         this.threads = threads;
-        this.compaction = new Compaction(store);
     }
 
     /** Producers with one name share a relay, which takes the newest one's settings. */
@@ -80,13 +79,13 @@ public final class Outbox implements AutoCloseable {
     }
 
     private Relay add(String id, RelayTable.Identity identity, Publisher publisher) {
-        Relay relay = new Relay(id, identity, publisher, store, threads, compaction, this::handOver);
+        Relay relay = new Relay(id, identity, publisher, store, threads, this::handOver);
         byId.put(id, relay);
         relay.sweep();
         return relay;
     }
 
-    private void handOver(UUID order, String id) {
+    private void handOver(Relay.Ready order, String id) {
         Optional.ofNullable(byId.get(id)).ifPresent(relay -> relay.announce(List.of(order)));
     }
 
@@ -97,8 +96,8 @@ public final class Outbox implements AutoCloseable {
 
     /** A send with neither a key nor a partition has no order to keep, so it gets one of its own. */
     OutboxTable.Entry entry(Sends.Stored send) {
-        Relay relay = relay(send.publisher());
-        Message message = send.message();
+        Relay relay = relay(send.publisher);
+        Message message = send.message;
         byte[] key = message.bytes().key();
         UUID order = key == null && message.partition() == null
                 ? UUID.randomUUID()
@@ -116,7 +115,10 @@ public final class Outbox implements AutoCloseable {
             entries.stream()
                     .collect(Collectors.groupingBy(
                             OutboxTable.Entry::relay,
-                            Collectors.mapping(OutboxTable.Entry::order, Collectors.toList())))
+                            Collectors.mapping(
+                                    entry -> new Relay.Ready(
+                                            entry.order(), entry.message().topic()),
+                                    Collectors.toList())))
                     .forEach((id, orders) -> {
                         Relay relay = requireNonNull(byId.get(id));
                         relay.announce(orders);
@@ -148,6 +150,10 @@ public final class Outbox implements AutoCloseable {
         return byName.values().stream()
                 .filter(relay -> test.test(relay.identity()))
                 .findFirst();
+    }
+
+    public void afterClockWentBack() {
+        store.tables().deadlines().pullBackRelays(OrderLease.LENGTH);
     }
 
     /** Nobody looks for the sends of a relay that the database does not know. */

@@ -1,12 +1,16 @@
 package io.github.kafkadedup.core.internal.outbox;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.kafkadedup.core.internal.store.OutboxTable;
 import io.github.kafkadedup.core.internal.store.RelayTable;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Publisher;
+import io.github.kafkadedup.core.spi.Threads;
 import java.time.Duration;
-import java.util.LinkedHashSet;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -21,40 +25,58 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Delivers one producer's stored sends: those of this instance as soon as they have committed, and in its turn those
- * that anybody has left behind. It has a thread only while there is something to do.
+ * Delivers one producer's stored sends: those of this instance as soon as they have committed, and in its turn those that
+ * anybody has left behind. It has a thread only while there is something to do. When one topic keeps a round waiting and
+ * sends to others are ready, that round keeps its thread, and another thread goes on with those.
  */
 final class Relay {
     private static final Logger LOG = LoggerFactory.getLogger(Relay.class);
     private static final int MOST_ROWS = 2000;
     // Under load, sends that commit within this time share their round's statements.
     private static final long BETWEEN_ROUNDS = Duration.ofMillis(10).toNanos();
-    // After this long the others take a send for overdue, so what is remembered of it would only make a second copy.
+    // After this long a send is overdue, and is found in the table. So it need not be remembered here.
     private static final long STALLED = Duration.ofSeconds(2).toNanos();
     private static final int MOST_AHEAD = 10_000;
+    private static final int MOST_ROUNDS = 8;
     private static final Duration TURN = Duration.ofSeconds(5);
 
     final String id;
     private final RelayTable.Identity identity;
     private volatile Publisher publisher;
-    private final BiConsumer<UUID, String> handOver;
+    private final BiConsumer<Ready, String> handOver;
     private final Store store;
     private final Executor threads;
-    private final Compaction compaction;
     private final long owner = ThreadLocalRandom.current().nextLong();
-    private final Set<UUID> orders = new LinkedHashSet<>();
+    private final Map<UUID, Ready> ready = new LinkedHashMap<>();
+    private final List<Round> rounds = new ArrayList<>();
     private volatile @Nullable String problem;
-    private volatile long roundBegan = System.nanoTime();
+    private volatile long lastBegan = System.nanoTime();
+    private volatile boolean registered;
+    private volatile int window = MOST_ROWS;
+    private volatile long sweptUpTo = -1;
+    private volatile boolean lastFoundAllTaken;
     private long ahead;
     private boolean running;
     private boolean sweepWanted;
     private boolean closed;
 
-    private volatile boolean registered;
+    /** An order that has had sends ready to go since that moment. */
+    record Ready(UUID order, String topic, long since) {
+        Ready(UUID order, String topic) {
+            this(order, topic, System.nanoTime());
+        }
+    }
 
-    // These are the running thread's.
-    private int window = MOST_ROWS;
-    private long sweptUpTo = -1;
+    /** A round that is under way. */
+    private static final class Round {
+        final long began = System.nanoTime();
+        Set<String> waitsFor = Set.of();
+        boolean leftBehind;
+
+        boolean isStalled() {
+            return System.nanoTime() - began > STALLED;
+        }
+    }
 
     /** Takes what passes an order on to the relay with another id. */
     Relay(
@@ -63,15 +85,13 @@ final class Relay {
             Publisher publisher,
             Store store,
             Executor threads,
-            Compaction compaction,
-            BiConsumer<UUID, String> handOver) {
+            BiConsumer<Ready, String> handOver) {
         this.id = id;
         this.identity = identity;
         this.handOver = handOver;
         this.publisher = publisher;
         this.store = store;
         this.threads = threads;
-        this.compaction = compaction;
     }
 
     Publisher publisher() {
@@ -93,13 +113,17 @@ final class Relay {
         return registered;
     }
 
-    /** Takes the orders of sends that are ready to go. */
-    synchronized void announce(List<UUID> ready) {
-        if (!isStalled()) {
-            orders.addAll(ready);
-            ahead += ready.size();
-            start();
+    /** Takes one for each send. */
+    synchronized void announce(List<Ready> sends) {
+        for (Ready send : sends) {
+            if (rounds.stream()
+                    .noneMatch(round -> round.isStalled()
+                            && (round.waitsFor.contains(send.topic()) || ready.size() > MOST_AHEAD))) {
+                ready.put(send.order(), send);
+                ahead++;
+            }
         }
+        start();
     }
 
     /** Makes a thread wait that is far ahead of a working relay. */
@@ -113,20 +137,26 @@ final class Relay {
     }
 
     private boolean isStalled() {
-        return running && System.nanoTime() - roundBegan > STALLED;
+        return rounds.stream().anyMatch(Round::isStalled);
+    }
+
+    private boolean isFree(String topic) {
+        return rounds.stream().noneMatch(round -> round.waitsFor.contains(topic));
+    }
+
+    private boolean hasFreeOrders() {
+        return ready.values().stream().anyMatch(each -> isFree(each.topic()));
     }
 
     private void start() {
-        if (!running && !closed) {
-            running = true;
-            roundBegan = System.nanoTime() - Math.min(System.nanoTime() - roundBegan, BETWEEN_ROUNDS);
-            threads.execute(this::run);
+        if (!running && !closed && (sweepWanted || hasFreeOrders())) {
+            running = Threads.tryToStart(() -> threads.execute(this::run));
         }
     }
 
     /** Waits until this instance's sends are delivered, but not for a broker that is away. */
     synchronized void awaitIdle(Duration patience) {
-        waitWhile(() -> running && problem == null, patience.toNanos());
+        waitWhile(() -> (running || !rounds.isEmpty()) && problem == null, patience.toNanos());
     }
 
     private void waitWhile(BooleanSupplier condition, long nanos) {
@@ -141,25 +171,26 @@ final class Relay {
     }
 
     private void run() {
-        for (boolean more = true; more; more = hasWork()) {
+        for (boolean more = true; more; ) {
             try {
-                work();
+                more = work() && hasWork();
             } catch (RuntimeException | Error e) {
                 note(e);
-                sweptUpTo = -1;
                 forget();
+                more = hasWork();
             }
         }
     }
 
     private synchronized boolean hasWork() {
-        running = !closed && (!orders.isEmpty() || sweepWanted || sweptUpTo >= 0);
-        ahead = orders.isEmpty() ? 0 : ahead;
+        running = !closed && (hasFreeOrders() || sweepWanted || sweptUpTo >= 0);
+        ahead = ready.isEmpty() ? 0 : ahead;
         notifyAll();
         return running;
     }
 
-    private void work() {
+    /** Returns false once another thread has taken this one's place. */
+    private boolean work() {
         if (!registered) {
             Store.retrying(() -> store.transaction(tables -> {
                 tables.relays().register(id, identity);
@@ -167,74 +198,109 @@ final class Relay {
             }));
             registered = true;
         }
-        if (isUnhurried()) {
-            LockSupport.parkNanos(roundBegan + BETWEEN_ROUNDS - System.nanoTime());
+        if (isUnhurried() || lastFoundAllTaken) {
+            LockSupport.parkNanos(lastBegan + BETWEEN_ROUNDS - System.nanoTime());
         }
-        relay(take());
-        sweepOnePage();
+        return relay(take()) && relay(nextOverdue());
     }
 
     private synchronized boolean isUnhurried() {
         return ahead < OutboxTable.LONGEST_LIST && sweptUpTo < 0 && window == MOST_ROWS;
     }
 
-    private synchronized List<UUID> take() {
-        List<UUID> taken = orders.stream()
+    private synchronized List<Ready> take() {
+        List<Ready> taken = ready.values().stream()
+                .filter(each -> isFree(each.topic()))
                 .limit(Math.min(window, OutboxTable.LONGEST_LIST))
                 .toList();
-        taken.forEach(orders::remove);
+        taken.forEach(each -> ready.remove(each.order()));
         return taken;
     }
 
     /** The cursor lasts for one pass, so a row that commits late with a lower id is found by the next. */
-    private void sweepOnePage() {
+    private List<Ready> nextOverdue() {
         synchronized (this) {
             sweptUpTo = sweepWanted ? Math.max(0, sweptUpTo) : sweptUpTo;
             sweepWanted = false;
         }
         if (sweptUpTo < 0) {
-            return;
+            return List.of();
         }
         RelayTable turns = store.tables().relays();
-        List<Map.Entry<Long, UUID>> page =
+        List<OutboxTable.Overdue> page =
                 turns.takeTurn(id, owner, TURN) ? store.tables().outbox().overdue(id, sweptUpTo) : List.of();
+        sweptUpTo = page.isEmpty() ? -1 : page.get(page.size() - 1).id();
         if (page.isEmpty()) {
-            sweptUpTo = -1;
             turns.endTurn(id, owner);
-        } else {
-            sweptUpTo = page.get(page.size() - 1).getKey();
-            relay(page.stream().map(Map.Entry::getValue).distinct().toList());
+        }
+        synchronized (this) {
+            long longAgo = System.nanoTime() - STALLED;
+            return page.stream()
+                    .filter(send -> isFree(send.topic()))
+                    .map(send -> new Ready(send.order(), send.topic(), longAgo))
+                    .toList();
         }
     }
 
-    private void relay(List<UUID> some) {
+    /** As {@link #work}. */
+    private boolean relay(List<Ready> some) {
         if (some.isEmpty()) {
-            return;
+            return true;
         }
-        roundBegan = System.nanoTime();
-        RelayRound round = new RelayRound(store.tables(), id, publisher);
-        round.run(some, window);
-        // An old client cannot split a batch that is too large for its topic, so after a failure rows go singly.
-        window = round.failure != null && round.arrived.isEmpty() ? 1 : Math.min(MOST_ROWS, 4 * window);
-        if (round.failure != null || !round.arrived.isEmpty()) {
-            note(round.failure);
-        }
-        synchronized (this) {
-            if (isStalled()) {
-                forget();
+        Map<UUID, Ready> orders = new LinkedHashMap<>();
+        some.forEach(each -> orders.put(each.order(), each));
+        Round round = begin();
+        RelayRound sends = new RelayRound(store.tables(), id, publisher, topics -> goOnBeside(round, topics));
+        try {
+            sends.run(orders.keySet(), window);
+            // An old client cannot split a batch that is too large for its topic, so after a failure rows go singly.
+            window = sends.failure != null && sends.arrived.isEmpty() ? 1 : Math.min(MOST_ROWS, 4 * window);
+            if (sends.failure != null || !sends.arrived.isEmpty()) {
+                note(sends.failure);
             }
-            ahead = Math.max(0, ahead - round.arrived.size());
-            orders.addAll(round.unfinished);
+            sends.handedOver.forEach((order, other) -> handOver.accept(requireNonNull(orders.get(order)), other));
+        } catch (RuntimeException | Error e) {
+            note(e);
+            forget();
         }
-        round.handedOver.forEach(handOver);
-        compaction.afterDeleting(
-                round.arrived.size(),
-                round.arrived.stream().mapToLong(row -> row.message().size()).sum());
+        return end(round, sends, orders);
+    }
+
+    private synchronized Round begin() {
+        Round round = new Round();
+        rounds.add(round);
+        lastBegan = round.began;
+        return round;
+    }
+
+    private synchronized void goOnBeside(Round slow, Set<String> topics) {
+        slow.waitsFor = topics;
+        if (!slow.leftBehind && rounds.size() < MOST_ROUNDS && hasFreeOrders()) {
+            slow.leftBehind = true;
+            running = false;
+        }
+        start();
+    }
+
+    private synchronized boolean end(Round round, RelayRound sends, Map<UUID, Ready> orders) {
+        rounds.remove(round);
+        lastFoundAllTaken = sends.taken.size() == orders.size();
+        ahead = Math.max(0, ahead - sends.arrived.size());
+        sends.unfinished.forEach(order -> ready.put(
+                order, new Ready(order, requireNonNull(orders.get(order)).topic())));
+        // The round that has such an order may have read it before this instance's send had committed.
+        sends.taken.stream()
+                .map(order -> requireNonNull(orders.get(order)))
+                .filter(each -> System.nanoTime() - each.since() < STALLED)
+                .forEach(each -> ready.putIfAbsent(each.order(), each));
+        start();
+        return !round.leftBehind;
     }
 
     private synchronized void forget() {
-        orders.clear();
+        ready.clear();
         sweepWanted = false;
+        sweptUpTo = -1;
     }
 
     private void note(@Nullable Throwable failure) {

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.store.OutboxTable.Row;
 import io.github.kafkadedup.core.internal.store.RefusalTable.Refusal;
+import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Publisher;
@@ -15,12 +16,15 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.Consumer;
+import java.util.function.IntPredicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -29,17 +33,20 @@ import org.slf4j.LoggerFactory;
 /**
  * Delivers the stored sends of some orders.
  *
- * <p>Any number of instances may do so at once, with no lock between them. Whoever sends a row has first sent every
- * earlier row of its order that is still in the table, and a row leaves the table only once the broker has it. So first
- * copies arrive in order, and a race costs only a second copy.
+ * <p>Any number of instances may do so at once. Each reads an order's rows only under its {@link OrderLease}, sends them oldest
+ * first, and deletes a row only once the broker has it. So first copies arrive in order even where a lease is lost.
  */
 public final class RelayRound {
     private static final Logger LOG = LoggerFactory.getLogger(RelayRound.class);
     private static final long MOST_BYTES = 8 << 20;
+    private static final long SLOW = Duration.ofMillis(200).toNanos();
     private static final RetryPolicy AFTER_REFUSAL = RetryPolicy.waits(Duration.ofSeconds(1), Duration.ofMinutes(1));
 
     /** The orders that may have more rows. The one that has had its turn comes last. */
     final Set<UUID> unfinished = new LinkedHashSet<>();
+
+    /** The orders that another round has. */
+    final Set<UUID> taken = new HashSet<>();
 
     /** The orders whose next row is another relay's, and that relay. */
     final Map<UUID, String> handedOver = new HashMap<>();
@@ -55,20 +62,34 @@ public final class RelayRound {
     private final Publisher publisher;
     private final Map<UUID, Refusal> refusals = new HashMap<>();
 
-    public RelayRound(Tables tables, String relay, Publisher publisher) {
+    private final Consumer<Set<String>> whileSlow;
+    private final Set<Long> deleted = new HashSet<>();
+    private final Set<UUID> unconfirmed = new HashSet<>();
+    private long lastReport = System.nanoTime();
+
+    /** Takes what hears, again and again, of the topics that keep the round waiting. */
+    public RelayRound(Tables tables, String relay, Publisher publisher, Consumer<Set<String>> whileSlow) {
+        this.whileSlow = whileSlow;
         this.tables = tables;
         this.relay = relay;
         this.publisher = publisher;
     }
 
-    public void run(Collection<UUID> orders, int mostRows) {
-        tables.refusals().ofOrders(orders).forEach(refusal -> refusals.put(refusal.order(), refusal));
-        List<Row> rows = read(orders, mostRows);
-        if (!rows.isEmpty()) {
-            Map<Long, Receipt> receipts = new HashMap<>();
-            publish(rows, receipts);
-            publish(inFrontOfRefused(rows, receipts), receipts);
-            record(rows, receipts);
+    public void run(Collection<UUID> wanted, int mostRows) {
+        OrderLease lease = new OrderLease(tables, wanted);
+        try {
+            wanted.stream().filter(order -> !lease.has(order)).forEach(taken::add);
+            List<UUID> orders = wanted.stream().filter(lease::has).toList();
+            if (!orders.isEmpty()) {
+                tables.refusals().ofOrders(orders).forEach(refusal -> refusals.put(refusal.order(), refusal));
+                List<Row> rows = read(orders, mostRows);
+                Map<Long, Receipt> receipts = new HashMap<>();
+                publish(rows, receipts, lease);
+                publish(inFrontOfRefused(rows, receipts), receipts, lease);
+                record(rows, receipts);
+            }
+        } finally {
+            lease.end(unconfirmed);
         }
     }
 
@@ -119,15 +140,38 @@ public final class RelayRound {
                 .toList();
     }
 
-    private void publish(List<Row> rows, Map<Long, Receipt> receipts) {
+    private void publish(List<Row> rows, Map<Long, Receipt> receipts, OrderLease lease) {
         List<Receipt> answers = rows.isEmpty()
                 ? List.of()
-                : publisher.publish(rows.stream()
-                        .map(row -> new Publisher.Ordered(row.order(), row.message()))
-                        .toList());
+                : publisher.publish(
+                        rows.stream()
+                                .map(row -> new Publisher.Ordered(row.order(), row.message()))
+                                .toList(),
+                        hasArrived -> goesOn(rows, receipts.isEmpty() ? hasArrived : null, lease));
         for (int i = 0; i < answers.size(); i++) {
             receipts.put(rows.get(i).id(), answers.get(i));
         }
+    }
+
+    /** While one topic keeps the round waiting, the orders that are through become free for their next sends. */
+    private boolean goesOn(List<Row> rows, @Nullable IntPredicate hasArrived, OrderLease lease) {
+        if (hasArrived != null && System.nanoTime() - lastReport > SLOW) {
+            List<Long> through = new ArrayList<>();
+            List<Row> waiting = new ArrayList<>();
+            for (int i = 0; i < rows.size(); i++) {
+                if (!hasArrived.test(i)) {
+                    waiting.add(rows.get(i));
+                } else if (!deleted.contains(rows.get(i).id())) {
+                    through.add(rows.get(i).id());
+                }
+            }
+            Store.retrying(() -> tables.outbox().delete(through));
+            deleted.addAll(through);
+            lease.releaseAllBut(waiting.stream().map(Row::order).collect(Collectors.toSet()));
+            whileSlow.accept(waiting.stream().map(row -> row.message().topic()).collect(Collectors.toSet()));
+            lastReport = System.nanoTime();
+        }
+        return lease.stands();
     }
 
     /** An invalid record fails its whole batch. Those in front of it must go without it, or it would never be first. */
@@ -158,7 +202,11 @@ public final class RelayRound {
                 mended.add(requireNonNull(refusals.remove(row.order())).order());
             }
         }
-        tables.outbox().delete(arrived.stream().map(Row::id).toList());
+        Store.retrying(() -> tables.outbox()
+                .delete(arrived.stream()
+                        .map(Row::id)
+                        .filter(id -> !deleted.contains(id))
+                        .toList()));
         tables.refusals().delete(mended);
         firstFailed.values().forEach(row -> stopAt(row, requireNonNull(receipts.get(row.id()))));
     }
@@ -175,6 +223,7 @@ public final class RelayRound {
             refuse(row, why);
         } else {
             failure = why;
+            unconfirmed.add(row.order());
         }
     }
 

@@ -1,11 +1,13 @@
 package io.github.kafkadedup.core.internal.outbox;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
-import io.github.kafkadedup.core.internal.store.OpenTransaction;
 import io.github.kafkadedup.core.internal.store.OutboxTable;
 import io.github.kafkadedup.core.internal.store.Tables;
-import io.github.kafkadedup.core.internal.store.WorkTransaction;
+import io.github.kafkadedup.core.internal.transaction.OpenTransaction;
+import io.github.kafkadedup.core.internal.transaction.WorkTransaction;
+import io.github.kafkadedup.core.spi.Hint;
 import io.github.kafkadedup.core.spi.Sends;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -16,16 +18,28 @@ import org.springframework.core.Ordered;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
- * The work's transaction, which also stores what the work sends.
+ * The work's transaction, which also stores what the work and its hooks send.
  *
  * @param usesOutbox false where the scope has turned it off
  */
 public record SendingTransaction(WorkTransaction transaction, Outbox outbox, String scope, boolean usesOutbox) {
+    private static final String NEVER_DELIVERED =
+            "Its sends to Kafka were never delivered, because they are stored with the work and go out only after its"
+                    + " commit. Work that waits for an answer must send its request in a step, or with a ReplyingKafkaTemplate.";
+
+    /** Keeps track of the application's after-commit hooks. It hears nothing of work that has none. */
+    public interface HookRecord {
+        /** Called in the work's transaction. */
+        void expect(Tables tables);
+
+        /** Called when they have run, with what kept one of them from its end. */
+        void end(@Nullable Throwable failure);
+    }
 
     /** Inside somebody else's transaction, neither a commit nor a rollback would be ours to report. */
     public void requireNoneOpen() {
         if (transaction.isOpenOnThisThread()) {
-            throw new IllegalStateException(
+            throw Sends.refuse(
                     Sends.onThisThread() != null
                             ? "A direct call cannot be made inside deduplicated work. To guard one outside effect of that"
                                     + " work, declare it effects = STEPS and put the effect in a Step"
@@ -34,15 +48,21 @@ public record SendingTransaction(WorkTransaction transaction, Outbox outbox, Str
         }
     }
 
-    public <T> T run(Sends.Mode mode, WorkTransaction.Body<T> body) throws Throwable {
-        Run run = new Run(this, new Sends(mode, usesOutbox));
+    /** Returns once the work has committed, whatever its hooks have thrown. */
+    public <T> T run(Sends.Mode mode, HookRecord hooks, WorkTransaction.Body<T> body) throws Throwable {
+        Run<T> run = new Run<>(this, new Sends(mode, usesOutbox), hooks);
+        Throwable ofHook = null;
         try {
-            return transaction.run(open -> {
-                run.begin(open.tables());
-                T result = body.run(open);
-                run.end(open);
-                return result;
-            });
+            try {
+                transaction.run(open -> run.perform(open, body));
+            } catch (Throwable failure) {
+                if (!run.committed) {
+                    throw run.explained(failure);
+                }
+                ofHook = failure;
+            }
+            run.endHooks(ofHook);
+            return requireNonNull(run.result);
         } finally {
             run.sends.leave();
             // Also after a failure: a commit whose answer was lost may have gone through.
@@ -71,69 +91,88 @@ public record SendingTransaction(WorkTransaction transaction, Outbox outbox, Str
         }
     }
 
-    private static final class Run implements WorkTransaction.Passive {
+    private static final class Run<T> implements WorkTransaction.Passive {
         private final SendingTransaction owner;
         private final Sends sends;
+        private final HookRecord hooks;
         private final List<OutboxTable.Entry> written = new ArrayList<>();
         private final Map<Object, Integer> storedBefore = new HashMap<>();
-
-        private @Nullable Tables own;
-        private boolean suspended;
+        private @Nullable T result;
         private boolean ended;
+        private boolean hasHooks;
+        private boolean committed;
 
-        Run(SendingTransaction owner, Sends sends) {
+        Run(SendingTransaction owner, Sends sends, HookRecord hooks) {
             this.owner = owner;
             this.sends = sends;
+            this.hooks = hooks;
         }
 
-        void begin(Tables tables) {
-            own = tables;
-            sends.afterStoring(this::afterStoring);
-            if (TransactionSynchronizationManager.isSynchronizationActive()) {
-                TransactionSynchronizationManager.registerSynchronization(this);
-            }
+        T perform(OpenTransaction open, WorkTransaction.Body<T> body) throws Throwable {
+            sends.onPlacing(some -> place(open, some));
+            open.register(this);
+            open.beforeLastWrite(() -> end(open));
+            T returned = body.run(open);
+            result = returned;
+            return returned;
         }
 
         /**
-         * Sends are written last, after JPA's writes too. Of two transactions that want one business row, the second then
-         * has its lock, and so draws its ids after the first has committed.
+         * Sends are written last, after JPA's writes too. Of two transactions that want one business row, the second then has
+         * its lock, and so draws its ids after the first has committed.
          */
-        void end(OpenTransaction open) {
-            if (!sends.stored().isEmpty()) {
-                open.flush();
-                write(requireNonNull(own), 0);
-            }
+        private void end(OpenTransaction open) {
+            write(open.tables(), sends.stored());
             ended = true;
-        }
-
-        /**
-         * A listener of the transaction's own events, or of an entity's, may send on the way to the commit. And a send in
-         * a {@code REQUIRES_NEW} transaction, such as "the payment has failed", belongs to that one.
-         */
-        private void afterStoring() {
-            Tables work = requireNonNull(own);
-            Tables now = suspended ? owner.transaction.onThisThread().orElseGet(owner.outbox::tables) : work;
-            if (ended || !now.session().sharesConnectionWith(work.session())) {
-                write(now, sends.stored().size() - 1);
+            hasHooks = owner.transaction.hooks().any();
+            if (hasHooks) {
+                hooks.expect(open.tables());
             }
         }
 
-        private void write(Tables tables, int from) {
-            List<OutboxTable.Entry> entries =
-                    sends.stored().stream().skip(from).map(owner.outbox::entry).toList();
-            sends.dropAfter(from);
-            tables.outbox().insert(owner.scope, entries);
-            written.addAll(entries);
+        /**
+         * A send in a {@code REQUIRES_NEW} transaction, such as "the payment has failed", belongs to that one. A hook's send
+         * commits before the hook goes on, which may then tell a registry of its own that the event is done.
+         */
+        private void place(OpenTransaction open, List<Sends.Stored> some) {
+            boolean withWork = open.isCurrent()
+                    || (TransactionSynchronizationManager.isCurrentTransactionReadOnly()
+                            && owner.transaction.isOpenOnThisThread());
+            if (!withWork) {
+                write(owner.transaction.inInnerTransaction().orElseGet(owner.outbox::tables), some);
+            } else if (ended) {
+                write(committed ? owner.outbox.tables() : open.tables(), some);
+            }
         }
 
-        @Override
-        public void suspend() {
-            suspended = true;
+        private void write(Tables tables, List<Sends.Stored> some) {
+            if (!some.isEmpty()) {
+                List<OutboxTable.Entry> entries =
+                        sends.withdraw(some).stream().map(owner.outbox::entry).toList();
+                tables.outbox().insert(owner.scope, entries);
+                written.addAll(entries);
+            }
         }
 
-        @Override
-        public void resume() {
-            suspended = false;
+        /** Work that waits for the answer to a stored send can only time out, and its exception does not say why. */
+        Throwable explained(Throwable failure) {
+            if (result == null && !sends.stored().isEmpty()) {
+                Hint.add(failure, NEVER_DELIVERED);
+            }
+            return failure;
+        }
+
+        void endHooks(@Nullable Throwable thrown) {
+            Throwable failure = thrown != null ? thrown : sends.refusal();
+            try {
+                write(owner.outbox.tables(), sends.stored());
+                sends.awaitConfirmations();
+            } catch (RuntimeException e) {
+                failure = requireNonNullElse(failure, e);
+            }
+            if (hasHooks) {
+                hooks.end(failure);
+            }
         }
 
         @Override
@@ -146,15 +185,19 @@ public record SendingTransaction(WorkTransaction transaction, Outbox outbox, Str
             sends.dropAfter(storedBefore.getOrDefault(savepoint, Integer.MAX_VALUE));
         }
 
-        /** What other callbacks send from here on has no transaction to be stored in. */
         @Override
         public void afterCommit() {
-            sends.setMode(Sends.Mode.UNTOUCHED);
+            committed = true;
+            sends.setRefusal(null);
+            sends.setMode(owner.usesOutbox ? Sends.Mode.STORED : Sends.Mode.AWAITED);
         }
 
+        /** What a callback sends after a rollback goes out, as it would without the library. */
         @Override
         public void afterCompletion(int status) {
-            afterCommit();
+            if (!committed) {
+                sends.setMode(Sends.Mode.UNTOUCHED);
+            }
         }
 
         @Override

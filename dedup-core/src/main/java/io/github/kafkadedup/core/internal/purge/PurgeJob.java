@@ -1,12 +1,16 @@
 package io.github.kafkadedup.core.internal.purge;
 
+import io.github.kafkadedup.core.internal.engine.CaseOpener;
 import io.github.kafkadedup.core.internal.engine.ScopeContext;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.store.InboxTable;
 import io.github.kafkadedup.core.internal.store.ScopeTable;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.key.Position;
 import io.github.kafkadedup.core.spi.RecordSource;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
@@ -20,6 +24,8 @@ public final class PurgeJob {
     private static final Duration LONGEST_PAUSE = Duration.ofMinutes(1);
 
     private static final Duration WHILE_IDLE = Duration.ofMinutes(10);
+    private static final Duration FOR_A_RETRY = Duration.ofHours(1);
+    private static final Duration AFTER_A_CLOCK_JUMP = Duration.ofHours(1);
     private static final Duration AFTER_MANY_SPARED = Duration.ofHours(1);
 
     private final ScopeContext scope;
@@ -53,14 +59,28 @@ public final class PurgeJob {
             }
 
             scopes.setRetention(scope.name(), window.orElse(null));
-
-            running = window.map(time -> new Purge(store, scope.name(), time, stillInSource()))
+            showUnfinishedCalls();
+            running = window.filter(any -> store.clock().hasBeenSteadyFor(AFTER_A_CLOCK_JUMP))
+                    .map(time -> new Purge(store, scope.name(), time, stillInSource()))
                     .orElse(null);
             if (running == null) {
                 scopes.nextPurgeIn(scope.name(), WHILE_IDLE);
             }
         }
         return running != null;
+    }
+
+    /** The purge spares their journals, and nothing else would ever look at them. */
+    private void showUnfinishedCalls() {
+        for (InboxTable.Expired call : scope.source() != null
+                ? List.<InboxTable.Expired>of()
+                : scope.tables().steps().neverRetried(scope.name(), pause(FOR_A_RETRY))) {
+            try {
+                new CaseOpener(scope).neverRetried(call.row(), call.label());
+            } catch (LostRace e) {
+                LOG.debug("The caller has just come back to key {}", call.row().hash());
+            }
+        }
     }
 
     private Duration pauseAfter(Purge pass) {

@@ -53,7 +53,7 @@ public final class Retention {
         }
     }
 
-    boolean isAuto() {
+    public boolean isAuto() {
         return auto;
     }
 

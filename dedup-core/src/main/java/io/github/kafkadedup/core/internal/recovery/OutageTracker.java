@@ -2,6 +2,7 @@ package io.github.kafkadedup.core.internal.recovery;
 
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Outage;
+import java.nio.channels.ClosedChannelException;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.Set;
@@ -44,6 +45,7 @@ public final class OutageTracker implements Outage {
     private final Set<UUID> keys = new HashSet<>();
     private volatile boolean anyFailed;
     private volatile boolean on;
+    private volatile boolean hasInterrupted;
     private volatile long ends;
     private long firstFailure;
     private long lastFailure;
@@ -116,7 +118,7 @@ public final class OutageTracker implements Outage {
             LOG.warn(
                     "Scope {}: an outage: record after record fails, so the scope slows down and probes until one succeeds{}",
                     scope,
-                    cause == null ? "" : ": " + Failures.outline(cause));
+                    cause == null ? "" : ": " + Failures.outline(cause) + likelyCause(cause));
         }
         // After a doubt, the wait that the probe began with stands.
         switch (how) {
@@ -125,6 +127,17 @@ public final class OutageTracker implements Outage {
             case HANDED_OVER -> nextProbe = now;
             case OF_A_CASE, REPEATED -> nextProbe = now + afterFailures;
         }
+    }
+
+    /** Called when the library has interrupted some work. */
+    public void noteInterrupt() {
+        hasInterrupted = true;
+    }
+
+    private String likelyCause(Throwable failure) {
+        return hasInterrupted && Failures.find(failure, ClosedChannelException.class) != null
+                ? ". The cause is the interrupt by which the library stopped earlier work: an interrupt closes a channel, such as a FileChannel, for good. Open it again, or restart"
+                : "";
     }
 
     public synchronized boolean admitsLiveRecord() {

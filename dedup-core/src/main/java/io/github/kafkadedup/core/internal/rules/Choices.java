@@ -3,6 +3,8 @@ package io.github.kafkadedup.core.internal.rules;
 import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.Decision;
 import io.github.kafkadedup.core.KeyStatus;
+import io.github.kafkadedup.core.Reason;
+import io.github.kafkadedup.core.State;
 import java.time.temporal.ChronoUnit;
 import java.util.EnumMap;
 import java.util.Map;
@@ -16,6 +18,12 @@ public final class Choices {
     public static Map<Decision, String> of(Case parked, @Nullable KeyStatus key, boolean hasReconciler) {
         Map<Decision, String> choices = new EnumMap<>(Decision.class);
         if (!parked.isOpen()) {
+            return choices;
+        }
+        if (parked.reason() == Reason.UNKNOWN && !parked.contested() && key != null && key.state() == State.SUCCEEDED) {
+            choices.put(
+                    Decision.SUCCEEDED,
+                    "Closes the case. The work has committed, and you have seen to what should have followed it.");
             return choices;
         }
         boolean besideItsKey = !CaseState.standsForItsKey(parked.reason());

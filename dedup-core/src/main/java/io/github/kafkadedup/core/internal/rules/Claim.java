@@ -2,7 +2,6 @@ package io.github.kafkadedup.core.internal.rules;
 
 import io.github.kafkadedup.core.spi.Operation;
 import java.util.UUID;
-import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /** The right to run one operation, as the attempt after the one in the row that was read. */
@@ -12,17 +11,20 @@ public final class Claim {
     public final @Nullable InboxRow previous;
     public final int attempt;
 
-    /** A mark by which the attempt knows its own claim again. */
-    public final long owner = ThreadLocalRandom.current().nextLong();
-
-    /** Whether it may be written after its work, because a lock keeps copies away meanwhile. */
-    public boolean mayComeLate;
+    /** A number by which the attempt knows its own claims again. */
+    public final long owner;
 
     public @Nullable Object result;
 
     public byte @Nullable [] storedResult;
 
+    /** For a write that no work belongs to. */
     public Claim(int index, Operation operation, @Nullable InboxRow previous) {
+        this(index, operation, previous, 0);
+    }
+
+    public Claim(int index, Operation operation, @Nullable InboxRow previous, long owner) {
+        this.owner = owner;
         this.index = index;
         this.operation = operation;
         this.previous = previous;
@@ -31,6 +33,11 @@ public final class Claim {
 
     public UUID hash() {
         return operation.hash();
+    }
+
+    /** Tells whether somebody has written the key's row since this claim was made from it. */
+    public boolean isOvertakenBy(InboxRow now) {
+        return previous == null || previous.attempt() != now.attempt() || previous.state() != now.state();
     }
 
     /** Only then can the key have a case for a success to close. */

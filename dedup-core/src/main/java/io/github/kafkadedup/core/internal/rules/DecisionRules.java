@@ -73,8 +73,14 @@ public record DecisionRules(
         if (settles) {
             boolean lacksResult = decision == Decision.SUCCEEDED
                     && result == null
-                    && step.filter(each -> each.isOpen() && each.takesResult()).isPresent();
+                    && step.filter(StepEntry::lacksResult).isPresent();
             return lacksResult ? Result.NEEDS_RESULT : Result.APPLIED;
+        }
+        if (stored.reason() == Reason.UNKNOWN
+                && !stored.state().contested()
+                && row != null
+                && row.state() == State.SUCCEEDED) {
+            return Result.HAS_COMMITTED;
         }
         boolean hasBytes = stored.view().kept().hasBytes();
         if (stored.reason() == Reason.UNKNOWN) {

@@ -18,10 +18,9 @@ import org.springframework.util.Assert;
  */
 public enum InboxTransition {
     CLAIM(PROCESSING, null, FAILED),
-    /** The claim of work that shares its transaction. Nobody sees the row unless the work commits too. */
+    /** The claim that comes behind its work, in that work's transaction. */
     CLAIM_AS_SUCCEEDED(SUCCEEDED, null, FAILED),
-    /** Takes back, inside its own transaction, a claim whose work has not begun. */
-    GIVE_BACK(FAILED, PROCESSING, SUCCEEDED),
+
     /** From UNKNOWN: a slow owner has finished after all, or the reconciler says that it happened. */
     SUCCEED(SUCCEEDED, PROCESSING, UNKNOWN),
     /** The attempt certainly had no effect. From no row or FAILED: its claim has rolled back with it. */

@@ -1,6 +1,7 @@
 package io.github.kafkadedup.core.internal.rules;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.State;
@@ -29,6 +30,10 @@ public record StepEntry(
         /** It has thrown an exception in {@code retryOn}, whose class stands in the place of its result. */
         NO_EFFECT,
         FINISHED,
+        /** It has finished, and has also written in the work's transaction. A later run finds that rolled back. */
+        WROTE,
+        /** A later run has come to such a step. */
+        UNDONE,
         /** It has finished, but the work cannot read its result. */
         UNREADABLE,
         /** It has never run, but may be an earlier step under a new name. */
@@ -52,6 +57,8 @@ public record StepEntry(
         THROW_AGAIN,
         /** End in doubt about this step. */
         STOP,
+        /** End in doubt about this finished step, whose writes are gone. */
+        STOP_FOR_WRITES,
         /** End in doubt about a started step that this run has passed over. */
         STOP_FOR_UNREACHED,
         WITHHOLD
@@ -65,6 +72,8 @@ public record StepEntry(
     public static Next next(@Nullable StepEntry own, OnDoubt onDoubt, Collection<StepEntry> unreached) {
         return switch (own == null ? Stage.WITHHELD : own.stage) {
             case FINISHED, UNREADABLE -> Next.RETURN_RESULT;
+            case WROTE, UNDONE ->
+                onDoubt == OnDoubt.NOBODY && !requireNonNull(own).hasResult ? Next.START : Next.STOP_FOR_WRITES;
             case ALLOWED -> Next.START;
             case NO_EFFECT -> unreached.isEmpty() ? Next.START : Next.THROW_AGAIN;
             case STARTED -> onDoubt == OnDoubt.NOBODY ? Next.START : Next.STOP;
@@ -89,11 +98,15 @@ public record StepEntry(
     }
 
     public boolean isOpen() {
-        return stage == Stage.STARTED || stage == Stage.UNREADABLE || stage == Stage.WITHHELD;
+        return stage == Stage.STARTED || stage == Stage.UNREADABLE || stage == Stage.UNDONE || stage == Stage.WITHHELD;
+    }
+
+    public boolean hasLostWrites() {
+        return stage == Stage.WROTE || stage == Stage.UNDONE;
     }
 
     public boolean mayHaveHadEffect() {
-        return stage == Stage.STARTED || stage == Stage.UNREADABLE || stage == Stage.FINISHED;
+        return stage == Stage.STARTED || stage == Stage.UNREADABLE || stage == Stage.FINISHED || hasLostWrites();
     }
 
     /** A withheld step's reconciler is never asked: under its new name the step has another key, which nobody has seen. */
@@ -105,8 +118,32 @@ public record StepEntry(
         return hasResult || stage == Stage.UNREADABLE;
     }
 
+    /** Tells whether a person who says that it has happened must give its result. */
+    public boolean lacksResult() {
+        return isOpen() && takesResult() && stage != Stage.UNDONE;
+    }
+
     public StepEntry finished(byte @Nullable [] json) {
-        return new StepEntry(number, name, Stage.FINISHED, attempt, onDoubt, takesResult(), json);
+        return new StepEntry(
+                number,
+                name,
+                Stage.FINISHED,
+                attempt,
+                onDoubt,
+                takesResult(),
+                json == null && stage == Stage.UNDONE ? result : json);
+    }
+
+    public StepEntry withWrites() {
+        return at(Stage.WROTE);
+    }
+
+    public StepEntry undone() {
+        return at(Stage.UNDONE);
+    }
+
+    private StepEntry at(Stage next) {
+        return new StepEntry(number, name, next, attempt, onDoubt, hasResult, result);
     }
 
     /** Returns a new last entry, for a step that a person says has happened. */
@@ -128,13 +165,11 @@ public record StepEntry(
 
     /** Takes back what a run has marked for a person, so that the next run judges anew. Returns null where the entry goes. */
     public @Nullable StepEntry unmarked() {
-        return stage == Stage.WITHHELD
-                ? null
-                : new StepEntry(number, name, Stage.FINISHED, attempt, onDoubt, hasResult, result);
+        return stage == Stage.WITHHELD ? null : at(stage == Stage.UNDONE ? Stage.WROTE : Stage.FINISHED);
     }
 
     public StepEntry unreadable() {
-        return new StepEntry(number, name, Stage.UNREADABLE, attempt, onDoubt, hasResult, result);
+        return at(Stage.UNREADABLE);
     }
 
     /** Returns null where the entry goes. */
@@ -145,7 +180,9 @@ public record StepEntry(
     }
 
     public Case.JournalEntry view() {
-        State state = isOpen() ? State.UNKNOWN : stage == Stage.FINISHED ? State.SUCCEEDED : State.FAILED;
+        State state = isOpen()
+                ? State.UNKNOWN
+                : stage == Stage.FINISHED || stage == Stage.WROTE ? State.SUCCEEDED : State.FAILED;
         return new Case.JournalEntry(
                 name,
                 state,

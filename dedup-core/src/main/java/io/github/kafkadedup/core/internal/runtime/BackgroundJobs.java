@@ -102,8 +102,8 @@ final class BackgroundJobs implements AutoCloseable {
         }
 
         void start() {
-            if (!started.getAndSet(true)) {
-                threads.execute(this::run);
+            if (!started.getAndSet(true) && !Threads.tryToStart(() -> threads.execute(this::run))) {
+                started.set(false);
             }
         }
 

@@ -2,9 +2,10 @@ package io.github.kafkadedup.core.internal.runtime;
 
 import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.internal.jdbc.ConnectionPool;
-import io.github.kafkadedup.core.internal.jdbc.ConnectionShare;
 import io.github.kafkadedup.core.internal.store.Store;
-import io.github.kafkadedup.core.internal.store.WorkTransaction;
+import io.github.kafkadedup.core.internal.transaction.AfterCommitHooks;
+import io.github.kafkadedup.core.internal.transaction.ConnectionBudget;
+import io.github.kafkadedup.core.internal.transaction.WorkTransaction;
 import io.github.kafkadedup.core.spi.RecordSource;
 import io.github.kafkadedup.core.spi.ScopeSpec;
 import org.slf4j.Logger;
@@ -21,15 +22,14 @@ final class ConnectionUse {
     private final Store store;
     private final PlatformTransactionManager manager;
     private final ConnectionPool pool;
-    private final ConnectionShare ofListeners;
-    private final ConnectionShare ofCalls;
+    private final ConnectionBudget budget;
+    final AfterCommitHooks hooks = new AfterCommitHooks();
 
     ConnectionUse(Store store, PlatformTransactionManager manager) {
         this.store = store;
         this.manager = manager;
         this.pool = store.database().pool();
-        this.ofListeners = new ConnectionShare(pool);
-        this.ofCalls = new ConnectionShare(pool);
+        this.budget = new ConnectionBudget(pool);
     }
 
     /** Checks the scope, and returns how many of its records can run at once. */
@@ -64,17 +64,9 @@ final class ConnectionUse {
         return wanted;
     }
 
-    WorkTransaction transaction(ScopeSpec spec, int parallelism) {
+    WorkTransaction transaction(ScopeSpec spec) {
         boolean callsOutside = spec.action().effects() != Effects.TRANSACTIONAL;
-        if (callsOutside || parallelism > 1) {
-            ofListeners.enforce();
-            ofCalls.enforce();
-        }
         return new WorkTransaction(
-                store.database(),
-                manager,
-                spec.action().transaction(),
-                callsOutside,
-                spec.source() == null ? ofCalls : ofListeners);
+                store.database(), manager, spec.action().transaction(), callsOutside, budget.new Account(), hooks);
     }
 }

@@ -24,8 +24,11 @@ import io.github.kafkadedup.core.internal.recovery.CrashMarks;
 import io.github.kafkadedup.core.internal.recovery.OutageTracker;
 import io.github.kafkadedup.core.internal.recovery.Rollbacks;
 import io.github.kafkadedup.core.internal.recovery.UnreadableHere;
+import io.github.kafkadedup.core.internal.results.Results;
 import io.github.kafkadedup.core.internal.steps.FinishedJournals;
+import io.github.kafkadedup.core.internal.store.Rehearsal;
 import io.github.kafkadedup.core.internal.store.Store;
+import io.github.kafkadedup.core.internal.transaction.AfterCommitHooks;
 import io.github.kafkadedup.core.spi.Action;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.EngineRegistry;
@@ -34,6 +37,7 @@ import io.github.kafkadedup.core.spi.Publisher;
 import io.github.kafkadedup.core.spi.RetryPolicy;
 import io.github.kafkadedup.core.spi.ScopeSpec;
 import io.github.kafkadedup.core.spi.SharedLock;
+import java.lang.reflect.Type;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -65,6 +69,7 @@ public final class Engines implements EngineRegistry {
     private final PlatformTransactionManager transactionManager;
     private final ConnectionUse connections;
     private final Locks locks;
+    private final Results results;
     private final DeliveryGate gate = new DeliveryGate();
     private final Semaphore oneSuspect = new Semaphore(1);
     private final ScopeJobs jobs;
@@ -86,19 +91,24 @@ public final class Engines implements EngineRegistry {
             DedupSettings settings,
             @Nullable String application,
             List<PlatformTransactionManager> transactionManagers,
-            @Nullable RedisClient given) {
+            @Nullable RedisClient given,
+            @Nullable Object jsonMapper) {
         this.settings = settings;
         this.application = application;
         StartUpChecks.check(dataSource, settings, given != null);
+        results = new Results(jsonMapper);
         Database database = new Database(dataSource, settings.getJdbc().getSchema());
         store = new Store(database);
-        transactionManager = StartUpChecks.transactionManager(transactionManagers, database.dataSource());
+        transactionManager = StartUpChecks.transactionManager(transactionManagers, database.dataSource(), settings);
         connections = new ConnectionUse(store, transactionManager);
         DedupSettings.InitializeSchema when = settings.getJdbc().getInitializeSchema();
-        new Migration(database)
-                .prepareAtStartUp(when == DedupSettings.InitializeSchema.ALWAYS
-                        || (when == DedupSettings.InitializeSchema.EMBEDDED
-                                && database.product().equals("H2")));
+        StartUpChecks.requireStatementsAccepted(() -> {
+            new Migration(database)
+                    .prepareAtStartUp(when == DedupSettings.InitializeSchema.ALWAYS
+                            || (when == DedupSettings.InitializeSchema.EMBEDDED
+                                    && database.product().equals("H2")));
+            Rehearsal.run(store);
+        });
         DedupSettings.Lock lock = settings.getLock();
         RedisClient redis = lock.getType() == DedupSettings.LockType.NONE ? null : given;
         locks = new Locks(redis, lock.getTtl(), lock.getOnOutage() == DedupSettings.OnOutage.DEFER);
@@ -129,7 +139,7 @@ public final class Engines implements EngineRegistry {
         }
         Optional<Duration> window = retention.current();
         presence.announce(action.name());
-        ScopeRegistration.store(store, spec, application, own, window.orElse(null));
+        ScopeRegistration.store(store, spec, application, own, window.orElse(null), !retention.isAuto());
         // These two read the database, and a scope that fails to open must leave nothing behind.
         ScopeEngine engine = new ScopeEngine(scope);
         jobs.add(engine, new PurgeJob(scope, retention, window));
@@ -205,7 +215,10 @@ public final class Engines implements EngineRegistry {
         return new ScopeContext(
                 spec,
                 store,
-                new SendingTransaction(connections.transaction(spec, parallelism), outbox, name, own.isOutbox()),
+                new SendingTransaction(connections.transaction(spec), outbox, name, own.isOutbox()),
+                // Without the outbox, the rollback of a copy that has run too would not take its sends back.
+                own.isOutbox() && store.database().dialect().staysAborted(),
+                results,
                 locks,
                 gate.new OfScope(name),
                 lease,
@@ -231,6 +244,19 @@ public final class Engines implements EngineRegistry {
     @Override
     public void relayThrough(Publisher publisher) {
         outbox.register(publisher);
+    }
+
+    public AfterCommitHooks hooks() {
+        return connections.hooks;
+    }
+
+    public Results results() {
+        return results;
+    }
+
+    @Override
+    public void requireStorable(Type result) {
+        Results.requireStorable(result);
     }
 
     public Outbox outbox() {

@@ -38,6 +38,7 @@ final class ScopeJobs implements AutoCloseable {
 
     private static final Duration SCAN = Duration.ofSeconds(1);
     private static final Duration SWEEP = Duration.ofSeconds(15);
+    private static final Duration CLOCK = Duration.ofSeconds(10);
     private static final Duration TIDY = Duration.ofMinutes(1);
     private static final Duration CRASH_MARKS_KEPT = Duration.ofDays(30);
 
@@ -49,6 +50,7 @@ final class ScopeJobs implements AutoCloseable {
     private final Map<String, OfScope> scopes = new ConcurrentHashMap<>();
     private final OfScope shared;
     private volatile boolean hasHadScopes;
+    private volatile long jumpsBack;
 
     /** The jobs of one scope, or those that all share. */
     private final class OfScope {
@@ -57,6 +59,7 @@ final class ScopeJobs implements AutoCloseable {
         final Map<Job, Runnable> whenDue = new EnumMap<>(Job.class);
         // These look only at this instance's memory.
         final List<Runnable> checks = new ArrayList<>();
+        Runnable afterClockWentBack = () -> {};
         final List<Runnable> endings = new CopyOnWriteArrayList<>();
 
         OfScope(String name, BooleanSupplier isOpen) {
@@ -108,7 +111,10 @@ final class ScopeJobs implements AutoCloseable {
         shared.when(presence::isDue, shared.once(presence::update));
         every(Pool.SCAN, SCAN, this::scan);
         every(Pool.SWEEPS, SWEEP, () -> CaseWaker.sweep(store, names()));
+        store.clock().look();
+        every(Pool.SWEEPS, CLOCK, this::watchClock);
         every(Pool.PURGE, TIDY, () -> {
+            store.tables().sending().deleteLeftOvers();
             store.tables().leases().deleteExpired();
             store.tables().runs().deleteOlderThan(CRASH_MARKS_KEPT);
             store.tables().refusals().deleteLeftOvers();
@@ -134,6 +140,15 @@ final class ScopeJobs implements AutoCloseable {
         return names.isEmpty() ? List.of("") : names;
     }
 
+    private void watchClock() {
+        long seen = store.clock().look();
+        if (seen > jumpsBack) {
+            scopes.values().forEach(jobs -> jobs.afterClockWentBack.run());
+            outbox.afterClockWentBack();
+            jumpsBack = seen;
+        }
+    }
+
     private void scan() {
         shared.checks.forEach(Runnable::run);
         scopes.values().forEach(jobs -> jobs.checks.forEach(Runnable::run));
@@ -156,15 +171,19 @@ final class ScopeJobs implements AutoCloseable {
         if (source != null) {
             addCases(jobs, engine, source);
         }
+        jobs.afterClockWentBack = () -> store.tables().deadlines().pullBack(scope.name(), scope.lease());
         LeaseKeeper leases = engine.leases();
         Runnable sweeper = jobs.onDemand(Pool.SWEEPS, new ExpiredLeaseSweeper(engine)::round);
         jobs.whenDue.put(Job.EXPIRED_LEASES, sweeper);
+        jobs.whenDue.put(Job.OVERDUE_HOOKS, jobs.onDemand(Pool.SWEEPS, new ExpiredLeaseSweeper(engine)::roundOfHooks));
         jobs.whenDue.put(Job.PURGE, jobs.onDemand(Pool.PURGE, purge::round));
+        jobs.when(leases::hasUnrecordedOutcomes, sweeper);
         if (scope.action().effects() != Effects.TRANSACTIONAL) {
             // These two go on during a shutdown, which waits for the work whose leases they keep.
             jobs.every(Pool.LEASES, leases.signOfLifeInterval(), leases::sendSignsOfLife);
             jobs.every(Pool.INTERRUPTS, leases.checkInterval(), leases::interruptExpired);
-            jobs.when(leases::hasUnrecordedOutcomes, sweeper);
+
+            jobs.when(leases::hasHungWork, jobs.once(leases::giveUpOnHungWork));
             jobs.when(() -> !scope.finishedJournals().isEmpty(), jobs.once(scope.finishedJournals()::delete));
         }
 

@@ -25,7 +25,8 @@ final class ScopeRegistration {
             ScopeSpec spec,
             @Nullable String application,
             DedupSettings.PerScope settings,
-            @Nullable Duration retention) {
+            @Nullable Duration retention,
+            boolean fixedRetention) {
         RecordSource source = spec.source();
         ScopeInfo wanted = new ScopeInfo(
                 spec.action().name(),
@@ -60,6 +61,7 @@ final class ScopeRegistration {
             }
             tables.scopes().update(wanted);
             tables.scopes().setRetention(wanted.name(), retention);
+            tables.scopes().setFixedRetention(wanted.name(), fixedRetention);
             return true;
         }));
     }

@@ -3,6 +3,7 @@ package io.github.kafkadedup.core.internal.steps;
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.Verdict;
+import io.github.kafkadedup.core.internal.results.Results;
 import io.github.kafkadedup.core.internal.rules.StepEntry;
 import io.github.kafkadedup.core.spi.NeedsPerson;
 import java.lang.reflect.Type;
@@ -35,8 +36,8 @@ public final class AskingRun extends StepRun {
         }
     }
 
-    public AskingRun(UUID key, List<StepEntry> entries, StepEntry doubtful) {
-        super(key, entries);
+    public AskingRun(Results results, UUID key, List<StepEntry> entries, StepEntry doubtful) {
+        super(results, key, entries);
         this.doubtful = doubtful;
     }
 
@@ -50,12 +51,13 @@ public final class AskingRun extends StepRun {
     @Override
     @Nullable
     Object reach(StepSpec step, @Nullable Type type, StepSpec.Code<?> effect, StepEntry.Next next) throws Exception {
+        StepEntry own = journal.get(step.name());
         if (next == StepEntry.Next.THROW_AGAIN) {
-            throw thrownAgain(requireNonNull(journal.get(step.name())));
+            throw thrownAgain(requireNonNull(own));
         }
         try {
-            if (next == StepEntry.Next.RETURN_RESULT) {
-                return read(requireNonNull(journal.get(step.name())), type);
+            if (next == StepEntry.Next.RETURN_RESULT || (own != null && own.hasLostWrites())) {
+                return read(requireNonNull(own), type);
             }
             if (!step.name().equals(doubtful.name())) {
                 throw notReached("comes to the step " + step.name() + " first");
@@ -84,7 +86,7 @@ public final class AskingRun extends StepRun {
             throw new NeedsPerson("The reconciler says that the step " + step.name() + " happened, but gives no result."
                     + " Have it return Verdict.happened(result), or give the result yourself");
         }
-        StepEntry finished = doubtful.finished(write(step, type, verdict.result()));
+        StepEntry finished = finished(doubtful, type, verdict.result());
         var unused = read(finished, type);
         return new Answer.Happened(finished);
     }

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.LeaseExpiredException;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.results.Results;
 import io.github.kafkadedup.core.internal.rules.StepEntry;
 import io.github.kafkadedup.core.internal.store.Marks;
 import io.github.kafkadedup.core.internal.store.StepTable;
@@ -39,6 +40,9 @@ public final class JournaledRun extends StepRun {
 
         /** Tells whether the work has been told to stop, so that a call may have done only a part. */
         boolean wasWithdrawn();
+
+        /** Called between two steps, so that work of many is not taken for one call that hangs. */
+        void noteProgress();
     }
 
     /**
@@ -48,8 +52,9 @@ public final class JournaledRun extends StepRun {
      */
     public record Doubt(StepEntry step, Throwable cause, boolean called) {}
 
-    public JournaledRun(Store store, UUID key, int attempt, List<StepEntry> entries, Permission claim) {
-        super(key, entries);
+    public JournaledRun(
+            Store store, Results results, UUID key, int attempt, List<StepEntry> entries, Permission claim) {
+        super(results, key, entries);
         this.store = store;
         this.marks = store.marks();
         this.attempt = attempt;
@@ -71,6 +76,13 @@ public final class JournaledRun extends StepRun {
         StepEntry own = journal.get(step.name());
         return switch (next) {
             case RETURN_RESULT -> storedResult(requireNonNull(own), type);
+            case STOP_FOR_WRITES ->
+                throw markAndStop(
+                        requireNonNull(own),
+                        own.undone(),
+                        "The step " + step.name()
+                                + " has finished, but what it wrote or published was rolled back with the work. Make up for that by hand, and"
+                                + " resolve the case as succeeded. In the code, move those writes behind the step");
             case START -> call(step, type, effect, begin(step, type, StepEntry.Stage.STARTED));
             case THROW_AGAIN -> {
                 Exception again = thrownAgain(requireNonNull(own));
@@ -95,13 +107,17 @@ public final class JournaledRun extends StepRun {
         try {
             return read(finished, type);
         } catch (NeedsPerson unreadable) {
-            StepEntry marked = finished.unreadable();
-            stoppingOnFailure(() -> replace(finished, marked));
-            throw stopAt(marked, String.valueOf(unreadable.getMessage()));
+            throw markAndStop(finished, finished.unreadable(), String.valueOf(unreadable.getMessage()));
         }
     }
 
+    private RuntimeException markAndStop(StepEntry read, StepEntry marked, String why) {
+        stoppingOnFailure(() -> replace(read, marked));
+        return stopAt(marked, why);
+    }
+
     private StepEntry begin(StepSpec step, @Nullable Type type, StepEntry.Stage stage) {
+        claim.noteProgress();
         StepEntry before = journal.get(step.name());
         StepEntry entry = new StepEntry(
                 before == null ? ++lastNumber : before.number(),
@@ -161,7 +177,7 @@ public final class JournaledRun extends StepRun {
             if (claim.wasWithdrawn()) {
                 throw new LeaseExpiredException();
             }
-            finished = started.finished(write(step, type, result));
+            finished = finished(started, type, result);
         } catch (RuntimeException | Error e) {
             endBadly(started, e);
             throw e;

@@ -3,8 +3,9 @@ package io.github.kafkadedup.core.internal.steps;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import io.github.kafkadedup.core.internal.json.Json;
+import io.github.kafkadedup.core.internal.results.Results;
 import io.github.kafkadedup.core.internal.rules.StepEntry;
+import io.github.kafkadedup.core.internal.transaction.OpenTransaction;
 import io.github.kafkadedup.core.key.Hasher;
 import io.github.kafkadedup.core.spi.NeedsPerson;
 import io.github.kafkadedup.core.spi.Sends;
@@ -17,11 +18,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.BeanUtils;
 import org.springframework.util.Assert;
 import org.springframework.util.ClassUtils;
-import tools.jackson.core.JacksonException;
 
 /** The steps of one run of the work. Those that have finished before return their results. */
 public abstract sealed class StepRun permits JournaledRun, AskingRun {
@@ -31,12 +32,21 @@ public abstract sealed class StepRun permits JournaledRun, AskingRun {
     final Map<String, StepEntry> journal = new HashMap<>();
     final Map<String, StepEntry> unreached = new LinkedHashMap<>();
     final Set<String> reached = new HashSet<>();
+    private final Results results;
+    private @Nullable OpenTransaction transaction;
     private @Nullable String inside;
+    private boolean wrote;
 
-    StepRun(UUID key, List<StepEntry> entries) {
+    StepRun(Results results, UUID key, List<StepEntry> entries) {
+        this.results = results;
         this.key = key;
         entries.forEach(entry -> journal.put(entry.name(), entry));
         entries.stream().filter(StepEntry::mayHaveHadEffect).forEach(entry -> unreached.put(entry.name(), entry));
+    }
+
+    /** Called before the work. */
+    public final void beginIn(OpenTransaction work) {
+        transaction = work;
     }
 
     /** Takes null as the type of a step without a result. */
@@ -46,6 +56,7 @@ public abstract sealed class StepRun permits JournaledRun, AskingRun {
                 inside == null,
                 () -> "The step " + step.name() + " is inside the step " + inside + ". Put it behind that");
         requireGoingOn(step);
+        Results.requireStorable(type);
         Assert.state(
                 reached.add(step.name()),
                 () -> "The work has two steps named " + step.name() + ". In a loop, number the names");
@@ -63,12 +74,20 @@ public abstract sealed class StepRun permits JournaledRun, AskingRun {
     final <T> @Nullable T enter(StepSpec step, StepSpec.Code<T> code) throws Exception {
         String stepKey =
                 new Hasher().text(key.toString()).text(step.name()).uuid().toString();
+        BooleanSupplier writes = requireNonNull(transaction).watchWrites();
         inside = step.name();
         try {
             return Sends.current().<@Nullable T>during(Sends.Mode.IN_STEP, () -> code.run(stepKey));
         } finally {
             inside = null;
+            wrote = writes.getAsBoolean();
         }
+    }
+
+    /** Returns the entry of the step whose code has just returned. */
+    final StepEntry finished(StepEntry started, @Nullable Type type, @Nullable Object result) {
+        StepEntry finished = started.finished(results.write(result, type, LARGEST_RESULT));
+        return wrote ? finished.withWrites() : finished;
     }
 
     /**
@@ -94,24 +113,16 @@ public abstract sealed class StepRun permits JournaledRun, AskingRun {
     }
 
     /** Throws {@link NeedsPerson} if the result does not fit the type. */
-    static @Nullable Object read(StepEntry entry, @Nullable Type type) {
+    final @Nullable Object read(StepEntry entry, @Nullable Type type) {
         if (type != null && !entry.hasResult()) {
             throw new NeedsPerson(
                     "The step " + entry.name() + " has finished, but has no result of " + type.getTypeName());
         }
         try {
-            return Json.readWhole(entry.result(), type);
-        } catch (JacksonException e) {
+            return results.read(entry.result(), type, true);
+        } catch (Results.Unreadable e) {
             throw new NeedsPerson("The step " + entry.name() + " has finished, but its result cannot be read as "
-                    + requireNonNull(type).getTypeName());
+                    + requireNonNull(type).getTypeName() + (e.getCause() == null ? ". " + e.getMessage() : ""));
         }
-    }
-
-    static byte @Nullable [] write(StepSpec step, @Nullable Type type, @Nullable Object result) {
-        byte[] json = type == null ? null : Json.write(result);
-        Assert.state(
-                json == null || json.length <= LARGEST_RESULT,
-                () -> "The result of the step " + step.name() + " is over 4 MB. Return a reference to it instead");
-        return json;
     }
 }

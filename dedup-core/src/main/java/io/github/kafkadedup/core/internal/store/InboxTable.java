@@ -43,48 +43,41 @@ public record InboxTable(Session session) {
             """;
     private static final String INSERT = """
             INSERT INTO dedup_inbox (key_hash, fingerprint, fingerprint_method, content_type, key_label, first_position,
-                                     record_key_digest, owner, scope, state, lease_ms, steps_attempt, attempt, changed_ms)
+                                     record_key_digest, owner, result, scope, state, lease_ms, steps_attempt, attempt, changed_ms)
             """;
-    private static final String VALUES = "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, {now} + ?, ?, 1, {now})";
+    private static final String VALUES = "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, {now} + ?, ?, 1, {now})";
     private static final String INSERT_ONE = INSERT + "VALUES " + VALUES;
-    // The most common of all statements. Each parameter that it does without saves the server a little.
-    private static final String INSERT_PLAIN = """
-            INSERT INTO dedup_inbox (key_hash, fingerprint, fingerprint_method, content_type, key_label, first_position,
-                record_key_digest, owner, scope, state, attempt, changed_ms)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1, {now})""";
-    private static final String VALUES_AT = VALUES.replace("{now} + ?", "?").replace("{now}", "?");
-    // From here on, asking for the time costs less than having the server work it out for each row.
-    private static final int MANY_ROWS = 30;
-
     private static final String INSERT_FROM_ARRAYS = INSERT + """
             SELECT *, ?, ?, (SELECT {now} + ?), CAST(? AS INT), 1, (SELECT {now})
-            FROM unnest(CAST(? AS UUID[]), CAST(? AS BIGINT[]), CAST(? AS INT[]), CAST(? AS INT[]), CAST(? AS TEXT[]),
-                CAST(? AS TEXT[]), CAST(? AS BIGINT[]), CAST(? AS BIGINT[])) t
+            FROM unnest(CAST(? AS UUID[]), CAST(? AS BIGINT[]), CAST(? AS INT[]), CAST(? AS INT[]),
+              CAST(? AS TEXT[]), CAST(? AS TEXT[]), CAST(? AS BIGINT[]), CAST(? AS BIGINT[]), CAST(? AS BYTEA[])) t
             """;
 
     /**
      * What a claim writes.
      *
-     * @param marked whether it has its {@link Claim#owner}
-     * @param leaseMillis null unless it commits before its work
+     * @param leaseMillis null unless it comes before its work
      * @param stepped whether its attempt keeps a journal
      */
     public record Terms(
             String scope,
             InboxTransition transition,
-            boolean marked,
             @Nullable Long leaseMillis,
             boolean stepped) {
         public Terms(String scope, InboxTransition transition) {
-            this(scope, transition, false, null, false);
+            this(scope, transition, null, false);
+        }
+
+        private byte @Nullable [] result(Claim claim) {
+            return transition == InboxTransition.CLAIM_AS_SUCCEEDED ? claim.storedResult : null;
         }
 
         private @Nullable Long owner(Claim claim) {
-            return marked ? claim.owner : null;
+            return leaseMillis != null ? claim.owner : null;
         }
     }
 
-    /** A row whose lease has run out, with the key's readable form. */
+    /** A row whose time has run out, with the key's readable form. */
     public record Expired(InboxRow row, String label) {}
 
     public Map<UUID, InboxRow> read(Collection<UUID> hashes) {
@@ -183,33 +176,9 @@ public record InboxTable(Session session) {
                     operations.stream().map(o -> o.key().label()).toArray(String[]::new),
                     operations.stream().map(Operation::position).toArray(String[]::new),
                     operations.stream().map(o -> o.recordKeyDigest().get()).toArray(Long[]::new),
-                    // Arrays that are too short are filled up with nulls.
-                    claims.stream()
-                            .filter(claim -> terms.marked())
-                            .mapToLong(claim -> claim.owner)
-                            .toArray());
+                    claims.stream().map(terms::owner).toArray(Long[]::new),
+                    claims.stream().map(terms::result).toArray(byte[][]::new));
             return;
-        }
-        if (claims.size() == 1 && terms.leaseMillis() == null && !terms.stepped()) {
-            Operation o = claims.get(0).operation;
-            session.update(
-                    INSERT_PLAIN,
-                    o.hash(),
-                    o.fingerprint().digest(),
-                    o.fingerprint().method(),
-                    type(o),
-                    o.key().label(),
-                    o.position(),
-                    o.recordKeyDigest().get(),
-                    terms.owner(claims.get(0)),
-                    terms.scope(),
-                    state);
-            return;
-        }
-        Long now = claims.size() < MANY_ROWS ? null : session.number("SELECT {now}");
-        Long lease = terms.leaseMillis();
-        if (now != null && lease != null) {
-            lease += now;
         }
         List<@Nullable Object> values = new ArrayList<>();
         for (Claim claim : claims) {
@@ -222,21 +191,11 @@ public record InboxTable(Session session) {
                     type(o),
                     o.key().label());
             Collections.addAll(
-                    values,
-                    o.position(),
-                    o.recordKeyDigest().get(),
-                    terms.owner(claim),
-                    terms.scope(),
-                    state,
-                    lease,
-                    stepsAttempt);
-            if (now != null) {
-                values.add(now);
-            }
+                    values, o.position(), o.recordKeyDigest().get(), terms.owner(claim), terms.result(claim));
+            Collections.addAll(values, terms.scope(), state, terms.leaseMillis(), stepsAttempt);
         }
-        String row = now == null ? VALUES : VALUES_AT;
         session.update(
-                claims.size() == 1 ? INSERT_ONE : INSERT + "VALUES " + row + ("," + row).repeat(claims.size() - 1),
+                claims.size() == 1 ? INSERT_ONE : INSERT_ONE + ("," + VALUES).repeat(claims.size() - 1),
                 values.toArray());
     }
 
@@ -251,6 +210,7 @@ public record InboxTable(Session session) {
                 .set("state", terms.transition().from(State.FAILED))
                 .set("attempt", claim.attempt)
                 .set("owner", terms.owner(claim))
+                .set("result", terms.result(claim))
                 .setTime("lease_ms", terms.leaseMillis() == null ? null : Duration.ofMillis(terms.leaseMillis()))
                 .setTime("changed_ms", Duration.ZERO)
                 .set("error", null)
@@ -267,7 +227,7 @@ public record InboxTable(Session session) {
     }
 
     /** Gives back claims of the running transaction whose work has not begun. */
-    public void unclaim(List<Claim> claims, Terms claimed) {
+    public void unclaim(List<Claim> claims) {
         List<UUID> fresh = new ArrayList<>();
         for (Claim claim : claims) {
             if (claim.previous == null) {
@@ -275,16 +235,26 @@ public record InboxTable(Session session) {
             } else {
                 new Columns()
                         .set("attempt", claim.attempt - 1)
-                        .set(
-                                "state",
-                                InboxTransition.GIVE_BACK.from(
-                                        claimed.transition().from(State.FAILED)))
+                        .set("state", InboxTransition.FAIL.from(State.PROCESSING))
+                        .set("owner", null)
+                        .set("lease_ms", null)
                         .update(session, "dedup_inbox", "key_hash = ?", claim.hash());
             }
         }
-        if (!fresh.isEmpty()) {
-            session.update("DELETE FROM dedup_inbox WHERE key_hash IN (?)", fresh);
-        }
+        session.deleteByKey("dedup_inbox", "key_hash", fresh);
+    }
+
+    /** Records the success of claims that have one owner and one result, and returns how many were still that owner's. */
+    public int succeed(List<Claim> claims) {
+        return session.updateByKey(
+                "dedup_inbox",
+                "key_hash",
+                claims.stream().map(Claim::hash).toList(),
+                "state = ?, result = ?, lease_ms = NULL, owner = NULL, changed_ms = GREATEST(changed_ms + 1, {now})",
+                " AND state = 'PROCESSING' AND owner = ?",
+                InboxTransition.SUCCEED.from(State.PROCESSING),
+                claims.get(0).storedResult,
+                claims.get(0).owner);
     }
 
     /** Moves a row on from the given state and attempt. The clock always advances, so no driver counts it as unchanged. */

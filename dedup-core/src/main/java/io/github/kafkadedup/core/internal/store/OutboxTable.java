@@ -12,7 +12,6 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
-import java.util.Map;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
@@ -126,33 +125,20 @@ public record OutboxTable(Session session) {
         return new Row(row.getLong(1), Session.hash(row.getObject(2)), row.getString(7), message);
     }
 
-    /** Returns the ids and orders of sends that their own instance should have delivered by now. */
-    public List<Map.Entry<Long, UUID>> overdue(String relay, long afterId) {
+    /** A send that its own instance should have delivered by now. */
+    public record Overdue(long id, UUID order, String topic) {}
+
+    public List<Overdue> overdue(String relay, long afterId) {
         return session.query(
-                "SELECT id, order_hash FROM dedup_outbox o WHERE id > ? AND " + OVERDUE.formatted("?", OVERDUE_MILLIS)
-                        + "ORDER BY id LIMIT " + LONGEST_LIST,
-                (row, n) -> Map.entry(row.getLong(1), Session.hash(row.getObject(2))),
+                "SELECT id, order_hash, topic FROM dedup_outbox o WHERE id > ? AND "
+                        + OVERDUE.formatted("?", OVERDUE_MILLIS) + "ORDER BY id LIMIT " + LONGEST_LIST,
+                (row, n) -> new Overdue(row.getLong(1), Session.hash(row.getObject(2)), row.getString(3)),
                 afterId,
                 relay);
     }
 
-    public void delete(List<Long> ids) {
-        session.deleteByKey("dedup_outbox", "id", ids);
-    }
-
-    public boolean needsCompacting() {
-        return !session.dialect().compaction("dedup_outbox").isEmpty();
-    }
-
-    /** Tells whether copying the rows would hold up the table for only a moment. */
-    public boolean isNearlyEmpty() {
-        String sql = "SELECT COUNT(*), SUM(record_size) FROM (SELECT record_size FROM dedup_outbox LIMIT 5000) o";
-        return session.one(sql, (row, n) -> row.getInt(1) < 5000 && row.getLong(2) < MOST_BYTES_A_STATEMENT);
-    }
-
-    /** Needs a transaction of its own. */
-    public void compact() {
-        session.dialect().compaction("dedup_outbox").forEach(session::update);
+    public int delete(List<Long> ids) {
+        return session.deleteByKey("dedup_outbox", "id", ids);
     }
 
     public Backlog.Outbox backlog(String scope) {

@@ -18,6 +18,7 @@ public record Overview(Session session) {
         CASES("dedup_case", "due_ms"),
         PUBLISHING("dedup_case", "publish_ms"),
         EXPIRED_LEASES("dedup_inbox", "state = 'PROCESSING' AND lease_ms"),
+        OVERDUE_HOOKS("dedup_hooks", "lease_ms"),
         PURGE("dedup_scope", "purge_due_ms"),
         /** This one belongs to a relay instead of a scope. */
         SENDS(RelayTable.DUE);

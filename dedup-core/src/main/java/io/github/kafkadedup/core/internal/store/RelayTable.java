@@ -7,7 +7,7 @@ import java.time.Duration;
 import java.util.Collection;
 import java.util.Optional;
 
-/** The statements on relays. A turn only saves copies: the order of sends holds however many instances relay at once. */
+/** The statements on relays. A turn only keeps instances from all searching for the same overdue sends. */
 public record RelayTable(Session session) {
     /** The relays that have overdue sends, and that nobody is at. */
     static final String DUE = "FROM dedup_relay r WHERE due_ms <= {now} AND EXISTS (SELECT 1 FROM dedup_outbox o WHERE "

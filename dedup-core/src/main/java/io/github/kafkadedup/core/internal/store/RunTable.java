@@ -4,6 +4,7 @@ import io.github.kafkadedup.core.internal.jdbc.Columns;
 import io.github.kafkadedup.core.internal.jdbc.Session;
 import java.time.Duration;
 import java.util.Collection;
+import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.stream.Collectors;
@@ -26,8 +27,8 @@ public record RunTable(Session session) {
         }
     }
 
-    public void delete(Collection<UUID> runs) {
-        session.update("DELETE FROM dedup_run WHERE run_hash IN (?)", runs);
+    public int delete(List<UUID> runs) {
+        return session.deleteByKey("dedup_run", "run_hash", runs);
     }
 
     public boolean beganBefore(UUID run, Duration ago) {
@@ -39,6 +40,8 @@ public record RunTable(Session session) {
     }
 
     public void deleteOlderThan(Duration age) {
-        session.update("DELETE FROM dedup_run WHERE started_ms < {now} - ?", age.toMillis());
+        // Read first, because a DELETE would wait for the rows of work that is running.
+        String sql = "SELECT run_hash FROM dedup_run WHERE started_ms < {now} - ? LIMIT 10000";
+        delete(session.query(sql, (row, n) -> Session.hash(row.getObject(1)), age.toMillis()));
     }
 }

@@ -107,6 +107,21 @@ public record ScopeTable(Session session) {
         session.update("UPDATE dedup_scope SET retention = ? WHERE scope = ?", millis, scope);
     }
 
+    /** Says whether the scope's keys may go by their age alone. */
+    public void setFixedRetention(String scope, boolean fixed) {
+        if (fixed != hasFixedRetention(scope)) {
+            session.update(
+                    fixed
+                            ? "INSERT INTO dedup_fixed_retention (scope) VALUES (?)"
+                            : "DELETE FROM dedup_fixed_retention WHERE scope = ?",
+                    scope);
+        }
+    }
+
+    public boolean hasFixedRetention(String scope) {
+        return session.number("SELECT COUNT(*) FROM dedup_fixed_retention WHERE scope = ?", scope) > 0;
+    }
+
     /** Takes the scope's turn to purge, if it has come, so that instances do not go through the same rows. */
     public boolean takePurgeTurn(String scope, Duration length) {
         String sql = "UPDATE dedup_scope SET purge_due_ms = {now} + ? WHERE scope = ? AND purge_due_ms <= {now}";

@@ -47,6 +47,9 @@ public record StepTable(Session session) {
         String select = """
             SELECT key_hash, attempt, ?, ?, ?, ?, ?, {now} FROM dedup_inbox
             WHERE key_hash = ? AND attempt = ? AND state = 'PROCESSING' FOR UPDATE""";
+        if (starts.size() > 1 && session.dialect().hasArrays()) {
+            return allOrNone(starts, beginFromArrays(insert, starts));
+        }
         List<@Nullable Object[]> rows = arguments(starts, (key, entry) -> new @Nullable Object[] {
             entry.number(), entry.name(), entry.stage(), entry.onDoubt(), entry.hasResult(), key, entry.attempt()
         });
@@ -54,10 +57,31 @@ public record StepTable(Session session) {
             return session.updateEach(insert + select, rows);
         }
         String union = String.join(" UNION ALL ", Collections.nCopies(rows.size(), "(" + select + ")"));
-        LostRace.unless(rows.size()
-                == session.update(
+        return allOrNone(
+                starts,
+                session.update(
                         insert + union, rows.stream().flatMap(Arrays::stream).toArray()));
-        return Collections.nCopies(rows.size(), true);
+    }
+
+    private int beginFromArrays(String insert, List<Mark> starts) {
+        List<StepEntry> entries = starts.stream().map(Mark::entry).toList();
+        return session.update(
+                insert + """
+            SELECT s.*, {now} FROM unnest(CAST(? AS UUID[]), CAST(? AS INT[]), CAST(? AS INT[]), CAST(? AS TEXT[]),
+              CAST(? AS TEXT[]), CAST(? AS TEXT[]), CAST(? AS BOOLEAN[])) s (k, a),
+            LATERAL (SELECT 1 FROM dedup_inbox WHERE key_hash = s.k AND attempt = s.a AND state = 'PROCESSING' FOR UPDATE) i""",
+                starts.stream().map(Mark::key).toArray(UUID[]::new),
+                entries.stream().mapToInt(StepEntry::attempt).toArray(),
+                entries.stream().mapToInt(StepEntry::number).toArray(),
+                entries.stream().map(StepEntry::name).toArray(String[]::new),
+                entries.stream().map(entry -> entry.stage().name()).toArray(String[]::new),
+                entries.stream().map(entry -> entry.onDoubt().name()).toArray(String[]::new),
+                entries.stream().map(StepEntry::hasResult).toArray(Boolean[]::new));
+    }
+
+    private static List<Boolean> allOrNone(List<Mark> starts, int written) {
+        LostRace.unless(written == starts.size());
+        return Collections.nCopies(written, true);
     }
 
     /**
@@ -113,6 +137,19 @@ public record StepTable(Session session) {
 
     public void delete(List<UUID> keys) {
         session.deleteByKey("dedup_step", "key_hash", keys);
+    }
+
+    /** Returns calls that have failed behind a step this long ago, and have no case. */
+    public List<InboxTable.Expired> neverRetried(String scope, Duration age) {
+        return session.query(
+                "SELECT " + InboxTable.COLUMNS + """
+            , key_label FROM dedup_inbox i WHERE key_hash IN (SELECT key_hash FROM dedup_step WHERE state <> 'NO_EFFECT')
+            AND scope = ? AND state = 'FAILED' AND first_position IS NULL AND changed_ms < {now} - ?
+            AND NOT EXISTS (SELECT 1 FROM dedup_case c WHERE c.key_hash = i.key_hash AND c.closed_ms IS NULL) LIMIT 10000
+            """,
+                (row, n) -> new InboxTable.Expired(InboxTable.row(row, n), row.getString("key_label")),
+                scope,
+                age.toMillis());
     }
 
     /** Deletes the journals of work that is over, which a crash after its commit leaves. Tells whether there may be more. */

@@ -8,6 +8,7 @@ import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.springframework.util.function.SingletonSupplier;
 
@@ -19,11 +20,23 @@ public final class Store {
     private final Supplier<Optional<String>> durableCommit;
     private final Marks marks;
 
+    private final ClockWatch clock;
+
     public Store(Database database) {
+        this(database, System::nanoTime);
+    }
+
+    /** Takes a clock that never jumps. */
+    public Store(Database database, LongSupplier nanos) {
         this.database = database;
+        clock = new ClockWatch(new Tables(new Session(null, database)), nanos);
         durableCommit = SingletonSupplier.of(
                 () -> Optional.ofNullable(database.dialect().durableCommit(database::text)));
         marks = new Marks(database, durableCommit);
+    }
+
+    public ClockWatch clock() {
+        return clock;
     }
 
     public Marks marks() {

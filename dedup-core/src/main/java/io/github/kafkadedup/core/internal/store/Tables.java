@@ -17,6 +17,10 @@ public record Tables(Session session) {
         return RecordLookUp.read(session, scope, operation);
     }
 
+    public HookTable hooks() {
+        return new HookTable(session);
+    }
+
     public LeaseTable leases() {
         return new LeaseTable(session);
     }
@@ -55,6 +59,14 @@ public record Tables(Session session) {
 
     public OutboxTable outbox() {
         return new OutboxTable(session);
+    }
+
+    public SendingTable sending() {
+        return new SendingTable(session);
+    }
+
+    public Deadlines deadlines() {
+        return new Deadlines(session);
     }
 
     public RefusalTable refusals() {

@@ -26,8 +26,8 @@ class InboxTransitionTest {
     }
 
     @Test
-    void onlyItsOwnTransactionTakesASuccessBack() {
-        assertThat(startingFrom(SUCCEEDED)).containsExactly(InboxTransition.GIVE_BACK);
+    void nothingTakesASuccessBack() {
+        assertThat(startingFrom(SUCCEEDED)).isEmpty();
     }
 
     @Test

@@ -16,8 +16,8 @@ public interface LaneTask {
     @Nullable
     Operation forecast();
 
-    /** Tries it once. It throws nothing. */
-    End run(LookAhead look);
+    /** Tries it once, and throws nothing. Takes what settles it from another thread, should it hang. */
+    End run(LookAhead look, Runnable abandon);
 
     /** How a try has ended, and for one that is not settled, how long until the next. */
     record End(Kind kind, Duration pause) {

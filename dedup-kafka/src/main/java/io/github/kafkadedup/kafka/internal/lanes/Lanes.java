@@ -31,9 +31,9 @@ public final class Lanes {
     private static final Duration BETWEEN_PROBES = Duration.ofSeconds(1);
 
     private final Engine engine;
-    private final int most;
+    private int most;
     private final ThreadFactory threads;
-    private final ClassLoader application = Thread.currentThread().getContextClassLoader();
+
     private final KeyQueues queues;
     private final ReentrantLock lock = new ReentrantLock();
     private final Condition work = lock.newCondition();
@@ -48,9 +48,13 @@ public final class Lanes {
     private boolean closed;
 
     public Lanes(Engine engine) {
+        this(engine, Threads.daemons("dedup-" + engine.action().name() + "-"));
+    }
+
+    Lanes(Engine engine, ThreadFactory threads) {
         this.engine = engine;
         this.most = engine.parallelism();
-        this.threads = Threads.daemons("dedup-" + engine.action().name() + "-");
+        this.threads = threads;
         this.queues = new KeyQueues(engine);
     }
 
@@ -159,12 +163,27 @@ public final class Lanes {
             work.signal();
             calling = true;
         } else if (lanes < most) {
-            Thread lane = threads.newThread(this::runLane);
-            lane.setContextClassLoader(application);
-            lane.start();
-            lanes++;
-            calling = true;
+            calling = Threads.tryToStart(threads.newThread(this::runLane)::start);
+            if (calling) {
+                lanes++;
+            } else {
+                makeDoWithFewer();
+            }
         }
+    }
+
+    /** A quarter of the lanes end, since the rest of the application needs threads too. */
+    private void makeDoWithFewer() {
+        int fewer = Math.max(1, lanes * 3 / 4);
+        if (fewer < most) {
+            LOG.warn(
+                    "Scope {} runs {} records at once instead of {}, because the process may start no more threads",
+                    engine.action().name(),
+                    fewer,
+                    most);
+        }
+        most = fewer;
+        after(BETWEEN_PROBES, () -> {});
     }
 
     private void runLane() {
@@ -176,9 +195,14 @@ public final class Lanes {
                 unlock();
                 LaneTask.End end = run(turn, next);
                 lock.lock();
+                if (!running.contains(turn.task())) {
+                    return;
+                }
                 finish(turn, end);
             }
-            lanes--;
+            // The process may have threads to spare again by the time that more records come.
+            most = --lanes == 0 ? engine.parallelism() : most;
+            callLane();
         } finally {
             unlock();
         }
@@ -186,6 +210,9 @@ public final class Lanes {
 
     private KeyQueues.@Nullable Turn take() {
         for (long idle = IDLE_LIFE; ; ) {
+            if (lanes > most) {
+                return null;
+            }
             KeyQueues.Turn turn = mayStart() ? queues.take() : null;
             if (turn != null) {
                 running.add(turn.task());
@@ -225,7 +252,7 @@ public final class Lanes {
             if (next != null) {
                 next.readAndRelease();
             }
-            return turn.task().run(turn.look().get());
+            return turn.task().run(turn.look().get(), () -> abandon(turn));
         } catch (RuntimeException | Error e) {
             LOG.warn(
                     "Scope {}: a record could not be worked on, and will be tried again: {}",
@@ -236,6 +263,16 @@ public final class Lanes {
             // A listener may have left it set, and it would fail the next record.
             Thread.interrupted();
         }
+    }
+
+    /** The record has a case by now. Its thread no longer counts as a lane, and ends if it ever returns. */
+    private void abandon(KeyQueues.Turn turn) {
+        change(() -> {
+            if (running.contains(turn.task())) {
+                lanes--;
+                finish(turn, LaneTask.End.DISPOSED_OF);
+            }
+        });
     }
 
     private void finish(KeyQueues.Turn turn, LaneTask.End end) {

@@ -7,6 +7,7 @@ import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.key.Content;
 import io.github.kafkadedup.core.key.Differences;
 import io.github.kafkadedup.core.key.Fingerprint;
+import io.github.kafkadedup.core.key.TenantHeaders;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
@@ -48,15 +49,15 @@ final class ContentHeaders {
         this.ignored = ignored;
     }
 
-    private boolean namesType(String name) {
-        return TYPES.contains(name) && !ignored.contains(name);
+    private boolean namesTypeOrTenant(String name) {
+        return (TYPES.contains(name) || TenantHeaders.namesTenant(name)) && !ignored.contains(name);
     }
 
-    /** Returns a digest of the type that the payload and the headers have. It is stored. */
+    /** Returns a digest of the type that the payload and the headers have, and of the tenant. It is stored. */
     int type(String ofPayload, Headers headers) {
         StringBuilder type = new StringBuilder(ofPayload);
         for (Header header : headers) {
-            if (namesType(header.key()) && header.value() != null) {
+            if (namesTypeOrTenant(header.key()) && header.value() != null) {
                 type.append('\n').append(new String(header.value(), StandardCharsets.ISO_8859_1));
             }
         }
@@ -86,7 +87,7 @@ final class ContentHeaders {
         Map<String, ByteBuffer> content = new HashMap<>();
         for (Original.Header header : record.headers()) {
             String name = header.name();
-            if (namesType(name)
+            if (namesTypeOrTenant(name)
                     || (everyHeader
                             && !ignored.contains(name)
                             && !TRAVEL.matcher(name).matches())) {

@@ -27,6 +27,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.UUID;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -48,6 +49,7 @@ public final class RecordKeys {
     private final ContentHeaders headers;
     private final @Nullable Class<?> onlyPayloadType;
     private final boolean ordered;
+    private final Predicate<Position> ordersKeyless;
     private final boolean acrossTopics;
     private final boolean requireId;
     private final boolean canIgnoreMore;
@@ -55,7 +57,14 @@ public final class RecordKeys {
     /** What the user asked for, as in {@link Deduplicated}. */
     public record Spec(String messageId, List<String> businessKey, List<String> ignore, boolean ordered) {}
 
-    public RecordKeys(String scope, Spec spec, List<Class<?>> payloadTypes, DedupSettings.PerScope settings) {
+    /** Takes what tells whether the records without a Kafka key at a position are ordered as one key. */
+    public RecordKeys(
+            String scope,
+            Spec spec,
+            List<Class<?>> payloadTypes,
+            DedupSettings.PerScope settings,
+            Predicate<Position> ordersKeyless) {
+        this.ordersKeyless = ordersKeyless;
         this.scope = scope;
         messageId = spec.messageId().isEmpty() ? null : new KeyExpression(spec.messageId(), ID_VARIABLES);
         businessKey = spec.businessKey().stream()
@@ -87,6 +96,10 @@ public final class RecordKeys {
         return hasBusinessKey() || (messageId != null && messageId.uses("#root"));
     }
 
+    public boolean isAcrossTopics() {
+        return acrossTopics;
+    }
+
     public int businessKeyParts() {
         return businessKey.size();
     }
@@ -111,16 +124,7 @@ public final class RecordKeys {
             ConsumerRecord<?, ?> record, Position first, @Nullable Object payload, Supplier<Original> original) {
         Derivation derivation = new Derivation(record, first, payload);
         Key key = derivation.key();
-        Hasher context = derivation.context();
-        if (key.source() == KeySource.MESSAGE_ID) {
-            context.part(record.key());
-        }
-        Fingerprint fingerprint = fingerprinter
-                .fingerprint(derivation.content, context)
-                .withType(headers.type(
-                        derivation.content.typeName(onlyPayloadType)
-                                + (key.source() == KeySource.POSITION ? kafkaKey(record) : ""),
-                        record.headers()));
+        Fingerprint fingerprint = derivation.fingerprint(key, derivation.context());
         return Operation.ofRecord(
                         key, fingerprint, derivation.position, order(record, first), derivation.readableId(), original)
                 .with(derivation.traits(key), () -> Hasher.ofRecordKey(scope, record.key()));
@@ -161,7 +165,10 @@ public final class RecordKeys {
         Differences differences = new Differences(canIgnoreMore);
         if (!acrossTopics) {
             differences.compare(
-                    "topic", first.topic().getBytes(UTF_8), second.topic().getBytes(UTF_8), null);
+                    Difference.TOPIC,
+                    first.topic().getBytes(UTF_8),
+                    second.topic().getBytes(UTF_8),
+                    null);
         }
         if (source == KeySource.MESSAGE_ID) {
             differences.compare("Kafka key", first.bytes().key(), second.bytes().key(), null);
@@ -204,7 +211,8 @@ public final class RecordKeys {
             String id = new Derivation(record, first, null).readableId();
             return Operation.ofRecord(none, Fingerprint.NONE, first.toString(), order(record, first), id, original)
                     .with(
-                            new Traits(keysComeFromPayload() ? subject(record, first) : null, false, false, false),
+                            new Traits(
+                                    keysComeFromPayload() ? subject(record, first) : null, false, false, false, null),
                             () -> Hasher.ofRecordKey(scope, record.key()));
         } catch (IllegalArgumentException keyHasNoBytes) {
             return Operation.ofRecord(none, Fingerprint.NONE, first.toString(), null, null, original);
@@ -212,7 +220,12 @@ public final class RecordKeys {
     }
 
     private @Nullable UUID order(ConsumerRecord<?, ?> record, Position first) {
-        return ordered ? subject(record, first) : null;
+        if (!ordered) {
+            return null;
+        }
+        return record.key() == null && ordersKeyless.test(first)
+                ? new Hasher().text(scope).text(first.topic()).uuid()
+                : subject(record, first);
     }
 
     /** Returns what the records of one topic and Kafka key have in common, or null for a record without a key. */
@@ -255,7 +268,17 @@ public final class RecordKeys {
                     keysComeFromPayload() ? subject(record, first) : null,
                     content.isAbsent() && (hasBusinessKey() || !byId),
                     byId && found.weak(),
-                    byId && found.newlyReadable());
+                    byId && found.newlyReadable(),
+                    topic -> fingerprint(key, new Hasher().text(topic)));
+        }
+
+        Fingerprint fingerprint(Key key, Hasher context) {
+            if (key.source() == KeySource.MESSAGE_ID) {
+                context.part(record.key());
+            }
+            String type =
+                    content.typeName(onlyPayloadType) + (key.source() == KeySource.POSITION ? kafkaKey(record) : "");
+            return fingerprinter.fingerprint(content, context).withType(headers.type(type, record.headers()));
         }
 
         Key key() {

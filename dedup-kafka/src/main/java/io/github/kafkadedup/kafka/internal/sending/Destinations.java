@@ -7,8 +7,8 @@ import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Message;
 import io.github.kafkadedup.core.spi.Publisher.Receipt;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
@@ -31,8 +31,8 @@ final class Destinations {
     private static final long REFUSAL_STANDS = Duration.ofSeconds(5).toNanos();
     private static final long SILENCE_STANDS = Duration.ofSeconds(30).toNanos();
 
-    private final Map<String, Topic> refusedTopics = new HashMap<>();
-    private final Map<TopicPartition, Long> silentSince = new HashMap<>();
+    private final Map<String, Topic> refusedTopics = new ConcurrentHashMap<>();
+    private final Map<TopicPartition, Long> silentSince = new ConcurrentHashMap<>();
 
     /**
      * What the broker has said of a topic.

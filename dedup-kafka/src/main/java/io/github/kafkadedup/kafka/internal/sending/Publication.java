@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.spi.Message;
+import io.github.kafkadedup.core.spi.Publisher;
 import io.github.kafkadedup.core.spi.Publisher.Ordered;
 import io.github.kafkadedup.core.spi.Publisher.Receipt;
 import java.time.Duration;
@@ -29,10 +30,12 @@ import org.jspecify.annotations.Nullable;
 final class Publication {
     // Longer than it takes to elect a new leader.
     private static final long LONGEST_SILENCE_SECONDS = 12;
+    private static final long BETWEEN_REPORTS_MILLIS = 250;
 
     private final Producer<byte[], byte[]> producer;
     private final Destinations destinations;
     private final List<Ordered> messages;
+    private final Publisher.Progress progress;
     private final Thread thread = Thread.currentThread();
     private final AtomicReferenceArray<@Nullable Receipt> receipts;
     private final Map<String, Destinations.Topic> topics = new HashMap<>();
@@ -40,8 +43,13 @@ final class Publication {
     private final Semaphore answers = new Semaphore(0);
     private volatile @Nullable Throwable aborted;
 
-    Publication(Producer<byte[], byte[]> producer, Destinations destinations, List<Ordered> messages) {
+    Publication(
+            Producer<byte[], byte[]> producer,
+            Destinations destinations,
+            List<Ordered> messages,
+            Publisher.Progress progress) {
         this.producer = producer;
+        this.progress = progress;
         this.destinations = destinations;
         this.messages = messages;
         receipts = new AtomicReferenceArray<>(messages.size());
@@ -70,6 +78,9 @@ final class Publication {
                 continue;
             }
             Receipt obstacle = destinations.obstacle(message, topic(message));
+            if (!goesOn()) {
+                return;
+            }
             if (obstacle == null) {
                 underWay.add(i);
                 producer.send(record(message), (metadata, failure) -> answered(index, failure));
@@ -83,14 +94,25 @@ final class Publication {
         }
     }
 
+    private boolean goesOn() {
+        if (!progress.goesOn(index -> Receipt.ARRIVED.equals(receipts.get(index)))) {
+            abort(new TimeoutException("Another instance may have taken these sends over"));
+        }
+        return aborted == null;
+    }
+
     private Destinations.Topic topic(Message message) {
         return topics.computeIfAbsent(message.topic(), name -> destinations.lookUp(name, producer));
     }
 
     /** The producer would try a partition without a leader for minutes, and all other sends would wait for that. */
     private void awaitAnswers() throws InterruptedException {
-        for (int left = underWay.size(); left > 0 && aborted == null; left -= 1 + answers.drainPermits()) {
-            if (!answers.tryAcquire(LONGEST_SILENCE_SECONDS, TimeUnit.SECONDS)) {
+        long lastAnswer = System.nanoTime();
+        for (int left = underWay.size(); left > 0 && goesOn(); ) {
+            if (answers.tryAcquire(BETWEEN_REPORTS_MILLIS, TimeUnit.MILLISECONDS)) {
+                left -= 1 + answers.drainPermits();
+                lastAnswer = System.nanoTime();
+            } else if (System.nanoTime() - lastAnswer > TimeUnit.SECONDS.toNanos(LONGEST_SILENCE_SECONDS)) {
                 underWay.stream()
                         .filter(index -> receipts.get(index) == null)
                         .map(index -> messages.get(index).message())

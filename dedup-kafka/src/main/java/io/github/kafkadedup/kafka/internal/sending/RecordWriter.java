@@ -1,6 +1,7 @@
 package io.github.kafkadedup.kafka.internal.sending;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElseGet;
 
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.key.Text;
@@ -87,7 +88,9 @@ public final class RecordWriter implements AutoCloseable {
                         .partition(topic, record.key(), key, record.value(), value, cluster(producer, topic)));
         // The sender may use its arrays again once this has returned.
         Original bytes = new Original(Original.Kept.ORIGINAL, own(key, record.key()), own(value, record.value()), kept);
-        return new Message(topic, partition, record.timestamp(), bytes, (int) size);
+        return new Message(
+                topic, partition, requireNonNullElseGet(record.timestamp(), System::currentTimeMillis), bytes, (int)
+                        size);
     }
 
     private static byte @Nullable [] own(byte @Nullable [] bytes, @Nullable Object given) {

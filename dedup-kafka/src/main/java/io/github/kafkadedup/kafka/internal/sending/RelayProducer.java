@@ -1,9 +1,15 @@
 package io.github.kafkadedup.kafka.internal.sending;
 
+import static java.util.Objects.requireNonNullElseGet;
+
 import io.github.kafkadedup.core.spi.Publisher;
 import io.github.kafkadedup.kafka.internal.source.RemadeOnChange;
 import java.time.Duration;
+import java.util.Deque;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.Producer;
@@ -15,14 +21,17 @@ import org.springframework.util.Assert;
 public final class RelayProducer implements Publisher {
     private final String name;
     private final Supplier<ProducerSettings> settings;
-    private final RemadeOnChange<ProducerSettings, Producer<byte[], byte[]>> producer;
+    // A publication may have to close its producer, and one that waits for a silent topic must not keep another
+    // waiting.
+    private final Deque<RemadeOnChange<ProducerSettings, Producer<byte[], byte[]>>> idle =
+            new ConcurrentLinkedDeque<>();
+    private final Set<RemadeOnChange<?, ?>> all = ConcurrentHashMap.newKeySet();
     private final Destinations destinations = new Destinations();
     private volatile boolean closed;
 
     public RelayProducer(String name, Supplier<ProducerSettings> settings) {
         this.name = name;
         this.settings = settings;
-        producer = new RemadeOnChange<>(settings, this::open, old -> old.close(Duration.ZERO));
     }
 
     private Producer<byte[], byte[]> open(ProducerSettings own) {
@@ -41,17 +50,24 @@ public final class RelayProducer implements Publisher {
     }
 
     @Override
-    public synchronized List<Receipt> publish(List<Ordered> messages) {
-        Publication publication = new Publication(producer.get(), destinations, messages);
-        if (!publication.run()) {
-            producer.close();
+    public List<Receipt> publish(List<Ordered> messages, Progress progress) {
+        var producer = requireNonNullElseGet(
+                idle.poll(), () -> new RemadeOnChange<>(settings, this::open, old -> old.close(Duration.ZERO)));
+        all.add(producer);
+        try {
+            Publication publication = new Publication(producer.get(), destinations, messages, progress);
+            if (!publication.run()) {
+                producer.close();
+            }
+            return publication.receipts();
+        } finally {
+            idle.push(producer);
         }
-        return publication.receipts();
     }
 
     @Override
     public void close() {
         closed = true;
-        producer.close();
+        all.forEach(RemadeOnChange::close);
     }
 }

@@ -9,10 +9,13 @@ import io.github.kafkadedup.core.spi.Sends;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
+import java.util.function.BiConsumer;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.producer.Callback;
 import org.apache.kafka.clients.producer.Producer;
@@ -37,8 +40,21 @@ public final class SendCatcher implements InvocationHandler {
     private volatile boolean hasWriter;
 
     // A producer in a Kafka transaction belongs to one thread.
-    private @Nullable Sends transactionOf;
-    private int storedBeforeTransaction;
+    private @Nullable KafkaTransaction transaction;
+
+    /**
+     * A transaction of the producer's.
+     *
+     * @param work the work that has begun it, or null
+     * @param followsDatabase whether it commits only after the database's transaction has
+     * @param stored what that work has sent in it
+     */
+    private record KafkaTransaction(@Nullable Sends work, BooleanSupplier followsDatabase, List<Sends.Stored> stored) {
+        @SuppressWarnings("ReferenceEquality")
+        boolean outlasts(Sends sends) {
+            return work != sends || followsDatabase.getAsBoolean();
+        }
+    }
 
     /** What only the code around the producer knows about a send on this thread. */
     public interface Framework {
@@ -54,9 +70,9 @@ public final class SendCatcher implements InvocationHandler {
             return false;
         }
 
-        /** Tells whether the send joins a Kafka transaction that commits only after the database's has. */
-        default boolean commitsLater() {
-            return false;
+        /** Called as a Kafka transaction begins. What it returns tells later whether that ends with the database's. */
+        default BooleanSupplier onBegin() {
+            return () -> false;
         }
     }
 
@@ -97,14 +113,16 @@ public final class SendCatcher implements InvocationHandler {
                 return self == arguments[0];
             }
             case "beginTransaction" -> {
-                transactionOf = sends;
-                storedBeforeTransaction = sends == null ? 0 : sends.stored().size();
+                real.beginTransaction();
+                transaction = new KafkaTransaction(sends, framework.onBegin(), new ArrayList<>());
+                return null;
             }
-            case "abortTransaction" -> {
-                if (sends != null && sends == transactionOf) {
-                    sends.dropAfter(storedBeforeTransaction);
-                }
+            case "commitTransaction" -> {
+                real.commitTransaction();
+                endTransaction(sends, Sends::place);
+                return null;
             }
+            case "abortTransaction" -> endTransaction(sends, Sends::withdraw);
             case "close" -> {
                 if (hasWriter) {
                     writer.obtain().close();
@@ -115,6 +133,27 @@ public final class SendCatcher implements InvocationHandler {
         return AopUtils.invokeJoinpointUsingReflection(real, method, arguments);
     }
 
+    @SuppressWarnings("ReferenceEquality")
+    private void endTransaction(@Nullable Sends sends, BiConsumer<Sends, List<Sends.Stored>> action) {
+        KafkaTransaction ended = transaction;
+        transaction = null;
+        if (ended != null && sends != null && ended.work() == sends) {
+            action.accept(sends, ended.stored());
+        }
+    }
+
+    /** A Kafka transaction that ends inside the work may still abort, so its sends are not written before it has committed. */
+    private void store(Message message, Sends sends) {
+        KafkaTransaction open = transaction;
+        Sends.Stored send = sends.add(publisher, message);
+        if (open != null) {
+            open.stored().add(send);
+        }
+        if (open == null || open.outlasts(sends)) {
+            sends.place(List.of(send));
+        }
+    }
+
     private Future<RecordMetadata> send(
             ProducerRecord<Object, Object> record, @Nullable Callback callback, @Nullable Sends sends) {
         if (sends == null || sends.mode() == Sends.Mode.UNTOUCHED) {
@@ -122,13 +161,14 @@ public final class SendCatcher implements InvocationHandler {
         }
         // A confirmation means nothing while a Kafka transaction can still abort. So a step's send goes beside that
         // transaction, and EXTERNAL work's send is stored.
-        boolean inOpenTransaction = sends.mode() != Sends.Mode.STORED && framework.commitsLater();
+        boolean inOpenTransaction =
+                sends.mode() != Sends.Mode.STORED && transaction != null && transaction.outlasts(sends);
         if (inOpenTransaction && sends.mode() == Sends.Mode.IN_STEP) {
             return answer(record, callback, sends, this::publishAtOnce);
         }
         if ((sends.mode() == Sends.Mode.STORED || (inOpenTransaction && sends.usesOutbox()))
                 && !framework.awaitsReply(record)) {
-            return answer(record, callback, sends, message -> sends.store(publisher, message));
+            return answer(record, callback, sends, message -> store(message, sends));
         }
         Future<RecordMetadata> confirmation = real.send(record, callback);
         if (!confirmation.isDone() || !framework.throwsAtOnce()) {
@@ -139,7 +179,7 @@ public final class SendCatcher implements InvocationHandler {
 
     private void publishAtOnce(Message message) {
         Publisher.Receipt receipt = publisher
-                .publish(List.of(new Publisher.Ordered(UUID.randomUUID(), message)))
+                .publish(List.of(new Publisher.Ordered(UUID.randomUUID(), message)), arrived -> true)
                 .get(0);
         if (receipt.kind() != Publisher.Receipt.Kind.ARRIVED) {
             throw new KafkaException("The broker has not confirmed the send", receipt.failure());

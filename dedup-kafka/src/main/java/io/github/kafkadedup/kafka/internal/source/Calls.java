@@ -13,7 +13,26 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Calls that the engine takes together, as one piece of work. */
-record Calls(Subscription subscription, List<Call> calls, List<Operation> operations) implements Work {
+record Calls(Subscription subscription, List<Call> calls, List<Operation> operations, Watcher watcher) implements Work {
+    /** Hears what becomes of the work. */
+    interface Watcher {
+        Watcher NONE = new Watcher() {};
+
+        default void begins() {}
+
+        /** As {@link Work#abandon}. */
+        default void abandoned() {}
+    }
+
+    Calls(Subscription subscription, List<Call> calls, List<Operation> operations) {
+        this(subscription, calls, operations, Watcher.NONE);
+    }
+
+    @Override
+    public void abandon() {
+        watcher.abandoned();
+    }
+
     private Work first() {
         return calls.get(0).work();
     }
@@ -26,6 +45,7 @@ record Calls(Subscription subscription, List<Call> calls, List<Operation> operat
 
     @Override
     public @Nullable Object run(List<Integer> indexes) throws Throwable {
+        watcher.begins();
         showInputs(indexes);
         return calls.get(indexes.get(0)).work().run(inTheirWork(indexes));
     }
@@ -53,6 +73,11 @@ record Calls(Subscription subscription, List<Call> calls, List<Operation> operat
     @Override
     public @Nullable Type resultType() {
         return first().resultType();
+    }
+
+    @Override
+    public boolean repeatsResult() {
+        return first().repeatsResult();
     }
 
     @Override

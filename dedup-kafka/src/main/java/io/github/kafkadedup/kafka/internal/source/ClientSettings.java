@@ -2,6 +2,7 @@ package io.github.kafkadedup.kafka.internal.source;
 
 import static java.util.Objects.requireNonNullElse;
 
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -71,6 +72,14 @@ public final class ClientSettings {
 
     public @Nullable String group() {
         return Objects.toString(consumer.get(ConsumerConfig.GROUP_ID_CONFIG), null);
+    }
+
+    Duration maxPollInterval() {
+        String name = ConsumerConfig.MAX_POLL_INTERVAL_MS_CONFIG;
+        Object given = consumer.containsKey(name)
+                ? resolved().get(name)
+                : ConsumerConfig.configDef().defaultValues().get(name);
+        return Duration.ofMillis(Long.parseLong(String.valueOf(given).strip()));
     }
 
     public boolean choosesIsolation() {

@@ -58,6 +58,12 @@ final class ClusterAdmin {
         return description == null ? null : description.topicId().toString();
     }
 
+    /** Returns 0 if there is no such topic. */
+    int partitions(String topic) {
+        TopicDescription description = describe(topic);
+        return description == null ? 0 : description.partitions().size();
+    }
+
     /** Tells whether the broker is known to refuse our writes. A producer would log each of its own tries. */
     boolean refusesWrites(String topic) {
         try {

@@ -3,6 +3,7 @@ package io.github.kafkadedup.kafka.internal.source;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.github.kafkadedup.core.Case;
+import io.github.kafkadedup.core.DedupSettings;
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.kafka.CompensationHeaders;
 import java.util.HashMap;
@@ -27,6 +28,7 @@ final class CompensationPublisher {
 
     private final String topic;
     private final boolean withPayload;
+    private final boolean withMessage;
     private final SharedClients<Producer<byte[], byte[]>>.Share producers;
     private final Supplier<ClientSettings> client;
     private volatile boolean topicInDoubt = true;
@@ -37,10 +39,11 @@ final class CompensationPublisher {
             SharedClients<Producer<byte[], byte[]>>.Share producers,
             Supplier<ClientSettings> client,
             String topic,
-            boolean withPayload) {
+            DedupSettings.PerScope settings) {
         this.cluster = cluster;
         this.topic = topic;
-        this.withPayload = withPayload;
+        this.withPayload = settings.isPublishPayload();
+        this.withMessage = settings.isPublishErrorMessage();
         this.producers = producers;
         this.client = client;
     }
@@ -126,7 +129,7 @@ final class CompensationPublisher {
         add.accept(CompensationHeaders.REASON, published.reason());
         add.accept(CompensationHeaders.KEY, published.key().hash());
         add.accept(CompensationHeaders.ATTEMPT, published.attempt());
-        add.accept(CompensationHeaders.ERROR, withPayload ? published.error() : published.errorType());
+        add.accept(CompensationHeaders.ERROR, withMessage ? published.error() : published.errorType());
         add.accept(CompensationHeaders.PAYLOAD, payload);
         if (published.step() != null) {
             add.accept(CompensationHeaders.STEP, published.step());

@@ -58,6 +58,7 @@ public final class KafkaScope implements RecordSource {
     private final Runnable releaseClients;
     private final Engine engine;
     private final @Nullable Lanes lanes;
+    private final LaneMemory memory;
     private final Set<String> topicsWithoutListener = ConcurrentHashMap.newKeySet();
     private volatile boolean keepsCasesToTheirTopics;
 
@@ -84,24 +85,30 @@ public final class KafkaScope implements RecordSource {
             EngineRegistry engines,
             SharedClients<Admin>.Share admin,
             SharedClients<Producer<byte[], byte[]>>.Share producer,
+            LaneMemory memory,
             Definition definition,
             Subscription first) {
         this.engines = engines;
+        this.memory = memory;
         this.parallelism = definition.parallelism();
         Action action = definition.action();
         DedupSettings.PerScope settings = engines.settings().scope(action.name());
-        keys = new RecordKeys(action.name(), definition.keys(), definition.payloadTypes(), settings);
+        Supplier<ClientSettings> client = () -> subscriptions.main().client();
+        cluster = new ClusterAdmin(admin, client);
+        keys = new RecordKeys(
+                action.name(),
+                definition.keys(),
+                definition.payloadTypes(),
+                settings,
+                parallelism > 1 ? position -> false : new SinglePartitions(cluster::partitions));
         compensationTopic = requireNonNullElse(settings.getCompensationTopic(), action.name() + ".compensation");
         Assert.isTrue(
                 compensationTopic.matches("[A-Za-z0-9._-]{1,249}"),
                 "'" + compensationTopic + "' in dedup.scopes." + action.name()
                         + ".compensation-topic is no topic name");
         add(first);
-        Supplier<ClientSettings> client = () -> subscriptions.main().client();
-        cluster = new ClusterAdmin(admin, client);
         topicIds = new TopicIds(cluster);
-        publisher =
-                new CompensationPublisher(cluster, producer, client, compensationTopic, settings.isPublishPayload());
+        publisher = new CompensationPublisher(cluster, producer, client, compensationTopic, settings);
         releaseClients = () -> {
             producer.close();
             admin.close();
@@ -120,6 +127,9 @@ public final class KafkaScope implements RecordSource {
         }
         operations = new RecordOperations(engine, keys);
         lanes = parallelism > 1 ? new Lanes(engine) : null;
+        if (lanes != null) {
+            memory.join(this);
+        }
         try {
             cluster.startCreating(compensationTopic);
         } catch (KafkaException notConnectedYet) {
@@ -164,9 +174,15 @@ public final class KafkaScope implements RecordSource {
         return requireNonNull(lanes);
     }
 
+    /** Returns how many bytes its waiting records may take. */
+    long memoryOfLanes() {
+        return memory.share();
+    }
+
     void close() {
         if (lanes != null) {
             lanes.close();
+            memory.leave(this);
         }
         engines.detach(engine);
         releaseClients.run();
@@ -198,6 +214,16 @@ public final class KafkaScope implements RecordSource {
     @Override
     public int parallelism() {
         return parallelism;
+    }
+
+    @Override
+    public Duration patience() {
+        return subscriptions.main().client().maxPollInterval();
+    }
+
+    @Override
+    public boolean isAcrossTopics() {
+        return keys.isAcrossTopics();
     }
 
     @Override

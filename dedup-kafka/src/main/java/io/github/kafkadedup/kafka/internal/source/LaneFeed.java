@@ -38,7 +38,7 @@ public final class LaneFeed {
     public static final Duration LONGEST_POLL = Duration.ofMillis(50);
 
     private static final Logger LOG = LoggerFactory.getLogger(LaneFeed.class);
-    private static final long MEMORY = Math.min(64 << 20, Runtime.getRuntime().maxMemory() / 16);
+
     private static final long OBJECTS_OF_A_RECORD = 1000;
     /** Work that takes longer goes on. Its claim keeps the partition's next owner waiting at its key. */
     private static final Duration PATIENCE = Duration.ofSeconds(30);
@@ -124,6 +124,22 @@ public final class LaneFeed {
         return allSettled;
     }
 
+    /** Lets the offsets pass the markers of Kafka transactions, which would otherwise show as lag. */
+    public void passMarkers() {
+        Set<TopicPartition> assigned = consumer.assignment();
+        backlogs.forEach((partition, backlog) -> {
+            OffsetAndMetadata settled = backlog.settledUpTo();
+            try {
+                long position = assigned.contains(partition) ? consumer.position(partition, Duration.ZERO) : 0;
+                if (backlog.bytes() == 0 && settled != null && position > settled.offset()) {
+                    pass(partition, position);
+                }
+            } catch (org.apache.kafka.common.errors.TimeoutException notKnownYet) {
+                // The next poll finds the position.
+            }
+        });
+    }
+
     /** Notes that nothing more will come from in front of this offset. */
     public void pass(TopicPartition partition, long next) {
         backlog(partition).reach(new OffsetAndMetadata(next));
@@ -155,11 +171,12 @@ public final class LaneFeed {
                         .filter(partition -> !assigned.contains(partition))
                         .toList(),
                 Duration.ZERO);
-        long share = MEMORY / subscription.concurrency() / Math.max(1, backlogs.size());
+        long memory = subscription.firstScope().memoryOfLanes() / subscription.concurrency();
+        long share = memory / Math.max(1, backlogs.size());
         int enough = 2000 + 10 * subscription.firstScope().engine().parallelism();
         // Each poll may add to a partition's share, which with many partitions adds up.
         boolean allFull = lanes.ready() > enough
-                || backlogs.values().stream().mapToLong(PartitionBacklog::bytes).sum() > 2 * MEMORY;
+                || backlogs.values().stream().mapToLong(PartitionBacklog::bytes).sum() > 2 * memory;
         for (TopicPartition partition : assigned) {
             PartitionBacklog backlog = backlogs.get(partition);
             long bytes = backlog == null ? 0 : backlog.bytes();

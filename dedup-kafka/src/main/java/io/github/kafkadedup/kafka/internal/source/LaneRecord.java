@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.MDC;
 
 /** One live record on its way through the lanes. It stays in memory between its tries, where a poll's would be fetched again. */
-final class LaneRecord implements LaneTask {
+final class LaneRecord implements LaneTask, Calls.Watcher {
     private static final Set<Outcome.Obstacle> IN_EVERY_RECORDS_WAY = EnumSet.of(
             Outcome.Obstacle.DATABASE_AWAY,
             Outcome.Obstacle.LOCK_AWAY,
@@ -40,6 +40,8 @@ final class LaneRecord implements LaneTask {
     private final RecordTries tries;
     private ConsumerRecord<Object, Object> record;
     private boolean mayHaveChanged;
+    private boolean hasBegun;
+    private volatile Runnable abandon = () -> {};
 
     private @Nullable Operation derivedAhead;
     private @Nullable Operation operation;
@@ -98,7 +100,18 @@ final class LaneRecord implements LaneTask {
     }
 
     @Override
-    public End run(LookAhead look) {
+    public void begins() {
+        hasBegun = true;
+    }
+
+    @Override
+    public void abandoned() {
+        abandon.run();
+    }
+
+    @Override
+    public End run(LookAhead look, Runnable abandon) {
+        this.abandon = abandon;
         if (logContext != null) {
             MDC.setContextMap(logContext);
         }
@@ -141,14 +154,15 @@ final class LaneRecord implements LaneTask {
                 ? derivedAhead
                 : scope.operations().of(subscription, call.record(), call.payload());
         derivedAhead = null;
-        Calls work = new Calls(subscription, List.of(call), List.of(derived));
+        Calls work = new Calls(subscription, List.of(call), List.of(derived), this);
+        hasBegun = false;
         operation = derived;
         Outcome<Object> result = look.deliver(derived, work);
         outcome = result;
         if (result instanceof Outcome.Ran) {
             subscription.noteSurvived(record);
         } else if (!Engine.isSettled(result)) {
-            mayHaveChanged = !(record.value() instanceof String) && !work.canRunAgain(0);
+            mayHaveChanged = hasBegun && !(record.value() instanceof String) && !work.canRunAgain(0);
         }
         return result;
     }

@@ -20,6 +20,7 @@ public final class OpenScopes implements EngineRegistry.Shared {
             new SharedClients<>(ClusterAdmin::admin, old -> old.close(Duration.ZERO));
     private final SharedClients<Producer<byte[], byte[]>> producers =
             new SharedClients<>(CompensationPublisher::producer, old -> old.close(Duration.ZERO));
+    private final LaneMemory memory = new LaneMemory();
     private final Map<String, Open> byName = new HashMap<>();
 
     private record Open(KafkaScope scope, List<Member> members) {}
@@ -54,6 +55,7 @@ public final class OpenScopes implements EngineRegistry.Shared {
                             engines,
                             admins.new Share(),
                             producers.new Share(),
+                            memory,
                             member.definition(),
                             member.subscription()),
                     new ArrayList<>());

@@ -9,7 +9,6 @@ import io.github.kafkadedup.kafka.internal.record.RecordKeys;
 import io.github.kafkadedup.kafka.internal.record.Unreadable;
 import java.time.Duration;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -47,9 +46,7 @@ final class RecordOperations {
         Position position = Positions.of(failure);
         Original original = Subscription.asOriginal(failure);
         // The deserializer may have removed headers before it failed, so the topic is asked first.
-        Supplier<Original> bytes = () -> Optional.of(subscription.original(position))
-                .filter(o -> o.kept().hasBytes())
-                .orElse(original);
+        Supplier<Original> bytes = () -> subscription.originalOr(position, () -> original);
         return new RecordTries.Failed(
                 position,
                 engine,

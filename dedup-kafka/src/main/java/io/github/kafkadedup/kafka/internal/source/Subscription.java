@@ -17,6 +17,7 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.apache.kafka.clients.consumer.ConsumerInterceptor;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
@@ -160,9 +161,20 @@ public abstract class Subscription implements Pauses.Partitions, AutoCloseable {
         return reader;
     }
 
-    /** Returns the bytes at a position, or {@link Original#NONE} if they are gone or reading has failed too often. */
+    /** Returns the bytes at a position, or {@link Original#NONE} if they are gone. Throws while the broker is away. */
     final Original original(Position position) {
-        return asOriginal(reader.readOrGiveUp(position));
+        return asOriginal(reader.read(position));
+    }
+
+    /** As {@link #original(Position)}, but where reading has failed too often a stand-in will do, if that has bytes. */
+    final Original originalOr(Position position, Supplier<Original> standIn) {
+        Original read = asOriginal(reader.readOrGiveUp(position));
+        Original best = read.kept().hasBytes() ? read : standIn.get();
+        if (best.kept().hasBytes()) {
+            return best;
+        }
+        Original atLast = original(position);
+        return atLast.kept().hasBytes() ? atLast : best;
     }
 
     static Original asOriginal(@Nullable ConsumerRecord<byte[], byte[]> raw) {
@@ -182,10 +194,9 @@ public abstract class Subscription implements Pauses.Partitions, AutoCloseable {
     /** Returns the record's original bytes or, if they cannot be had, what can be made of the record in hand. */
     final Original original(ConsumerRecord<?, ?> record) {
         Position position = Positions.of(record);
-        Original original = original(position);
-        return original.kept().hasBytes()
-                ? original
-                : RecordInHand.original(record, headers(record.headers()), bytes -> decode(position, bytes, true));
+        return originalOr(
+                position,
+                () -> RecordInHand.original(record, headers(record.headers()), bytes -> decode(position, bytes, true)));
     }
 
     static List<Original.Header> headers(Headers headers) {

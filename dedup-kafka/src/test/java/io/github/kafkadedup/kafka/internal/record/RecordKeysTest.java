@@ -36,7 +36,8 @@ class RecordKeysTest {
                 "s",
                 new RecordKeys.Spec(messageId, List.of(businessKey), List.of(), true),
                 List.of(),
-                new DedupSettings.PerScope());
+                new DedupSettings.PerScope(),
+                position -> false);
     }
 
     private static Operation operation(RecordKeys keys, Object value, Headers headers) {

@@ -43,7 +43,7 @@ class PublicationTest {
                 .map(partition -> new Ordered(new UUID(0, partition), new Message(topic, partition, null, bytes, 100)))
                 .toList();
         try (Producer<byte[], byte[]> producer = withSilentFirstPartition()) {
-            Publication publication = new Publication(producer, destinations, messages);
+            Publication publication = new Publication(producer, destinations, messages, arrived -> true);
             publication.run();
             return publication.receipts();
         }

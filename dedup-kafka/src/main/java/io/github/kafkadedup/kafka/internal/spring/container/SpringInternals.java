@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import java.lang.reflect.Field;
 import java.util.Map;
+import java.util.Set;
 import java.util.regex.Pattern;
+import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.BeanWrapper;
 import org.springframework.beans.PropertyAccessorFactory;
@@ -18,6 +20,7 @@ import org.springframework.kafka.listener.BatchInterceptor;
 import org.springframework.kafka.listener.DefaultAfterRollbackProcessor;
 import org.springframework.kafka.listener.DelegatingMessageListener;
 import org.springframework.kafka.listener.FailedRecordProcessor;
+import org.springframework.kafka.listener.MessageListenerContainer;
 import org.springframework.kafka.listener.RecordInterceptor;
 import org.springframework.kafka.listener.adapter.BatchMessagingMessageListenerAdapter;
 import org.springframework.kafka.listener.adapter.FilteringBatchMessageListenerAdapter;
@@ -37,6 +40,7 @@ public final class SpringInternals {
             field(BatchMessagingMessageListenerAdapter.class, "batchToRecordAdapter");
     private final Field batchFilter = field(FilteringBatchMessageListenerAdapter.class, "recordFilterStrategy");
     private final Field configuresDeserializers = field(DefaultKafkaConsumerFactory.class, "configureDeserializers");
+    private final Field pauseRequests = field(AbstractMessageListenerContainer.class, "pauseRequestedPartitions");
     private final Field failureTracker = field(FailedRecordProcessor.class, "failureTracker");
     private final Field recoverer = field(failureTracker.getType(), "recoverer");
     private final Class<?> defaultRecoverer = recovererOf(new DefaultAfterRollbackProcessor<>());
@@ -76,6 +80,17 @@ public final class SpringInternals {
     public @Nullable BatchInterceptor<Object, Object> batchInterceptor(
             AbstractMessageListenerContainer<?, ?> container) {
         return read(batchInterceptor, container);
+    }
+
+    /** Has a consumer's container also pause the given partitions, and returns those that the application wants paused. */
+    public synchronized Set<TopicPartition> sharePauses(
+            MessageListenerContainer ofOneConsumer, Set<TopicPartition> ofLibrary) {
+        Set<TopicPartition> requested = requireNonNull(read(pauseRequests, ofOneConsumer));
+        if (requested instanceof PauseRequests shared) {
+            return shared.ofApplication;
+        }
+        ReflectionUtils.setField(pauseRequests, ofOneConsumer, new PauseRequests(requested, ofLibrary));
+        return requested;
     }
 
     public boolean hasBatchToRecordAdapter(Object adapter) {

@@ -17,6 +17,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -35,16 +36,19 @@ import org.springframework.context.ApplicationContext;
 import org.springframework.kafka.core.ConsumerFactory;
 import org.springframework.kafka.listener.ConcurrentMessageListenerContainer;
 import org.springframework.kafka.listener.DelegatingMessageListener;
+import org.springframework.kafka.listener.MessageListenerContainer;
 import org.springframework.kafka.support.TopicPartitionOffset;
 import org.springframework.util.Assert;
 
 /** A listener container as the subscription of its methods' scopes. */
 public final class ContainerSubscription extends Subscription {
     private static final ThreadFactory RESUMERS = Threads.daemons("dedup-resume-");
+    private static final TopicPartition NO_PARTITION = new TopicPartition("", -1);
 
     private final SpringContainer container;
     private final List<GuardedListener> handlers = new CopyOnWriteArrayList<>();
     private final Map<Method, GuardedListener> byInvokedMethod = new ConcurrentHashMap<>();
+    private final Set<TopicPartition> paused = ConcurrentHashMap.newKeySet();
     private final boolean readsRetryTopic;
     private final boolean transactional;
     private final boolean leavesRecordsAlone;
@@ -197,29 +201,42 @@ public final class ContainerSubscription extends Subscription {
         requireNonNull(observer).trace(record, () -> new ListenerReplay(this, engine).run(record));
     }
 
-    /** Spring Kafka 3.3 notes a pause only in the child that has the partition. */
+    /** Tells only of the application's own pauses. */
     @Override
     public boolean isPaused(TopicPartition partition) {
         return !container.get().isRunning()
-                || container
-                        .get()
-                        .getContainerFor(partition.topic(), partition.partition())
-                        .isPartitionPauseRequested(partition);
+                || consumers().anyMatch(each -> pausedByApplication(each).contains(partition));
+    }
+
+    private Stream<? extends MessageListenerContainer> consumers() {
+        return container.get() instanceof ConcurrentMessageListenerContainer<?, ?> several
+                ? several.getContainers().stream()
+                : Stream.of(container.get());
+    }
+
+    private Set<TopicPartition> pausedByApplication(MessageListenerContainer consumer) {
+        return container.internals().sharePauses(consumer, paused);
     }
 
     @Override
     public void pause(TopicPartition partition, Duration time) {
-        container.get().pausePartition(partition);
-        CompletableFuture.delayedExecutor(
-                        time.toNanos(),
-                        TimeUnit.NANOSECONDS,
-                        task -> RESUMERS.newThread(task).start())
+        consumers().forEach(this::pausedByApplication);
+        paused.add(partition);
+        CompletableFuture.delayedExecutor(time.toNanos(), TimeUnit.NANOSECONDS, this::startResumer)
                 .execute(pauses()::resumeDue);
+    }
+
+    private void startResumer(Runnable task) {
+        if (!Threads.tryToStart(RESUMERS.newThread(task)::start)) {
+            task.run();
+        }
     }
 
     @Override
     public void resume(TopicPartition partition) {
-        container.get().resumePartition(partition);
+        paused.remove(partition);
+        // This wakes a consumer from its poll, and leaves every pause of the application's standing.
+        consumers().forEach(each -> each.resumePartition(NO_PARTITION));
     }
 
     @Override

@@ -120,6 +120,11 @@ final class ListenerCall implements Work {
     }
 
     @Override
+    public boolean repeatsResult() {
+        return handler.method().replies();
+    }
+
+    @Override
     public int blame(List<Integer> indexes, Throwable failure) {
         BatchListenerFailedException named = Failures.find(failure, BatchListenerFailedException.class);
         ConsumerRecord<?, ?> record = named == null ? null : named.getRecord();

@@ -3,18 +3,14 @@ package io.github.kafkadedup.kafka.internal.spring.listening;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElseGet;
 
-import com.fasterxml.jackson.annotation.JsonTypeInfo;
-import io.github.kafkadedup.core.key.BinaryPayloads;
 import io.github.kafkadedup.core.spi.GuardedMethod;
 import io.github.kafkadedup.kafka.Deduplicated;
 import java.lang.reflect.Method;
-import java.lang.reflect.Modifier;
 import java.lang.reflect.Type;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
@@ -77,8 +73,8 @@ public final class ListenerMethod {
         } else if (resultType != null) {
             Assert.state(
                     !method.getReturnType().isPrimitive() && isStorable(guarded.returnType()),
-                    "its result is stored as JSON for duplicates, and " + guarded.returnType() + " cannot be read"
-                            + " back from that. Return a concrete class or record, or a collection of them");
+                    "its result is stored for duplicates, and " + guarded.returnType() + " cannot be read"
+                            + " back from that. Return a class, a record or an interface of your own, or a collection of them");
         }
     }
 
@@ -122,11 +118,7 @@ public final class ListenerMethod {
         if (Collection.class.isAssignableFrom(raw)) {
             return isStorable(type.asCollection().getGeneric(0));
         }
-        boolean concrete = raw != Object.class && (raw.isEnum() || !Modifier.isAbstract(raw.getModifiers()));
-        return (concrete || Map.class.isAssignableFrom(raw) || raw.isAnnotationPresent(JsonTypeInfo.class))
-                && !Message.class.isAssignableFrom(raw)
-                && raw != ProducerRecord.class
-                && !BinaryPayloads.isBinary(raw);
+        return raw != Object.class && !Message.class.isAssignableFrom(raw) && raw != ProducerRecord.class;
     }
 
     /** Returns the declared class of one record's value. */
@@ -181,7 +173,7 @@ public final class ListenerMethod {
         return annotation;
     }
 
-    boolean replies() {
+    public boolean replies() {
         return resultType != null && guarded.hasAnnotationNamed("SendTo");
     }
 

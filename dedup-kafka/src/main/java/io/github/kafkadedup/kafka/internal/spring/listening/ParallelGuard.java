@@ -27,8 +27,11 @@ public final class ParallelGuard extends SeekAwareGuard
     // Each consumer of the container has a thread of its own.
     private static final ThreadLocal<@Nullable LaneFeed> FEED = new ThreadLocal<>();
 
+    private final boolean fixTxOffsets;
+
     public ParallelGuard(ContainerSubscription subscription) {
         super(subscription);
+        fixTxOffsets = subscription.container().properties().isFixTxOffsets();
     }
 
     /** Returns the feed of this thread's consumer. */
@@ -44,6 +47,9 @@ public final class ParallelGuard extends SeekAwareGuard
 
     @Override
     public void setupThreadState(Consumer<?, ?> consumer) {
+        if (fixTxOffsets) {
+            feed(consumer).passMarkers();
+        }
         boolean allPaused = subscription.container().get().isPauseRequested();
         feed(consumer).prepareToPoll(partition -> allPaused || subscription.isPaused(partition));
     }

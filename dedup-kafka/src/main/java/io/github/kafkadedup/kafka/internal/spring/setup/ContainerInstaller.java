@@ -85,7 +85,8 @@ final class ContainerInstaller {
 
         ContainerProperties properties = real.getContainerProperties();
         properties.setAckMode(ContainerProperties.AckMode.MANUAL);
-        // With it the container would commit the consumer's position, which is ahead of the lanes.
+        // With it the container would commit the consumer's position, which is ahead of the lanes. The guard does its
+        // job.
         properties.setFixTxOffsets(false);
         long pollTimeout = Math.min(properties.getPollTimeout(), LaneFeed.LONGEST_POLL.toMillis());
         // The container counts a consumer's silence in these time-outs.

@@ -52,11 +52,17 @@ public final class GuardedContainers implements DisposableBean {
                     .computeIfAbsent(declared.code(), unused -> new ArrayList<>())
                     .add(declared.method().checking(() -> {
                         ContainerChecks.check(subscription.container(), declared.annotation(), classLevel);
-                        return new ListenerMethod(
+                        ListenerMethod method = new ListenerMethod(
                                 declared.method(),
                                 declared.annotation(),
                                 declared.parameter(),
                                 subscription.container().takesBatches());
+                        if (method.replies()) {
+                            GuardedMethod.engines(context.getBeanFactory())
+                                    .requireStorable(
+                                            declared.method().returnType().getType());
+                        }
+                        return method;
                     }));
         }
         try {

@@ -10,6 +10,7 @@ import io.github.kafkadedup.kafka.internal.sending.SendCatcher;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -98,10 +99,9 @@ final class ProducerInstaller<K, V> implements ProducerPostProcessor<K, V>, Send
     @Override
     public boolean awaitsReply(ProducerRecord<?, ?> record) {
         return record.headers().iterator().hasNext()
-                && StackWalker.getInstance()
+                && StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE)
                         .walk(frames -> frames.limit(FRAMES_TO_A_TEMPLATE)
-                                .anyMatch(frame -> frame.getClassName().equals(ReplyingKafkaTemplate.class.getName())
-                                        && frame.getMethodName().equals("sendAndReceive")));
+                                .anyMatch(frame -> frame.getDeclaringClass() == ReplyingKafkaTemplate.class));
     }
 
     @Override
@@ -109,12 +109,15 @@ final class ProducerInstaller<K, V> implements ProducerPostProcessor<K, V>, Send
         return true;
     }
 
+    /**
+     * A template that follows the database's transaction binds its producer to the thread, just after this. So does Kafka's own
+     * manager, but that has turned the callbacks off. {@code executeInTransaction} binds nothing.
+     */
     @Override
-    public boolean commitsLater() {
-        return factory.transactionCapable()
-                && TransactionSynchronizationManager.hasResource(factory)
-                && StackWalker.getInstance()
-                        .walk(frames ->
-                                frames.noneMatch(frame -> frame.getMethodName().equals("executeInTransaction")));
+    @SuppressWarnings("ReferenceEquality")
+    public BooleanSupplier onBegin() {
+        boolean hasCallbacks = TransactionSynchronizationManager.isSynchronizationActive();
+        Object before = TransactionSynchronizationManager.getResource(factory);
+        return () -> hasCallbacks && TransactionSynchronizationManager.getResource(factory) != before;
     }
 }

@@ -1,7 +1,5 @@
 package io.github.kafkadedup.kafka.internal.spring.setup;
 
-import static java.util.stream.Collectors.joining;
-
 import io.github.kafkadedup.kafka.internal.sending.ProducerSettings;
 import io.github.kafkadedup.kafka.internal.source.ClientSettings;
 import java.util.List;
@@ -26,12 +24,13 @@ public final class ProducerWatcher implements ProducerInterceptor<Object, Object
 
     static void install(ProducerFactory<?, ?> factory) {
         if (!isIn(factory)) {
+            // As a class, since Kafka would look for a name with the loader of whichever thread sends first.
+            Object own = factory.getConfigurationProperties().get(ProducerConfig.INTERCEPTOR_CLASSES_CONFIG);
+            List<?> others = own instanceof List<?> given ? given : interceptors(factory.getConfigurationProperties());
             factory.updateConfigs(Map.of(
                     ProducerConfig.INTERCEPTOR_CLASSES_CONFIG,
-                    Stream.concat(
-                                    interceptors(factory.getConfigurationProperties()).stream(),
-                                    Stream.of(ProducerWatcher.class.getName()))
-                            .collect(joining(","))));
+                    Stream.concat(others.stream(), Stream.of(ProducerWatcher.class))
+                            .toList()));
         }
     }
 

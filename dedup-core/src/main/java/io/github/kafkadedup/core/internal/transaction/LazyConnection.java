@@ -1,11 +1,11 @@
-package io.github.kafkadedup.core.internal.jdbc;
-
-import static java.util.Objects.requireNonNull;
+package io.github.kafkadedup.core.internal.transaction;
 
 import io.github.kafkadedup.core.InboxException;
+import io.github.kafkadedup.core.internal.jdbc.ConnectionReuse;
+import io.github.kafkadedup.core.internal.jdbc.Database;
+import io.github.kafkadedup.core.internal.jdbc.Session;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.ConnectionHolder;
@@ -16,16 +16,16 @@ import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
- * A connection that leaves the pool only at its first statement. It is bound to this thread until it is closed, and
- * Spring's JDBC transaction manager takes a connection that it finds there instead of borrowing one.
+ * A connection that leaves the pool only at its first statement. It is bound to this thread until it is closed, and Spring's
+ * JDBC transaction manager takes a connection that it finds there instead of borrowing one.
  */
-public final class LazyConnection implements AutoCloseable {
+final class LazyConnection implements AutoCloseable {
     private final Database database;
     private final int isolation;
-    private final ConnectionShare.Permit permit;
+    private final ConnectionBudget.Permit permit;
     private final @Nullable ConnectionReuse reuse;
+    private final ConnectionWatch watch;
     private final Connection proxy;
-    private @Nullable ErrorWatch watch;
     private @Nullable Consumer<Session> first;
     private @Nullable Connection fetched;
     private ConnectionReuse.@Nullable Loan loan;
@@ -38,13 +38,17 @@ public final class LazyConnection implements AutoCloseable {
      * @param permit is taken before the connection leaves the pool
      * @param reuse where the connection comes from and goes to, or null for the pool itself
      */
-    public LazyConnection(
-            Database database, int isolation, ConnectionShare.Permit permit, @Nullable ConnectionReuse reuse) {
+    LazyConnection(
+            Database database,
+            int isolation,
+            ConnectionBudget.Permit permit,
+            @Nullable ConnectionReuse reuse,
+            ConnectionWatch watch) {
         this.reuse = reuse;
         this.database = database;
         this.isolation = isolation;
         this.permit = permit;
-        this.watch = reuse == null ? null : new ErrorWatch();
+        this.watch = watch;
         LazyConnectionDataSourceProxy lazy = new LazyConnectionDataSourceProxy();
         // Spring leaves auto-commit alone if it finds it off.
         lazy.setDefaultAutoCommit(reuse == null && database.pool().autoCommit());
@@ -64,16 +68,8 @@ public final class LazyConnection implements AutoCloseable {
     }
 
     /** Has a statement run as the transaction's first, if it ever has one. */
-    public void beginWith(@Nullable Consumer<Session> statement) {
+    void beginWith(@Nullable Consumer<Session> statement) {
         first = statement;
-    }
-
-    /** Called before the first statement. Returns what tells later whether the transaction is certain not to have ended. */
-    public BooleanSupplier watchForErrors() {
-        if (watch == null && fetched == null) {
-            watch = new ErrorWatch();
-        }
-        return watch == null ? () -> false : watch::sawOnlySuccess;
     }
 
     private Connection fetch() throws SQLException {
@@ -90,9 +86,9 @@ public final class LazyConnection implements AutoCloseable {
                     connection.setTransactionIsolation(isolation);
                 }
                 connection.setAutoCommit(false);
-                first.accept(new Session(connection, database));
+                first.accept(Session.ofWork(connection, database));
             }
-            return watch == null ? connection : watch.around(connection);
+            return watch.around(connection);
         } catch (SQLException | RuntimeException e) {
             JdbcUtils.closeConnection(connection);
             throw e;
@@ -107,7 +103,7 @@ public final class LazyConnection implements AutoCloseable {
     }
 
     /** Ends the transaction from another thread, or keeps it from beginning. */
-    public synchronized void abort() {
+    synchronized void abort() {
         aborted = true;
         if (fetched != null) {
             new Session(fetched, database).abort();
@@ -118,7 +114,7 @@ public final class LazyConnection implements AutoCloseable {
     public void close() {
         TransactionSynchronizationManager.unbindResource(database.dataSource());
         if (loan != null) {
-            boolean leftClean = requireNonNull(watch).end();
+            boolean leftClean = watch.end();
             loan.end(letGo() && leftClean);
         }
         JdbcUtils.closeConnection(proxy);

@@ -1,0 +1,38 @@
+-- kafka-dedup, schema version 3. It only adds, and every statement may run twice.
+
+-- An ALTER gives up behind a long transaction. If it does, run the script again.
+SET LOCAL lock_timeout = '2s';
+
+-- Work that has committed, and whose after-commit hooks have not ended yet.
+CREATE TABLE IF NOT EXISTS dedup_hooks (
+    key_hash UUID NOT NULL,
+    scope    VARCHAR(100) COLLATE "C" NOT NULL,
+    lease_ms BIGINT NOT NULL,
+    PRIMARY KEY (key_hash)
+);
+
+-- The orders whose stored sends a relay is delivering just now. No other relay sends them meanwhile.
+CREATE TABLE IF NOT EXISTS dedup_sending (
+    order_hash UUID NOT NULL,
+    owner      BIGINT NOT NULL,
+    lease_ms   BIGINT NOT NULL,
+    PRIMARY KEY (order_hash)
+);
+
+-- The scopes whose keys may go by their age alone. The others keep every key whose record the broker still has.
+CREATE TABLE IF NOT EXISTS dedup_fixed_retention (
+    scope VARCHAR(100) COLLATE "C" NOT NULL,
+    PRIMARY KEY (scope)
+);
+
+-- These tables are often empty. A vacuum that shrinks one locks it exclusively, which stalls a standby under a backup.
+ALTER TABLE dedup_outbox SET (vacuum_truncate = false);
+ALTER TABLE dedup_sending SET (vacuum_truncate = false);
+ALTER TABLE dedup_hooks SET (vacuum_truncate = false);
+ALTER TABLE dedup_step SET (vacuum_truncate = false);
+ALTER TABLE dedup_lease SET (vacuum_truncate = false);
+ALTER TABLE dedup_run SET (vacuum_truncate = false);
+ALTER TABLE dedup_outbox SET (toast.vacuum_truncate = false);
+ALTER TABLE dedup_step SET (toast.vacuum_truncate = false);
+
+INSERT INTO dedup_schema (version) VALUES (3) ON CONFLICT DO NOTHING;
