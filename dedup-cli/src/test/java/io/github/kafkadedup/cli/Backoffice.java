@@ -19,6 +19,7 @@ import io.github.kafkadedup.test.TestDatabase;
 import io.github.kafkadedup.test.Topics;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
+import java.io.InputStream;
 import java.net.ConnectException;
 import java.net.InetSocketAddress;
 import java.net.SocketTimeoutException;
@@ -189,6 +190,14 @@ final class Backoffice implements AutoCloseable {
     }
 
     Run through(InetSocketAddress proxy, String answer, String... arguments) {
+        return through(proxy, typed(answer), arguments);
+    }
+
+    private static InputStream typed(String answer) {
+        return new ByteArrayInputStream(answer.getBytes(UTF_8));
+    }
+
+    Run through(InetSocketAddress proxy, InputStream answer, String... arguments) {
         return run(
                 Map.of(
                         "DEDUP_URL",
@@ -202,10 +211,13 @@ final class Backoffice implements AutoCloseable {
     }
 
     static Run run(Map<String, String> environment, String answer, String... arguments) {
+        return run(environment, typed(answer), arguments);
+    }
+
+    private static Run run(Map<String, String> environment, InputStream answer, String... arguments) {
         ByteArrayOutputStream out = new ByteArrayOutputStream();
         ByteArrayOutputStream err = new ByteArrayOutputStream();
-        int exit = Dedup.run(
-                new Terminal(new ByteArrayInputStream(answer.getBytes(UTF_8)), out, err), environment, arguments);
+        int exit = Dedup.run(new Terminal(answer, out, err), environment, arguments);
         return new Run(exit, out.toString(UTF_8), err.toString(UTF_8));
     }
 

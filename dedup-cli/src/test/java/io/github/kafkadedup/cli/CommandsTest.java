@@ -23,7 +23,7 @@ import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.EnumSource;
 
 @ParameterizedClass
-@EnumSource(names = {"POSTGRESQL", "MARIADB"})
+@EnumSource(names = {"POSTGRESQL", "MARIADB", "MYSQL", "MYSQL_PREPARED"})
 class CommandsTest {
     @AutoClose
     private final Backoffice office;

@@ -266,6 +266,22 @@ class ConsoleTest {
     }
 
     @Test
+    void aCaseThatOpensBehindAnErasuresPreviewIsNotErased() {
+        office.pay("a", "secret", "refused");
+        open();
+        page.type("text", "acme secret\n");
+        page.click("#list", "Erase this key");
+        page.expect("dialog", "1 key(s) and 1 case(s)");
+        office.pay("b", "secret", "other content");
+        List<Reason> before = office.open();
+
+        confirm("Erase", "on-call");
+
+        page.expect("dialog", "preview");
+        assertThat(office.open()).hasSize(2).isEqualTo(before);
+    }
+
+    @Test
     void aRecordIsCorrectedAKeyErasedAndTheScopeReset() throws IOException {
         office.pay("a", "secret", "refused");
         open();

@@ -1,11 +1,14 @@
 package io.github.kafkadedup.cli;
 
 import static io.github.kafkadedup.test.Conditions.eventually;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.test.DatabaseKind;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.AutoClose;
@@ -15,7 +18,7 @@ import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.EnumSource;
 
 @ParameterizedClass
-@EnumSource(names = {"POSTGRESQL", "MARIADB"})
+@EnumSource(names = {"POSTGRESQL", "MARIADB", "MYSQL_PREPARED"})
 class EraseAndResetTest {
     @AutoClose
     private final Backoffice office;
@@ -70,6 +73,25 @@ class EraseAndResetTest {
                 .contains("3 open case(s) were discarded", "the compensation topic " + office.scope + ".compensation");
         assertErasedAndStillDuplicates();
         assertThat(dedup("", "history").out()).hasLineCount(1).containsPattern("erase by on-call: .* 4 case.* ticket");
+    }
+
+    @Test
+    void whatArrivesWhileTheQuestionStandsIsNotErased() {
+        office.pay("customer", 1, "fine");
+        InputStream slowAnswer = new ByteArrayInputStream("y\n".getBytes(UTF_8)) {
+            @Override
+            public synchronized int read(byte[] into, int from, int most) {
+                office.pay("customer", 2, "refused");
+                return super.read(into, from, most);
+            }
+        };
+
+        Backoffice.Run run = office.through(
+                office.db.server().address(), slowAnswer, "erase", "--scope", office.scope, "--kafka-key", "customer");
+
+        assertThat(run.exit()).isNotZero();
+        assertThat(run.err()).contains("preview");
+        assertThat(office.open()).containsExactly(Reason.FAILED);
     }
 
     @Test

@@ -16,7 +16,7 @@ import org.springframework.jdbc.datasource.init.ResourceDatabasePopulator;
 
 class SchemaCommandTest {
     @ParameterizedTest
-    @CsvSource({"POSTGRESQL,postgresql", "MARIADB,mysql"})
+    @CsvSource({"POSTGRESQL,postgresql", "MARIADB,mysql", "MYSQL,mysql", "MYSQL_PREPARED,mysql"})
     void commandsNameTheMissingScriptUntilSchemaHasMigratedTheTables(DatabaseKind kind, String folder) {
         try (TestDatabase db = kind.create()) {
             String scripts = "io/github/kafkadedup/schema/" + folder;
@@ -37,13 +37,13 @@ class SchemaCommandTest {
             assertThat(dedup.apply("schema --after-version 1").out())
                     .contains("schema version 2")
                     .doesNotContain("schema version 1");
-            assertThat(dedup.apply("schema --create").out()).contains("at version 2, from version 1");
+            assertThat(dedup.apply("schema --create").out()).contains("at version 3, from version 1");
             assertThat(dedup.apply("status").exit()).isZero();
         }
     }
 
     @ParameterizedTest
-    @EnumSource(names = {"POSTGRESQL", "MARIADB"})
+    @EnumSource(names = {"POSTGRESQL", "MARIADB", "MYSQL"})
     void commandsFindTheTablesInASchemaOfTheirOwn(DatabaseKind kind) {
         try (TestDatabase db = kind.create()) {
             // It sorts ahead of the other tests' schemas, of which a message names only a few.

@@ -27,6 +27,25 @@ class ForgettingTest extends StoreContract {
     }
 
     @Test
+    void aConfirmedErasureTakesOnlyWhatItsPreviewShowed() {
+        Records records = new Records(rig, TRANSACTIONAL, false);
+        records.send("a:1");
+        List<List<String>> keys = List.of(List.of("a"));
+        Erasure preview = rig.operator().erase(Rig.SCOPE, keys, INTENT.asDryRun());
+        records.send("a:2");
+
+        assertThatThrownBy(() -> rig.operator().erase(Rig.SCOPE, keys, INTENT.confirming(preview)))
+                .hasMessageContaining("preview");
+
+        assertThat(rig.openCases()).hasSize(1);
+        Erasure again = rig.operator().erase(Rig.SCOPE, keys, INTENT.asDryRun());
+        assertThat(rig.operator()
+                        .erase(Rig.SCOPE, keys, INTENT.confirming(again))
+                        .discarded())
+                .isOne();
+    }
+
+    @Test
     void anErasureLeavesARunningAttemptAloneAndSaysSo() throws Exception {
         Scope scope = rig.scope(EXTERNAL);
 

@@ -22,7 +22,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** A key's held records run one after another while its partition waits, so every pause between them counts. */
-@EnumSource(names = {"POSTGRESQL", "MARIADB"})
+@EnumSource(names = {"POSTGRESQL", "MARIADB", "MYSQL_PREPARED"})
 class HeldQueueTest extends StoreContract {
     private static List<String> numbers(int count) {
         return IntStream.range(0, count).mapToObj(String::valueOf).toList();

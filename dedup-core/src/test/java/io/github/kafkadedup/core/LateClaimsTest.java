@@ -24,7 +24,7 @@ import org.springframework.transaction.UnexpectedRollbackException;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
-/** Under the Redis lock, on PostgreSQL, the claim of a quick record goes with its commit. */
+/** On PostgreSQL a record's claim goes with its commit. */
 class LateClaimsTest {
     @AutoClose
     private final Rig rig = new Rig(DatabaseKind.POSTGRESQL);
@@ -80,7 +80,7 @@ class LateClaimsTest {
     }
 
     @Test
-    void theFirstRecordIsClaimedFirstAndALaterOneWithItsCommit() {
+    void aRecordsClaimAndCommitAreOneStatement() {
         List<String> statements = new CopyOnWriteArrayList<>();
         whenLate = record -> {
             Thread own = Thread.currentThread();
@@ -95,7 +95,7 @@ class LateClaimsTest {
 
         assertThat(untilLate(locking())).isInstanceOf(Outcome.Ran.class);
 
-        assertThat(late).isNotEqualTo(calls.get(0));
+        assertThat(late).isEqualTo(calls.get(0));
         assertThat(statements)
                 .hasSize(2)
                 .last()
@@ -106,14 +106,11 @@ class LateClaimsTest {
     }
 
     @Test
-    void withoutTheLockOrTheOutboxEveryClaimComesFirst() {
+    void withoutTheOutboxEveryClaimComesFirst() {
         rig.settings.scope(Rig.SCOPE).setOutbox(false);
-        Records records = locking();
-        withoutLock.listener = records.listener;
 
-        assertThat(untilLate(records)).isNull();
-        assertThat(untilLate(withoutLock)).isNull();
-        assertThat(rig.ledger()).hasSize(100);
+        assertThat(untilLate(locking())).isNull();
+        assertThat(rig.ledger()).hasSize(50);
     }
 
     @ParameterizedTest

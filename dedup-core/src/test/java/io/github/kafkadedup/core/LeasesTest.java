@@ -15,6 +15,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -22,7 +23,6 @@ import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.springframework.dao.DataIntegrityViolationException;
-import tools.jackson.core.JacksonException;
 
 @EnumSource(DatabaseKind.class)
 class LeasesTest extends StoreContract {
@@ -68,17 +68,26 @@ class LeasesTest extends StoreContract {
 
         assertThatThrownBy(() -> scope.key("refused").run(() -> charge(null)))
                 .isInstanceOf(DataIntegrityViolationException.class);
-        assertThatThrownBy(() -> scope.key("unwritable").run(Unwritable.class, () -> {
-                    charge("rolled back");
-                    return new Unwritable();
-                }))
-                .isInstanceOf(JacksonException.class);
 
-        for (String key : List.of("refused", "unwritable")) {
-            assertThat(scope.key(key).run(() -> charge("again"))).isEqualTo(new Outcome.Parked<>(Reason.UNKNOWN, null));
-        }
-        assertThat(charges).hasValue(2);
+        assertThat(scope.key("refused").run(() -> charge("again")))
+                .isEqualTo(new Outcome.Parked<>(Reason.UNKNOWN, null));
+        assertThat(charges).hasValue(1);
         assertThat(rig.ledger()).isEmpty();
+    }
+
+    @Test
+    void aCallWhoseResultCannotBeWrittenIsDoneAndItsRepeatIsToldSo() throws Exception {
+        Scope.Call call = rig.scope(EXTERNAL).key("a");
+        Callable<Unwritable> work = () -> {
+            charge("once");
+            return new Unwritable();
+        };
+
+        assertThat(call.run(Unwritable.class, work)).isInstanceOf(Outcome.Ran.class);
+        assertThatThrownBy(() -> call.run(Unwritable.class, work))
+                .hasMessageContaining("is done, but its result cannot be given again");
+
+        assertThat(rig.ledger()).containsExactly("once");
     }
 
     /** Under REPEATABLE READ, a database refuses to update a row that changed after the transaction's snapshot. */

@@ -10,7 +10,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** Under light traffic each poll has one record, and each read in front of it adds to its latency. */
-@EnumSource(names = {"POSTGRESQL", "MARIADB"})
+@EnumSource(names = {"POSTGRESQL", "MARIADB", "MYSQL"})
 class LookUpsTest extends StoreContract {
     @Test
     void aPollOfOneRecordReadsOnceAlthoughOtherKeysHaveCases() {

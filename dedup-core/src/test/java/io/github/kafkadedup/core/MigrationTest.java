@@ -15,14 +15,13 @@ import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
 import java.sql.Connection;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.springframework.core.io.ClassPathResource;
 import org.springframework.jdbc.core.JdbcTemplate;
@@ -30,7 +29,7 @@ import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 import org.springframework.jdbc.datasource.init.ResourceDatabasePopulator;
 import org.springframework.util.DigestUtils;
 
-@EnumSource(names = {"POSTGRESQL", "MARIADB", "CONNECTOR_J"})
+@EnumSource(names = "H2", mode = EnumSource.Mode.EXCLUDE)
 class MigrationTest extends StoreContract {
     /** The claim as version 1 writes it. */
     private static final String OLD_CLAIM = """
@@ -49,6 +48,10 @@ class MigrationTest extends StoreContract {
         new ResourceDatabasePopulator(new ClassPathResource(path(version))).execute(rig.dataSource);
     }
 
+    private boolean isMariaDb() {
+        return rig.jdbc.queryForObject("SELECT VERSION()", String.class).contains("MariaDB");
+    }
+
     private String path(int version) {
         return "io/github/kafkadedup/schema/" + dialect.name() + "/V" + version + "__dedup.sql";
     }
@@ -58,20 +61,30 @@ class MigrationTest extends StoreContract {
                 Key.of(Rig.SCOPE, KeySource.BUSINESS_KEY, List.of(part)).hash());
     }
 
+    @ParameterizedTest
+    @CsvSource({
+        "postgresql,1,24523dc88e7b46baf36cb09781a1ca5b",
+        "mysql,1,816979ae15ce0eca4e396b3af847e7dc",
+        "h2,1,a0e286306d3789cfbc5c6a3adaf8b136",
+        "postgresql,2,92c97af0ce46d702a3161466b36e3635",
+        "mysql,2,9f6668860138b10f36a65293ce36eb30",
+        "h2,2,1f534db98e39e68dfadf6e21502d563a"
+    })
+    void aReleasedScriptNeverChanges(String folder, int version, String digest) {
+        assertThat(DigestUtils.md5DigestAsHex(
+                        Migration.script(Dialects.of(folder), version).getBytes(UTF_8)))
+                .isEqualTo(digest);
+    }
+
+    /** A tool that has stopped half-way, after a lock time-out, leaves this behind. */
     @Test
-    void theReleasedScriptNeverChanges() {
-        assertThat(Stream.of("postgresql", "mysql", "h2")
-                        .collect(Collectors.toMap(
-                                each -> each,
-                                each -> DigestUtils.md5DigestAsHex(
-                                        Migration.script(Dialects.of(each), 1).getBytes(UTF_8)))))
-                .isEqualTo(Map.of(
-                        "postgresql",
-                        "24523dc88e7b46baf36cb09781a1ca5b",
-                        "mysql",
-                        "816979ae15ce0eca4e396b3af847e7dc",
-                        "h2",
-                        "a0e286306d3789cfbc5c6a3adaf8b136"));
+    void theLibraryFinishesAScriptThatHasRunInPartAndTheThirdCanRunTwice() {
+        rig.jdbc.execute("ALTER TABLE dedup_inbox ADD COLUMN content_type INT");
+
+        Schema.create(rig.dataSource);
+        runAsAToolWould(3);
+
+        assertThat(Schema.version(rig.dataSource)).isEqualTo(3);
     }
 
     @Test
@@ -82,6 +95,7 @@ class MigrationTest extends StoreContract {
                 .hasMessageNotContaining("V1__");
 
         runAsAToolWould(2);
+        runAsAToolWould(3);
         rig.jdbc.update("INSERT INTO dedup_schema (version) VALUES (99)");
 
         assertThat(Engines.of(rig.instance()).scopes()).isEmpty();
@@ -104,7 +118,8 @@ class MigrationTest extends StoreContract {
         String schema = isMySql() ? rig.jdbc.queryForObject("SELECT DATABASE()", String.class) : "";
         Supplier<Long> storage = () -> isMySql()
                 ? rig.db.number(
-                        "SELECT table_id FROM information_schema.innodb_sys_tables WHERE name = ?",
+                        "SELECT table_id FROM information_schema."
+                                + (isMariaDb() ? "innodb_sys_tables" : "innodb_tables") + " WHERE name = ?",
                         schema + "/dedup_inbox")
                 : rig.db.number("SELECT CAST(pg_relation_filenode('dedup_inbox') AS BIGINT)");
         long before = storage.get();

@@ -3,8 +3,10 @@ package io.github.kafkadedup.core;
 import static io.github.kafkadedup.core.Effects.EXTERNAL;
 import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.kafkadedup.test.DatabaseKind;
+import java.io.IOException;
 import java.net.ConnectException;
 import java.net.SocketTimeoutException;
 import java.util.stream.Stream;
@@ -46,5 +48,23 @@ class RetentionTest extends StoreContract {
                 .containsExactlyInAnyOrder("unknown", "conflict", "parked", "young");
         assertThat(rig.db.number("SELECT COUNT(*) FROM dedup_case_event WHERE case_id = 1"))
                 .isZero();
+    }
+
+    @Test
+    void aCallWithAFinishedStepThatIsNeverRetriedBecomesACase() {
+        rig.settings.setRetention("1h");
+        Scope scope = rig.scope(Effects.STEPS);
+        assertThatThrownBy(() -> scope.key("a").run(() -> {
+                    Step.named("charge").run(key -> {});
+                    throw new IOException("behind the step");
+                }))
+                .hasMessage("behind the step");
+
+        rig.jdbc.update("UPDATE dedup_inbox SET changed_ms = changed_ms - 7200000");
+
+        eventually(() -> {
+            rig.jdbc.update("UPDATE dedup_scope SET purge_due_ms = 0");
+            assertThat(rig.openCases()).extracting(Case::reason).containsExactly(Reason.FAILED);
+        });
     }
 }

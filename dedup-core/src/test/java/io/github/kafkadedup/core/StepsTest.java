@@ -40,7 +40,7 @@ import org.springframework.core.ParameterizedTypeReference;
 import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.support.DefaultTransactionDefinition;
 
-@EnumSource(names = {"POSTGRESQL", "MARIADB", "CONNECTOR_J", "H2"})
+@EnumSource(DatabaseKind.class)
 class StepsTest extends StoreContract {
     record Receipt(String number) {}
 

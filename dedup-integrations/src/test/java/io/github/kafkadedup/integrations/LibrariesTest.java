@@ -17,6 +17,7 @@ import io.github.kafkadedup.test.RealServers;
 import io.github.kafkadedup.test.TestDatabase;
 import io.github.kafkadedup.test.Topics;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
 import org.apache.ibatis.annotations.Insert;
 import org.apache.ibatis.session.ExecutorType;
@@ -35,11 +36,13 @@ import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.test.context.SpringBootTest;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.context.ApplicationContext;
+import org.springframework.context.ApplicationEventPublisher;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Import;
 import org.springframework.kafka.annotation.KafkaListener;
 import org.springframework.kafka.support.converter.RecordMessageConverter;
 import org.springframework.kafka.support.converter.StringJacksonJsonMessageConverter;
+import org.springframework.transaction.event.TransactionalEventListener;
 
 /** Listeners in Kotlin, and listeners that write through jOOQ or MyBatis. The inbox is in a schema of its own. */
 @SpringBootTest(
@@ -67,7 +70,7 @@ class LibrariesTest {
     Operator operator;
 
     @EnableAutoConfiguration
-    @Import({Payments.class, Writers.class})
+    @Import({Payments.class, Writers.class, Announcer.class})
     static class Application {
         @Bean
         RecordMessageConverter converter() {
@@ -123,8 +126,37 @@ class LibrariesTest {
         }
     }
 
+    static class Announcer {
+        static final List<Long> ROWS_SEEN = new CopyOnWriteArrayList<>();
+
+        @Autowired
+        ApplicationEventPublisher events;
+
+        @Autowired
+        TestDatabase database;
+
+        @KafkaListener(id = "modulith", topics = "modulith")
+        @Deduplicated(scope = "modulith", effects = TRANSACTIONAL)
+        void announce(Entry entry) {
+            events.publishEvent(entry);
+        }
+
+        @TransactionalEventListener
+        void afterCommit(Entry entry) {
+            Stream.of("event_publication", "inbox.dedup_hooks")
+                    .forEach(table -> ROWS_SEEN.add(database.number("SELECT COUNT(*) FROM " + table)));
+        }
+    }
+
+    @Test
+    void anEventThatModulithKeepsIsNotWatchedTwice() {
+        topics.send(entry("modulith", "1"));
+
+        eventually(() -> assertThat(Announcer.ROWS_SEEN).containsExactly(1L, 0L));
+    }
+
     private static ProducerRecord<byte[], byte[]> entry(String topic, String id) {
-        return Topics.record(topic, null, "{\"id\": \"" + id + "\"}", "messageId", id);
+        return Topics.record(topic, id, "{\"id\": \"" + id + "\"}", "messageId", id);
     }
 
     private long rows(String id) {
@@ -162,7 +194,7 @@ class LibrariesTest {
                         "\"cents\": 5, \"sentAt\": \"noon\"",
                         "\"cents\": 5, \"isGift\": false",
                         "\"cents\": 5, \"isGift\": true")
-                .forEach(fields -> topics.send(Topics.record("kotlin", null, "{\"orderId\": \"7\", " + fields + "}")));
+                .forEach(fields -> topics.send(Topics.record("kotlin", "7", "{\"orderId\": \"7\", " + fields + "}")));
 
         eventually(() -> assertThat(topics.lag("kotlin", "kotlin")).isZero());
 

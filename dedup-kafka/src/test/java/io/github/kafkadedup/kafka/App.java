@@ -150,7 +150,8 @@ final class App implements AutoCloseable {
         AnnotationConfigApplicationContext context = new AnnotationConfigApplicationContext();
         context.getEnvironment().getPropertySources().addFirst(new MapPropertySource("test", properties));
         context.registerBean(PropertySourcesPlaceholderConfigurer.class);
-        context.registerBean("dataSource", DataSource.class, () -> dataSource);
+        // The pool outlives its context, for a test that starts another.
+        context.registerBean("dataSource", DataSource.class, () -> dataSource, bean -> bean.setDestroyMethodName(""));
         context.registerBean(Script.class, () -> script);
         script.jdbc = new JdbcTemplate(dataSource);
         context.register(beans);

@@ -80,7 +80,7 @@ class CompensationTest {
                         "dedup-reason=FAILED",
                         "dedup-key=" + parked.key().hash(),
                         "dedup-attempt=1",
-                        "dedup-error=java.io.IOException: failing on purpose",
+                        "dedup-error=java.io.IOException",
                         "dedup-payload=original");
         assertThat(app.topics.read(app.name)).hasSize(2);
     }
@@ -103,7 +103,7 @@ class CompensationTest {
     void aCaseThatCouldNotBePublishedBeforeTheProcessEndedGoesOutAfterItsTopicIsMadeAgain() {
         // A compacted topic refuses records without a key.
         app.topics.create(compensation, 1, Map.of("cleanup.policy", "compact"));
-        app.send("bad").start(Plain.class);
+        app.sendWithKey(null, "bad").start(Plain.class);
         eventually(() -> assertThat(health(app).status()).isEqualTo("DEGRADED"));
         assertThat(health(app).details().toString()).contains("unpublishedCases=1", "Cannot write to " + compensation);
         app.stop();

@@ -223,8 +223,9 @@ class FailuresTest {
     @Test
     void aKafkaKeyThatHasNoBytesParksItsRecordAndLosesNoOther() {
         app.with("spring.kafka.consumer.key-deserializer", CyclicKeys.class)
+                .partitions(2)
                 .sendWithKey("k", "a")
-                .send("b")
+                .send(List.of(app.record(null, "b", "messageId", "b")))
                 .start(Plain.class);
 
         assertThat(app.drained()).containsExactly("b");

@@ -23,6 +23,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.IntStream;
 import javax.sql.DataSource;
 import org.hibernate.context.spi.CurrentTenantIdentifierResolver;
+import org.hibernate.engine.jdbc.connections.spi.AbstractDataSourceBasedMultiTenantConnectionProviderImpl;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -31,6 +32,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.context.annotation.Bean;
 import org.springframework.core.ParameterizedTypeReference;
+import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
 import org.springframework.kafka.annotation.KafkaListener;
 import org.springframework.orm.jpa.LocalContainerEntityManagerFactoryBean;
@@ -184,11 +186,16 @@ class JpaTest {
                 .hasMessageContaining("After a failure behind step 'charge', the record waits for a person");
     }
 
-    static class RowInStep extends Listeners.Scripted {
+    static class RowInStep {
+        @Autowired
+        JdbcTemplate jdbc;
+
         @KafkaListener(id = "drilled", groupId = "${topic}", topics = "${topic}")
         @Deduplicated(scope = "${topic}", effects = STEPS)
         public void on(String value) {
-            Step.named("charge").run(key -> script.write(value));
+            Step.named("charge").run(key -> {
+                jdbc.update("INSERT INTO ledger (entry) VALUES (?)", value);
+            });
         }
     }
 
@@ -265,8 +272,21 @@ class JpaTest {
         @Override
         LocalContainerEntityManagerFactoryBean entityManagerFactory(DataSource dataSource) {
             var factory = super.entityManagerFactory(dataSource);
-            factory.setJpaPropertyMap(
-                    Map.of("hibernate.tenant_identifier_resolver", new CurrentTenantIdentifierResolver<String>() {
+            factory.setJpaPropertyMap(Map.of(
+                    "hibernate.multi_tenant_connection_provider",
+                    new AbstractDataSourceBasedMultiTenantConnectionProviderImpl<String>() {
+                        @Override
+                        protected DataSource selectAnyDataSource() {
+                            return dataSource;
+                        }
+
+                        @Override
+                        protected DataSource selectDataSource(String tenant) {
+                            return dataSource;
+                        }
+                    },
+                    "hibernate.tenant_identifier_resolver",
+                    new CurrentTenantIdentifierResolver<String>() {
                         @Override
                         public String resolveCurrentTenantIdentifier() {
                             return "default";

@@ -235,7 +235,7 @@ class KeysTest {
     void oneIdOnTwoTopicsIsAConflictUnlessTheScopeIsAcrossTopics(boolean across) {
         String second = app.name + "-b";
         app.topics.create(second, 1);
-        app.topics.send(Topics.record(second, null, "a", "messageId", "a"));
+        app.topics.send(Topics.record(second, "a", "a", "messageId", "a"));
 
         app.with("dedup.scopes." + app.name + ".across-topics", across)
                 .send("a")

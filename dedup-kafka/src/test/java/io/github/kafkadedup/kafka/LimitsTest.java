@@ -3,13 +3,18 @@ package io.github.kafkadedup.kafka;
 import static io.github.kafkadedup.core.Effects.EXTERNAL;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 import static io.github.kafkadedup.test.Conditions.eventually;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.kafkadedup.core.DedupSettings;
 import io.github.kafkadedup.core.Deduplicator;
 import io.github.kafkadedup.core.Reason;
+import io.github.kafkadedup.core.RedisLock;
 import io.github.kafkadedup.core.Step;
 import io.github.kafkadedup.core.Verdict;
+import io.github.kafkadedup.test.Loopback;
 import io.github.kafkadedup.test.Servers;
+import io.github.kafkadedup.test.internal.RedisServer;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
@@ -38,6 +43,9 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.springframework.context.annotation.Bean;
+import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
+import org.springframework.data.redis.core.RedisCallback;
+import org.springframework.data.redis.core.StringRedisTemplate;
 import org.springframework.kafka.annotation.KafkaListener;
 import org.springframework.kafka.config.ContainerCustomizer;
 import org.springframework.kafka.config.KafkaListenerEndpointRegistry;
@@ -359,5 +367,31 @@ class LimitsTest {
 
         assertThat(app.drained()).containsExactly("a");
         assertThat(app.db.number("SELECT COUNT(*) FROM dedup_case")).isZero();
+    }
+
+    @Test
+    void aRedisUserWhoMayRunNoScriptsIsNamedInTheLog() {
+        try (RedisServer redis = RedisServer.start();
+                Logs logs = new Logs()) {
+            var connections =
+                    new LettuceConnectionFactory(Loopback.HOST, redis.address().getPort());
+            connections.start();
+            new StringRedisTemplate(connections).execute((RedisCallback<Object>) connection -> connection.execute(
+                    "ACL",
+                    Stream.of("SETUSER", "default", "-@scripting")
+                            .map(word -> word.getBytes(UTF_8))
+                            .toArray(byte[][]::new)));
+            DedupSettings settings = new DedupSettings();
+            settings.getJdbc().setInitializeSchema(DedupSettings.InitializeSchema.ALWAYS);
+
+            Deduplicator.builder(app.db.jdbc().getDataSource())
+                    .settings(settings)
+                    .lock(new RedisLock(connections, settings.getLock()))
+                    .build()
+                    .close();
+
+            assertThat(logs.with("NOPERM")).hasSize(1);
+            connections.destroy();
+        }
     }
 }

@@ -1,8 +1,10 @@
 package io.github.kafkadedup.kafka;
 
 import static io.github.kafkadedup.core.Effects.EXTERNAL;
+import static io.github.kafkadedup.core.Effects.STEPS;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 
+import io.github.kafkadedup.core.Effects;
 import java.net.ConnectException;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -77,5 +79,21 @@ final class Listeners {
             return new DefaultErrorHandler(
                     (record, failure) -> dropped.add((String) record.value()), new FixedBackOff(0, 1));
         }
+    }
+
+    static class Stepped extends Scripted {
+        @KafkaListener(id = "drilled", groupId = "${topic}", topics = "${topic}")
+        @Deduplicated(scope = "${topic}", effects = STEPS)
+        public void on(String value) throws Exception {
+            script.call(value);
+        }
+    }
+
+    static Class<?> with(Effects effects) {
+        return switch (effects) {
+            case TRANSACTIONAL -> Plain.class;
+            case EXTERNAL -> External.class;
+            case STEPS -> Stepped.class;
+        };
     }
 }

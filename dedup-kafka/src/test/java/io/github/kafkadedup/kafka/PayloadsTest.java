@@ -172,6 +172,7 @@ class PayloadsTest {
                 .forEach((order, ids) ->
                         ids.forEach(each -> template.send(MessageBuilder.withPayload(new Order("a", order, 1, null))
                                         .setHeader(KafkaHeaders.TOPIC, app.name)
+                                        .setHeader(KafkaHeaders.KEY, order.toString())
                                         .setHeader("messageId", each)
                                         .build())
                                 .join()));

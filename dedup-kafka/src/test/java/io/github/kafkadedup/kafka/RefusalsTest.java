@@ -113,7 +113,7 @@ class RefusalsTest {
         public void on(String value, Consumer<?, ?> consumer) {}
     }
 
-    @Refused("Return a concrete class")
+    @Refused("Return a class, a record or an interface of your own")
     static class ReturnsMessage {
         @KafkaListener(topics = "${topic}")
         @Deduplicated(scope = "${topic}", effects = TRANSACTIONAL)

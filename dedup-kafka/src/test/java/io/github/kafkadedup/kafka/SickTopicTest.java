@@ -19,18 +19,16 @@ class SickTopicTest {
     void aTopicWithTooFewReplicasKeepsNoOtherWaiting() throws Exception {
         try (KafkaBroker first = KafkaBroker.start();
                 Topics topics = new Topics(first.bootstrapServers());
+                App app = listening(first, topics);
                 KafkaBroker second = first.another(2);
-                KafkaBroker third = first.another(3);
-                App app = new App(DatabaseKind.POSTGRESQL, first.bootstrapServers(), topics).asInProduction()) {
+                KafkaBroker third = first.another(3)) {
             Function<String, NewTopic> topic = name -> new NewTopic(name, Map.of(0, List.of(1, 2, 3)));
             topics.admin()
                     .createTopics(List.of(
                             topic.apply("sick").configs(Map.of("min.insync.replicas", "3")),
-                            topic.apply("sound").configs(Map.of("min.insync.replicas", "2")),
-                            new NewTopic(app.name, Map.of(0, List.of(1)))))
+                            topic.apply("sound").configs(Map.of("min.insync.replicas", "2"))))
                     .all()
                     .get();
-            app.start(Listeners.Plain.class).send("first").drained();
             Stream.of("1", "2", "3")
                     .forEach(value -> app.script.on(
                             value,
@@ -56,5 +54,12 @@ class SickTopicTest {
             assertThat(App.values(topics.read("sound"))).containsExactly("1", "2", "3");
             assertThat(App.firstCopies(topics.read("sick"))).containsExactly("1", "2", "3");
         }
+    }
+
+    /** Starts while there is one broker, so that the listener's own topic and its group's offsets are on that one. */
+    private static App listening(KafkaBroker broker, Topics topics) {
+        App app = new App(DatabaseKind.POSTGRESQL, broker.bootstrapServers(), topics).asInProduction();
+        app.start(Listeners.Plain.class).send("first").drained();
+        return app;
     }
 }

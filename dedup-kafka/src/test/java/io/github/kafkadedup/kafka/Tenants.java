@@ -71,7 +71,7 @@ record Tenants(App app) {
     }
 
     void send(String topic, String... values) {
-        Stream.of(values).forEach(value -> app.topics.send(Topics.record(topic, null, value, "messageId", value)));
+        Stream.of(values).forEach(value -> app.topics.send(Topics.record(topic, value, value, "messageId", value)));
     }
 
     void awaitDrained(String topic) {

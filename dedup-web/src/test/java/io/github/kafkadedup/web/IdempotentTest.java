@@ -87,6 +87,19 @@ class IdempotentTest {
     }
 
     @Test
+    void anotherTenantsRequestIsNoRepeat() {
+        SHOP.order(key, item).header("X-Tenant-ID", "acme").send();
+
+        assertThat(Stream.of("acme", "globex")
+                        .map(tenant -> Instance.outcome(SHOP.order(key, item)
+                                .header("X-Tenant-ID", tenant)
+                                .send())))
+                .satisfiesExactly(
+                        own -> assertThat(own).isEqualTo("201 replayed"),
+                        other -> assertThat(other).startsWith("422"));
+    }
+
+    @Test
     void aKeyMustBeThereAndWellFormed() {
         assertThat(SHOP.post("/orders").as("user-a").json("{\"item\": \"x\"}").outcome())
                 .isEqualTo("400 key-missing");

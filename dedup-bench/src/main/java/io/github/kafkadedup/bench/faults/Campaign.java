@@ -84,7 +84,10 @@ final class Campaign {
         }
         boolean converged = awaitAtMost(
                 Duration.ofSeconds(sabotage == Sabotage.NONE ? 300 : 45),
-                () -> lag() == 0 && openCases().isEmpty() && db.number("SELECT COUNT(*) FROM dedup_outbox") == 0);
+                () -> lag() == 0
+                        && db.number("SELECT COUNT(*) FROM dedup_hooks") == 0
+                        && openCases().isEmpty()
+                        && db.number("SELECT COUNT(*) FROM dedup_outbox") == 0);
         // An owner that is still stalled must get its chance to do harm.
         awaitAtMost(Duration.ofSeconds(30), () -> System.nanoTime() - lastStall > 2 * CampaignConsumer.STALL.toNanos());
         consumers.forEach(ServerProcess::kill);
@@ -108,11 +111,12 @@ final class Campaign {
         return converged || sabotage != Sabotage.NONE ? findings : findings.plus(new Checker.Findings(0, 0, 0, 0, 1));
     }
 
-    /** Counts them by scope and reason. Poison stays in its case, which the checker looks for on the compensation topic. */
+    /** Counts them by scope and reason. Poison and hooks that were cut off stay in their cases, which the checker looks for on the compensation topic. */
     private List<String> openCases() {
         return db.jdbc().query("""
         SELECT scope, reason, COUNT(*) FROM dedup_case
-        WHERE closed_ms IS NULL AND (message_id IS NULL OR message_id NOT LIKE 'poison%' OR publish_ms IS NOT NULL)
+        WHERE closed_ms IS NULL AND (publish_ms IS NOT NULL
+                    OR NOT (COALESCE(message_id, '') LIKE 'poison%' OR (scope = 'hooked' AND reason = 'UNKNOWN')))
         GROUP BY scope, reason""", (row, n) -> row.getLong(3) + " " + row.getString(2) + " in " + row.getString(1));
     }
 
@@ -143,6 +147,8 @@ final class Campaign {
                 CampaignConsumer.RECONCILE_AFTER,
                 "dedup.retry.back-off",
                 "100ms"));
+        // One process keeps the plain JDBC transaction manager, so that both kinds are under fire.
+        settings.put("jpa", number > 0);
         if (sabotage == Sabotage.NO_OUTBOX) {
             Stream.of(Lane.values()).forEach(lane -> settings.put("dedup.scopes." + lane.id() + ".outbox", false));
         }

@@ -10,7 +10,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -19,8 +21,10 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
 import org.springframework.kafka.listener.AbstractMessageListenerContainer;
 import org.springframework.kafka.listener.CommonLoggingErrorHandler;
 import org.springframework.kafka.listener.MessageListenerContainer;
@@ -49,23 +53,31 @@ final class CampaignConsumer {
         pool.setUsername(setting.apply("spring.datasource.username"));
         pool.setConnectionTimeout(2000);
         FaultyDataSource.below(pool).intercept(call -> intercept(call, sabotage));
+        List<Class<?>> listeners = new ArrayList<>(List.of(
+                CampaignListeners.Single.class,
+                CampaignListeners.Hooked.class,
+                CampaignListeners.Grouped.class,
+                CampaignListeners.Batched.class,
+                CampaignListeners.Stepped.class,
+                CampaignListeners.Parallel.class,
+                CampaignListeners.ParallelCharged.class,
+                CampaignListeners.ParallelStepped.class,
+                sabotage == Sabotage.HAND_WRITTEN_INBOX
+                        ? CampaignListeners.ChargedByHand.class
+                        : CampaignListeners.Charged.class));
+        boolean jpa = Boolean.parseBoolean(setting.apply("jpa"));
+        if (jpa) {
+            listeners.add(JpaListener.class);
+        }
         ConfigurableApplicationContext context;
         try {
             context = Service.start(
                     new HashMap<>(given),
-                    pool,
+                    jpa ? new LazyConnectionDataSourceProxy(pool) : pool,
                     Integer.parseInt(setting.apply("redis")),
-                    CampaignListeners.Single.class,
-                    CampaignListeners.Grouped.class,
-                    CampaignListeners.Batched.class,
-                    CampaignListeners.Stepped.class,
-                    CampaignListeners.Parallel.class,
-                    CampaignListeners.ParallelCharged.class,
-                    CampaignListeners.ParallelStepped.class,
-                    sabotage == Sabotage.HAND_WRITTEN_INBOX
-                            ? CampaignListeners.ChargedByHand.class
-                            : CampaignListeners.Charged.class);
+                    listeners.toArray(Class<?>[]::new));
         } catch (RuntimeException startedDuringAnOutage) {
+            LoggerFactory.getLogger(CampaignConsumer.class).error("Start-up has failed", startedDuringAnOutage);
             System.exit(1);
             return;
         }

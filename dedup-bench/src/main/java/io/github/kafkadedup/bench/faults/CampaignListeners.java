@@ -19,11 +19,13 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.beans.factory.annotation.Value;
+import org.springframework.context.ApplicationEventPublisher;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.kafka.annotation.KafkaListener;
 import org.springframework.kafka.core.KafkaTemplate;
 import org.springframework.kafka.listener.AbstractConsumerSeekAware;
 import org.springframework.transaction.annotation.Transactional;
+import org.springframework.transaction.event.TransactionalEventListener;
 
 /** The listeners of a consumer process, one for each lane. */
 final class CampaignListeners {
@@ -40,19 +42,25 @@ final class CampaignListeners {
         KafkaTemplate<String, String> kafka;
 
         /** Some orders fail once in each process, after their write and their send. */
-        @SuppressWarnings("FutureReturnValueIgnored")
         void book(Lane lane, List<Order> orders) {
             orders.forEach(Booking::refusePoison);
-            jdbc.batchUpdate(
-                    "INSERT INTO " + lane.id() + " (id) VALUES (?)",
-                    orders.stream().map(order -> new Object[] {order.id()}).toList());
-            lane.events()
-                    .ifPresent(topic ->
-                            orders.forEach(order -> kafka.send(topic, order.customer(), String.valueOf(order.id()))));
+            write(lane, orders);
+            lane.events().ifPresent(topic -> orders.forEach(order -> announce(topic, order)));
             if (!lane.isExternal()
                     && orders.stream().anyMatch(order -> order.id() % 4999 == 7 && failed.add(order.id()))) {
                 throw new IllegalStateException("Failing on purpose");
             }
+        }
+
+        void write(Lane lane, List<Order> orders) {
+            jdbc.batchUpdate(
+                    "INSERT INTO " + lane.id() + " (id) VALUES (?)",
+                    orders.stream().map(order -> new Object[] {order.id()}).toList());
+        }
+
+        @SuppressWarnings("FutureReturnValueIgnored")
+        void announce(String topic, Order order) {
+            kafka.send(topic, order.customer(), String.valueOf(order.id()));
         }
 
         static void refusePoison(Order order) {
@@ -74,6 +82,30 @@ final class CampaignListeners {
         @Deduplicated(scope = "single", effects = TRANSACTIONAL)
         void on(Order order) {
             book(Lane.SINGLE, List.of(order));
+        }
+    }
+
+    @SuppressWarnings("NullAway.Init")
+    static class Hooked extends Booking {
+        record Booked(String topic, Order order) {}
+
+        @Autowired
+        ApplicationEventPublisher events;
+
+        @KafkaListener(id = "hooked", topics = "hooked")
+        @Deduplicated(scope = "hooked", effects = TRANSACTIONAL)
+        void on(Order order) {
+            book(Lane.HOOKED, List.of(order));
+        }
+
+        @Override
+        void announce(String topic, Order order) {
+            events.publishEvent(new Booked(topic, order));
+        }
+
+        @TransactionalEventListener
+        void afterCommit(Booked booked) {
+            super.announce(booked.topic(), booked.order());
         }
     }
 
@@ -103,6 +135,18 @@ final class CampaignListeners {
 
     static final class Refused extends RuntimeException {}
 
+    public static class Answer {}
+
+    public static class Receipt extends Answer {
+        public long order;
+
+        static Receipt of(Order order) {
+            Receipt receipt = new Receipt();
+            receipt.order = order.id();
+            return receipt;
+        }
+    }
+
     @SuppressWarnings("NullAway.Init")
     abstract static class Charging extends Booking {
         private final HttpClient http =
@@ -125,9 +169,9 @@ final class CampaignListeners {
             CampaignConsumer.stallIfAsked(lane);
         }
 
-        Verdict lookUp(String service, Order order) throws IOException, InterruptedException {
+        Verdict lookUp(String service, Order order, Verdict ifFound) throws IOException, InterruptedException {
             int status = call("GET", service, order);
-            return status == 204 ? Verdict.happened() : status == 404 ? Verdict.didNotHappen() : Verdict.cannotTell();
+            return status == 204 ? ifFound : status == 404 ? Verdict.didNotHappen() : Verdict.cannotTell();
         }
 
         void charge(Lane lane, Order order) throws IOException, InterruptedException {
@@ -137,7 +181,7 @@ final class CampaignListeners {
         }
 
         Verdict askAboutCharge(Lane lane, Order order) throws IOException, InterruptedException {
-            Verdict verdict = lookUp(lane.calls().get(0), order);
+            Verdict verdict = lookUp(lane.calls().get(0), order, Verdict.happened());
             if (verdict.kind() == Verdict.Kind.HAPPENED) {
                 book(lane, List.of(order));
             }
@@ -147,10 +191,17 @@ final class CampaignListeners {
         void takeSteps(Lane lane, Order order) throws Exception {
             refusePoison(order);
             for (String service : lane.calls()) {
-                Step.named(service)
+                Answer answer = Step.named(service)
                         .retryOn(Refused.class)
-                        .reconcile(key -> lookUp(service, order))
-                        .run(key -> post(lane, service, order));
+                        .reconcile(key -> lookUp(service, order, Verdict.happened(Receipt.of(order))))
+                        .call(Answer.class, key -> {
+                            post(lane, service, order);
+                            return Receipt.of(order);
+                        });
+                // A result that comes back as its declared class shows as a lost order.
+                if (!(answer instanceof Receipt receipt && receipt.order == order.id())) {
+                    return;
+                }
             }
             book(lane, List.of(order));
         }

@@ -16,7 +16,9 @@ import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.springframework.jdbc.core.RowCallbackHandler;
 
@@ -35,13 +37,19 @@ final class Checker {
      *
      * @param lost messages without an effect that nothing still accounts for
      * @param repeated effects beyond a message's first
-     * @param reordered effects that came after that of a later message with the same Kafka key
+     * @param reordered effects that came after that of a later message with the same Kafka key, and keys whose last
+     *     record on an outgoing topic is not that of their last commit
      * @param unsettled messages without their effect that are not yet consumed or stand on a compensation
      *     topic, and outages that were not caught up with in time
      */
     record Findings(long messages, long lost, long repeated, long reordered, long unsettled) {
         boolean isClean() {
             return lost + repeated + reordered + unsettled == 0;
+        }
+
+        /** For a further effect of messages that are counted already. */
+        Findings ofTheSameMessages() {
+            return new Findings(0, lost, repeated, reordered, unsettled);
         }
 
         Findings plus(Findings other) {
@@ -63,6 +71,7 @@ final class Checker {
     static final class Expected {
         private final BitSet sent = new BitSet();
         private final BitSet pending = new BitSet();
+        private final BitSet inDoubt = new BitSet();
         private final Map<String, Integer> keyNumbers = new HashMap<>();
         private int[] key = new int[0];
         private int[] rank = new int[0];
@@ -87,6 +96,33 @@ final class Checker {
             sent.stream()
                     .filter(other -> key[other] == key[id] && rank[other] >= rank[id])
                     .forEach(pending::set);
+        }
+
+        /** Notes that a message has a case which says that its hook may not have run. */
+        void doubted(int id) {
+            inDoubt.set(id);
+        }
+
+        /** A hook has no turn, and may be cut off. So its sends may come in any order, and be missing where a case says so. */
+        Findings againstHooks(List<Integer> effects) {
+            BitSet excused = (BitSet) inDoubt.clone();
+            effects.forEach(excused::clear);
+            Findings all = against(
+                    Stream.concat(effects.stream(), excused.stream().boxed()).toList());
+            return new Findings(all.messages(), all.lost(), all.repeated(), 0, all.unsettled());
+        }
+
+        /** Takes every record of an outgoing topic, copies too, and counts the keys of which compaction would keep an old one. */
+        long staleKeys(List<Integer> records) {
+            int[] last = new int[keyNumbers.size()];
+            int[] latest = new int[keyNumbers.size()];
+            for (int id : records) {
+                last[key[id]] = rank[id];
+                latest[key[id]] = Math.max(latest[key[id]], rank[id]);
+            }
+            return IntStream.range(0, last.length)
+                    .filter(each -> last[each] != latest[each])
+                    .count();
         }
 
         Findings against(Iterable<Integer> effects) {
@@ -124,48 +160,53 @@ final class Checker {
         for (Lane lane : Lane.values()) {
             Expected expected = expected(lane.id());
             all = all.plus(expected.against(rows(lane.id())));
-            for (List<Integer> effects : Stream.concat(
-                            lane.calls().stream().map(gatewayLog),
-                            lane.events().stream().map(this::events))
-                    .toList()) {
-                Findings outside = expected.against(effects);
-                all = all.plus(
-                        new Findings(0, outside.lost(), outside.repeated(), outside.reordered(), outside.unsettled()));
+            for (String service : lane.calls()) {
+                all = all.plus(expected.against(gatewayLog.apply(service)).ofTheSameMessages());
+            }
+            for (String topic : lane.events().stream().toList()) {
+                all = all.plus(checkEvents(topic, expected, lane == Lane.HOOKED).ofTheSameMessages());
             }
         }
         return all;
     }
 
-    /** Returns the events that a deduplicated listener would run: all but those whose message id it has seen. */
-    private List<Integer> events(String topic) {
-        List<Integer> ids = new ArrayList<>();
+    /** A deduplicated listener would run all events but those whose message id it has seen. */
+    private Findings checkEvents(String topic, Expected expected, boolean ofHooks) {
+        List<Integer> all = new ArrayList<>();
+        List<Integer> run = new ArrayList<>();
         Set<UUID> seen = new HashSet<>();
         topics.read(topic, record -> {
+            Integer id = Integer.valueOf(new String(record.value(), UTF_8));
+            all.add(id);
             if (record.headers().lastHeader("messageId") == null
                     || seen.add(UUID.fromString(Order.messageId(record)))) {
-                ids.add(Integer.valueOf(new String(record.value(), UTF_8)));
+                run.add(id);
             }
         });
-        return ids;
+        return ofHooks
+                ? expected.againstHooks(run)
+                : expected.against(run).plus(new Findings(0, 0, 0, expected.staleKeys(all), 0));
+    }
+
+    private static String header(ConsumerRecord<?, ?> record, String name) {
+        return new String(record.headers().lastHeader(name).value(), UTF_8);
     }
 
     private Expected expected(String topic) {
         Expected expected = new Expected();
         Map<TopicPartition, Long> committed = topics.committedOffsets(topic);
-        Set<String> parked = new HashSet<>();
+        Map<String, String> parked = new HashMap<>();
         if (topics.exists(topic + ".compensation")) {
             topics.read(
                     topic + ".compensation",
-                    record -> parked.add(new String(
-                            record.headers()
-                                    .lastHeader(CompensationHeaders.POSITION)
-                                    .value(),
-                            UTF_8)));
+                    record -> parked.put(
+                            header(record, CompensationHeaders.POSITION), header(record, CompensationHeaders.REASON)));
         }
         List<Integer> withCases = new ArrayList<>();
         topics.read(topic, record -> {
-            boolean hasCase = parked.contains(
-                    topic + "/" + record.partition() + "/" + record.offset() + "/" + record.timestamp());
+            String reason =
+                    parked.get(topic + "/" + record.partition() + "/" + record.offset() + "/" + record.timestamp());
+            boolean hasCase = reason != null;
             if (new String(record.key(), UTF_8).startsWith(POISON)) {
                 expected.poisonWithoutCase += hasCase ? 0 : 1;
                 return;
@@ -175,7 +216,9 @@ final class Checker {
                     id,
                     new String(record.key(), UTF_8),
                     record.offset() < committed.getOrDefault(new TopicPartition(topic, record.partition()), 0L));
-            if (hasCase) {
+            if (topic.equals(Lane.HOOKED.id()) && "UNKNOWN".equals(reason)) {
+                expected.doubted(id);
+            } else if (hasCase) {
                 withCases.add(id);
             }
         });

@@ -7,9 +7,11 @@ import java.util.stream.Stream;
 
 /** One kind of listener in the campaign. Its topic, group, scope and table share its name. */
 enum Lane {
-    SINGLE(12),
+    SINGLE(8),
+    PERSISTED(4),
+    HOOKED(2),
     GROUPED(30),
-    BATCHED(36),
+    BATCHED(34),
     CHARGED(3),
     STEPPED(3),
     PARALLEL(8),

@@ -40,4 +40,18 @@ class CheckerTest {
 
         assertThat(expected.against(List.of(2, 4))).hasToString("1 lost, 0 repeated, 0 reordered, 2 unsettled");
     }
+
+    @Test
+    void aLateCopyThatCompactionWouldKeepIsFound() {
+        assertThat(expected.staleKeys(List.of(0, 2, 0, 2, 1, 3))).isZero();
+        assertThat(expected.staleKeys(List.of(0, 2, 0, 1, 3))).isOne();
+    }
+
+    @Test
+    void aHooksSendMayBeMissingOnlyWhereACaseSaysSo() {
+        expected.doubted(1);
+        expected.doubted(2);
+
+        assertThat(expected.againstHooks(List.of(2, 0, 4))).hasToString("1 lost, 0 repeated, 0 reordered, 0 unsettled");
+    }
 }

@@ -10,7 +10,6 @@ import io.micrometer.core.instrument.binder.MeterBinder;
 import javax.sql.DataSource;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
-import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
@@ -50,7 +49,7 @@ public final class DedupAutoConfiguration {
     }
 
     @Bean
-    static BeanPostProcessor dedupRollbackCauses() {
+    static RollbackCauses dedupRollbackCauses() {
         return new RollbackCauses();
     }
 

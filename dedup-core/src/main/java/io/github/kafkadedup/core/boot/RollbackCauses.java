@@ -6,10 +6,11 @@ import org.aopalliance.intercept.MethodInterceptor;
 import org.springframework.aop.Advisor;
 import org.springframework.aop.framework.Advised;
 import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.core.Ordered;
 import org.springframework.transaction.interceptor.TransactionInterceptor;
 
 /** Stands in front of the advice of {@code @Transactional}, to learn which exception has doomed a transaction. */
-final class RollbackCauses implements BeanPostProcessor {
+final class RollbackCauses implements BeanPostProcessor, Ordered {
     private static final MethodInterceptor NOTING = call -> {
         try {
             return call.proceed();
@@ -29,5 +30,11 @@ final class RollbackCauses implements BeanPostProcessor {
                     .ifPresent(index -> proxy.addAdvice(index, NOTING));
         }
         return bean;
+    }
+
+    /** Without an order it would be made while proxies are being made already, which has other beans made too early. */
+    @Override
+    public int getOrder() {
+        return LOWEST_PRECEDENCE;
     }
 }

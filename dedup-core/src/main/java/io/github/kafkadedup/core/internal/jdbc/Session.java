@@ -223,7 +223,8 @@ public final class Session {
     }
 
     private Frame frame(Frame.Hint hint) {
-        boolean serverLimits = timeoutSeconds < USUAL_SECONDS && database.dropsCancelRequests();
+        boolean serverLimits =
+                timeoutSeconds < USUAL_SECONDS && (use == Use.COMMITS_WORK || database.dropsCancelRequests());
         return new Frame(
                 database.role(), use != Use.OWN, hint, serverLimits ? timeoutSeconds : 0, use == Use.COMMITS_WORK);
     }
