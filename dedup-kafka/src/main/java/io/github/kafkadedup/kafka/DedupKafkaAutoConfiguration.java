@@ -7,7 +7,6 @@ import io.github.kafkadedup.kafka.internal.spring.setup.ListenerAdvisor;
 import io.github.kafkadedup.kafka.internal.spring.setup.ListenerRegistration;
 import io.github.kafkadedup.kafka.internal.spring.setup.ProducerRegistration;
 import io.github.kafkadedup.kafka.internal.spring.stream.StreamBindings;
-import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.context.ConfigurableApplicationContext;
@@ -42,7 +41,7 @@ public final class DedupKafkaAutoConfiguration {
     }
 
     @Bean
-    static BeanPostProcessor dedupBootIsolationDefault(Environment environment) {
+    static BootIsolationDefault dedupBootIsolationDefault(Environment environment) {
         return new BootIsolationDefault(environment);
     }
 

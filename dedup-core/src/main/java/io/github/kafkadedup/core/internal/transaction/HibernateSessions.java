@@ -53,7 +53,7 @@ final class HibernateSessions {
         if (session == null) {
             return () -> false;
         }
-        Map<Object, Object[]> before = new IdentityHashMap<>();
+        IdentityHashMap<Object, Object[]> before = new IdentityHashMap<>();
         entities(session).forEach(entity -> before.put(entity.getKey(), values(entity)));
         return () -> entities(session).anyMatch(entity -> {
             Object[] earlier =

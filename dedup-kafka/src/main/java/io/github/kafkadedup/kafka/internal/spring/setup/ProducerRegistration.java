@@ -16,13 +16,15 @@ import org.springframework.beans.factory.BeanFactoryAware;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.core.Ordered;
 import org.springframework.kafka.core.DefaultKafkaProducerFactory;
 import org.springframework.kafka.core.KafkaTemplate;
 import org.springframework.kafka.core.ProducerFactory;
 import org.springframework.kafka.core.RoutingKafkaTemplate;
 
 /** Finds the application's producer factories, those that only a template has among them, and gives each an outbox. */
-public final class ProducerRegistration implements BeanPostProcessor, BeanFactoryAware, SmartInitializingSingleton {
+public final class ProducerRegistration
+        implements BeanPostProcessor, Ordered, BeanFactoryAware, SmartInitializingSingleton {
     private final List<Publisher> early = new ArrayList<>();
     private @Nullable ConfigurableListableBeanFactory beans;
     private @Nullable EngineRegistry engines;
@@ -80,5 +82,11 @@ public final class ProducerRegistration implements BeanPostProcessor, BeanFactor
             early.clear();
             engines = found;
         });
+    }
+
+    /** As with the other post-processors, an order keeps its creation from having the data source made too early. */
+    @Override
+    public int getOrder() {
+        return LOWEST_PRECEDENCE;
     }
 }
