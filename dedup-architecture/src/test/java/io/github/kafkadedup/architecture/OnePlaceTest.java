@@ -30,7 +30,7 @@ class OnePlaceTest {
         // Failures prints the state, and WorkTransaction asks only whether there is one.
         assertThat(callersOf("java\\.sql\\.\\w+\\.(getErrorCode|getSQLState)\\(\\)"))
                 .filteredOn(caller -> !caller.matches("core\\.internal\\.jdbc\\.\\w*Dialects?"))
-                .containsExactlyInAnyOrder("core.spi.Failures", "core.internal.store.WorkTransaction");
+                .containsExactlyInAnyOrder("core.spi.Failures", "core.internal.transaction.WorkTransaction");
     }
 
     @Test
@@ -40,11 +40,14 @@ class OnePlaceTest {
     }
 
     @Test
-    void onlyOneClassReadsSpringsFields() {
+    void onlyThreeClassesReadTheFieldsOfOthers() {
         assertThat(
                         callersOf(
                                 ".*(ReflectionUtils\\.(findField|[gs]etField)|PropertyAccessorFactory|DirectFieldAccessor|\\.getDeclaredField).*"))
-                .containsExactly("kafka.internal.spring.container.SpringInternals");
+                .containsExactlyInAnyOrder(
+                        "kafka.internal.spring.container.SpringInternals",
+                        "core.internal.transaction.AfterCommitHooks",
+                        "core.internal.results.ReadBack");
     }
 
     /** So an instance whose clock is wrong can neither take over nor purge early. */

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.github.kafkadedup.test.DatabaseKind;
 import io.github.kafkadedup.test.TestDatabase;
 import io.github.kafkadedup.test.Topics;
+import java.io.IOException;
 import java.util.Base64;
 import java.util.HashMap;
 import java.util.List;
@@ -16,13 +17,14 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.springframework.core.io.ClassPathResource;
+import org.springframework.jdbc.datasource.init.ResourceDatabasePopulator;
 import tools.jackson.databind.DeserializationFeature;
 import tools.jackson.databind.json.JsonMapper;
 
 /** Everything that an installation has stored: the rows of its tables, and the records of its topics. */
 record Fixture(Map<String, List<Map<String, Object>>> tables, Map<String, List<Stored>> topics) {
-    static final List<String> TABLES =
-            List.of("dedup_scope", "dedup_inbox", "dedup_lease", "dedup_case", "dedup_case_event");
+
     static final JsonMapper JSON = JsonMapper.builder()
             .enable(DeserializationFeature.USE_LONG_FOR_INTS)
             .build();
@@ -48,14 +50,43 @@ record Fixture(Map<String, List<Map<String, Object>>> tables, Map<String, List<S
 
     static Fixture of(TestDatabase db, Topics broker, List<String> names) {
         Fixture fixture = new Fixture(new TreeMap<>(), new TreeMap<>());
-        TABLES.forEach(
-                table -> fixture.tables.put(table, db.jdbc().queryForList("SELECT * FROM " + table + " ORDER BY 1")));
+        db.jdbc()
+                .queryForList(
+                        "SELECT table_name FROM information_schema.tables WHERE table_name LIKE 'dedup%' AND table_name <> 'dedup_schema' AND table_schema = "
+                                + (db.kind() == DatabaseKind.POSTGRESQL ? "current_schema" : "DATABASE()"),
+                        String.class)
+                .forEach(table ->
+                        fixture.tables.put(table, db.jdbc().queryForList("SELECT * FROM " + table + " ORDER BY 1")));
         names.forEach(topic -> fixture.topics.put(
                 topic, broker.read(topic).stream().map(Stored::of).toList()));
         return fixture;
     }
 
-    void restoreRows(TestDatabase db) {
+    static Fixture read(int version, String name) throws IOException {
+        return JSON.readValue(
+                new ClassPathResource("version-" + version + "/" + name + ".json").getContentAsByteArray(),
+                Fixture.class);
+    }
+
+    /** Makes the tables with that version's own scripts, and the topics. */
+    void restore(int version, TestDatabase db, Topics broker) {
+        String folder = db.kind() == DatabaseKind.POSTGRESQL ? "postgresql" : "mysql";
+        for (int script = 1; script <= version; script++) {
+            new ResourceDatabasePopulator(new ClassPathResource(
+                            "io/github/kafkadedup/schema/" + folder + "/V" + script + "__dedup.sql"))
+                    .execute(db.jdbc().getDataSource());
+        }
+        restoreRows(db);
+        topics.forEach((topic, records) -> {
+            broker.create(
+                    topic,
+                    1,
+                    Map.of("retention.ms", "-1", "message.timestamp.after.max.ms", String.valueOf(Long.MAX_VALUE)));
+            broker.send(records.stream().map(record -> record.to(topic, 0)).toList());
+        });
+    }
+
+    private void restoreRows(TestDatabase db) {
         tables.forEach((table, rows) -> {
             Map<String, String> types = new HashMap<>();
             db.jdbc().query("SELECT * FROM " + table, (org.springframework.jdbc.core.ResultSetExtractor<Object>)
@@ -77,7 +108,8 @@ record Fixture(Map<String, List<Map<String, Object>>> tables, Map<String, List<S
                                         .map(cell -> column(types.get(cell.getKey()), cell.getValue()))
                                         .toArray());
             }
-            if (db.kind() == DatabaseKind.POSTGRESQL && types.containsKey("id")) {
+            if (db.kind() == DatabaseKind.POSTGRESQL
+                    && types.getOrDefault("id", "").equals("bigserial")) {
                 db.number("SELECT setval(pg_get_serial_sequence(?, 'id'), MAX(id)) FROM " + table, table);
             }
         });

@@ -39,14 +39,21 @@ final class FixtureWriter {
 
     private FixtureWriter() {}
 
-    public static void main(String[] folder) throws Exception {
+    /** Takes the folder and the release's version. */
+    public static void main(String[] arguments) throws Exception {
+        int version = Integer.parseInt(arguments[1]);
         for (DatabaseKind kind : List.of(DatabaseKind.POSTGRESQL, DatabaseKind.MARIADB)) {
             for (String use : List.of("kept", "gone")) {
-                String name = kind.name().toLowerCase(Locale.ROOT) + "-" + use;
-                Fixture.JSON.writeValue(Path.of(folder[0], name + ".json").toFile(), write(kind.create(), name));
+                String name = name(version, kind, use);
+                Fixture.JSON.writeValue(Path.of(arguments[0], name + ".json").toFile(), write(kind.create(), name));
             }
         }
         System.exit(0);
+    }
+
+    /** Also the start of its topics' and scopes' names, which must differ on the broker that the tests share. */
+    static String name(int version, DatabaseKind kind, String use) {
+        return kind.name().toLowerCase(Locale.ROOT) + "-" + use + (version == 1 ? "" : "-" + version);
     }
 
     private static String order(String shop, int id, int cents, String note) {

@@ -51,6 +51,11 @@ class Shop {
     }
 
     static ConfigurableApplicationContext start(TestDatabase db, String prefix, int port, Ledger effects) {
+        return start(new SpringApplicationBuilder(Shop.class), db, prefix, port, effects);
+    }
+
+    static ConfigurableApplicationContext start(
+            SpringApplicationBuilder application, TestDatabase db, String prefix, int port, Ledger effects) {
         Map<String, Object> settings = new HashMap<>(db.springProperties());
         settings.putAll(Map.of(
                 "prefix",
@@ -86,7 +91,7 @@ class Shop {
                 prefix));
         // Boot sets up logging and Tomcat for the whole JVM, and not safely from two threads.
         synchronized (Shop.class) {
-            return new SpringApplicationBuilder(Shop.class)
+            return application
                     .properties(settings)
                     .initializers(context -> context.getBeanFactory().registerSingleton("effects", effects))
                     .run();

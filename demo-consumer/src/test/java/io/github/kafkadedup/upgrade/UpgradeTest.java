@@ -23,7 +23,6 @@ import io.github.kafkadedup.test.TestDatabase;
 import io.github.kafkadedup.test.Topics;
 import java.net.http.HttpResponse;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -32,11 +31,10 @@ import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.springframework.context.ConfigurableApplicationContext;
-import org.springframework.core.io.ClassPathResource;
-import org.springframework.jdbc.datasource.init.ResourceDatabasePopulator;
 
-/** Starts this release on what the first one wrote, with the source topics still there and with their records gone. */
+/** Starts this release on what each earlier one wrote, with the source topics still there and with their records gone. */
 @org.junit.jupiter.api.parallel.Isolated("Boot sets up logging and Tomcat for the whole JVM")
 class UpgradeTest {
     @AutoClose
@@ -48,13 +46,24 @@ class UpgradeTest {
     private Fixture fixture;
 
     @ParameterizedTest
-    @CsvSource({"POSTGRESQL,kept", "POSTGRESQL,gone", "MARIADB,kept", "MARIADB,gone"})
-    void whatVersion1StoredMeansTheSame(DatabaseKind kind, String source) throws Exception {
-        prefix = kind.name().toLowerCase(Locale.ROOT) + "-" + source;
-        fixture = Fixture.JSON.readValue(
-                new ClassPathResource("version-1/" + prefix + ".json").getContentAsByteArray(), Fixture.class);
+    @CsvSource({
+        "1,POSTGRESQL,kept",
+        "1,POSTGRESQL,gone",
+        "1,MARIADB,kept",
+        "1,MARIADB,gone",
+        "2,POSTGRESQL,kept",
+        "2,POSTGRESQL,gone",
+        "2,MARIADB,kept",
+        "2,MARIADB,gone"
+    })
+    void keysAndCasesMeanTheSame(int version, DatabaseKind kind, String source) throws Exception {
+        prefix = FixtureWriter.name(version, kind, source);
+        fixture = Fixture.read(version, prefix);
         try (TestDatabase db = kind.create()) {
-            restore(db, source.equals("gone"));
+            fixture.restore(version, db, topics);
+            if (source.equals("gone")) {
+                emptySources();
+            }
             try (ConfigurableApplicationContext shop = Shop.start(db, prefix, port, effects)) {
                 Operator operator = shop.getBean(Operator.class);
                 aRewindAndReSendsRunNothing(operator, source.equals("gone"));
@@ -65,27 +74,50 @@ class UpgradeTest {
         }
     }
 
-    private void restore(TestDatabase db, boolean gone) throws Exception {
-        String folder = db.kind() == DatabaseKind.POSTGRESQL ? "postgresql" : "mysql";
-        new ResourceDatabasePopulator(new ClassPathResource("io/github/kafkadedup/schema/" + folder + "/V1__dedup.sql"))
-                .execute(db.jdbc().getDataSource());
-        fixture.restoreRows(db);
-        for (var topic : fixture.topics().entrySet()) {
-            topics.create(
-                    topic.getKey(),
-                    1,
-                    Map.of("retention.ms", "-1", "message.timestamp.after.max.ms", String.valueOf(Long.MAX_VALUE)));
-            topics.send(topic.getValue().stream()
-                    .map(record -> record.to(topic.getKey(), 0))
-                    .toList());
-            if (gone && FixtureWriter.SOURCES.contains(topic.getKey().substring(prefix.length()))) {
-                topics.admin()
-                        .deleteRecords(Map.of(
-                                new TopicPartition(topic.getKey(), 0),
-                                RecordsToDelete.beforeOffset(topic.getValue().size())))
-                        .all()
-                        .get();
+    @ParameterizedTest
+    @EnumSource(names = {"POSTGRESQL", "MARIADB"})
+    void journalsGoOnAndWaitingSendsArrive(DatabaseKind kind) throws Exception {
+        prefix = FixtureWriter.name(2, kind, "steps");
+        effects.mended = true;
+        try (TestDatabase db = kind.create()) {
+            Fixture.read(2, prefix).restore(2, db, topics);
+            assertThat(db.number("SELECT COUNT(*) FROM dedup_outbox")).isEqualTo(2);
+            try (ConfigurableApplicationContext application = Warehouse.start(db, prefix, effects)) {
+                Operator operator = application.getBean(Operator.class);
+                List<Case> open = operator.cases(CaseFilter.open(prefix), 0, 100);
+                assertThat(open).extracting(Case::reason).containsExactly(Reason.FAILED, Reason.UNKNOWN, Reason.HELD);
+
+                operator.decide(open.get(0), Decision.REPLAY, "on-call", "");
+                operator.decide(open.get(1), Decision.DID_NOT_HAPPEN, "on-call", "");
+                Warehouse.call(application, prefix, effects);
+
+                eventually(() -> assertThat(topics.read(prefix + "-shipped"))
+                        .extracting(record -> new String(record.value(), UTF_8))
+                        .containsExactlyInAnyOrder("first", "second", "refused", "timeout", "behind")
+                        .startsWith("first", "second")
+                        .containsSubsequence("timeout", "behind"));
+                assertThat(topics.lag(prefix, prefix)).isZero();
+                assertThat(effects.ran)
+                        .filteredOn(each -> each.startsWith("reserve"))
+                        .containsExactly("reserve behind");
+                assertThat(effects.ran)
+                        .filteredOn(each -> each.startsWith("Parcel"))
+                        .containsExactlyInAnyOrderElementsOf(Stream.of("refused", "timeout", "behind", "refused call")
+                                .map(order -> Warehouse.Parcel.of(order).toString())
+                                .toList());
             }
+        }
+    }
+
+    private void emptySources() throws Exception {
+        for (String source : FixtureWriter.SOURCES) {
+            topics.admin()
+                    .deleteRecords(Map.of(
+                            new TopicPartition(prefix + source, 0),
+                            RecordsToDelete.beforeOffset(
+                                    fixture.topics().get(prefix + source).size())))
+                    .all()
+                    .get();
         }
     }
 
