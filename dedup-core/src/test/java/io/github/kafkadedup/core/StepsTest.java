@@ -714,9 +714,12 @@ class StepsTest extends StoreContract {
                         .run(() -> Stream.of(1, 2)
                                 .forEach(item -> Step.named("item").run(key -> {}))))
                 .hasMessageContaining("number the names");
-        assertThatThrownBy(() ->
-                        steps.key(5).run(() -> Step.named("large").call(String.class, key -> "x".repeat(5 << 20))))
-                .hasMessageContaining("over 4 MB");
+        Callable<Outcome<Void>> large = () -> steps.key(5).run(() -> {
+            var unused = Step.named("large").call(String.class, key -> "x".repeat(5 << 20));
+            throw new IOException("behind the step");
+        });
+        assertThatThrownBy(large::call).hasMessage("behind the step");
+        assertThatThrownBy(large::call).hasMessageContaining("over 4 MB");
         assertThatThrownBy(() -> steps.key(6).reconciler(Verdict::cannotTell))
                 .hasMessageContaining("Step.named(...).reconcile");
         assertThatThrownBy(() -> instance.scope("other", STEPS).retryOn(ConnectException.class))

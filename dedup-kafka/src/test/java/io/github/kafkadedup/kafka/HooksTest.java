@@ -8,6 +8,7 @@ import io.github.kafkadedup.core.Decision;
 import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.Step;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -15,10 +16,13 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.kafka.config.KafkaListenerEndpointRegistry;
 import org.springframework.kafka.listener.MessageListenerContainer;
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.TransactionDefinition;
+import org.springframework.transaction.TransactionStatus;
+import org.springframework.transaction.UnexpectedRollbackException;
 import org.springframework.transaction.event.TransactionPhase;
 import org.springframework.transaction.event.TransactionalEventListener;
 import org.springframework.transaction.support.TransactionSynchronization;
@@ -176,6 +180,74 @@ class HooksTest {
                 "a",
                 call -> inner.executeWithoutResult(status -> app.context.publishEvent(
                         new Paid(() -> app.kafka().send(out, "inner").join()))));
+        app.send("a");
+
+        assertThat(App.values(app.awaitRecords(out, 1))).containsExactly("inner");
+    }
+
+    private static void beforeCommit(Runnable callback) {
+        TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
+            @Override
+            public void beforeCommit(boolean readOnly) {
+                callback.run();
+            }
+        });
+    }
+
+    /** After that kind of exception Spring does not roll back, and switching auto-commit on again would commit. */
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aCallbackThatSpoilsTheTransactionInFrontOfTheCommitLeavesNoRow(boolean itThrows) {
+        app.start(Listeners.Plain.class);
+        TransactionTemplate inner = new TransactionTemplate(app.context.getBean(PlatformTransactionManager.class));
+        app.script.on(
+                "a",
+                call -> beforeCommit(() -> {
+                    if (call == 1 && itThrows) {
+                        throw new UnexpectedRollbackException("failing on purpose");
+                    } else if (call == 1) {
+                        app.script.write("half");
+                        inner.executeWithoutResult(TransactionStatus::setRollbackOnly);
+                    }
+                }));
+
+        assertThat(app.send("a").settled()).containsExactly("a");
+    }
+
+    @Test
+    void externalWorkIsInDoubtIfTheBrokerRefusesWhatACallbackHasSentInFrontOfTheCommit() {
+        app.topics.create(out, 1, Map.of("max.message.bytes", "1"));
+        app.start(Listeners.External.class)
+                .script
+                .on(
+                        "a",
+                        call -> beforeCommit(() -> {
+                            var unused = app.kafka().send(out, "too long");
+                        }));
+
+        app.send("a");
+
+        assertThat(awaitCase().error()).contains("has not confirmed");
+    }
+
+    @Test
+    void theSendOfAnInnerTransactionsHookGoesWithTheWorkIfItCannotBeStoredAtOnce() {
+        app.start(Listeners.Plain.class, Hooks.class);
+        app.topics.create(out, 1);
+        TransactionTemplate inner = new TransactionTemplate(app.context.getBean(PlatformTransactionManager.class));
+        inner.setPropagationBehavior(TransactionDefinition.PROPAGATION_REQUIRES_NEW);
+        Paid paid = new Paid(() -> {
+            app.dataSource.intercept(statement -> {
+                if (statement.sql().startsWith("INSERT INTO dedup_outbox")) {
+                    app.dataSource.heal();
+                    throw statement.cut();
+                }
+                return statement.proceed();
+            });
+            app.kafka().send(out, "inner").join();
+        });
+        app.script.on("a", call -> inner.executeWithoutResult(status -> app.context.publishEvent(paid)));
+
         app.send("a");
 
         assertThat(App.values(app.awaitRecords(out, 1))).containsExactly("inner");

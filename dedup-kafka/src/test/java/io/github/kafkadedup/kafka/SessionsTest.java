@@ -20,6 +20,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.jdbc.datasource.DataSourceUtils;
 import org.springframework.kafka.config.KafkaListenerEndpointRegistry;
 import org.springframework.kafka.listener.MessageListenerContainer;
 import org.springframework.util.Assert;
@@ -168,13 +169,30 @@ class SessionsTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"COMMIT", "ROLLBACK"})
-    void onPostgresWorkThatEndsItsOwnTransactionAndIsNotWholeRunsAgain(String statement) {
+    @ValueSource(booleans = {true, false})
+    void onPostgresWorkThatCommitsByItselfAndThenFailsHasACaseToo(boolean byStatement) {
+        start(DatabaseKind.POSTGRESQL, Listeners.Plain.class);
+        Stream.of("succeeds", "fails")
+                .forEach(value -> app.script.on(value, call -> {
+                    if (byStatement) {
+                        app.script.jdbc.execute("COMMIT");
+                    } else {
+                        DataSourceUtils.getConnection(app.script.jdbc.getDataSource())
+                                .commit();
+                    }
+                    Assert.state(value.equals("succeeds"), "failing on purpose");
+                }));
+
+        assertThat(app.send("succeeds", "fails", "succeeds", "fails").drained()).containsExactly("succeeds", "fails");
+        assertThat(app.reasons()).containsExactly(Reason.UNKNOWN);
+    }
+
+    @Test
+    void workThatRollsBackByItselfRunsAgain() {
         start(DatabaseKind.POSTGRESQL, Listeners.Plain.class);
         app.script.on("a", call -> {
             if (call == 1) {
-                app.script.jdbc.execute(statement);
-                Assert.state(statement.equals("ROLLBACK"), "failing on purpose");
+                app.script.jdbc.execute("ROLLBACK");
             }
             app.script.write("run " + call);
         });

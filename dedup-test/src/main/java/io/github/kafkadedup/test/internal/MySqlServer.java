@@ -60,6 +60,10 @@ public final class MySqlServer implements DatabaseServer {
                 "--datadir=" + workspace.resolve("data"),
                 "--user=" + System.getProperty("user.name"),
                 "--character-set-server=utf8mb4",
+                // Threads that spin, and a file for each table, cost an emulator most of its time.
+                "--innodb-log-writer-threads=OFF",
+                "--innodb-sync-spin-loops=0",
+                "--innodb-file-per-table=OFF",
                 // Under an emulator there is no such system call.
                 "--innodb-use-native-aio=0"));
         command.addAll(List.of(options));

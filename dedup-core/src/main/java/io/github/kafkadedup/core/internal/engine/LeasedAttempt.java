@@ -138,7 +138,7 @@ abstract sealed class LeasedAttempt extends Attempt permits ExternalAttempt, Ste
         }
         // It would end the wait for a connection, and finished work would be in doubt.
         leftInterrupt = Thread.interrupted();
-        transaction.requireStartStands();
+        transaction.stopMarking();
         succeed(transaction, claims, lease.since, () -> {
             lostClaim = true;
             return new IllegalStateException(

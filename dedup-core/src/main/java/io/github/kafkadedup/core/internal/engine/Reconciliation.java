@@ -78,7 +78,7 @@ record Reconciliation(ScopeContext scope) {
         if (verdict == null || verdict.kind() != Verdict.Kind.HAPPENED) {
             throw new NotConfirmed(verdict == null ? Verdict.Kind.CANNOT_TELL : verdict.kind());
         }
-        transaction.requireStartStands();
+        transaction.stopMarking();
         Tables tables = transaction.tables();
         byte[] result = scope.results().write(verdict.result(), work.resultType());
         LostRace.unless(

@@ -39,6 +39,7 @@ final class TransactionalAttempt extends Attempt {
     private static final Logger LOG = LoggerFactory.getLogger(TransactionalAttempt.class);
 
     private final Set<UUID> runningHere;
+    private boolean claimedEarly;
 
     /** Takes the keys that this instance is running before their claims. */
     TransactionalAttempt(
@@ -87,7 +88,7 @@ final class TransactionalAttempt extends Attempt {
                 cursor.defer(claims.get(0).index, Outcome.Obstacle.BUSY);
             }
         } catch (Throwable failure) {
-            if (!started || !yieldsToACopy()) {
+            if (!started || !(claimedEarly ? endsInDoubt(failure) : yieldsToACopy())) {
                 end(failure, Trouble.of(failure));
             }
         } finally {
@@ -97,8 +98,19 @@ final class TransactionalAttempt extends Attempt {
 
     /** The claim still decides: if a copy runs elsewhere at the same time, one of the two rolls back. */
     private List<Claim> performAndClaim(OpenTransaction transaction) throws Throwable {
+        long since = System.nanoTime();
         fenceCase(transaction.tables());
+        // A commit of the work's own must take a claim along, or nothing would show that a part of the work stands.
+        transaction.beforeOwnCommit(() -> {
+            if (!claimedEarly) {
+                claim(transaction.tables(), claims, leased());
+                claimedEarly = true;
+            }
+        });
         List<Claim> done = perform(transaction);
+        if (claimedEarly) {
+            return succeedAfterClaim(transaction, done, since);
+        }
         transaction.endWith(isOneNewKey(), tables -> {
             claim(tables, done, new Terms(scope.name(), InboxTransition.CLAIM_AS_SUCCEEDED));
             done.stream().filter(Claim::hasHistory).forEach(claim -> closeCases(tables, claim));
@@ -184,7 +196,10 @@ final class TransactionalAttempt extends Attempt {
         long since = System.nanoTime();
         claim(transaction.tables(), claims, leased());
         fenceCase(transaction.tables());
-        List<Claim> done = perform(transaction);
+        return succeedAfterClaim(transaction, perform(transaction), since);
+    }
+
+    private List<Claim> succeedAfterClaim(OpenTransaction transaction, List<Claim> done, long since) {
         // The work may have swallowed the SQL error that ended the transaction, and with it the claim.
         succeed(transaction, done, since, Session::aborted);
         transaction.tables().inbox().unclaim(claims.subList(done.size(), claims.size()));

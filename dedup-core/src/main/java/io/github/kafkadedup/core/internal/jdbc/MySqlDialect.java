@@ -32,6 +32,9 @@ final class MySqlDialect implements Dialect {
             case 1213 -> SqlError.DEADLOCK;
             // A row changed under a snapshot, a lock time-out, a replication group's rollback, NOWAIT.
             case 1020, 1205, 3101, 3572 -> SqlError.CONTENTION;
+            // The driver's time-out kills the statement, and may learn that it has only after the statement's own
+            // error.
+            case 1317 -> SqlError.STATEMENT_TIMEOUT;
             // Read-only after a failover, killed, or closed for being idle.
             case 1836, 1927, 4031 -> SqlError.OUTAGE;
             // MySQL has a code of its own for a missing schema.

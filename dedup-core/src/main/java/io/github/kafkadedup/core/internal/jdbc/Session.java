@@ -247,6 +247,14 @@ public final class Session {
         }
     }
 
+    public void rollBack() {
+        try {
+            requireNonNull(connection).rollback();
+        } catch (SQLException e) {
+            abort();
+        }
+    }
+
     /** Ends the transaction from another thread, and takes the connection away from its owner. */
     public void abort() {
         try (Connection owned = requireNonNull(connection)) {

@@ -3,17 +3,22 @@ package io.github.kafkadedup.core.internal.outbox;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.internal.store.OutboxTable;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.internal.transaction.OpenTransaction;
 import io.github.kafkadedup.core.internal.transaction.WorkTransaction;
+import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Hint;
 import io.github.kafkadedup.core.spi.Sends;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import org.springframework.core.Ordered;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
@@ -23,6 +28,7 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
  * @param usesOutbox false where the scope has turned it off
  */
 public record SendingTransaction(WorkTransaction transaction, Outbox outbox, String scope, boolean usesOutbox) {
+    private static final Logger LOG = LoggerFactory.getLogger(SendingTransaction.class);
     private static final String NEVER_DELIVERED =
             "Its sends to Kafka were never delivered, because they are stored with the work and go out only after its"
                     + " commit. Work that waits for an answer must send its request in a step, or with a ReplyingKafkaTemplate.";
@@ -122,6 +128,8 @@ public record SendingTransaction(WorkTransaction transaction, Outbox outbox, Str
          * its lock, and so draws its ids after the first has committed.
          */
         private void end(OpenTransaction open) {
+            // A callback, or an entity's listener, may have sent since the work returned.
+            sends.awaitConfirmations();
             write(open.tables(), sends.stored());
             ended = true;
             hasHooks = owner.transaction.hooks().any();
@@ -139,9 +147,23 @@ public record SendingTransaction(WorkTransaction transaction, Outbox outbox, Str
                     || (TransactionSynchronizationManager.isCurrentTransactionReadOnly()
                             && owner.transaction.isOpenOnThisThread());
             if (!withWork) {
-                write(owner.transaction.inInnerTransaction().orElseGet(owner.outbox::tables), some);
+                owner.transaction
+                        .inInnerTransaction()
+                        .ifPresentOrElse(inner -> write(inner, some), () -> writeAlone(some));
             } else if (ended) {
                 write(committed ? owner.outbox.tables() : open.tables(), some);
+            }
+        }
+
+        /** Spring swallows what an inner transaction's hook throws. So a send that cannot be written now goes with the work. */
+        private void writeAlone(List<Sends.Stored> some) {
+            List<Sends.Stored> waiting = sends.stored().stream()
+                    .filter(new HashSet<>(some)::contains)
+                    .toList();
+            try {
+                write(owner.outbox.tables(), waiting);
+            } catch (InboxException e) {
+                sends.stored().addAll(waiting);
             }
         }
 
@@ -172,6 +194,11 @@ public record SendingTransaction(WorkTransaction transaction, Outbox outbox, Str
             }
             if (hasHooks) {
                 hooks.end(failure);
+            } else if (failure != null) {
+                LOG.warn(
+                        "Scope {}: the work has committed, and a callback has then failed: {}",
+                        owner.scope,
+                        Failures.outline(failure));
             }
         }
 

@@ -18,9 +18,11 @@ final class ConnectionWatch {
     private static final Pattern READS = Pattern.compile(LEADING
             + "(?:SELECT|VALUES|TABLE|SHOW|SET|EXPLAIN|WITH(?!.*\\b(?:INSERT|(?<!FOR )UPDATE|DELETE|MERGE)\\b))\\b");
     private static final Pattern ROLLS_BACK = Pattern.compile(LEADING + "ROLLBACK(?!.*\\bTO\\b)");
+    private static final Pattern COMMITS = Pattern.compile(LEADING + "(?:COMMIT|END)\\b");
     private static final Set<String> TAKE_SQL = Set.of("prepareStatement", "prepareCall", "addBatch");
 
     private volatile TransactionSynchronization savepoints = new TransactionSynchronization() {};
+    private volatile Runnable beforeCommit = () -> {};
     private @Nullable Connection shown;
     private int writes;
     private volatile boolean rolledBack;
@@ -35,6 +37,10 @@ final class ConnectionWatch {
 
     boolean hasRolledBack() {
         return rolledBack;
+    }
+
+    void beforeCommit(Runnable action) {
+        beforeCommit = action;
     }
 
     /** Spring tells only of the savepoints that it has set itself. */
@@ -75,6 +81,9 @@ final class ConnectionWatch {
             if (runs) {
                 writes += READS.matcher(sql).lookingAt() ? 0 : 1;
                 rolledBack |= ROLLS_BACK.matcher(sql).lookingAt();
+            }
+            if (name.equals("commit") || (runs && COMMITS.matcher(sql).lookingAt())) {
+                beforeCommit.run();
             }
             justCommitted = name.equals("commit");
             try {

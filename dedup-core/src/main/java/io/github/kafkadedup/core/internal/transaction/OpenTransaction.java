@@ -136,14 +136,20 @@ public final class OpenTransaction implements AutoCloseable {
     }
 
     /** Called when the work has returned. */
-    public void requireStartStands() {
+    public void stopMarking() {
         marksStart = false;
         if (lazy != null) {
             lazy.beginWith(null);
         }
-        if (start != null && tables().runs().delete(List.of(start)) == 0) {
-            throw Session.aborted();
-        }
+    }
+
+    /** Has something written in front of each commit that the work makes by itself, as far as its connection shows one. */
+    public void beforeOwnCommit(Runnable write) {
+        watch.beforeCommit(write);
+    }
+
+    void rollBack() {
+        session.rollBack();
     }
 
     /** Returns what ends the watch, and tells whether anything was done meanwhile that a rollback would take back. */
@@ -166,10 +172,10 @@ public final class OpenTransaction implements AutoCloseable {
     }
 
     void writeLast(BooleanSupplier mayCommit) {
-        if (watch.hasRolledBack()) {
+        status.flush();
+        if (watch.hasRolledBack() || (start != null && tables().runs().delete(List.of(start)) == 0)) {
             throw Session.aborted();
         }
-        status.flush();
         beforeLastWrite.run();
         lastWrite.accept(lastWriteIsOneRow && mayCommit.getAsBoolean() ? new Tables(session.committing()) : tables());
     }

@@ -125,14 +125,15 @@ public record WorkTransaction(
             throws Throwable {
         TransactionStatus status = manager.getTransaction(definition);
         OpenTransaction open = null;
-        try {
+        try (RollbackCause cause = new RollbackCause(status)) {
             T result;
             LastWrite last;
-            try (RollbackCause cause = new RollbackCause(status)) {
+            try {
                 open = new OpenTransaction(this, status, permit, watch, lazy);
                 result = body.run(open);
                 cause.throwIfRollbackOnly();
-                last = new LastWrite(this, open);
+                watch.beforeCommit(() -> {});
+                last = new LastWrite(this, open, cause);
             } catch (Throwable failure) {
                 try {
                     manager.rollback(status);
@@ -174,18 +175,26 @@ public record WorkTransaction(
 
     /** Comes behind the application's own callbacks, which may still write, send, and add hooks. */
     private static final class LastWrite implements Passive {
+        private final OpenTransaction open;
         private final Runnable write;
         private @Nullable RuntimeException failure;
+        private boolean written;
 
-        /** Spring does not roll back after a {@code TransactionException} of a callback, and its clean-up would then commit. */
+        /** Makes Spring roll back, which it does not after a {@code TransactionException}. */
         private static final class Failed extends RuntimeException {
             Failed(RuntimeException cause) {
                 super(null, cause, false, false);
             }
         }
 
-        LastWrite(WorkTransaction owner, OpenTransaction open) {
-            write = () -> open.writeLast(owner::hasNothingLeftToDo);
+        LastWrite(WorkTransaction owner, OpenTransaction open, RollbackCause cause) {
+            this.open = open;
+            write = () -> {
+                // Spring has looked before the callbacks, and would look again only after the commit.
+                cause.throwIfRollbackOnly();
+                open.writeLast(owner::hasNothingLeftToDo);
+                written = true;
+            };
             if (TransactionSynchronizationManager.isSynchronizationActive()) {
                 TransactionSynchronizationManager.registerSynchronization(this);
             } else {
@@ -200,6 +209,14 @@ public record WorkTransaction(
             } catch (RuntimeException e) {
                 failure = e;
                 throw new Failed(e);
+            }
+        }
+
+        /** A callback in front of this one has thrown. Whatever the status says, Spring may not have rolled back, and its clean-up would commit. */
+        @Override
+        public void afterCompletion(int status) {
+            if (!written && failure == null) {
+                open.rollBack();
             }
         }
     }
