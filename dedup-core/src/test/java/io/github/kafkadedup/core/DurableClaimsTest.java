@@ -141,7 +141,7 @@ class DurableClaimsTest {
     private FaultyDataSource withoutSignsOfLife(TestDatabase db) {
         FaultyDataSource dataSource = new FaultyDataSource(db.pool(pool -> {}));
         dataSource.intercept(call -> {
-            if (call.sql().contains("INSERT INTO dedup_lease")) {
+            if (call.sql().contains("INSERT INTO dedup_lease") && db.number("SELECT COUNT(*) FROM dedup_inbox") > 0) {
                 throw call.cut();
             }
             return call.proceed();

@@ -17,6 +17,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.LongSupplier;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -84,13 +85,16 @@ class HeldQueueTest extends StoreContract {
         });
         rig.jdbc.execute(isMySql() ? "ANALYZE TABLE dedup_case" : "ANALYZE dedup_case");
         String rowsRead = isMySql()
-                ? "SELECT SUM(variable_value) FROM information_schema.session_status WHERE variable_name LIKE 'HANDLER_READ%NEXT'"
-                : "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relid = CAST('dedup_case' AS regclass)";
+                ? "SHOW SESSION STATUS LIKE 'Handler_read%next'"
+                : "SELECT relname, seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relid = CAST('dedup_case' AS regclass)";
 
         store.inTransaction(tables -> {
-            long before = tables.session().number(rowsRead);
+            LongSupplier read = () -> tables.session().query(rowsRead, (row, n) -> row.getLong(2)).stream()
+                    .mapToLong(Long::longValue)
+                    .sum();
+            long before = read.getAsLong();
             assertThat(tables.caseQueries().firstInOrder(order).id()).isEqualTo(501);
-            assertThat(tables.session().number(rowsRead) - before).isLessThan(20);
+            assertThat(read.getAsLong() - before).isLessThan(20);
         });
     }
 

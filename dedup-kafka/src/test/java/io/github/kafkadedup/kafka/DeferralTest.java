@@ -135,7 +135,9 @@ class DeferralTest {
         try (Connection owner = occupy("busy")) {
             app.sendTo(0, "busy");
             app.sendTo(0, "behind");
-            for (long end = System.nanoTime() + 10_000_000_000L; System.nanoTime() < end; ) {
+            for (long end = System.nanoTime() + 10_000_000_000L;
+                    System.nanoTime() < end || app.script.count("busy") < 5; ) {
+                assertThat(app.openCases()).isEmpty();
                 String flowing = "flowing " + System.nanoTime();
                 app.sendTo(1, flowing);
                 eventually(() -> assertThat(app.ledger()).contains(flowing));

@@ -40,6 +40,7 @@ final class TransactionalAttempt extends Attempt {
 
     private final Set<UUID> runningHere;
     private boolean claimedEarly;
+    private boolean claiming;
 
     /** Takes the keys that this instance is running before their claims. */
     TransactionalAttempt(
@@ -112,6 +113,7 @@ final class TransactionalAttempt extends Attempt {
             return succeedAfterClaim(transaction, done, since);
         }
         transaction.endWith(isOneNewKey(), tables -> {
+            claiming = true;
             claim(tables, done, new Terms(scope.name(), InboxTransition.CLAIM_AS_SUCCEEDED));
             done.stream().filter(Claim::hasHistory).forEach(claim -> closeCases(tables, claim));
         });
@@ -161,7 +163,9 @@ final class TransactionalAttempt extends Attempt {
 
     private void end(Throwable failure, Trouble trouble) {
         Claim first = claims.get(0);
-        boolean ofRecordsWork = started && trouble != Trouble.NONE && !first.operation.isCall();
+        // However often it has to wait for another owner's claim, that is no fault of the record.
+        boolean keyIsBusy = claiming && (trouble == Trouble.CONTENTION || trouble == Trouble.LOST_RACE);
+        boolean ofRecordsWork = started && trouble != Trouble.NONE && !keyIsBusy && !first.operation.isCall();
         if (ofRecordsWork && claims.size() == 1 && isAtFault(first)) {
             blame(requireNonNullElse(thrown, failure));
         } else if (started && !canRunAgain(trouble != Trouble.NONE)) {
