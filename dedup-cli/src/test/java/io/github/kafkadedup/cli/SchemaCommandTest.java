@@ -58,7 +58,7 @@ class SchemaCommandTest {
 
             assertThat(Backoffice.run(environment, "", "schema", "--create", "--schema", schema)
                             .out())
-                    .contains("at version 2");
+                    .contains("at version 3");
 
             assertThat(Backoffice.run(environment, "", "status").err())
                     .contains(schema, "--schema")

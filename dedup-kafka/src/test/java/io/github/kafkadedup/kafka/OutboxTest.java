@@ -143,7 +143,7 @@ class OutboxTest {
     }
 
     @Test
-    void commitsThatGoRoundThreeInstancesArriveInTheirOrderAndOnceAndOnce() throws Exception {
+    void commitsThatGoRoundThreeInstancesArriveInTheirOrderAndOnce() throws Exception {
         List<Instance> instances = List.of(instance(), instance(), instance());
         List<String> all = IntStream.range(0, 300).mapToObj(String::valueOf).toList();
 

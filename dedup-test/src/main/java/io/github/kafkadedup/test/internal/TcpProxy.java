@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.net.ConnectException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
@@ -21,7 +22,7 @@ import java.util.function.Predicate;
 /** Stands between a client and a server on loopback, to cut, stall or slow the line and to count its round trips. */
 public final class TcpProxy implements AutoCloseable {
     private final InetSocketAddress target;
-    private final InetSocketAddress address = Loopback.freeAddress();
+
     private final ServerSocket listener;
     private final Set<Socket> sockets = ConcurrentHashMap.newKeySet();
     private final LongAdder roundTrips = new LongAdder();
@@ -39,7 +40,8 @@ public final class TcpProxy implements AutoCloseable {
     public TcpProxy(InetSocketAddress target) {
         this.target = target;
         try {
-            listener = new ServerSocket(address.getPort(), 200, address.getAddress());
+            // A port that was just tried and closed may still be held by a process that another thread is starting.
+            listener = new ServerSocket(0, 200, InetAddress.getByName(Loopback.HOST));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -47,7 +49,7 @@ public final class TcpProxy implements AutoCloseable {
     }
 
     public InetSocketAddress address() {
-        return address;
+        return new InetSocketAddress(Loopback.HOST, listener.getLocalPort());
     }
 
     /** Cuts every connection, and each new one, until {@link #heal}. */
