@@ -44,6 +44,7 @@ import org.springframework.cloud.stream.function.StreamBridge;
 import org.springframework.context.annotation.Bean;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.messaging.Message;
+import org.springframework.test.annotation.DirtiesContext;
 
 @SpringBootTest(
         classes = CloudStreamTest.Application.class,
@@ -58,6 +59,7 @@ import org.springframework.messaging.Message;
         })
 @RealServers
 @Execution(ExecutionMode.SAME_THREAD)
+@DirtiesContext // Modulith reads its table as it closes, so that must come before the servers end.
 class CloudStreamTest {
     private static final List<String> CALLS = new CopyOnWriteArrayList<>();
     private static final Set<String> FAILING = ConcurrentHashMap.newKeySet();
@@ -177,7 +179,7 @@ class CloudStreamTest {
     @Test
     void aDoubtGoesToTheReconcilerAndAnUnreadableRecordIsNoDoubt() {
         FAILING.add("charge lost");
-        topics.send(Topics.record("charges", null, "no JSON", "messageId", "broken"));
+        topics.send(Topics.record("charges", "other", "no JSON", "messageId", "broken"));
 
         send("charges", null, "lost", "lost");
 

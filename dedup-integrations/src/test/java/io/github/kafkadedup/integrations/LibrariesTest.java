@@ -42,6 +42,7 @@ import org.springframework.context.annotation.Import;
 import org.springframework.kafka.annotation.KafkaListener;
 import org.springframework.kafka.support.converter.RecordMessageConverter;
 import org.springframework.kafka.support.converter.StringJacksonJsonMessageConverter;
+import org.springframework.test.annotation.DirtiesContext;
 import org.springframework.transaction.event.TransactionalEventListener;
 
 /** Listeners in Kotlin, and listeners that write through jOOQ or MyBatis. The inbox is in a schema of its own. */
@@ -56,6 +57,7 @@ import org.springframework.transaction.event.TransactionalEventListener;
         })
 @RealServers
 @Execution(ExecutionMode.SAME_THREAD)
+@DirtiesContext // Modulith reads its table as it closes, so that must come before the servers end.
 class LibrariesTest {
     @Autowired
     ApplicationContext context;
