@@ -1,5 +1,6 @@
 package io.github.kafkadedup.core;
 
+import java.lang.reflect.Array;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -39,8 +40,10 @@ class PurgeUnderLoadTest {
                 try {
                     Object answer = statement.proceed();
                     if (statement.sql().startsWith("DELETE FROM dedup_inbox")) {
-                        largest.accumulate((Integer) answer);
-                        deleted.add((Integer) answer);
+                        // On PostgreSQL the count comes with a later result, and the keys are one array.
+int rows = postgres ? Array.getLength(statement.parameter(1)) : (Integer) answer;
+largest.accumulate(rows);
+deleted.add(rows);
                     }
                     return answer;
                 } catch (SQLException e) {
