@@ -1,10 +1,10 @@
 package io.github.kafkadedup.core;
 
-import java.lang.reflect.Array;
 import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.kafkadedup.test.DatabaseKind;
+import java.lang.reflect.Array;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -41,9 +41,9 @@ class PurgeUnderLoadTest {
                     Object answer = statement.proceed();
                     if (statement.sql().startsWith("DELETE FROM dedup_inbox")) {
                         // On PostgreSQL the count comes with a later result, and the keys are one array.
-int rows = postgres ? Array.getLength(statement.parameter(1)) : (Integer) answer;
-largest.accumulate(rows);
-deleted.add(rows);
+                        int rows = postgres ? Array.getLength(statement.parameter(1)) : (Integer) answer;
+                        largest.accumulate(rows);
+                        deleted.add(rows);
                     }
                     return answer;
                 } catch (SQLException e) {

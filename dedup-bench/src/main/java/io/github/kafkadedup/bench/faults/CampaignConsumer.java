@@ -59,7 +59,7 @@ final class CampaignConsumer {
                 CampaignListeners.Grouped.class,
                 CampaignListeners.Batched.class,
                 CampaignListeners.Stepped.class,
-                CampaignListeners.Parallel.class,
+                CampaignListeners.ParallelBooked.class,
                 CampaignListeners.ParallelCharged.class,
                 CampaignListeners.ParallelStepped.class,
                 sabotage == Sabotage.HAND_WRITTEN_INBOX

@@ -125,11 +125,11 @@ final class CampaignListeners {
         }
     }
 
-    static class Parallel extends Booking {
-        @KafkaListener(id = "parallel", topics = "parallel")
-        @Deduplicated(scope = "parallel", effects = TRANSACTIONAL, parallelism = 4)
+    static class ParallelBooked extends Booking {
+        @KafkaListener(id = "parallel_booked", topics = "parallel_booked")
+        @Deduplicated(scope = "parallel_booked", effects = TRANSACTIONAL, parallelism = 4)
         void on(Order order) {
-            book(Lane.PARALLEL, List.of(order));
+            book(Lane.PARALLEL_BOOKED, List.of(order));
         }
     }
 

@@ -14,7 +14,7 @@ enum Lane {
     BATCHED(34),
     CHARGED(3),
     STEPPED(3),
-    PARALLEL(8),
+    PARALLEL_BOOKED(8),
     PARALLEL_CHARGED(4),
     PARALLEL_STEPPED(4);
 
