@@ -39,10 +39,13 @@ final class Campaign {
     private final CampaignGateway gateway;
     private final Traffic traffic;
     private final List<ServerProcess> consumers = new ArrayList<>();
+    private final double trickle;
+    private double trickleDue;
     private int notCaughtUp;
     private long lastStall = System.nanoTime();
 
-    Campaign(Stage stage, Sabotage sabotage, long seed) throws IOException {
+    Campaign(Stage stage, Sabotage sabotage, long seed, double load) throws IOException {
+        this.trickle = TRICKLE * load;
         this.stage = stage;
         this.sabotage = sabotage;
         this.random = new Random(seed);
@@ -174,7 +177,7 @@ final class Campaign {
         gateway.suffer(null);
         Checker checker = new Checker(stage.topics, db);
         // All but the last second's.
-        Predicate<Lane> isBehind = lane -> !checker.hasBooked(lane, traffic.messages(lane) - 6 * TRICKLE);
+        Predicate<Lane> isBehind = lane -> !checker.hasBooked(lane, traffic.messages(lane) - (int) Math.ceil(6 * trickle));
         BooleanSupplier caughtUp = () -> {
             trickle();
             return CALLING.stream().noneMatch(isBehind);
@@ -193,7 +196,9 @@ final class Campaign {
     }
 
     private void trickle() {
-        traffic.sendCalls(TRICKLE);
+        trickleDue += trickle;
+        traffic.sendCalls((int) trickleDue);
+        trickleDue %= 1;
     }
 
     private void inflict(Fault fault) throws IOException, InterruptedException {

@@ -6,6 +6,7 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.Callable;
+import org.springframework.util.Assert;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -31,6 +32,11 @@ public final class FaultsCommand implements Callable<Integer> {
     private boolean quick;
 
     @Option(
+            names = "--load",
+            description = "The share of the traffic to send, for a slow server such as MySQL under an emulator. Time limits stay.")
+    private double load = 1;
+
+    @Option(
             names = "--sabotage",
             description = "Shows that the checker can fail: it must catch each guard that is taken away.")
     private boolean sabotage;
@@ -42,9 +48,10 @@ public final class FaultsCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws Exception {
+        Assert.isTrue(load > 0, "--load must be above 0");
         if (rollingRestart) {
             try (Stage stage = new Stage(kind)) {
-                return new Campaign(stage, Sabotage.NONE, seed).runRollingRestart(quick ? 1 : 3) ? 0 : 1;
+                return new Campaign(stage, Sabotage.NONE, seed, load).runRollingRestart(quick ? 1 : 3) ? 0 : 1;
             }
         }
         if (!sabotage) {
@@ -63,7 +70,7 @@ public final class FaultsCommand implements Callable<Integer> {
     private Checker.Findings run(DatabaseKind database, Sabotage sabotaged, int count, List<Fault> schedule)
             throws Exception {
         try (Stage stage = new Stage(database)) {
-            return new Campaign(stage, sabotaged, seed).run(count, schedule);
+            return new Campaign(stage, sabotaged, seed, load).run((int) (count * load), schedule);
         }
     }
 }
