@@ -272,12 +272,12 @@ class ConsoleTest {
         page.type("text", "acme secret\n");
         page.click("#list", "Erase this key");
         page.expect("dialog", "1 key(s) and 1 case(s)");
-        office.pay("b", "secret", "other content");
+        office.pay("b", "secret", "refused");
         List<Reason> before = office.open();
 
         confirm("Erase", "on-call");
 
-        page.expect("dialog", "preview");
+        page.expect("dialog", "changed since the preview");
         assertThat(office.open()).hasSize(2).isEqualTo(before);
     }
 
