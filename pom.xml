@@ -11,6 +11,7 @@
     <module>dedup-bom</module>
     <module>dedup-test</module>
     <module>dedup-core</module>
+    <module>dedup-stream</module>
     <module>dedup-kafka</module>
     <module>dedup-web</module>
     <module>dedup-cli</module>
@@ -52,6 +53,11 @@
       <dependency>
         <groupId>io.github.kafkadedup</groupId>
         <artifactId>dedup-kafka</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.github.kafkadedup</groupId>
+        <artifactId>dedup-stream</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -27,6 +27,11 @@
       </dependency>
       <dependency>
         <groupId>io.github.kafkadedup</groupId>
+        <artifactId>dedup-stream</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.github.kafkadedup</groupId>
         <artifactId>dedup-test</artifactId>
         <version>${project.version}</version>
       </dependency>

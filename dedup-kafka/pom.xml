@@ -35,9 +35,8 @@
       </exclusions>
     </dependency>
     <dependency>
-      <groupId>org.springframework.cloud</groupId>
-      <artifactId>spring-cloud-stream-binder-kafka</artifactId>
-      <optional>true</optional>
+      <groupId>io.github.kafkadedup</groupId>
+      <artifactId>dedup-stream</artifactId>
     </dependency>
     <dependency>
       <groupId>io.github.kafkadedup</groupId>
@@ -93,19 +92,4 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
-
-  <build>
-    <plugins>
-      <plugin>
-        <artifactId>maven-surefire-plugin</artifactId>
-        <configuration>
-          <!-- These tests show that the module works without it. Its own are in dedup-integrations. -->
-          <classpathDependencyExcludes>
-            <exclude>org.springframework.cloud:*</exclude>
-            <exclude>org.springframework.integration:*</exclude>
-          </classpathDependencyExcludes>
-        </configuration>
-      </plugin>
-    </plugins>
-  </build>
 </project>

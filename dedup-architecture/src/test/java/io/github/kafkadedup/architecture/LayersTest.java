@@ -42,14 +42,17 @@ class LayersTest {
             Set.of("core.internal.runtime", "core.internal.admin"),
             Set.of("core.internal.cases", "core.internal.purge"),
             Set.of("core.internal.engine"),
-            Set.of("core.internal.recovery", "core.internal.outbox", "core.internal.steps"),
+            Set.of("core.internal.attempt"),
+            Set.of("core.internal.parking"),
+            Set.of("core.internal.local", "core.internal.outbox", "core.internal.steps"),
             Set.of("core.internal.transaction"),
             Set.of("core.internal.store", "core.internal.lock", "core.internal.results"),
             Set.of("core.internal.jdbc", "core.internal.json", "core.internal.rules"),
-            Set.of("core.spi"),
+            Set.of("core.spi", "core.spi.compare"),
             Set.of("core.operator"),
             Set.of("core"),
-            Set.of("core.key"));
+            Set.of("core.key"),
+            Set.of("core.spi.content", "core.spi.threads"));
 
     @Test
     void inTheCoreImportsRunDownwards() {
@@ -105,7 +108,7 @@ class LayersTest {
 
     @Test
     void usersTypesShowNothingOfAdaptersOrInternals() {
-        DescribedPredicate<JavaClass> hidden = resideInAnyPackage(ROOT + "*.internal..", ROOT + "core.spi");
+        DescribedPredicate<JavaClass> hidden = resideInAnyPackage(ROOT + "*.internal..", ROOT + "*.spi..");
 
         assertThat(ALL
                         .that(resideInAnyPackage(
@@ -133,7 +136,16 @@ class LayersTest {
 
     @Test
     void keysAndStateMachinesHaveNoEffects() {
-        forbid(packages("core.key", "core.internal.rules"), "java.sql", "javax.sql", "org.springframework.jdbc..");
+        forbid(
+                packages("core.key", "core.spi.content", "core.spi.compare", "core.internal.rules"),
+                "java.sql",
+                "javax.sql",
+                "org.springframework.jdbc..");
+    }
+
+    @Test
+    void onlyItsOwnModuleKnowsSpringCloudStream() {
+        forbid(packages("core..", "kafka.."), "org.springframework.cloud..", "org.springframework.integration..");
     }
 
     @Test

@@ -11,7 +11,7 @@ import java.util.stream.Stream;
 final class Modules {
     static final String ROOT = "io.github.kafkadedup.";
     static final JavaClasses ALL = new ClassFileImporter()
-            .importPaths(Stream.of("core", "kafka", "web", "cli", "bench", "test")
+            .importPaths(Stream.of("core", "stream", "kafka", "web", "cli", "bench", "test")
                     .map(module -> Path.of("..", "dedup-" + module, "target", "classes"))
                     .toList());
 

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.base.DescribedPredicate;
 import com.tngtech.archunit.core.domain.JavaAccess;
+import com.tngtech.archunit.core.domain.JavaModifier;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
@@ -27,10 +28,10 @@ class OnePlaceTest {
 
     @Test
     void onlyDialectsKnowErrorCodes() {
-        // Failures prints the state, and WorkTransaction asks only whether there is one.
+        // Failures prints the state, and LastWrite asks only whether there is one.
         assertThat(callersOf("java\\.sql\\.\\w+\\.(getErrorCode|getSQLState)\\(\\)"))
                 .filteredOn(caller -> !caller.matches("core\\.internal\\.jdbc\\.\\w*Dialects?"))
-                .containsExactlyInAnyOrder("core.spi.Failures", "core.internal.transaction.WorkTransaction");
+                .containsExactlyInAnyOrder("core.spi.Failures", "core.internal.transaction.LastWrite");
     }
 
     @Test
@@ -40,14 +41,40 @@ class OnePlaceTest {
     }
 
     @Test
-    void onlyThreeClassesReadTheFieldsOfOthers() {
+    void onlyFourClassesReadTheFieldsOfOthers() {
         assertThat(
                         callersOf(
                                 ".*(ReflectionUtils\\.(findField|[gs]etField)|PropertyAccessorFactory|DirectFieldAccessor|\\.getDeclaredField).*"))
                 .containsExactlyInAnyOrder(
                         "kafka.internal.spring.container.SpringInternals",
+                        "stream.internal.FunctionBinding",
                         "core.internal.transaction.AfterCommitHooks",
                         "core.internal.results.ReadBack");
+    }
+
+    @Test
+    void thereIsOneSteadyClockAndOneScheduler() {
+        assertThat(callersOf("java\\.lang\\.System\\.nanoTime.*"))
+                .filteredOn(caller -> !caller.startsWith("cli."))
+                .containsExactly("core.spi.threads.SteadyClock");
+        assertThat(callersOf(".*(Scheduled\\w*Executor\\w*\\.|\\.delayedExecutor|java\\.util\\.Timer).*"))
+                .containsExactly("core.spi.threads.Scheduler");
+    }
+
+    /** Two deduplicators in one process share only the heap, which large texts take turns at. */
+    @Test
+    void nothingThatChangesIsStatic() {
+        assertThat(Modules.ALL.stream()
+                        .filter(type -> type.getName().matches(Modules.ROOT + "(core|stream|kafka|web)\\..*"))
+                        .flatMap(type -> type.getFields().stream())
+                        .filter(field -> field.getModifiers().contains(JavaModifier.STATIC)
+                                && !field.getModifiers().contains(JavaModifier.SYNTHETIC))
+                        .filter(field -> !field.getModifiers().contains(JavaModifier.FINAL)
+                                || field.getRawType()
+                                        .getName()
+                                        .matches("java\\.util\\.(concurrent\\..*|Map|Queue|Deque)"))
+                        .map(field -> field.getOwner().getSimpleName() + "." + field.getName()))
+                .containsExactlyInAnyOrder("JsonTree.MEMORY", "TestDelivery.BY_MAPPER");
     }
 
     /** So an instance whose clock is wrong can neither take over nor purge early. */
@@ -72,7 +99,7 @@ class OnePlaceTest {
                 .filter(access -> access.getTarget().getFullName().matches(pattern))
                 .map(JavaAccess::getOriginOwner)
                 .map(owner -> Modules.outermost(owner).getName().substring(Modules.ROOT.length()))
-                .filter(name -> name.matches("(core|kafka|web|cli)\\..*"))
+                .filter(name -> name.matches("(core|stream|kafka|web|cli)\\..*"))
                 .collect(Collectors.toSet());
     }
 }

@@ -12,6 +12,8 @@ import io.github.kafkadedup.core.internal.rules.DecisionRules;
 import io.github.kafkadedup.core.internal.rules.HistoryEntry;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.Tables;
+import io.github.kafkadedup.core.spi.threads.Moment;
+import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -44,7 +46,7 @@ public final class BulkDecision {
     private byte @Nullable [] stepResult;
     private byte @Nullable [] value;
     private long intervalNanos;
-    private long nextAllowed = System.nanoTime();
+    private Moment nextAllowed = Moment.now();
 
     BulkDecision(Operator operator, Store store, Decision decision, String who, String why) {
         this.operator = operator;
@@ -107,10 +109,10 @@ public final class BulkDecision {
         Assert.isTrue(value == null || tally.isEmpty(), "A corrected value belongs to one case");
         boolean hasReconciler = reconcilers.computeIfAbsent(
                 judged.scope(), name -> operator.scope(name).hasReconciler());
-        while (System.nanoTime() - nextAllowed < 0) {
-            LockSupport.parkNanos(nextAllowed - System.nanoTime());
+        while (!nextAllowed.hasCome()) {
+            LockSupport.parkNanos(nextAllowed.left().toNanos());
         }
-        long start = System.nanoTime();
+        Moment start = Moment.now();
         Result result;
         try {
             result = Store.retrying(
@@ -122,7 +124,7 @@ public final class BulkDecision {
             result = Result.RUNNING;
         }
         if (result == Result.APPLIED && !dryRun) {
-            nextAllowed = start + intervalNanos;
+            nextAllowed = start.plus(Duration.ofNanos(intervalNanos));
         }
         tally.merge(result, 1L, Long::sum);
         if (notes.size() < MOST_NOTES && followsAnother(judged, result)) {

@@ -2,8 +2,8 @@ package io.github.kafkadedup.core;
 
 import io.github.kafkadedup.core.internal.lock.RedisClient;
 import io.github.kafkadedup.core.internal.runtime.Engines;
-import io.github.kafkadedup.core.key.Text;
 import io.github.kafkadedup.core.spi.EngineRegistry;
+import io.github.kafkadedup.core.spi.content.Text;
 import java.util.List;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -94,7 +94,7 @@ public final class Deduplicator extends EngineRegistry.Owner implements AutoClos
 
     /** Returns the operator's view of the same database. */
     public Operator operator() {
-        return new Operator(engines.store());
+        return new Operator(engines.inbox().store());
     }
 
     /** Defers new deliveries, and waits for those that are running, for as long as the longest lease. */

@@ -1,6 +1,6 @@
 package io.github.kafkadedup.core;
 
-import io.github.kafkadedup.core.internal.engine.RunningAttempt;
+import io.github.kafkadedup.core.internal.attempt.RunningAttempt;
 import java.util.List;
 import org.springframework.util.Assert;
 

@@ -17,7 +17,6 @@ import io.github.kafkadedup.core.internal.store.CaseQueries;
 import io.github.kafkadedup.core.internal.store.KeySearch;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.key.KeySource;
-import io.github.kafkadedup.core.key.Text;
 import io.github.kafkadedup.core.operator.Activity;
 import io.github.kafkadedup.core.operator.CaseLine;
 import io.github.kafkadedup.core.operator.Conflict;
@@ -25,6 +24,9 @@ import io.github.kafkadedup.core.operator.Erasure;
 import io.github.kafkadedup.core.operator.Intent;
 import io.github.kafkadedup.core.operator.Reset;
 import io.github.kafkadedup.core.spi.Action;
+import io.github.kafkadedup.core.spi.content.Text;
+import io.github.kafkadedup.core.spi.threads.Scheduler;
+import io.github.kafkadedup.core.spi.threads.SteadyClock;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -102,7 +104,7 @@ public final class Operator {
      * @throws IllegalStateException if the tables are missing, or of an older version
      */
     public Operator(DataSource dataSource, @Nullable String schema) {
-        this(new Store(new Database(dataSource, schema)));
+        this(new Store(Database.open(dataSource, schema, new Scheduler()), SteadyClock.SYSTEM));
         new Migration(store.database()).prepare(false);
     }
 

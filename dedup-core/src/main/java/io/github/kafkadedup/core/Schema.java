@@ -7,6 +7,7 @@ import io.github.kafkadedup.core.internal.jdbc.Dialect;
 import io.github.kafkadedup.core.internal.jdbc.Dialects;
 import io.github.kafkadedup.core.internal.jdbc.Migration;
 import io.github.kafkadedup.core.internal.jdbc.TableNames;
+import io.github.kafkadedup.core.spi.threads.Scheduler;
 import java.util.stream.IntStream;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -47,7 +48,7 @@ public final class Schema {
 
     /** As {@link #version(DataSource)}, for tables in the given schema, or with null in the connection's own. */
     public static int version(DataSource dataSource, @Nullable String schema) {
-        return new Migration(new Database(dataSource, schema)).version();
+        return new Migration(Database.open(dataSource, schema, new Scheduler())).version();
     }
 
     /** Creates the tables, or brings them up to date. Any number of instances may do so at once. */
@@ -57,6 +58,6 @@ public final class Schema {
 
     /** As {@link #create(DataSource)}, in the given schema, which it creates too, or with null in the connection's own. */
     public static void create(DataSource dataSource, @Nullable String schema) {
-        new Migration(new Database(dataSource, schema)).prepare(true);
+        new Migration(Database.open(dataSource, schema, new Scheduler())).prepare(true);
     }
 }

@@ -1,15 +1,15 @@
 package io.github.kafkadedup.core;
 
-import io.github.kafkadedup.core.key.Content;
-import io.github.kafkadedup.core.key.Fingerprint;
-import io.github.kafkadedup.core.key.Fingerprinter;
-import io.github.kafkadedup.core.key.Hasher;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.EngineRegistry;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.SimpleWork;
+import io.github.kafkadedup.core.spi.compare.Fingerprinter;
+import io.github.kafkadedup.core.spi.content.Content;
+import io.github.kafkadedup.core.spi.content.Fingerprint;
+import io.github.kafkadedup.core.spi.content.Hasher;
 import java.lang.reflect.Type;
 import java.util.Arrays;
 import java.util.List;

@@ -1,6 +1,6 @@
 package io.github.kafkadedup.core;
 
-import io.github.kafkadedup.core.internal.engine.RunningAttempt;
+import io.github.kafkadedup.core.internal.attempt.RunningAttempt;
 import io.github.kafkadedup.core.internal.steps.StepSpec;
 import io.github.kafkadedup.core.spi.Action;
 import java.lang.reflect.Type;

@@ -6,14 +6,13 @@ import static io.github.kafkadedup.test.Conditions.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
 import io.github.kafkadedup.core.internal.store.InboxTable;
-import io.github.kafkadedup.core.internal.store.Store;
-import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.spi.LookAhead;
 import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.content.Fingerprint;
+import io.github.kafkadedup.core.spi.content.Position;
 import io.github.kafkadedup.test.DatabaseKind;
 import io.github.kafkadedup.test.internal.FaultyDataSource;
 import java.net.SocketTimeoutException;
@@ -32,6 +31,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.jdbc.core.JdbcTemplate;
 
 @EnumSource(DatabaseKind.class)
+@StoreContract.ShortWaits
 class CasesTest extends StoreContract {
     private void awaitAllClosed() {
         eventually(() -> assertThat(rig.openCases()).isEmpty());
@@ -180,8 +180,8 @@ class CasesTest extends StoreContract {
         Case first = rig.awaitCase(Reason.FAILED);
         Thread consumer = Thread.currentThread();
         // The third has decided to wait. Before it is stored, everything that it waits for goes away.
-        rig.dataSource.intercept(statement -> {
-            if (Thread.currentThread().equals(consumer) && statement.sql().contains("INSERT INTO dedup_case (")) {
+        rig.faults.intercept(statement -> {
+            if (Thread.currentThread().equals(consumer) && statement.inserts("dedup_case")) {
                 rig.decide(first, Decision.REPLAY);
                 eventually(() -> assertThat(rig.db.number("SELECT COUNT(order_hash) FROM dedup_case"))
                         .isZero());
@@ -297,8 +297,8 @@ class CasesTest extends StoreContract {
     void aRecordThatHasBecomeUnreadableLeavesItsEarlierSuccessStanding() {
         Records records = new Records(rig, TRANSACTIONAL, false);
         String position = records.append("A");
-        Function<Key, Operation> keyed =
-                key -> Operation.ofRecord(key, Fingerprint.NONE, position, null, null, () -> Original.NONE);
+        Function<Key, Operation> keyed = key ->
+                Operation.ofRecord(key, Fingerprint.NONE, Position.parse(position), null, null, () -> Original.NONE);
         Key byPosition = Key.ofPosition(Rig.SCOPE, position);
         records.engine.deliver(keyed.apply(byPosition), records.work(List.of("A")));
 
@@ -364,7 +364,7 @@ class CasesTest extends StoreContract {
         Records records = new Records(rig, EXTERNAL, false);
         String position = records.append("A");
         InboxTable.Terms abandoned = new InboxTable.Terms(Rig.SCOPE, InboxTransition.CLAIM, 1L, false);
-        new Store(new Database(rig.dataSource)).inTransaction(tables -> {
+        rig.store().inTransaction(tables -> {
             tables.inbox().insert(List.of(records.operation(position)), abandoned);
             records.topic.clear();
         });

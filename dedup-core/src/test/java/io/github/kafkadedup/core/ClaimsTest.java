@@ -26,6 +26,7 @@ import org.springframework.jdbc.datasource.DataSourceTransactionManager;
 import org.springframework.transaction.support.TransactionTemplate;
 
 @EnumSource(DatabaseKind.class)
+@StoreContract.ShortWaits
 class ClaimsTest extends StoreContract {
     @ParameterizedTest
     @EnumSource(Effects.class)
@@ -111,8 +112,8 @@ class ClaimsTest extends StoreContract {
         List<Scope.Call> elsewhere = List.of(
                 rig.scope(TRANSACTIONAL).key("k"), rig.scope(TRANSACTIONAL).key("k"));
         CountDownLatch claiming = new CountDownLatch(3);
-        rig.dataSource.intercept(statement -> {
-            if (statement.sql().contains("INSERT INTO dedup_inbox")) {
+        rig.faults.intercept(statement -> {
+            if (statement.inserts("dedup_inbox")) {
                 claiming.countDown();
             }
             return statement.proceed();
@@ -169,13 +170,14 @@ class ClaimsTest extends StoreContract {
 
     @Test
     void aLateRecordOfFailureLeavesAnotherAttemptsSuccessStanding() throws Exception {
-        Scope.Call call = rig.scope(TRANSACTIONAL).key("k");
+        Scope.Call call = rig.withoutLock().scope(TRANSACTIONAL).key("k");
+        Scope.Call elsewhere = rig.scope(TRANSACTIONAL).key("k");
 
         assertThatThrownBy(() -> call.run(() -> {
-                    rig.dataSource.intercept(recordOfFailure -> {
-                        rig.dataSource.heal();
-                        Assertions.assertDoesNotThrow(() ->
-                                Rig.async(() -> call.run(() -> rig.book("B"))).get());
+                    rig.faults.intercept(recordOfFailure -> {
+                        rig.faults.heal();
+                        Assertions.assertDoesNotThrow(() -> Rig.async(() -> elsewhere.run(() -> rig.book("B")))
+                                .get());
                         return recordOfFailure.proceed();
                     });
                     throw new IllegalStateException("A fails");
@@ -253,7 +255,7 @@ class ClaimsTest extends StoreContract {
 
     @Test
     void aLookAheadIsOnlyACache() {
-        Records records = new Records(rig, TRANSACTIONAL, false);
+        Records records = new Records(rig.withoutLock(), TRANSACTIONAL, false);
         List<String> positions =
                 Stream.of("A", "A", "B", "C").map(records::append).toList();
 

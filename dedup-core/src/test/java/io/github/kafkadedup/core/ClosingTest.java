@@ -19,7 +19,7 @@ import org.junit.jupiter.api.Test;
 
 class ClosingTest {
     @AutoClose
-    private final Rig rig = new Rig(DatabaseKind.POSTGRESQL);
+    private final Rig rig = new Rig(DatabaseKind.POSTGRESQL).withShortWaits();
 
     @Test
     void aScopeThatIsOpenedAgainKnowsItsKeysAndHasMetersOfItsOwn() throws Exception {
@@ -31,7 +31,9 @@ class ClosingTest {
 
         first.close();
 
-        assertThat(meters.getMeters()).isEmpty();
+        assertThat(meters.getMeters())
+                .extracting(meter -> meter.getId().getName())
+                .allMatch(name -> name.startsWith("dedup.lock."));
         assertThat(rig.db.number("SELECT COUNT(*) FROM dedup_instance WHERE scopes <> ''"))
                 .isZero();
         Scope second = instance.scope(Rig.SCOPE, TRANSACTIONAL).open();

@@ -40,6 +40,7 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
 
 /** Transactions that follow each other share a connection, and none of them can tell. */
 @EnumSource(names = {"MARIADB", "CONNECTOR_J"})
+@StoreContract.ShortWaits
 class ConnectionReuseTest extends StoreContract {
     // A connection is passed on only within a short period, so one pair of transactions would prove little.
     private static final int PAIRS = 50;
@@ -292,9 +293,7 @@ class ConnectionReuseTest extends StoreContract {
                 cut.countDown();
             }
             boolean resets = method.getName().equals("setAutoCommit") && arguments[0].equals(true);
-            if (resets
-                    && Thread.currentThread().getName().startsWith("dedup-connections")
-                    && !unanswered.getAndSet(true)) {
+            if (resets && Thread.currentThread().getName().startsWith("dedup-worker") && !unanswered.getAndSet(true)) {
                 cut.await();
             }
             try {

@@ -8,7 +8,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
-import com.zaxxer.hikari.HikariDataSource;
 import io.github.kafkadedup.core.internal.jdbc.SharedCommits;
 import io.github.kafkadedup.core.internal.runtime.Engines;
 import java.io.IOException;
@@ -32,11 +31,10 @@ import org.springframework.transaction.support.TransactionTemplate;
 
 /** What work takes from the pool, and what it shares. */
 @EnumSource(names = "H2", mode = EnumSource.Mode.EXCLUDE)
+@StoreContract.ShortWaits
 class ConnectionsTest extends StoreContract {
     private int activeConnections() {
-        return ((HikariDataSource) rig.dataSource.getTargetDataSource())
-                .getHikariPoolMXBean()
-                .getActiveConnections();
+        return (rig.dataSource).getHikariPoolMXBean().getActiveConnections();
     }
 
     @ParameterizedTest
@@ -157,30 +155,31 @@ class ConnectionsTest extends StoreContract {
         assertThat(rig.ledger()).hasSize(12);
     }
 
-    /** Holds up the first such statement until all the other threads are queued behind it, and counts them all. */
-    private void queueUpAt(List<String> statements, int threads, Map<String, Integer> counts) {
+    /** Holds up the first write of each kind until all the other threads are queued behind it, and counts them all. */
+    private void queueUpAtWrites(int threads, Map<String, Integer> counts) {
         Set<Thread> racing = ConcurrentHashMap.newKeySet();
-        rig.dataSource.intercept(call -> {
-            if (call.sql().contains("FROM dedup_inbox i WHERE key_hash")) {
+        rig.faults.intercept(call -> {
+            if (call.looksUpKeys()) {
                 racing.add(Thread.currentThread());
             }
-            for (String statement : statements) {
-                if (call.sql().strip().startsWith(statement) && counts.merge(statement, 1, Integer::sum) == 1) {
-                    eventually(() -> assertThat(racing)
-                            .filteredOn(thread -> LockSupport.getBlocker(thread) instanceof SharedCommits)
-                            .hasSize(threads - 1));
-                }
+            String kind = call.inserts("dedup_inbox")
+                    ? "claim"
+                    : call.inserts("dedup_step") ? "start" : call.updates("dedup_step") ? "end" : null;
+            if (kind != null && counts.merge(kind, 1, Integer::sum) == 1) {
+                eventually(() -> assertThat(racing)
+                        .filteredOn(thread -> LockSupport.getBlocker(thread) instanceof SharedCommits)
+                        .hasSize(threads - 1));
             }
             return call.proceed();
         });
     }
 
     @Test
-    void claimsAndTheMarksOfStepsShareStatements() throws Exception {
+    void claimsAndTheStartsAndEndsOfStepsShareStatements() throws Exception {
         Scope scope = rig.scope(STEPS);
-        List<String> statements = List.of("INSERT INTO dedup_inbox", "INSERT INTO dedup_step", "UPDATE dedup_step");
+
         Map<String, Integer> counts = new ConcurrentHashMap<>();
-        queueUpAt(statements, 40, counts);
+        queueUpAtWrites(40, counts);
         CyclicBarrier together = new CyclicBarrier(40);
 
         Rig.race(
@@ -197,10 +196,10 @@ class ConnectionsTest extends StoreContract {
         // One commit for whoever came first, and one for all who queued up behind. A commit of several ends has two
         // statements.
         assertThat(counts)
-                .containsOnlyKeys(statements)
-                .allSatisfy((statement, count) ->
-                        assertThat(count).isLessThanOrEqualTo(statement.startsWith("UPDATE") ? 4 : 2));
-        rig.dataSource.heal();
+                .containsOnlyKeys("claim", "start", "end")
+                .allSatisfy(
+                        (statement, count) -> assertThat(count).isLessThanOrEqualTo(statement.equals("end") ? 4 : 2));
+        rig.faults.heal();
         for (int i = 0; i < 40; i++) {
             assertThat(scope.key(i)
                             .run(String.class, () -> Step.named("charge").call(String.class, key -> "again"))
@@ -211,8 +210,8 @@ class ConnectionsTest extends StoreContract {
 
     @Test
     void copiesThatShareAStatementWithOtherClaimsFailNobodyElse() throws Exception {
-        Scope scope = rig.scope(EXTERNAL);
-        queueUpAt(List.of("INSERT INTO dedup_inbox"), 20, new ConcurrentHashMap<>());
+        Scope scope = rig.withoutLock().scope(EXTERNAL);
+        queueUpAtWrites(20, new ConcurrentHashMap<>());
 
         List<Outcome<Void>> outcomes =
                 Rig.race(20, i -> () -> scope.key(Math.max(i, 4)).run(() -> rig.book("" + Math.max(i, 4))));

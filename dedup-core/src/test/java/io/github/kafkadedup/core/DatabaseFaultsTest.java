@@ -30,6 +30,7 @@ import org.springframework.util.Assert;
 
 /** Faults of a server and of the line to it, which an embedded database does not have. */
 @EnumSource(names = "H2", mode = EnumSource.Mode.EXCLUDE)
+@StoreContract.ShortWaits
 class DatabaseFaultsTest extends StoreContract {
     @ParameterizedTest
     @CsvSource({"TRANSACTIONAL,false", "TRANSACTIONAL,true", "EXTERNAL,false", "EXTERNAL,true"})
@@ -39,7 +40,7 @@ class DatabaseFaultsTest extends StoreContract {
         Scope.Task work = () -> {
             rig.book("once");
             if (runs.incrementAndGet() == 1) {
-                rig.dataSource.cutAtNextCommit(afterCommit);
+                rig.faults.cutAtNextCommit(afterCommit);
             }
         };
 
@@ -54,10 +55,10 @@ class DatabaseFaultsTest extends StoreContract {
     @Test
     void aClaimWhoseCommitWentUnansweredIsGivenBackWithoutADoubt() throws Exception {
         Scope.Call call = rig.scope(EXTERNAL).key("k");
-        rig.dataSource.intercept(statement -> {
+        rig.faults.intercept(statement -> {
             Object answer = statement.proceed();
-            if (statement.sql().contains("INSERT INTO dedup_inbox")) {
-                rig.dataSource.intercept(any -> {
+            if (statement.inserts("dedup_inbox")) {
+                rig.faults.intercept(any -> {
                     throw any.cut();
                 });
                 throw statement.cut();
@@ -66,7 +67,7 @@ class DatabaseFaultsTest extends StoreContract {
         });
 
         assertThat(call.run(() -> rig.book("never"))).isEqualTo(new Outcome.Deferred<>(Outcome.Obstacle.DATABASE_AWAY));
-        rig.dataSource.heal();
+        rig.faults.heal();
 
         assertThat(call.run(() -> rig.book("once"))).isInstanceOf(Outcome.Ran.class);
         assertThat(rig.ledger()).containsExactly("once");
@@ -75,8 +76,8 @@ class DatabaseFaultsTest extends StoreContract {
     @Test
     void aConnectionLostUnderTheListenerDefersAndSpendsNoAttempt() throws Exception {
         Scope.Call call = rig.scope(TRANSACTIONAL).key("k");
-        rig.dataSource.intercept(statement -> {
-            if (statement.sql().contains("ledger")) {
+        rig.faults.intercept(statement -> {
+            if (statement.inserts("ledger")) {
                 throw statement.cut();
             }
             return statement.proceed();

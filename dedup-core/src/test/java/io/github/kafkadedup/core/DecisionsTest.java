@@ -17,6 +17,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** What an operator is told is what then happens. */
 @EnumSource(names = {"POSTGRESQL", "MARIADB", "MYSQL_PREPARED", "H2"})
+@StoreContract.ShortWaits
 class DecisionsTest extends StoreContract {
     private Records failingWith(Exception failure) {
         Records records = new Records(rig, EXTERNAL, false);

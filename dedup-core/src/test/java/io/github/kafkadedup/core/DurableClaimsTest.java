@@ -141,7 +141,7 @@ class DurableClaimsTest {
     private FaultyDataSource withoutSignsOfLife(TestDatabase db) {
         FaultyDataSource dataSource = new FaultyDataSource(db.pool(pool -> {}));
         dataSource.intercept(call -> {
-            if (call.sql().contains("INSERT INTO dedup_lease") && db.number("SELECT COUNT(*) FROM dedup_inbox") > 0) {
+            if (call.inserts("dedup_lease") && db.number("SELECT COUNT(*) FROM dedup_inbox") > 0) {
                 throw call.cut();
             }
             return call.proceed();
@@ -177,7 +177,7 @@ class DurableClaimsTest {
         Scope scope = scope(dataSource, EXTERNAL, Duration.ofMillis(500));
         dataSource.intercept(call -> {
             Object answer = call.proceed();
-            if (call.sql().contains("INSERT INTO dedup_inbox")) {
+            if (call.inserts("dedup_inbox")) {
                 eventually(() ->
                         assertThat(db.number("SELECT COUNT(*) FROM dedup_case")).isOne());
             }
@@ -192,7 +192,7 @@ class DurableClaimsTest {
     @ParameterizedTest
     @EnumSource(names = {"MARIADB", "CONNECTOR_J"})
     void mySqlsRefusedNowaitSpendsNoTry(DatabaseKind kind) throws Exception {
-        try (Rig rig = new Rig(kind)) {
+        try (Rig rig = new Rig(kind).withShortWaits()) {
             assertThat(rig.scope(TRANSACTIONAL)
                             .key("k")
                             .run(() -> rig.jdbc.execute("SIGNAL SQLSTATE 'HY000' SET MYSQL_ERRNO = 3572")))

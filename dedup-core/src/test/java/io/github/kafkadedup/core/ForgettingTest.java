@@ -19,6 +19,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** Erasures, resets and corrections that meet work which is running, half done or cut short. */
 @EnumSource(DatabaseKind.class)
+@StoreContract.ShortWaits
 class ForgettingTest extends StoreContract {
     private static final Intent INTENT = Intent.of("tester", "");
 

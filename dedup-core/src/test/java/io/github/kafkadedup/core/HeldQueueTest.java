@@ -5,14 +5,11 @@ import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.store.Store;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.UUID;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
@@ -24,6 +21,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** A key's held records run one after another while its partition waits, so every pause between them counts. */
 @EnumSource(names = {"POSTGRESQL", "MARIADB", "MYSQL_PREPARED"})
+@StoreContract.ShortWaits
 class HeldQueueTest extends StoreContract {
     private static List<String> numbers(int count) {
         return IntStream.range(0, count).mapToObj(String::valueOf).toList();
@@ -41,27 +39,24 @@ class HeldQueueTest extends StoreContract {
 
     @Test
     void theWorkerGoesStraightOnToTheNextHeldRecord() {
-        Map<Thread, Integer> statementsSinceRun = new ConcurrentHashMap<>();
-        rig.dataSource.intercept(call -> {
-            if (call.sql().contains("dedup_")) {
-                statementsSinceRun.computeIfPresent(Thread.currentThread(), (thread, count) -> count + 1);
-            }
-            return call.proceed();
-        });
-        List<Integer> betweenRuns = new CopyOnWriteArrayList<>();
+
         Records records = new Records(rig.instance(), EXTERNAL, false, record -> {
-            rig.book(record);
-            Integer count = statementsSinceRun.put(Thread.currentThread(), 0);
-            return count != null && betweenRuns.add(count);
+            if (record.equals("0")) {
+                // From here on no scan finds anything, so only the worker itself can go on.
+                rig.faults.intercept(call -> {
+                    if (call.scans()) {
+                        throw new SQLException("stopped on purpose");
+                    }
+                    return call.proceed();
+                });
+            }
+            return rig.book(record);
         });
 
         holdAndRelease(records, numbers(40));
 
         awaitAllClosed();
         assertThat(rig.ledger()).isEqualTo(numbers(40));
-        // The median, because the scan for due cases may put another thread to work. MariaDB has a savepoint too.
-        assertThat(betweenRuns.stream().sorted().toList().get(betweenRuns.size() / 2))
-                .isLessThanOrEqualTo(isMySql() ? 17 : 15);
         eventually(() -> assertThat(rig.db.number("SELECT COUNT(*) FROM dedup_case WHERE due_ms IS NOT NULL"))
                 .isZero());
     }
@@ -70,7 +65,7 @@ class HeldQueueTest extends StoreContract {
     @Test
     void findingTheFirstReadsNeitherTheQueueNorTheCasesBeforeIt() {
         rig.instance().close();
-        Store store = new Store(new Database(rig.dataSource));
+        Store store = rig.store();
         UUID order = UUID.randomUUID();
         String insert = """
                 INSERT INTO dedup_case (scope, first_position, reason, key_hash, key_label, key_source, fingerprint, fingerprint_method,
@@ -151,10 +146,10 @@ class HeldQueueTest extends StoreContract {
     }
 
     @Test
-    void aRecordThatHasBeenTakenRunsAlthoughTheClosedCaseCannotLeave() {
+    void theNextRecordRunsAlthoughTheClosedCaseCannotLeave() {
         rig.settings.setLease(Duration.ofMinutes(10));
-        rig.dataSource.intercept(call -> {
-            if (call.sql().contains("order_hash = NULL")) {
+        rig.faults.intercept(call -> {
+            if (call.updates("dedup_case", "order_hash") && call.filtersBy("closed_ms")) {
                 throw new SQLException("away", "08006");
             }
             return call.proceed();

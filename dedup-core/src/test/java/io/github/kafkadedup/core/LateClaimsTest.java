@@ -27,10 +27,11 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
 /** On PostgreSQL a record's claim goes with its commit. */
 class LateClaimsTest {
     @AutoClose
-    private final Rig rig = new Rig(DatabaseKind.POSTGRESQL);
+    private final Rig rig = new Rig(DatabaseKind.POSTGRESQL).withShortWaits();
 
     private final List<String> calls = new CopyOnWriteArrayList<>();
-    private final Records withoutLock = new Records(rig.instance(), TRANSACTIONAL, false, record -> rig.book(record));
+    private final Records withoutLock =
+            new Records(rig.withoutLock().instance(), TRANSACTIONAL, false, record -> rig.book(record));
     private volatile Records.Step<?> whenLate = record -> null;
     private volatile String late;
     private volatile boolean books = true;
@@ -41,6 +42,7 @@ class LateClaimsTest {
         connections.start();
         rig.own(connections::destroy);
         // A busy machine must neither count as an outage nor use up the locks.
+        rig.settings.getLock().setType(DedupSettings.LockType.REDIS);
         rig.settings.getLock().setTimeout(Duration.ofSeconds(10));
         rig.settings.getLock().setTtl(Duration.ofMinutes(1));
         Deduplicator instance = rig.own(Deduplicator.builder(rig.dataSource)
@@ -84,9 +86,9 @@ class LateClaimsTest {
         List<String> statements = new CopyOnWriteArrayList<>();
         whenLate = record -> {
             Thread own = Thread.currentThread();
-            rig.dataSource.intercept(call -> {
-                if (Thread.currentThread().equals(own) && !call.sql().startsWith("SELECT")) {
-                    statements.add(call.sql());
+            rig.faults.intercept(call -> {
+                if (Thread.currentThread().equals(own) && !call.reads()) {
+                    statements.add(call.inserts("dedup_inbox") && call.isCommit() ? "claim and commit" : "another");
                 }
                 return call.proceed();
             });
@@ -96,12 +98,7 @@ class LateClaimsTest {
         assertThat(untilLate(locking())).isInstanceOf(Outcome.Ran.class);
 
         assertThat(late).isEqualTo(calls.get(0));
-        assertThat(statements)
-                .hasSize(2)
-                .last()
-                .asString()
-                .startsWith("INSERT INTO dedup_inbox")
-                .endsWith("COMMIT");
+        assertThat(statements).containsExactly("another", "claim and commit");
         assertThat(withoutLock.send(late)).isInstanceOf(Outcome.Duplicate.class);
     }
 
@@ -135,10 +132,10 @@ class LateClaimsTest {
                 .mapToObj(i -> UUID.randomUUID().toString())
                 .toList();
         List<String> positions = poll.stream().map(records::append).toList();
-        rig.dataSource.intercept(call -> {
+        rig.faults.intercept(call -> {
             Object answer = call.proceed();
-            if (call.sql().contains("FROM dedup_inbox i WHERE key_hash")) {
-                rig.dataSource.heal();
+            if (call.looksUpKeys()) {
+                rig.faults.heal();
                 Assertions.assertDoesNotThrow(
                         () -> Rig.async(() -> rival.send(poll.get(49))).get());
             }

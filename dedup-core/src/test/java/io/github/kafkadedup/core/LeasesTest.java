@@ -25,6 +25,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.springframework.dao.DataIntegrityViolationException;
 
 @EnumSource(DatabaseKind.class)
+@StoreContract.ShortWaits
 class LeasesTest extends StoreContract {
     private final AtomicInteger charges = new AtomicInteger();
 
@@ -157,7 +158,7 @@ class LeasesTest extends StoreContract {
 
     @Test
     void anOwnerThatWakesAfterANewerAttemptRollsBackAndCallsForAPerson() throws Exception {
-        rig.silenceOwners();
+        rig.withoutLock().silenceOwners();
         Scope.Call call = rig.scope(EXTERNAL).key("k");
 
         assertThatThrownBy(() -> call.run(String.class, () -> {

@@ -21,8 +21,8 @@ class LookUpsTest extends StoreContract {
         String position = records.append("A");
         List<String> reads = new CopyOnWriteArrayList<>();
         Thread consumer = Thread.currentThread();
-        rig.dataSource.intercept(call -> {
-            if (Thread.currentThread().equals(consumer) && call.sql().startsWith("SELECT")) {
+        rig.faults.intercept(call -> {
+            if (Thread.currentThread().equals(consumer) && call.reads()) {
                 reads.add(call.sql());
             }
             return call.proceed();

@@ -6,7 +6,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.Dialect;
 import io.github.kafkadedup.core.internal.jdbc.Dialects;
 import io.github.kafkadedup.core.internal.jdbc.Migration;
@@ -40,7 +39,7 @@ class MigrationTest extends StoreContract {
 
     @BeforeEach
     void createVersion1() {
-        dialect = new Database(rig.dataSource).dialect();
+        dialect = rig.store().database().dialect();
         runAsAToolWould(1);
     }
 

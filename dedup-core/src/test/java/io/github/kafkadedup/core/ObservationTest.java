@@ -17,7 +17,7 @@ import org.slf4j.MDC;
 class ObservationTest {
     @Test
     void metersHealthAndTheLoggingContextSayWhatHappens() {
-        try (Rig rig = new Rig(DatabaseKind.POSTGRESQL)) {
+        try (Rig rig = new Rig(DatabaseKind.POSTGRESQL).withShortWaits()) {
             rig.settings.setMaxHeld(1);
             Deduplicator instance = rig.instance();
             MeterRegistry meters = new SimpleMeterRegistry();
@@ -61,7 +61,7 @@ class ObservationTest {
                 assertThat(meters.get("dedup.relay.lag").gauge().value()).isZero();
             });
             assertThat(HealthReport.of(instance).status()).isEqualTo("UP");
-            assertThat(HealthReport.of(instance).details().toString()).contains("lock=none", "openCases=2");
+            assertThat(HealthReport.of(instance).details().toString()).contains("lock=redis", "openCases=2");
         }
     }
 }

@@ -17,6 +17,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.provider.EnumSource;
 
 @EnumSource(DatabaseKind.class)
+@StoreContract.ShortWaits
 class OperatorTest extends StoreContract {
     private Records records;
     private Operator operator;

@@ -22,8 +22,9 @@ class PgBouncerTest {
         InetSocketAddress address = Loopback.freeAddress();
         try (Workspace workspace = new Workspace("pgbouncer");
                 Rig rig = new Rig(
-                        DatabaseKind.POSTGRESQL,
-                        pool -> pool.setJdbcUrl(startBouncer(program, address, pool, workspace)))) {
+                                DatabaseKind.POSTGRESQL,
+                                pool -> pool.setJdbcUrl(startBouncer(program, address, pool, workspace)))
+                        .withShortWaits()) {
             DatabaseFaultsTest.raceAndSettleEveryKindOfCase(rig);
         }
     }

@@ -36,10 +36,10 @@ class PurgeUnderLoadTest {
             LongAccumulator largest = new LongAccumulator(Math::max, 0);
             LongAdder deleted = new LongAdder();
             List<SQLException> errors = new CopyOnWriteArrayList<>();
-            rig.dataSource.intercept(statement -> {
+            rig.faults.intercept(statement -> {
                 try {
                     Object answer = statement.proceed();
-                    if (statement.sql().startsWith("DELETE FROM dedup_inbox")) {
+                    if (statement.deletes("dedup_inbox")) {
                         // On PostgreSQL the count comes with a later result, and the keys are one array.
                         int rows = postgres ? Array.getLength(statement.parameter(1)) : (Integer) answer;
                         largest.accumulate(rows);

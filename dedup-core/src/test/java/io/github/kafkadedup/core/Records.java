@@ -4,11 +4,8 @@ import static io.github.kafkadedup.core.Effects.EXTERNAL;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.github.kafkadedup.core.key.Difference;
-import io.github.kafkadedup.core.key.Differences;
-import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
-import io.github.kafkadedup.core.key.Position;
 import io.github.kafkadedup.core.spi.Action;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.EngineRegistry;
@@ -17,9 +14,13 @@ import io.github.kafkadedup.core.spi.RecordSource;
 import io.github.kafkadedup.core.spi.Replay;
 import io.github.kafkadedup.core.spi.ScopeSpec;
 import io.github.kafkadedup.core.spi.Work;
+import io.github.kafkadedup.core.spi.compare.Differences;
+import io.github.kafkadedup.core.spi.content.Fingerprint;
+import io.github.kafkadedup.core.spi.content.Position;
 import java.net.ConnectException;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -27,13 +28,12 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A stand-in adapter. A record is the text {@code id}, or {@code id:content}, and all share one order. */
-final class Records implements RecordSource {
+final class Records implements RecordSource, RecordSource.Comparer {
     private static final UUID ORDER = UUID.randomUUID();
 
     final Engine engine;
@@ -41,7 +41,7 @@ final class Records implements RecordSource {
     final Map<String, String> topic = new ConcurrentHashMap<>();
     volatile Step<?> listener;
     volatile Step<Verdict> reconciler = record -> Verdict.cannotTell();
-    volatile Future<?> acknowledgement = CompletableFuture.completedFuture(null);
+    volatile CompletableFuture<?> acknowledgement = CompletableFuture.completedFuture(null);
     volatile boolean ready = true;
     volatile boolean ordered = true;
     private final AtomicLong offsets = new AtomicLong();
@@ -107,7 +107,7 @@ final class Records implements RecordSource {
         return Operation.ofRecord(
                 key,
                 new Fingerprint(record.hashCode(), 1),
-                position,
+                Position.parse(position),
                 ordered ? ORDER : null,
                 "m-" + id,
                 () -> bytes(record));
@@ -178,7 +178,7 @@ final class Records implements RecordSource {
 
     @Override
     public Original read(Position position) {
-        return fetch(position.toString()).original();
+        return fetch(position).original();
     }
 
     @Override
@@ -194,13 +194,23 @@ final class Records implements RecordSource {
     }
 
     @Override
+    public Comparer comparer() {
+        return this;
+    }
+
+    @Override
+    public boolean isAcrossTopics() {
+        return false;
+    }
+
+    @Override
     public int comparison() {
         return 0;
     }
 
     @Override
-    public Fetched fetch(String position) {
-        String record = topic.get(position);
+    public Fetched fetch(Position position) {
+        String record = topic.get(position.toString());
         return record == null
                 ? new Fetched(Original.NONE, null, null)
                 : new Fetched(bytes(record), ordered ? ORDER : null, null);
@@ -209,12 +219,13 @@ final class Records implements RecordSource {
     @Override
     public Outcome<Object> replay(Replay replay) {
         String record = new String(replay.original().value(), UTF_8);
-        return replay.run(operation(replay.parked().position(), record), work(List.of(record)));
+        return replay.run().apply(operation(replay.parked().position(), record), work(List.of(record)));
     }
 
     @Override
-    public Future<?> publish(Case parked, Original original) {
-        published.add(parked);
-        return acknowledgement;
+    public List<Throwable> publish(List<Notice> cases) {
+        cases.forEach(notice -> published.add(notice.parked()));
+        acknowledgement.join();
+        return Collections.nCopies(cases.size(), null);
     }
 }

@@ -33,6 +33,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 @EnumSource(names = {"POSTGRESQL", "MARIADB"})
+@StoreContract.ShortWaits
 class RecoveryTest extends StoreContract {
     private final AtomicInteger runs = new AtomicInteger();
     private volatile boolean failing = true;
@@ -251,7 +252,7 @@ class RecoveryTest extends StoreContract {
         assertThat(rig.operator().show(1).orElseThrow().history())
                 .extracting(Case.Event::note)
                 .contains("java.util.concurrent.TimeoutException");
-        HikariDataSource pool = (HikariDataSource) rig.dataSource.getTargetDataSource();
+        HikariDataSource pool = rig.dataSource;
         eventually(() ->
                 assertThat(pool.getHikariPoolMXBean().getActiveConnections()).isZero());
     }
@@ -340,8 +341,8 @@ class RecoveryTest extends StoreContract {
         Scope.Call retry = rig.scope(TRANSACTIONAL).key("k");
         AtomicInteger waiting = new AtomicInteger();
         AtomicInteger most = new AtomicInteger();
-        rig.dataSource.intercept(call -> {
-            int claims = call.sql().contains("INSERT INTO dedup_inbox") ? 1 : 0;
+        rig.faults.intercept(call -> {
+            int claims = call.inserts("dedup_inbox") ? 1 : 0;
             most.accumulateAndGet(waiting.addAndGet(claims), Math::max);
             try {
                 return call.proceed();

@@ -5,6 +5,7 @@ import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.kafkadedup.core.internal.lock.Locks;
 import io.github.kafkadedup.core.internal.lock.RedisClient;
 import io.github.kafkadedup.core.internal.runtime.Engines;
 import io.github.kafkadedup.core.key.Key;
@@ -32,7 +33,7 @@ import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactor
 import org.springframework.data.redis.core.StringRedisTemplate;
 
 class RedisLockTest {
-    private final Rig rig = new Rig(DatabaseKind.POSTGRESQL);
+    private final Rig rig = new Rig(DatabaseKind.POSTGRESQL).withShortWaits();
     private final RedisServer redis = rig.own(RedisServer.start());
     private final LettuceConnectionFactory connections =
             new LettuceConnectionFactory(Loopback.HOST, redis.address().getPort());
@@ -108,13 +109,12 @@ class RedisLockTest {
         List<UUID> key =
                 List.of(Key.of(Rig.SCOPE, KeySource.BUSINESS_KEY, List.of("k")).hash());
         Scope.Call call = instance().scope(Rig.SCOPE, TRANSACTIONAL).open().key("k");
-        assertThat(lock.startAcquiring(Rig.SCOPE, key, "newer", Duration.ofHours(1))
-                        .get())
-                .isEmpty();
+        String space = Locks.space(Rig.SCOPE, rig.db.number("SELECT cache_id FROM dedup_scope"));
+        assertThat(lock.acquire(space, key, "newer", Duration.ofHours(1))).isEmpty();
 
-        lock.release(Rig.SCOPE, key, "older");
+        lock.release(space, key, "older");
         assertThat(call.run(() -> rig.book("early"))).isEqualTo(new Outcome.Deferred<>(Outcome.Obstacle.BUSY));
-        lock.release(Rig.SCOPE, key, "newer");
+        lock.release(space, key, "newer");
 
         call.run(() -> assertThat(locks()).hasSize(1));
         eventually(() -> assertThat(locks()).isEmpty());

@@ -5,6 +5,7 @@ import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.kafkadedup.core.internal.lock.Locks;
 import io.github.kafkadedup.core.internal.lock.RedisClient;
 import io.github.kafkadedup.core.internal.runtime.Engines;
 import io.github.kafkadedup.core.metrics.HealthReport;
@@ -80,18 +81,13 @@ class RedisTopologiesTest {
                 .build());
     }
 
-    private static void assertLocks(RedisClient lock, String scope) {
+    private static void assertLocks(RedisClient lock, String name) {
+        String scope = Locks.space(name, 0);
         List<UUID> keys = Stream.generate(UUID::randomUUID).limit(50).toList();
-        assertThat(lock.startAcquiring(scope, keys, "first", Duration.ofHours(1))
-                        .get())
-                .isEmpty();
-        assertThat(lock.startAcquiring(scope, keys, "second", Duration.ofHours(1))
-                        .get())
-                .hasSize(50);
+        assertThat(lock.acquire(scope, keys, "first", Duration.ofHours(1))).isEmpty();
+        assertThat(lock.acquire(scope, keys, "second", Duration.ofHours(1))).hasSize(50);
         lock.release(scope, keys, "first");
-        assertThat(lock.startAcquiring(scope, keys, "second", Duration.ofHours(1))
-                        .get())
-                .isEmpty();
+        assertThat(lock.acquire(scope, keys, "second", Duration.ofHours(1))).isEmpty();
         lock.remember(scope, new byte[] {1}, Duration.ofHours(1));
         eventually(() -> assertThat(lock.recall(scope)).containsExactly(1));
     }

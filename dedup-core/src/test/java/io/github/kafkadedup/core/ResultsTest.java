@@ -40,7 +40,7 @@ import tools.jackson.databind.json.JsonMapper;
 /** A later run gets what the first run got, or waits for a person. */
 class ResultsTest {
     @AutoClose
-    private final Rig rig = new Rig(DatabaseKind.POSTGRESQL);
+    private final Rig rig = new Rig(DatabaseKind.POSTGRESQL).withShortWaits();
 
     private final List<Object> got = new CopyOnWriteArrayList<>();
     private final AtomicInteger calls = new AtomicInteger();

@@ -14,6 +14,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.provider.EnumSource;
 
 @EnumSource(DatabaseKind.class)
+@StoreContract.ShortWaits
 class RetentionTest extends StoreContract {
     @Test
     void onlyWhatIsOldSettledAndWithoutAnOpenCaseIsPurged() {

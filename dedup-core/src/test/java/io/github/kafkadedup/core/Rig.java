@@ -4,7 +4,14 @@ import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.zaxxer.hikari.HikariConfig;
+import com.zaxxer.hikari.HikariDataSource;
+import io.github.kafkadedup.core.internal.jdbc.Database;
+import io.github.kafkadedup.core.internal.store.Store;
+import io.github.kafkadedup.core.spi.threads.Scheduler;
+import io.github.kafkadedup.core.spi.threads.SteadyClock;
 import io.github.kafkadedup.test.DatabaseKind;
+import io.github.kafkadedup.test.Loopback;
+import io.github.kafkadedup.test.Servers;
 import io.github.kafkadedup.test.TestDatabase;
 import io.github.kafkadedup.test.internal.FaultyDataSource;
 import java.time.Duration;
@@ -18,16 +25,26 @@ import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.IntFunction;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Assertions;
+import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
 import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.util.function.SingletonSupplier;
 
-/** A deduplicator on a fresh database with a ledger, and a stand-in adapter whose records are pieces of text. */
+/** What users run, on a fresh database with a ledger: a plain pool, Redis and default settings. */
 final class Rig implements AutoCloseable {
     static final String SCOPE = "charge";
+    private static final Supplier<LettuceConnectionFactory> REDIS = SingletonSupplier.of(() -> {
+        var connections =
+                new LettuceConnectionFactory(Loopback.HOST, Servers.redis().getPort());
+        connections.start();
+        return connections;
+    });
 
     final TestDatabase db;
-    final FaultyDataSource dataSource;
+    final HikariDataSource dataSource;
+    final FaultyDataSource faults;
     final JdbcTemplate jdbc;
     final DedupSettings settings = new DedupSettings();
     private final Deque<AutoCloseable> running = new ConcurrentLinkedDeque<>();
@@ -43,18 +60,36 @@ final class Rig implements AutoCloseable {
     Rig(TestDatabase db, java.util.function.Consumer<HikariConfig> pool) {
         this.db = db;
         db.createTable("ledger", "entry VARCHAR(100) NOT NULL");
-        dataSource = new FaultyDataSource(db.pool(pool));
+        dataSource = db.pool(pool);
+        faults = FaultyDataSource.below(dataSource);
         jdbc = new JdbcTemplate(dataSource);
         settings.getJdbc().setInitializeSchema(DedupSettings.InitializeSchema.ALWAYS);
+    }
+
+    /** For a test that looks at a FAILED case or decides it, or has a reconciler asked, and cannot wait for that. */
+    Rig withShortWaits() {
         settings.setReconcileAfter(Duration.ZERO);
         settings.getRetry().setBackOff(Duration.ofMillis(10));
-        // Most tests look at a FAILED case, or decide it. RecoveryTest has them retry by themselves.
         settings.getRetry().setFor(Duration.ZERO);
+        return this;
+    }
+
+    /** For a test of what the database decides once a rival has got past the lock. It holds for the instances that start from now on. */
+    Rig withoutLock() {
+        settings.getLock().setType(DedupSettings.LockType.NONE);
+        return this;
     }
 
     /** Starts one more instance of the application. */
     Deduplicator instance() {
-        return own(Deduplicator.builder(dataSource).settings(settings).build());
+        return own(Deduplicator.builder(dataSource)
+                .settings(settings)
+                .lock(new RedisLock(REDIS.get(), settings.getLock()))
+                .build());
+    }
+
+    Store store() {
+        return new Store(Database.open(dataSource, null, own(new Scheduler())), SteadyClock.SYSTEM);
     }
 
     Scope scope(Effects effects) {
@@ -94,8 +129,8 @@ final class Rig implements AutoCloseable {
 
     /** Makes owners look frozen: for everybody else their claims run out after 1.1 s, and they do not notice. */
     void silenceOwners() {
-        dataSource.intercept(call -> {
-            if (call.sql().matches("(?s).*((FROM|JOIN) dedup_inbox i|EXPIRED_LEASES).*")) {
+        faults.intercept(call -> {
+            if (call.looksUpKeys() || call.scans()) {
                 long old = System.currentTimeMillis() - 1100;
                 db.jdbc()
                         .queryForList(
@@ -108,7 +143,7 @@ final class Rig implements AutoCloseable {
                                         key,
                                         old));
             }
-            return call.sql().contains("INSERT INTO dedup_lease") ? 1 : call.proceed();
+            return call.inserts("dedup_lease") ? 1 : call.proceed();
         });
     }
 

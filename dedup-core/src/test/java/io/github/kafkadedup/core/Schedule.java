@@ -39,9 +39,7 @@ public final class Schedule {
             handOver();
             own.acquireUninterruptibly();
         }
-        if (oneIn(25)) {
-            now += 40_000;
-        }
+        now += oneIn(25) ? 40_000 : 25;
         trace.add(what);
     }
 

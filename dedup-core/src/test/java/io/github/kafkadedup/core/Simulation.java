@@ -7,36 +7,29 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.kafkadedup.core.internal.cases.CaseWaker;
-import io.github.kafkadedup.core.internal.cases.CaseWorker;
-import io.github.kafkadedup.core.internal.cases.ExpiredLeaseSweeper;
-import io.github.kafkadedup.core.internal.engine.DeliveryGate;
-import io.github.kafkadedup.core.internal.engine.ScopeContext;
-import io.github.kafkadedup.core.internal.engine.ScopeEngine;
-import io.github.kafkadedup.core.internal.engine.ScopeStats;
 import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.Dialects;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.local.DeliveryGate.Intake;
+import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.lock.Locks;
-import io.github.kafkadedup.core.internal.outbox.Outbox;
 import io.github.kafkadedup.core.internal.outbox.RelayRound;
-import io.github.kafkadedup.core.internal.outbox.SendingTransaction;
-import io.github.kafkadedup.core.internal.recovery.CrashMarks;
-import io.github.kafkadedup.core.internal.recovery.OutageTracker;
-import io.github.kafkadedup.core.internal.recovery.Rollbacks;
-import io.github.kafkadedup.core.internal.recovery.UnreadableHere;
 import io.github.kafkadedup.core.internal.results.Results;
+import io.github.kafkadedup.core.internal.rules.CommitOrder;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
-import io.github.kafkadedup.core.internal.steps.FinishedJournals;
+import io.github.kafkadedup.core.internal.runtime.Inbox;
+import io.github.kafkadedup.core.internal.runtime.OpenScope;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.transaction.AfterCommitHooks;
-import io.github.kafkadedup.core.internal.transaction.ConnectionBudget;
-import io.github.kafkadedup.core.internal.transaction.WorkTransaction;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.Message;
 import io.github.kafkadedup.core.spi.Publisher;
 import io.github.kafkadedup.core.spi.RetryPolicy;
+import io.github.kafkadedup.core.spi.ScopeSpec;
 import io.github.kafkadedup.core.spi.Sends;
+import io.github.kafkadedup.core.spi.threads.Scheduler;
+import io.github.kafkadedup.core.spi.threads.SteadyClock;
 import io.github.kafkadedup.test.internal.FaultyDataSource;
 import java.net.ConnectException;
 import java.net.SocketTimeoutException;
@@ -62,7 +55,6 @@ import org.springframework.core.Ordered;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 import org.springframework.jdbc.support.JdbcTransactionManager;
-import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
@@ -73,6 +65,12 @@ final class Simulation implements AutoCloseable {
     private static final List<String> LOG = List.of("A", "B", "A", "C");
     private static final Duration LEASE = Duration.ofSeconds(30);
     private static final Duration RECONCILE_AFTER = Duration.ofSeconds(30);
+
+    private static final Scheduler NO_THREADS = new Scheduler();
+
+    static {
+        NO_THREADS.close();
+    }
 
     private final String url =
             "jdbc:h2:mem:" + UUID.randomUUID() + ";LOCK_TIMEOUT=1;QUERY_CACHE_SIZE=100;TRACE_LEVEL_FILE=0";
@@ -89,7 +87,7 @@ final class Simulation implements AutoCloseable {
     private RetryPolicy retry;
     private int refusals;
     private boolean ordered;
-    private boolean claimsLast;
+    private CommitOrder order;
 
     private long lastClaim;
 
@@ -136,8 +134,8 @@ final class Simulation implements AutoCloseable {
                 2, Duration.ZERO, Duration.ofMinutes(List.of(0, 1, 10_000).get((int) (seed % 3))));
         // In one schedule of five the gateway begins by refusing records of different Kafka keys, which is an outage.
         ordered = seed % 5 != 4;
-        claimsLast = seed % 2 == 0;
-        refusals = ordered ? 0 : 7;
+        order = CommitOrder.of(effects, true, true, seed % 2 == 0);
+        refusals = ordered ? 0 : 4 + (int) (seed % 4);
         charges.clear();
         broker.clear();
         settledByHand.clear();
@@ -146,9 +144,9 @@ final class Simulation implements AutoCloseable {
         actors.forEach(Actor::restart);
         try {
             schedule.interleave(List.of(
-                    actors.get(0).repeat(6, ordered ? Actor::consume : Actor::consumeAndWork),
-                            actors.get(1).repeat(6, Actor::consume),
-                    actors.get(2).repeat(6, Actor::work), actors.get(3).repeat(4, Actor::decide)));
+                    actors.get(0).repeat(ordered ? 6 : 10, ordered ? Actor::consume : Actor::consumeAndWork),
+                            actors.get(1).repeat(ordered ? 6 : 2, Actor::consume),
+                    actors.get(2).repeat(ordered ? 6 : 2, Actor::work), actors.get(3).repeat(4, Actor::decide)));
             heal();
             check();
         } catch (AssertionError | ExecutionException e) {
@@ -246,8 +244,10 @@ final class Simulation implements AutoCloseable {
                     }
                 });
         private final JdbcTemplate jdbc = new JdbcTemplate(dataSource);
-        private final Store store = new Store(new Database(dataSource), () -> 1_000_000 * schedule.now);
-        private ScopeEngine engine;
+        private final SteadyClock clock = () -> 1_000_000 * schedule.now;
+        private final Database database = Database.open(dataSource, null, NO_THREADS);
+        private Store store = new Store(database, clock);
+        private OpenScope scope;
         private CaseWaker waker;
         private Records records;
         private boolean dead;
@@ -282,14 +282,14 @@ final class Simulation implements AutoCloseable {
                                     .toArray()));
         }
 
-        private Object execute(FaultyDataSource.Call call) throws SQLException {
+        private Object execute(FaultyDataSource.Execution call) throws SQLException {
             step(call.sql().strip().lines().findFirst().orElseThrow());
-            if (call.sql().contains("INSERT INTO dedup_inbox") || call.sql().contains("SET state = ?, attempt = ?,")) {
+            if (call.inserts("dedup_inbox") || call.updates("dedup_inbox", "fingerprint")) {
                 claimed = lastClaim = schedule.now;
             }
             Object answer = call.proceed();
             mayCrash();
-            return sabotage == Sabotage.NO_FENCE && call.sql().contains("UPDATE dedup_inbox") ? 1 : answer;
+            return sabotage == Sabotage.NO_FENCE && call.updates("dedup_inbox") ? 1 : answer;
         }
 
         private void step(String what) throws SQLException {
@@ -314,40 +314,33 @@ final class Simulation implements AutoCloseable {
         void restart() {
             dead = false;
             offset = committed;
+            Inbox inbox = Inbox.of(
+                    database,
+                    new JdbcTransactionManager(dataSource),
+                    new AfterCommitHooks(),
+                    "simulated",
+                    NO_THREADS,
+                    clock);
+            var shared = new OpenScope.SharedParts(
+                    NO_THREADS,
+                    clock,
+                    new Locks(null, LEASE, false),
+                    new Results(null),
+                    () -> Intake.ALL,
+                    new Semaphore(1));
+            store = inbox.store();
+            // Start-up is no part of the schedule.
+            dataSource.heal();
             records = new Records(
-                    source -> engine = new ScopeEngine(new ScopeContext(
-                            Records.spec(effects, effects == EXTERNAL, "calls", source),
-                            store,
-                            new SendingTransaction(
-                                    new WorkTransaction(
-                                            store.database(),
-                                            new JdbcTransactionManager(dataSource),
-                                            TransactionDefinition.withDefaults(),
-                                            effects != TRANSACTIONAL,
-                                            new ConnectionBudget(
-                                                    store.database().pool())
-                                            .new Account(),
-                                            new AfterCommitHooks()),
-                                    new Outbox(store, "simulated", task -> {}),
-                                    Rig.SCOPE,
-                                    true),
-                            claimsLast,
-                            new Results(null),
-                            new Locks(null, LEASE, false),
-                            new DeliveryGate().new OfScope(Rig.SCOPE),
-                            LEASE,
-                            RECONCILE_AFTER,
-                            1000,
-                            1,
-                            retry,
-                            new ScopeStats(Rig.SCOPE),
-                            new OutageTracker(Rig.SCOPE, Duration.ZERO, Duration.ZERO),
-                            new CrashMarks(store, Rig.SCOPE, retry, new Semaphore(1)),
-                            new Rollbacks(),
-                            new UnreadableHere(),
-                            new FinishedJournals(store))),
+                    source -> {
+                        ScopeSpec spec = Records.spec(effects, effects == EXTERNAL, "calls", source);
+                        var settings = new ScopeSettings(spec, LEASE, RECONCILE_AFTER, retry, 1000, 1, true);
+                        scope = new OpenScope(settings, order, inbox, shared);
+                        return scope.engine();
+                    },
                     this::listen);
-            waker = new CaseWaker(engine.scope(), records, Long.MAX_VALUE);
+            waker = scope.newWaker();
+            dataSource.intercept(this::execute);
             LOG.forEach(records::append);
             records.ordered = ordered;
             records.reconciler = record -> {
@@ -463,7 +456,7 @@ final class Simulation implements AutoCloseable {
                     } catch (InboxException | LostRace backgroundJobsTryAgain) {
                         schedule.trace.add(name + " gives up its round");
                     }
-                    if (engine.scope().outage().ends() > 0) {
+                    if (scope.outage().ends() > 0) {
                         schedule.trace.add("an outage has ended");
                     }
                     if (dead) {
@@ -499,7 +492,7 @@ final class Simulation implements AutoCloseable {
         }
 
         void work() {
-            new ExpiredLeaseSweeper(engine).round();
+            scope.newSweeper().round();
             if (waker.isDue()) {
                 waker.wakeAll();
             }
@@ -508,24 +501,13 @@ final class Simulation implements AutoCloseable {
             }
             for (StoredCase due : store.tables().caseQueries().due(Rig.SCOPE, 50)) {
                 try {
-                    workThrough(due);
+                    scope.newWorker().handle(due);
                 } catch (LostRace changedMeanwhile) {
                     schedule.trace.add(
                             name + " leaves the case at " + due.view().position());
                 }
             }
             relay();
-        }
-
-        private void workThrough(StoredCase due) {
-            CaseWorker worker = new CaseWorker(engine, records);
-            StoredCase last = due;
-            for (CaseWorker.End end = worker.handle(due); end == CaseWorker.End.CLOSED; end = worker.work(last)) {
-                last = worker.passOn(last, !schedule.oneIn(3));
-                if (last == null) {
-                    return;
-                }
-            }
         }
 
         /** Says only what is true when it looks, but may be slow to say it. */

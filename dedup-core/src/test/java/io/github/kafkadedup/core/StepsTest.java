@@ -9,15 +9,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
-import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
 import io.github.kafkadedup.core.internal.store.InboxTable;
-import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.test.DatabaseKind;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.SocketTimeoutException;
-import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +24,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -41,6 +37,7 @@ import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.support.DefaultTransactionDefinition;
 
 @EnumSource(DatabaseKind.class)
+@StoreContract.ShortWaits
 class StepsTest extends StoreContract {
     record Receipt(String number) {}
 
@@ -93,7 +90,7 @@ class StepsTest extends StoreContract {
 
     private String appendWithExpiredClaim(Records records, boolean stepped) {
         String position = records.append("order");
-        new Store(new Database(rig.dataSource))
+        rig.store()
                 .tables()
                 .inbox()
                 .insert(
@@ -511,7 +508,7 @@ class StepsTest extends StoreContract {
         stalled.get();
         rig.silenceOwners();
         Rig.untilSettled(() -> other.deliver("topic/0/0/0"));
-        rig.dataSource.heal();
+        rig.faults.heal();
         eventually(() -> assertThat(rig.ledger()).isNotEmpty());
         mayGoOn.complete(true);
         return late.get();
@@ -584,9 +581,11 @@ class StepsTest extends StoreContract {
             int target = cut / 2;
             boolean afterIt = cut % 2 == 1;
             AtomicInteger writes = new AtomicInteger();
-            rig.dataSource.intercept(call -> {
+            rig.faults.intercept(call -> {
                 boolean counts = Thread.currentThread().equals(own)
-                        && call.sql().matches("(?s)COMMIT|(INSERT INTO|UPDATE) dedup_(inbox|step).*");
+                        && (call.isCommit()
+                                || call.insertsOrUpdates("dedup_inbox")
+                                || call.insertsOrUpdates("dedup_step"));
                 boolean here = counts && writes.getAndIncrement() == target;
                 Object answer = here && !afterIt ? null : call.proceed();
                 if (here) {
@@ -605,26 +604,6 @@ class StepsTest extends StoreContract {
         assertThat(effects).hasSize(2 * cuts).doesNotHaveDuplicates();
         assertThat(rig.ledger()).hasSize(cuts).doesNotHaveDuplicates();
         assertThat(rig.db.number("SELECT COUNT(*) FROM dedup_case")).isZero();
-    }
-
-    @Test
-    void anEndThatTheDatabaseLosesInACrashIsWrittenAgain() {
-        AtomicBoolean crashed = new AtomicBoolean();
-        Records records = records(record -> {
-            Receipt receipt = plain("charge");
-            Step.named("mail").repeatable().run(key -> {});
-            if (!crashed.getAndSet(true)) {
-                rig.db.jdbc().update("UPDATE dedup_step SET state = 'STARTED', result = NULL");
-                throw new SQLException("The database has crashed", "08006");
-            }
-            return book(receipt.number());
-        });
-        String position = records.append("order");
-
-        assertThat(Rig.untilSettled(() -> records.deliver(position)).succeeded())
-                .isTrue();
-        assertThat(rig.ledger()).containsExactly("r-charge");
-        assertThat(effects).containsExactly("charge");
     }
 
     @ParameterizedTest

@@ -2,6 +2,8 @@ package io.github.kafkadedup.core;
 
 import com.zaxxer.hikari.HikariConfig;
 import io.github.kafkadedup.test.DatabaseKind;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.params.ParameterizedClass;
@@ -16,7 +18,7 @@ abstract class StoreContract {
 
     @BeforeEach
     void createDatabase() {
-        rig = new Rig(kind);
+        rig = prepared(new Rig(kind));
     }
 
     @AfterEach
@@ -28,8 +30,16 @@ abstract class StoreContract {
 
     void usePool(java.util.function.Consumer<HikariConfig> pool) {
         rig.close();
-        rig = new Rig(kind, pool);
+        rig = prepared(new Rig(kind, pool));
     }
+
+    private Rig prepared(Rig fresh) {
+        return getClass().isAnnotationPresent(ShortWaits.class) ? fresh.withShortWaits() : fresh;
+    }
+
+    /** Its tests need {@link Rig#withShortWaits}. */
+    @Retention(RetentionPolicy.RUNTIME)
+    @interface ShortWaits {}
 
     boolean isMySql() {
         return kind.isInnoDb();

@@ -23,7 +23,7 @@ import tools.jackson.databind.json.JsonMapper;
 /** What stands between the library and its servers, and what an IDE makes of its settings. */
 class SurroundingsTest {
     @AutoClose
-    private final Rig rig = new Rig(DatabaseKind.POSTGRESQL);
+    private final Rig rig = new Rig(DatabaseKind.POSTGRESQL).withShortWaits();
 
     private DruidDataSource druid(String filters) throws SQLException {
         DruidDataSource pool = rig.own(new DruidDataSource());

@@ -2,16 +2,14 @@ package io.github.kafkadedup.kafka;
 
 import io.github.kafkadedup.core.boot.DedupAutoConfiguration;
 import io.github.kafkadedup.kafka.internal.spring.setup.BootIsolationDefault;
+import io.github.kafkadedup.kafka.internal.spring.setup.FunctionHost;
 import io.github.kafkadedup.kafka.internal.spring.setup.GuardedContainers;
 import io.github.kafkadedup.kafka.internal.spring.setup.ListenerAdvisor;
 import io.github.kafkadedup.kafka.internal.spring.setup.ListenerRegistration;
 import io.github.kafkadedup.kafka.internal.spring.setup.ProducerRegistration;
-import io.github.kafkadedup.kafka.internal.spring.stream.StreamBindings;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
-import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.Environment;
 
 /** Makes {@link Deduplicated} work. Without Boot, {@code @Import} it beside a {@code Deduplicator} bean. */
@@ -50,12 +48,8 @@ public final class DedupKafkaAutoConfiguration {
         return new ParkingRecoverer();
     }
 
-    @Configuration(proxyBeanMethods = false)
-    @ConditionalOnClass(name = "org.springframework.cloud.stream.binder.kafka.KafkaMessageChannelBinder")
-    static class CloudStream {
-        @Bean
-        StreamBindings dedupStreamBindings(ConfigurableApplicationContext context) {
-            return new StreamBindings(context);
-        }
+    @Bean
+    static FunctionHost dedupFunctionHost(ConfigurableApplicationContext context) {
+        return new FunctionHost(context);
     }
 }

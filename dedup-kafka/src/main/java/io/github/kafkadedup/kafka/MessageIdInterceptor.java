@@ -2,7 +2,7 @@ package io.github.kafkadedup.kafka;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.github.kafkadedup.core.key.Content;
+import io.github.kafkadedup.core.spi.content.Content;
 import io.github.kafkadedup.kafka.internal.record.MessageIds;
 import java.util.Map;
 import java.util.UUID;

@@ -26,7 +26,7 @@ import org.springframework.kafka.core.DefaultKafkaConsumerFactory;
 
 class AbortedRecordsTest {
     @AutoClose
-    private final App app = new App().partitions(1);
+    private final App app = new App().withShortWaits().partitions(1);
 
     @AutoClose
     private final KafkaProducer<byte[], byte[]> producer = new KafkaProducer<>(

@@ -21,7 +21,7 @@ import org.springframework.kafka.support.Acknowledgment;
 
 class AcksTest {
     @AutoClose
-    private final App app = new App();
+    private final App app = new App().withShortWaits();
 
     abstract static class ByHand extends Scripted {
         void handle(String value, Acknowledgment ack) throws Exception {
@@ -79,7 +79,7 @@ class AcksTest {
         app.script.on("cut", call -> {
             if (call == 1) {
                 committedAtTheCut.set(app.committed());
-                app.dataSource.cutAtNextCommit(false);
+                app.faults.cutAtNextCommit(false);
             }
         });
         app.with("spring.kafka.listener.ack-mode", mode)

@@ -50,7 +50,10 @@ import org.springframework.kafka.core.KafkaTemplate;
 import org.springframework.util.ObjectUtils;
 import org.springframework.util.function.SingletonSupplier;
 
-/** A Boot application under test, with a database, a topic, a group and a scope of its own, the last three of one name. */
+/**
+ * A Boot application as users run it: with a plain pool, Redis and default settings. It has a database, a topic, a group and a
+ * scope of its own, the last three of one name.
+ */
 final class App implements AutoCloseable {
     private static final Supplier<Topics> SHARED = SingletonSupplier.of(() -> new Topics(Servers.kafka()));
 
@@ -59,9 +62,10 @@ final class App implements AutoCloseable {
     final Topics topics;
     final Map<String, Object> properties = new HashMap<>();
     final Script script = new Script();
-    FaultyDataSource dataSource;
+    DataSource dataSource;
+    FaultyDataSource faults;
     AnnotationConfigApplicationContext context;
-    private DataSource plainPool;
+    boolean hasRedis = true;
 
     @ImportAutoConfiguration({
         AopAutoConfiguration.class,
@@ -86,36 +90,35 @@ final class App implements AutoCloseable {
         this.topics = topics;
         db = kind.create();
         db.createTable("ledger", "entry VARCHAR(200) NOT NULL");
-        dataSource = new FaultyDataSource(db.pool(pool -> {}));
+        withPool(pool -> {}, UnaryOperator.identity());
         properties.putAll(Map.of(
                 "topic", name,
                 "spring.kafka.bootstrap-servers", broker,
                 "spring.kafka.consumer.group-id", name,
                 "spring.kafka.consumer.auto-offset-reset", "earliest",
-                "spring.kafka.consumer.fetch-max-wait", "50ms",
-                "dedup.jdbc.initialize-schema", "always",
-                "dedup.reconcile-after", "0s",
-                "dedup.retry.back-off", "10ms",
-                // Most tests look at a FAILED case, or decide it.
-                "dedup.retry.for", "0s"));
+                "dedup.jdbc.initialize-schema", "always"));
     }
 
-    /** Takes back the short waits that make other tests quick. */
+    /** For a test that looks at a FAILED case or decides it, or has a reconciler asked, and cannot wait for that. */
+    App withShortWaits() {
+        return with("spring.kafka.consumer.fetch-max-wait", "50ms")
+                .with("dedup.reconcile-after", "0s")
+                .with("dedup.retry.back-off", "10ms")
+                .with("dedup.retry.for", "0s");
+    }
+
+    /** Takes back {@link #withShortWaits}. */
     App withDefaults() {
         properties.keySet().removeIf(name -> name.matches("dedup\\.(retry|reconcile).*|.*fetch-max-wait"));
         return this;
     }
 
-    /** Runs what users run: default settings, Redis, and the pool itself, with {@link #dataSource} between that and the driver. */
-    App asInProduction() {
-        return asInProduction(pool -> {}, UnaryOperator.identity());
-    }
-
-    App asInProduction(Consumer<HikariConfig> settings, UnaryOperator<DataSource> wrapper) {
+    /** Replaces the pool. The {@link #faults} stand between that and the driver. */
+    App withPool(Consumer<HikariConfig> settings, UnaryOperator<DataSource> wrapper) {
         HikariDataSource pool = db.pool(settings);
-        dataSource = FaultyDataSource.below(pool);
-        plainPool = wrapper.apply(pool);
-        return withDefaults();
+        faults = FaultyDataSource.below(pool);
+        dataSource = wrapper.apply(pool);
+        return this;
     }
 
     static class WithRedis {
@@ -139,9 +142,11 @@ final class App implements AutoCloseable {
         if (!topics.exists(name)) {
             partitions(1);
         }
-        context = plainPool == null
-                ? start(properties, dataSource, script, beans)
-                : start(properties, plainPool, script, ObjectUtils.addObjectToArray(beans, WithRedis.class));
+        context = start(
+                properties,
+                dataSource,
+                script,
+                hasRedis ? ObjectUtils.addObjectToArray(beans, WithRedis.class) : beans);
         return this;
     }
 
@@ -242,10 +247,10 @@ final class App implements AutoCloseable {
         return context.getBean(KafkaTemplate.class);
     }
 
-    /** Keeps this application's relays from reading, as if it died after each commit. {@code dataSource.heal()} ends that. */
+    /** Keeps this application's relays from reading, as if it died after each commit. {@code faults.heal()} ends that. */
     void stopRelays() {
-        dataSource.intercept(call -> {
-            if (call.sql().contains("FROM dedup_outbox WHERE order_hash")) {
+        faults.intercept(call -> {
+            if (call.fetchesSends()) {
                 throw new SQLException("stopped on purpose");
             }
             return call.proceed();

@@ -43,7 +43,7 @@ import org.springframework.messaging.handler.annotation.Headers;
 
 class BatchListenersTest {
     @AutoClose
-    private final App app = new App();
+    private final App app = new App().withShortWaits();
 
     abstract static class Blaming extends Scripted {
         void book(List<String> values) {
@@ -135,7 +135,7 @@ class BatchListenersTest {
         // The first poll of a partition also stores its topic's id, and looks for an earlier crash.
         app.send("first").start(listener).drained();
         List<String> statements = new CopyOnWriteArrayList<>();
-        app.dataSource.intercept(statement -> {
+        app.faults.intercept(statement -> {
             if (Thread.currentThread().getName().contains("-C-")
                     && !statement.sql().contains("ledger")) {
                 statements.add(statement.sql().strip().split("\\s", 2)[0]);
@@ -154,7 +154,7 @@ class BatchListenersTest {
         container.resume();
 
         assertThat(app.drained()).containsExactly("first", "a", "b", "c");
-        assertThat(statements).containsExactly("SELECT", "SELECT", "INSERT", "COMMIT");
+        assertThat(statements).containsExactly("SELECT", "INSERT", "COMMIT");
     }
 
     static class Filter {
@@ -295,7 +295,7 @@ class BatchListenersTest {
     @ParameterizedTest
     @EnumSource(names = {"POSTGRESQL", "MARIADB"})
     void twoConsumersWithTheSameKeysInOppositeOrdersFinish(DatabaseKind kind) {
-        try (App on = new App(kind).partitions(2).start(Crossing.class)) {
+        try (App on = new App(kind).withShortWaits().partitions(2).start(Crossing.class)) {
             for (int round = 0; round < 10; round++) {
                 List<ProducerRecord<byte[], byte[]>> records = new ArrayList<>();
                 for (int i = 0; i < 40; i++) {

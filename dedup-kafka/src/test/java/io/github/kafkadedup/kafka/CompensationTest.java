@@ -46,7 +46,7 @@ class CompensationTest {
 
     CompensationTest(DatabaseKind kind) {
         this.kind = kind;
-        app = new App(kind).with("dedup.retry.tries", 1);
+        app = new App(kind).withShortWaits().with("dedup.retry.tries", 1);
         compensation = app.name + ".compensation";
         app.script.fail("bad", 1000);
     }
@@ -121,9 +121,9 @@ class CompensationTest {
     void aCaseGoesOutWhenTheBrokerIsBack() {
         try (KafkaBroker broker = KafkaBroker.start();
                 Topics topics = new Topics(broker.bootstrapServers());
-                App own = new App(kind, broker.bootstrapServers(), topics)) {
-            own.dataSource.intercept(statement -> {
-                if (statement.sql().contains("publish_ms <= ")) {
+                App own = new App(kind, broker.bootstrapServers(), topics).withShortWaits()) {
+            own.faults.intercept(statement -> {
+                if (statement.updates("dedup_case") && statement.filtersBy("publish_ms")) {
                     throw new SQLException("The relay waits until the broker is down");
                 }
                 return statement.proceed();
@@ -132,7 +132,7 @@ class CompensationTest {
             own.send("doubtful").start(External.class).drained();
 
             broker.crash();
-            own.dataSource.heal();
+            own.faults.heal();
             eventually(() -> assertThat(health(own).status()).isEqualTo("DEGRADED"));
             broker.restart();
 
@@ -171,10 +171,8 @@ class CompensationTest {
         app.send("bad").start(Plain.class).awaitRecords(compensation, 1);
         // The worker stays busy between the replays instead of waiting for its next scan.
         Operator operator = app.operator();
-        app.dataSource.intercept(statement -> {
-            if (statement.sql().contains("due_ms <= ")
-                    && statement.sql().startsWith("SELECT")
-                    && app.script.count("bad") <= 50) {
+        app.faults.intercept(statement -> {
+            if (statement.reads("dedup_case") && statement.filtersBy("due_ms") && app.script.count("bad") <= 50) {
                 operator.decide(operator.get(1).orElseThrow(), Decision.REPLAY, "tester", "");
             }
             return statement.proceed();

@@ -147,7 +147,7 @@ class CrashTest {
     @ParameterizedTest
     @ValueSource(classes = {Plain.class, Batch.class})
     void aRecordThatHaltsTheProcessWaitsForAPersonWithinItsTries(Class<?> listener) {
-        try (App app = new App().with("dedup.retry.for", "24h").send("a", "halts", "b")) {
+        try (App app = new App().withShortWaits().with("dedup.retry.for", "24h").send("a", "halts", "b")) {
             assertThat(deathsUntil(app, listener, () -> app.committed() == 3)).isBetween(2, 5);
 
             assertThat(app.ledger()).containsExactly("a", "b");
@@ -171,7 +171,7 @@ class CrashTest {
 
     @Test
     void soDoesOneThatHaltsItInEachReplay() {
-        try (App app = new App().with("dedup.retry.for", "24h").send("halts", "b")) {
+        try (App app = new App().withShortWaits().with("dedup.retry.for", "24h").send("halts", "b")) {
             Schema.create(app.dataSource);
 
             assertThat(deathsUntil(
@@ -198,7 +198,7 @@ class CrashTest {
     @ParameterizedTest
     @ValueSource(classes = {Plain.class, Grouped.class, Batch.class})
     void transactionalWorkRollsBackAndRunsAgain(Class<?> listener) {
-        try (App app = new App().send("a", "killed", "b")) {
+        try (App app = new App().withShortWaits().send("a", "killed", "b")) {
             killInTheMiddleAndTakeOver(app, listener);
 
             assertThat(app.drained()).containsExactly("a", "killed", "b");
@@ -210,7 +210,7 @@ class CrashTest {
     @EnumSource(names = {"POSTGRESQL", "MARIADB"})
     void sevenPaymentsOfOneKeyAreChargedOnceAndBookedOnceInOrderWithoutAPerson(DatabaseKind kind) {
         String[] payments = {"1", "loses its reply", "3", "fails before the charge", "killed", "6", "7"};
-        try (App app = new App(kind).sendWithKey("customer", payments)) {
+        try (App app = new App(kind).withShortWaits().sendWithKey("customer", payments)) {
             app.db.createTable("gateway", "payment VARCHAR(50), reference VARCHAR(50)");
 
             killInTheMiddleAndTakeOver(app, Charges.class);

@@ -17,7 +17,6 @@ import io.github.kafkadedup.kafka.Listeners.Grouped;
 import io.github.kafkadedup.kafka.Listeners.OwnHandler;
 import io.github.kafkadedup.kafka.Listeners.Plain;
 import io.github.kafkadedup.test.Servers;
-import io.github.kafkadedup.test.internal.FaultyDataSource;
 import io.github.kafkadedup.test.internal.TcpProxy;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -33,6 +32,7 @@ import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.Consumer;
@@ -54,7 +54,7 @@ import org.springframework.util.CollectionUtils;
 
 class DeferralTest {
     @AutoClose
-    private final App app = new App();
+    private final App app = new App().withShortWaits();
 
     static Stream<Arguments> outages() {
         return Stream.of(Plain.class, Grouped.class, Batch.class, External.class)
@@ -67,10 +67,12 @@ class DeferralTest {
     void whileTheDatabaseIsAwayNoRetryIsSpentNothingIsSkippedAndNothingSpins(Class<?> listener, boolean lineIsDown)
             throws IOException {
         try (TcpProxy line = new TcpProxy(app.db.server().address())) {
-            app.dataSource = new FaultyDataSource(app.db.pool(pool -> {
-                pool.setJdbcUrl(app.db.urlThrough(line.address()));
-                pool.setConnectionTimeout(250);
-            }));
+            app.withPool(
+                    pool -> {
+                        pool.setJdbcUrl(app.db.urlThrough(line.address()));
+                        pool.setConnectionTimeout(250);
+                    },
+                    UnaryOperator.identity());
             app.start(listener, OwnHandler.class).send("before").drained();
             MeterRegistry meters = new SimpleMeterRegistry();
             new DedupMetrics(app.context.getBean(Deduplicator.class)).bindTo(meters);
@@ -79,7 +81,7 @@ class DeferralTest {
             if (lineIsDown) {
                 line.down();
             } else {
-                app.dataSource.intercept(statement -> {
+                app.faults.intercept(statement -> {
                     throw new SQLException("Any error at all", "XX000");
                 });
             }
@@ -91,7 +93,7 @@ class DeferralTest {
             assertThat(Duration.ofNanos(System.nanoTime() - start)).isGreaterThan(Duration.ofMillis(1500));
             assertThat(app.committed()).isOne();
             line.heal();
-            app.dataSource.heal();
+            app.faults.heal();
             assertThat(app.drained()).containsExactly("before", "a", "b");
             assertThat(app.context.getBean(OwnHandler.class).dropped).isEmpty();
             app.stop();
@@ -207,7 +209,7 @@ class DeferralTest {
                 .getListenerContainers()
                 .iterator()
                 .next();
-        HikariDataSource pool = (HikariDataSource) app.dataSource.getTargetDataSource();
+        HikariDataSource pool = (HikariDataSource) app.dataSource;
         app.script.on("slow", call -> {
             calling.countDown();
             // Spring stops waiting for this container after the time below, and then closes the pool.

@@ -52,7 +52,7 @@ import org.springframework.util.backoff.FixedBackOff;
 
 class FailuresTest {
     @AutoClose
-    private final App app = new App();
+    private final App app = new App().withShortWaits();
 
     @ParameterizedTest
     @ValueSource(classes = {Plain.class, Grouped.class, Batch.class})

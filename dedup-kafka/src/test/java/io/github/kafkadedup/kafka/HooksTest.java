@@ -32,7 +32,7 @@ import org.springframework.transaction.support.TransactionTemplate;
 /** What the application does after the work's commit. */
 class HooksTest {
     @AutoClose
-    private final App app = new App().asInProduction();
+    private final App app = new App();
 
     private final String out = app.name + "-out";
 
@@ -78,7 +78,7 @@ class HooksTest {
         app.with("dedup.lease", "3s").start(Listeners.with(effects), Hooks.class);
         app.script.on("a", call -> {
             app.context.publishEvent(new Paid(() -> app.script.calls.add("hook")));
-            app.dataSource.cutAtNextCommit(true);
+            app.faults.cutAtNextCommit(true);
         });
         app.sendWithKey("k", "a");
 
@@ -95,7 +95,7 @@ class HooksTest {
     void eachRecordOfAGroupHasACaseAfterSuchACrash() {
         app.with("dedup.lease", "3s").send("a", "b", "c").script.on("c", call -> {
             app.context.publishEvent(new Paid(() -> {}));
-            app.dataSource.cutAtNextCommit(true);
+            app.faults.cutAtNextCommit(true);
         });
         app.with("spring.kafka.listener.auto-startup", false).start(Listeners.Grouped.class, Hooks.class);
         app.context
@@ -171,7 +171,7 @@ class HooksTest {
 
     @Test
     void aSendFromTheHookOfAnInnerTransactionArrivesAlthoughThePoolDoesNotCommitByItself() {
-        app.asInProduction(pool -> pool.setAutoCommit(false), UnaryOperator.identity())
+        app.withPool(pool -> pool.setAutoCommit(false), UnaryOperator.identity())
                 .start(Listeners.Plain.class, Hooks.class);
         app.topics.create(out, 1);
         TransactionTemplate inner = new TransactionTemplate(app.context.getBean(PlatformTransactionManager.class));
@@ -237,9 +237,9 @@ class HooksTest {
         TransactionTemplate inner = new TransactionTemplate(app.context.getBean(PlatformTransactionManager.class));
         inner.setPropagationBehavior(TransactionDefinition.PROPAGATION_REQUIRES_NEW);
         Paid paid = new Paid(() -> {
-            app.dataSource.intercept(statement -> {
-                if (statement.sql().startsWith("INSERT INTO dedup_outbox")) {
-                    app.dataSource.heal();
+            app.faults.intercept(statement -> {
+                if (statement.inserts("dedup_outbox")) {
+                    app.faults.heal();
                     throw statement.cut();
                 }
                 return statement.proceed();

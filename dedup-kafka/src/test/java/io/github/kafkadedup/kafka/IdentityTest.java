@@ -42,7 +42,7 @@ import tools.jackson.databind.json.JsonMapper;
 /** Whether two records are one operation depends on what their producer sent, not on the class that reads them. */
 class IdentityTest {
     @AutoClose
-    private final App app = new App();
+    private final App app = new App().withShortWaits();
 
     static void deleteRecordsSoFar(App app) {
         Map<TopicPartition, RecordsToDelete> all = new HashMap<>();

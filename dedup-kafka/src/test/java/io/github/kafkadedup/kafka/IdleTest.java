@@ -4,6 +4,7 @@ import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.kafkadedup.test.internal.FaultyDataSource;
 import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.Set;
@@ -66,15 +67,15 @@ class IdleTest {
                 .count();
     }
 
-    private static void awaitScans(List<String> statements, int count) {
+    private static void awaitScans(List<FaultyDataSource.Execution> statements, int count) {
         eventually(() -> assertThat(statements)
-                .filteredOn(sql -> sql.contains("UNION ALL"))
+                .filteredOn(FaultyDataSource.Execution::scans)
                 .hasSizeGreaterThanOrEqualTo(count));
     }
 
     @Test
     void fiftyScopesShareOneAdminClientOneProducerAndOneStatementASecond() {
-        try (App app = new App().withDefaults().send("a")) {
+        try (App app = new App().send("a")) {
             long admins = threads("kafka-admin-client-thread");
             long producers = threads("kafka-producer-network-thread");
             app.start(Fifty.class);
@@ -82,9 +83,9 @@ class IdleTest {
                             "SELECT COUNT(*) FROM dedup_case WHERE publish_ms IS NULL AND due_ms IS NULL"))
                     .isEqualTo(SCOPES));
             app.awaitFirstPurge();
-            List<String> statements = new CopyOnWriteArrayList<>();
-            app.dataSource.intercept(call -> {
-                statements.add(call.sql());
+            List<FaultyDataSource.Execution> statements = new CopyOnWriteArrayList<>();
+            app.faults.intercept(call -> {
+                statements.add(call);
                 return call.proceed();
             });
 
@@ -115,8 +116,10 @@ class IdleTest {
     @Test
     void listenersThatComeAndGoLeaveNoThreadOrClient() throws Exception {
         Set<Thread> beforeStart = Thread.getAllStackTraces().keySet();
-        try (App app =
-                new App().with("dedup.scopes.tenant.opened-later", true).with("dedup.scopes.tenant.parallelism", 4)) {
+        try (App app = new App()
+                .withShortWaits()
+                .with("dedup.scopes.tenant.opened-later", true)
+                .with("dedup.scopes.tenant.parallelism", 4)) {
             app.start(Tenants.Tenant.class);
             Tenants tenants = new Tenants(app);
             List<String> threads = clientsAndLanes();
@@ -137,10 +140,10 @@ class IdleTest {
                 });
             }
         }
-        // The one watchdog serves all deduplicators of a JVM.
+
         eventually(() -> assertThat(Thread.getAllStackTraces().keySet())
                 .filteredOn(thread -> !beforeStart.contains(thread))
                 .map(Thread::getName)
-                .noneMatch(name -> name.startsWith("dedup-") && !name.contains("watchdog")));
+                .noneMatch(name -> name.startsWith("dedup-")));
     }
 }

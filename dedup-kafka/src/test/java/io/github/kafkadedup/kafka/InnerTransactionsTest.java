@@ -36,7 +36,7 @@ import org.springframework.util.Assert;
 /** A send goes out if and only if its work, and any Kafka transaction around it, commits. */
 class InnerTransactionsTest {
     @AutoClose
-    private final App app = new App().asInProduction().with("dedup.retry.back-off", "10ms");
+    private final App app = new App().with("dedup.retry.back-off", "10ms");
 
     private final String out = app.name + "-out";
 

@@ -43,7 +43,7 @@ import org.springframework.util.Assert;
 /** A service whose rows are JPA's. */
 class JpaTest {
     @AutoClose
-    private final App app = new App().asInProduction();
+    private final App app = new App();
 
     @Entity(name = "Payment")
     public static class Payment {
@@ -223,7 +223,7 @@ class JpaTest {
         Payments payments = start(Listeners.Plain.class);
         app.script.on("a", call -> {
             payments.save("new", () -> app.context.publishEvent(new HooksTest.Paid(() -> {})));
-            app.dataSource.cutAtNextCommit(true);
+            app.faults.cutAtNextCommit(true);
         });
         app.send("a");
 
@@ -257,7 +257,7 @@ class JpaTest {
 
     @Test
     void lanesThatOutnumberALazyPoolLeaveAConnectionForTheirInnerTransactions() {
-        app.asInProduction(pool -> {}, LazyConnectionDataSourceProxy::new);
+        app.withPool(pool -> {}, LazyConnectionDataSourceProxy::new);
         app.send(IntStream.range(0, 200).mapToObj(String::valueOf).toArray(String[]::new));
 
         start(Lanes.class);

@@ -30,7 +30,7 @@ import tools.jackson.databind.json.JsonMapper;
 
 class KeysTest {
     @AutoClose
-    private final App app = new App();
+    private final App app = new App().withShortWaits();
 
     @Test
     void recordsWithoutIdsNeverShareAKeyAndSurviveARewind() {
@@ -209,7 +209,7 @@ class KeysTest {
     @ParameterizedTest
     @EnumSource(names = {"POSTGRESQL", "MARIADB"})
     void putsAndDeletesAllArriveAndNullStaysDistinctFromEmptyThroughAReplay(DatabaseKind kind) {
-        try (App on = new App(kind)) {
+        try (App on = new App(kind).withShortWaits()) {
             on.script.fail("<put>", 5);
             on.send(Stream.of("put", null, "", null)
                             .map(value -> on.record("k", value))

@@ -55,7 +55,7 @@ import org.springframework.kafka.listener.MessageListenerContainer;
 /** The library beside what else the process needs: its connections, its memory, its scrapes and its own pauses. */
 class LimitsTest {
     @AutoClose
-    private final App app = new App().asInProduction();
+    private final App app = new App();
 
     private final CompletableFuture<Object> over = new CompletableFuture<>();
 
@@ -174,7 +174,7 @@ class LimitsTest {
     @Test
     void aScrapeDoesNotWaitForTheDatabase() throws Exception {
         app.start(Listeners.Plain.class, Meters.class);
-        app.dataSource.intercept(call -> {
+        app.faults.intercept(call -> {
             over.join();
             return call.proceed();
         });
@@ -196,7 +196,7 @@ class LimitsTest {
                 FileChannel shared = FileChannel.open(
                         folder.resolve("audit"), StandardOpenOption.CREATE, StandardOpenOption.WRITE)) {
             app.with("dedup.lease", "1s").start(Listeners.External.class).script.on("a", call -> {
-                app.dataSource.intercept(statement -> {
+                app.faults.intercept(statement -> {
                     throw new SQLException("away on purpose", "08006");
                 });
                 try {
@@ -204,7 +204,7 @@ class LimitsTest {
                         LockSupport.parkNanos(10_000_000);
                     }
                 } finally {
-                    app.dataSource.heal();
+                    app.faults.heal();
                 }
             });
             Stream.of("b", "c", "d")

@@ -21,7 +21,7 @@ import org.springframework.kafka.core.KafkaTemplate;
 
 class ListenerDrillTest {
     @AutoClose
-    private final App app = new App().with("dedup.lock.ttl", "200ms");
+    private final App app = new App().withShortWaits().with("dedup.lock.ttl", "200ms");
 
     static class Mistaken extends Scripted {
         @KafkaListener(id = "drilled", groupId = "${topic}", topics = "${topic}")

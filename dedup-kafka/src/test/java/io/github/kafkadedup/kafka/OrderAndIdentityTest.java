@@ -34,7 +34,7 @@ import tools.jackson.databind.json.JsonMapper;
 /** Which records are the same, and which must not overtake each other, in topics that were not made for the library. */
 class OrderAndIdentityTest {
     @AutoClose
-    private final App app = new App().asInProduction();
+    private final App app = new App();
 
     @ParameterizedTest
     @ValueSource(strings = {"X-Tenant-ID", "tenant", "ce_tenantid"})

@@ -78,7 +78,7 @@ class OutagesTest {
     }
 
     private static String passes500(Class<?> listener) {
-        try (App app = new App().withDefaults()) {
+        try (App app = new App()) {
             String[] bad = IntStream.range(0, 500).mapToObj(i -> "bad " + i).toArray(String[]::new);
             Stream.of(bad).forEach(value -> app.script.fail(value, Integer.MAX_VALUE));
             app.send(bad).send("good").start(listener);

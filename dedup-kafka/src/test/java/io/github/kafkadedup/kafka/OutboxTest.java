@@ -47,7 +47,7 @@ class OutboxTest {
     private final Deque<AutoCloseable> running = new ConcurrentLinkedDeque<>();
 
     OutboxTest(DatabaseKind kind) {
-        app = new App(kind);
+        app = new App(kind).withShortWaits();
         out = app.name;
         app.partitions(1);
         Schema.create(app.dataSource);
@@ -159,8 +159,8 @@ class OutboxTest {
     @Test
     void aCopyHasTheIdOfTheFirst() throws Exception {
         AtomicBoolean first = new AtomicBoolean(true);
-        app.dataSource.intercept(call -> {
-            if (call.sql().matches("DELETE.* dedup_outbox.*") && first.getAndSet(false)) {
+        app.faults.intercept(call -> {
+            if (call.deletes("dedup_outbox") && first.getAndSet(false)) {
                 throw call.cut();
             }
             return call.proceed();
@@ -179,11 +179,11 @@ class OutboxTest {
         CompletableFuture<Object> mayCommit = new CompletableFuture<>();
         Thread slow = Thread.currentThread();
         Instance late = new Instance(app.dataSource, "shop", "events");
-        app.dataSource.intercept(call -> {
+        app.faults.intercept(call -> {
             if (call.isCommit() && Thread.currentThread().equals(slow)) {
                 stored.countDown();
                 mayCommit.join();
-            } else if (call.sql().contains("FROM dedup_outbox WHERE order_hash")) {
+            } else if (call.fetchesSends()) {
                 throw new SQLException("Its own relay is dead");
             }
             return call.proceed();
@@ -304,8 +304,8 @@ class OutboxTest {
     @Test
     void aRelayThatCannotRegisterTriesOnceASecond() throws Exception {
         List<Long> tries = new CopyOnWriteArrayList<>();
-        app.dataSource.intercept(call -> {
-            if (call.sql().startsWith("INSERT INTO dedup_relay") && tries.add(System.nanoTime()) && tries.size() < 4) {
+        app.faults.intercept(call -> {
+            if (call.inserts("dedup_relay") && tries.add(System.nanoTime()) && tries.size() < 4) {
                 throw new SQLException("permission denied");
             }
             return call.proceed();
@@ -359,9 +359,9 @@ class OutboxTest {
         app.awaitEmptyOutbox();
         CountDownLatch hasRead = new CountDownLatch(1);
         CompletableFuture<Object> mayGoOn = new CompletableFuture<>();
-        app.dataSource.intercept(call -> {
+        app.faults.intercept(call -> {
             Object answer = call.proceed();
-            if (call.sql().contains("FROM dedup_outbox WHERE order_hash")) {
+            if (call.fetchesSends()) {
                 hasRead.countDown();
                 mayGoOn.join();
             }

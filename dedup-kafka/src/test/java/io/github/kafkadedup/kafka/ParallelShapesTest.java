@@ -13,7 +13,6 @@ import io.github.kafkadedup.core.Schema;
 import io.github.kafkadedup.core.Step;
 import io.github.kafkadedup.test.DatabaseKind;
 import io.github.kafkadedup.test.Servers;
-import io.github.kafkadedup.test.internal.FaultyDataSource;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import io.micrometer.observation.Observation;
@@ -54,7 +53,7 @@ import org.springframework.messaging.handler.annotation.SendTo;
 /** What surrounds a parallel listener follows its records onto the lanes. */
 class ParallelShapesTest {
     @AutoClose
-    private App app = new App();
+    private App app = new App().withShortWaits();
 
     static class Surrounded extends Listeners.Scripted {
         @Autowired
@@ -206,9 +205,9 @@ class ParallelShapesTest {
     @EnumSource(names = {"POSTGRESQL", "MARIADB"})
     void jpaOnALazyPoolHoldsNoConnectionDuringItsCalls(DatabaseKind kind) {
         app.close();
-        app = new App(kind);
-        HikariDataSource pool = (HikariDataSource) app.dataSource.getTargetDataSource();
-        app.dataSource = new FaultyDataSource(new LazyConnectionDataSourceProxy(pool));
+        app = new App(kind).withShortWaits();
+        HikariDataSource pool = (HikariDataSource) app.dataSource;
+        app.dataSource = new LazyConnectionDataSourceProxy(pool);
         CountDownLatch release = new CountDownLatch(1);
         String[] values = IntStream.range(0, 30).mapToObj(String::valueOf).toArray(String[]::new);
         Stream.of(values).forEach(value -> app.script.on(value, call -> release.await()));

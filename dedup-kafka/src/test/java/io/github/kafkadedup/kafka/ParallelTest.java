@@ -56,7 +56,7 @@ class ParallelTest {
     private static final int LANES = 8;
 
     @AutoClose
-    private App app = new App();
+    private App app = new App().withShortWaits();
 
     private final CountDownLatch release = new CountDownLatch(1);
 
@@ -123,7 +123,7 @@ class ParallelTest {
     @MethodSource("listenersAndDatabases")
     void asManyRunAtOnceAsAllowedEachOnceAndEachKeyInOrder(Class<?> listener, DatabaseKind kind) {
         app.close();
-        app = new App(kind);
+        app = new App(kind).withShortWaits();
         CountDownLatch allLanes = new CountDownLatch(LANES);
         AtomicInteger inside = new AtomicInteger();
         AtomicInteger most = new AtomicInteger();
@@ -149,7 +149,7 @@ class ParallelTest {
     @ParameterizedTest
     @ValueSource(classes = {Calls.class, Steps.class})
     void aHundredCallsFromOneSettingHoldOneConnection(Class<?> listener) {
-        HikariDataSource pool = (HikariDataSource) app.dataSource.getTargetDataSource();
+        HikariDataSource pool = (HikariDataSource) app.dataSource;
         sendNumbers(100, 100).forEach(number -> app.script.on(number, call -> release.await()));
         app.with("dedup.scopes." + app.name + ".parallelism", 100).start(listener);
 
@@ -268,15 +268,15 @@ class ParallelTest {
     void whileTheDatabaseIsAwayNothingIsLostAndNoTryIsSpent() {
         app.start(Rows.class);
         AtomicInteger refused = new AtomicInteger();
-        app.dataSource.intercept(call -> {
-            refused.addAndGet(call.sql().matches("(?s).* dedup_inbox i (WHERE|ON) key_hash.*") ? 1 : 0);
+        app.faults.intercept(call -> {
+            refused.addAndGet(call.looksUpKeys() ? 1 : 0);
             throw new SQLException("away", "08006");
         });
         List<String> numbers = sendNumbers(300, 100);
 
         eventually(() -> assertThat(refused).hasValueGreaterThan(20));
         assertThat(app.committed()).isZero();
-        app.dataSource.heal();
+        app.faults.heal();
 
         assertThat(byKey(app.drained(), 100)).isEqualTo(byKey(numbers, 100));
         assertThat(app.script.calls).hasSize(300);
@@ -368,7 +368,7 @@ class ParallelTest {
 
     private static void awaitConsumerWaitingForLanes() {
         eventually(() -> assertThat(Thread.getAllStackTraces().values())
-                .anyMatch(stack -> Arrays.toString(stack).matches(".*Lanes.await.*LaneFeed.giveUp.*")));
+                .anyMatch(stack -> Arrays.toString(stack).matches(".*RecordFeed.drop.*LaneIntake.giveUp.*")));
     }
 
     @Test

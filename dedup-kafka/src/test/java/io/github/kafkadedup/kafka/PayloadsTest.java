@@ -4,7 +4,7 @@ import static io.github.kafkadedup.core.Effects.TRANSACTIONAL;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.Duration;
-import io.github.kafkadedup.core.key.Content;
+import io.github.kafkadedup.core.spi.content.Content;
 import io.github.kafkadedup.kafka.Listeners.Order;
 import io.github.kafkadedup.kafka.Listeners.Plain;
 import io.github.kafkadedup.kafka.Listeners.Scripted;
@@ -49,7 +49,7 @@ class PayloadsTest {
             .endRecord();
 
     @AutoClose
-    private final App app = new App();
+    private final App app = new App().withShortWaits();
 
     /** What Avro's compiler would generate. */
     public static class Sale extends SpecificRecordBase {
@@ -213,7 +213,7 @@ class PayloadsTest {
     @ParameterizedTest
     @EnumSource(names = {"POSTGRESQL", "MARIADB"})
     void nothingThatAProducerSendsStallsThePartition(DatabaseKind kind) {
-        try (App on = new App(kind)) {
+        try (App on = new App(kind).withShortWaits()) {
             String hugeId = "\0😀".repeat(180_000);
             on.send(List.of(
                     on.record(null, "x", "messageId", hugeId),

@@ -30,7 +30,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class PlainConsumerTest {
     @AutoClose
-    private final App app = new App().partitions(1);
+    private final App app = new App().withShortWaits().partitions(1);
 
     private final Map<String, Object> settings = new HashMap<>(app.consumerSettings());
 

@@ -11,7 +11,6 @@ import io.github.kafkadedup.core.metrics.DedupMetrics;
 import io.github.kafkadedup.kafka.Listeners.Batch;
 import io.github.kafkadedup.kafka.Listeners.Grouped;
 import io.github.kafkadedup.kafka.Listeners.Plain;
-import io.github.kafkadedup.test.internal.FaultyDataSource;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;
@@ -22,6 +21,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.errors.SerializationException;
@@ -41,7 +41,7 @@ import org.springframework.util.backoff.FixedBackOff;
 @Tag("long")
 class PoisonTest {
     @AutoClose
-    private final App app = new App();
+    private final App app = new App().withShortWaits();
 
     private static String log() throws IOException {
         return new String(Files.readAllBytes(Path.of("target/test.log")), UTF_8);
@@ -68,7 +68,7 @@ class PoisonTest {
     @ValueSource(classes = {Plain.class, Batch.class})
     void aQueryThatOutlastsTheSocketTimeOutEndsInACaseAndTheLogDoesNotBlameTheDatabase(Class<?> listener)
             throws IOException {
-        app.dataSource = new FaultyDataSource(app.db.pool(pool -> pool.addDataSourceProperty("socketTimeout", "3")));
+        app.withPool(pool -> pool.addDataSourceProperty("socketTimeout", "3"), UnaryOperator.identity());
         // The server goes on with it, and keeps the claim locked for longer than parking waits.
         app.script.on("slow", call -> app.script.jdbc.execute("SELECT pg_sleep(6.5)"));
         app.with("dedup.retry.tries", 1).send("a", "slow", "b").start(listener);

@@ -302,6 +302,7 @@ class RefusalsTest {
                 "dedup.jdbc.schema|a.b|is no name for the tables' schema"
             })
     void aMistakeInASettingStopsStartUp(String property, String value, String message) {
+        app.hasRedis = false;
         assertThatThrownBy(() -> app.with(property, value).start(Plain.class)).hasStackTraceContaining(message);
     }
 

@@ -78,7 +78,7 @@ class ReplayTraceTest {
     @ParameterizedTest
     @CsvSource({"true, 1", "true, 4", "false, 1"})
     void theReconcilerAndTheReplayGoOnWithTheRecordsTrace(boolean observed, int parallelism) {
-        try (App app = new App().with("spring.kafka.listener.observation-enabled", observed)) {
+        try (App app = new App().withShortWaits().with("spring.kafka.listener.observation-enabled", observed)) {
             app.with("dedup.scopes." + app.name + ".parallelism", parallelism)
                     .send(List.of(app.record(
                             "k", "a", "messageId", "a", "traceparent", "00-" + TRACE + "-00f067aa0ba902b7-01")))

@@ -57,6 +57,7 @@ class SecureBrokerTest {
 
     @AutoClose
     private final App app = new App(DatabaseKind.POSTGRESQL, ADDRESS, topics)
+            .withShortWaits()
             .partitions(1)
             .with("spring.kafka.security.protocol", "SASL_SSL")
             .with("spring.kafka.properties[sasl.mechanism]", "PLAIN")
@@ -151,8 +152,8 @@ class SecureBrokerTest {
             app.script.fail("a", 5);
             assertThat(app.send("a", "b").start(Plain.class).drained()).containsExactly("b");
             AtomicInteger tries = new AtomicInteger();
-            app.dataSource.intercept(call -> {
-                if (call.sql().matches("(?s)UPDATE dedup_case SET publish_ms .* AND publish_ms <= .*")) {
+            app.faults.intercept(call -> {
+                if (call.updates("dedup_case") && call.filtersBy("publish_ms")) {
                     tries.incrementAndGet();
                 }
                 return call.proceed();

@@ -73,7 +73,7 @@ import org.springframework.util.Assert;
 /** What becomes of a {@code KafkaTemplate.send} in deduplicated work. {@link OutboxTest} has the relay's side. */
 class SendsTest {
     @AutoClose
-    private final App app = new App();
+    private final App app = new App().withShortWaits();
 
     private final String out = app.name + "-out";
 
@@ -534,7 +534,7 @@ class SendsTest {
         assertThat(app.replayed()).containsExactly("a");
         assertThat(app.topics.read(out)).isEmpty();
         app.stop();
-        app.dataSource.heal();
+        app.faults.heal();
         app.start(Replying.class);
 
         assertThat(values(1)).containsExactly("reply to a");

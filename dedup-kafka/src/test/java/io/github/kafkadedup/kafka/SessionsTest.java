@@ -31,7 +31,7 @@ class SessionsTest {
     private App app;
 
     private String start(DatabaseKind kind, Class<?> listener) {
-        app = new App(kind).asInProduction();
+        app = new App(kind);
         app.topics.create(app.name + "-out", 1);
         app.start(listener);
         return app.db
@@ -120,14 +120,11 @@ class SessionsTest {
 
     @Test
     void soHasWorkThatLosesTheDatabaseThere() {
-        app = new App(DatabaseKind.MARIADB)
-                .asInProduction()
-                .with("dedup.lease", "2s")
-                .start(Listeners.Plain.class);
+        app = new App(DatabaseKind.MARIADB).with("dedup.lease", "2s").start(Listeners.Plain.class);
         app.script.on("a", call -> {
             app.script.jdbc.execute("CREATE TABLE IF NOT EXISTS later (id INT)");
             Thread own = Thread.currentThread();
-            app.dataSource.intercept(statement -> {
+            app.faults.intercept(statement -> {
                 if (Thread.currentThread().equals(own)) {
                     throw statement.cut();
                 }
@@ -138,13 +135,13 @@ class SessionsTest {
         app.send("a");
 
         eventually(() -> assertThat(app.reasons()).containsExactly(Reason.UNKNOWN));
-        app.dataSource.heal();
+        app.faults.heal();
         assertThat(app.drained()).containsExactly("a");
     }
 
     @Test
     void aGroupThatCommitsByItselfGivesBackTheClaimsThatItHasNotRun() {
-        app = new App(DatabaseKind.MARIADB).asInProduction();
+        app = new App(DatabaseKind.MARIADB);
         app.script.on("b", call -> {
             app.script.jdbc.execute("CREATE TABLE IF NOT EXISTS later (id INT)");
             throw new IOException();
@@ -205,7 +202,7 @@ class SessionsTest {
     void aNewRecordOfAFullPollCostsTwoRoundTrips(boolean withRedis) throws Exception {
         app = new App().with("dedup.lock.type", withRedis ? "redis" : "none");
         try (TcpProxy line = new TcpProxy(app.db.server().address())) {
-            app.asInProduction(pool -> pool.setJdbcUrl(app.db.urlThrough(line.address())), UnaryOperator.identity());
+            app.withPool(pool -> pool.setJdbcUrl(app.db.urlThrough(line.address())), UnaryOperator.identity());
             app.start(Listeners.Plain.class).send("first").drained();
             MessageListenerContainer container = app.context
                     .getBean(KafkaListenerEndpointRegistry.class)

@@ -55,7 +55,7 @@ import org.springframework.util.backoff.FixedBackOff;
 
 class ShapesTest {
     @AutoClose
-    private final App app = new App();
+    private final App app = new App().withShortWaits();
 
     static class Retrying extends Scripted {
         @RetryableTopic(attempts = "2", backOff = @org.springframework.kafka.annotation.BackOff(delay = 100))
@@ -173,7 +173,7 @@ class ShapesTest {
         app.topics.create(app.name + "-replies", 1);
         app.script.on("a", call -> {
             if (call == 1) {
-                app.dataSource.cutAtNextCommit(false);
+                app.faults.cutAtNextCommit(false);
             }
         });
 

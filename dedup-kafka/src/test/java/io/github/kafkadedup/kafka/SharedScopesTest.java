@@ -32,7 +32,7 @@ import org.springframework.kafka.listener.MessageListenerContainer;
 /** Several listeners on one scope, and listeners that come and go. */
 class SharedScopesTest {
     @AutoClose
-    private final App app = new App();
+    private final App app = new App().withShortWaits();
 
     private final Tenants tenants = new Tenants(app);
 

@@ -33,7 +33,7 @@ final class Shop implements AutoCloseable {
 
     private static final Set<String> WITHOUT_REGISTRY = ConcurrentHashMap.newKeySet();
 
-    final App app = new App().withDefaults().partitions(4);
+    final App app = new App().partitions(4);
     private final ScheduledExecutorService traffic = Executors.newSingleThreadScheduledExecutor();
     private final AtomicInteger sent = new AtomicInteger();
     private final Gateway gateway;

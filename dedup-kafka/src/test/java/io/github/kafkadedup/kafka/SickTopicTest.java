@@ -58,7 +58,7 @@ class SickTopicTest {
 
     /** Starts while there is one broker, so that the listener's own topic and its group's offsets are on that one. */
     private static App listening(KafkaBroker broker, Topics topics) {
-        App app = new App(DatabaseKind.POSTGRESQL, broker.bootstrapServers(), topics).asInProduction();
+        App app = new App(DatabaseKind.POSTGRESQL, broker.bootstrapServers(), topics);
         app.start(Listeners.Plain.class).send("first").drained();
         return app;
     }

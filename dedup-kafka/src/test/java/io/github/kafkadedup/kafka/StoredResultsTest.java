@@ -21,7 +21,7 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
 /** Replies, and the drill's look at results and hooks. */
 class StoredResultsTest {
     @AutoClose
-    private final App app = new App().asInProduction();
+    private final App app = new App();
 
     public static class Receipt {
         public String number = "r-1";

@@ -13,7 +13,7 @@ import io.github.kafkadedup.core.Decision;
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.Verdict;
-import io.github.kafkadedup.core.key.Content;
+import io.github.kafkadedup.core.spi.content.Content;
 import io.github.kafkadedup.kafka.Listeners.Plain;
 import io.github.kafkadedup.kafka.Listeners.Scripted;
 import io.github.kafkadedup.test.Loopback;
@@ -68,7 +68,7 @@ import org.springframework.kafka.listener.MessageListenerContainer;
 /** What the library must not take for granted about the application and the servers around it. */
 class SurroundingsTest {
     @AutoClose
-    private final App app = new App();
+    private final App app = new App().withShortWaits();
 
     /** Stands for the gateway, which all instances share. */
     private static final Map<String, List<String>> CHARGES = new ConcurrentHashMap<>();

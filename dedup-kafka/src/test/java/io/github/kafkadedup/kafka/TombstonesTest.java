@@ -21,7 +21,7 @@ import tools.jackson.databind.json.JsonMapper;
 /** A tombstone has no business key. In these tests a record is its number, and a tombstone is {@code x}. */
 class TombstonesTest {
     @AutoClose
-    private App app = new App();
+    private App app = new App().withShortWaits();
 
     static class OneByOne extends Scripted {
         @KafkaListener(topics = "${topic}")
@@ -99,7 +99,7 @@ class TombstonesTest {
     @EnumSource(names = {"POSTGRESQL", "MARIADB"})
     void itMakesNoDifferenceWhereTheConsumerIsRestarted(DatabaseKind kind) {
         app.close();
-        app = new App(kind);
+        app = new App(kind).withShortWaits();
         for (String record : "1x21x2".split("(?<=.)(?=.)", -1)) {
             app.stop();
             send(record).start(OneByOne.class).drained();

@@ -35,7 +35,7 @@ import org.springframework.transaction.interceptor.TransactionAspectSupport;
 
 class TransactionsTest {
     @AutoClose
-    private final App app = new App();
+    private final App app = new App().withShortWaits();
 
     static class Serializing extends Scripted {
         @KafkaListener(topics = "${topic}")

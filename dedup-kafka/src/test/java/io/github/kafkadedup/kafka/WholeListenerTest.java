@@ -207,14 +207,14 @@ class WholeListenerTest {
             pool.setMinimumIdle(0);
             FaultyDataSource dataSource = new FaultyDataSource(pool);
             dataSource.intercept(call -> {
-                if (call.sql().matches("DELETE.* dedup_outbox.*")) {
+                if (call.deletes("dedup_outbox")) {
                     stopForGood();
                 }
                 String statement = call.isCommit()
                         ? "the commit"
-                        : call.sql().matches("(?si)INSERT INTO ledger.*")
+                        : call.inserts("ledger")
                                 ? "the row"
-                                : call.sql().startsWith("INSERT INTO dedup_outbox") ? "the send" : "another statement";
+                                : call.inserts("dedup_outbox") ? "the send" : "another statement";
                 String order = requireNonNullElse(WRITING.get(), "");
                 reach(order, "before " + statement);
                 Object answer = call.proceed();
@@ -280,7 +280,7 @@ class WholeListenerTest {
     @ParameterizedTest
     @MethodSource("shapes")
     void eachEffectHappensOnceAndInOrderThroughAKillAndEveryMishap(DatabaseKind kind, Class<?> listener) {
-        try (App app = prepare(new App(kind))) {
+        try (App app = prepare(new App(kind).withShortWaits())) {
             List<String> orders = new ArrayList<>(send(app, key -> "is killed " + BOUNDARIES.get(key)));
             try (Workspace workspace = new Workspace("victim")) {
                 ServerProcess victim =
@@ -306,7 +306,7 @@ class WholeListenerTest {
     void whatCommitsAroundAMinuteWithoutTheBrokerArrivesInOrder() throws Exception {
         try (KafkaBroker broker = KafkaBroker.start();
                 Topics topics = new Topics(broker.bootstrapServers());
-                App app = prepare(new App(DatabaseKind.MARIADB, broker.bootstrapServers(), topics))) {
+                App app = prepare(new App(DatabaseKind.MARIADB, broker.bootstrapServers(), topics).withShortWaits())) {
             // So that the relay's own producer gives up in between.
             app.with("spring.kafka.producer.properties[delivery.timeout.ms]", 20_000)
                     .with("spring.kafka.producer.properties[request.timeout.ms]", 5000);
@@ -314,8 +314,8 @@ class WholeListenerTest {
             app.with("threads", 1).start(Fulfilling.class);
             assertEachOnceAndInOrder(app, orders);
             AtomicBoolean crashed = new AtomicBoolean();
-            app.dataSource.intercept(call -> {
-                if (call.sql().startsWith("INSERT INTO dedup_outbox") && !crashed.getAndSet(true)) {
+            app.faults.intercept(call -> {
+                if (call.inserts("dedup_outbox") && !crashed.getAndSet(true)) {
                     broker.crash();
                 }
                 return call.proceed();

@@ -16,7 +16,7 @@ final class Boundaries {
     private boolean hasHooks;
 
     /** Returns the call's number among the boundaries, or -1 if it is none. */
-    synchronized int count(FaultyDataSource.Call call) {
+    synchronized int count(FaultyDataSource.Execution call) {
         String name = name(call);
         if (name != null) {
             names.add(name);
@@ -24,12 +24,11 @@ final class Boundaries {
         return name == null ? -1 : names.size() - 1;
     }
 
-    private @Nullable String name(FaultyDataSource.Call call) {
-        String sql = call.sql().strip();
-        boolean writesInbox = sql.matches("(?s)(INSERT INTO|UPDATE) dedup_inbox.*");
+    private @Nullable String name(FaultyDataSource.Execution call) {
+        boolean writesInbox = call.insertsOrUpdates("dedup_inbox");
         // The record of success is no boundary, since quick work sends it with the commit.
         ending |= writesInbox && !names.isEmpty();
-        hasHooks |= sql.startsWith("INSERT INTO dedup_hooks");
+        hasHooks |= call.inserts("dedup_hooks");
         if (call.isCommit()) {
             String last = names.isEmpty() ? null : names.get(names.size() - 1);
             if (ending || writesInbox) {
@@ -40,14 +39,14 @@ final class Boundaries {
                     ? null
                     : isOfStep(last) ? "the commit of " + last : COMMIT;
         }
-        if (sql.startsWith("INSERT INTO dedup_step")) {
+        if (call.inserts("dedup_step")) {
             step = "step '" + call.parameter(2) + "'";
             return "the start of " + step;
         }
-        if (sql.startsWith("UPDATE dedup_step")) {
+        if (call.updates("dedup_step")) {
             return END_OF + step;
         }
-        if (sql.startsWith("INSERT INTO dedup_outbox")) {
+        if (call.inserts("dedup_outbox")) {
             return hasHooks ? "the storing of its hook's send" : "the storing of its sends";
         }
         return writesInbox && names.isEmpty() ? "the claim" : null;

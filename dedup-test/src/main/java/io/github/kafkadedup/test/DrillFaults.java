@@ -6,9 +6,9 @@ import io.github.kafkadedup.test.internal.FaultyDataSource;
 import java.sql.SQLException;
 import java.util.Collection;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
@@ -20,14 +20,14 @@ final class DrillFaults {
     /** What happens at a statement or commit of the listener's. One that is no boundary has the number -1. */
     interface Fault {
         @Nullable
-        Object at(int boundary, FaultyDataSource.Call call) throws SQLException;
+        Object at(int boundary, FaultyDataSource.Execution call) throws SQLException;
     }
 
     static Fault crashAt(int target, boolean afterIt, boolean ofStep) {
         AtomicBoolean forgets = new AtomicBoolean();
         return (boundary, call) -> {
             // An instance that has only lost its connection writes the step's end again. A dead one could not.
-            if (call.sql().matches("(?s)(UPDATE|DELETE FROM) dedup_step.*") && forgets.getAndSet(false)) {
+            if ((call.updates("dedup_step") || call.deletes("dedup_step")) && forgets.getAndSet(false)) {
                 return 1;
             }
             Object answer = boundary != target || afterIt ? call.proceed() : null;
@@ -44,7 +44,7 @@ final class DrillFaults {
         AtomicBoolean failing = new AtomicBoolean();
         String why = "The drill fails this run on purpose";
         return (boundary, call) -> {
-            if (failing.get() && call.sql().strip().startsWith("INSERT INTO dedup_step")) {
+            if (failing.get() && call.inserts("dedup_step")) {
                 throw new SQLException(why);
             }
             if (boundary == target) {
@@ -70,8 +70,6 @@ final class DrillFaults {
         Pattern flaw = Pattern.compile("\\{\"dedup-flaw\":\"([^\"]*)");
         return (boundary, call) -> {
             call.parameters().stream()
-                    .flatMap(parameter ->
-                            parameter instanceof byte[][] several ? Stream.of(several) : Stream.ofNullable(parameter))
                     .filter(byte[].class::isInstance)
                     .map(stored -> flaw.matcher(new String((byte[]) stored, UTF_8)))
                     .filter(Matcher::lookingAt)
@@ -80,10 +78,10 @@ final class DrillFaults {
         };
     }
 
-    static FaultyDataSource.Interceptor crashOfRelayAt(String statement) {
+    static FaultyDataSource.Interceptor crashOfRelayAt(Predicate<FaultyDataSource.Execution> statement) {
         AtomicBoolean crashed = new AtomicBoolean();
         return call -> {
-            if (call.sql().matches(statement) && !crashed.getAndSet(true)) {
+            if (statement.test(call) && !crashed.getAndSet(true)) {
                 throw call.cut();
             }
             return call.proceed();

@@ -68,9 +68,7 @@ public final class ListenerDrill {
 
         @Override
         public Object postProcessAfterInitialization(Object bean, String name) {
-            return bean instanceof DataSource source && !(bean instanceof FaultyDataSource)
-                    ? new FaultyDataSource(source)
-                    : bean;
+            return bean instanceof DataSource source ? FaultyDataSource.installIn(source) : bean;
         }
     }
 
@@ -83,13 +81,13 @@ public final class ListenerDrill {
         container = found;
         consumers = (ConsumerFactory<?, ?>)
                 requireNonNull(new DirectFieldAccessor(found).getPropertyValue("consumerFactory"));
-        dataSources = context.getBeansOfType(DataSource.class).values().stream()
-                .filter(FaultyDataSource.class::isInstance)
-                .map(FaultyDataSource.class::cast)
-                .toList();
+        List<DataSource> all =
+                List.copyOf(context.getBeansOfType(DataSource.class).values());
+        dataSources =
+                all.stream().map(FaultyDataSource::of).filter(Objects::nonNull).toList();
         Assert.state(!dataSources.isEmpty(), "Add @RealServers, or @Import(ListenerDrill.Faults.class), to the test");
         inbox = new DrilledInbox(
-                dataSources,
+                all,
                 context.getEnvironment().getProperty("dedup.jdbc.schema", "").strip());
         lockTtl = DurationFormatterUtils.detectAndParse(context.getEnvironment().getProperty("dedup.lock.ttl", "5s"));
     }
@@ -164,11 +162,11 @@ public final class ListenerDrill {
                 findings.addAll(trial(
                         topics,
                         "a crash of the relay before it sent",
-                        record -> DrillFaults.crashOfRelayAt("SELECT .* FROM dedup_outbox WHERE order_hash.*")));
+                        record -> DrillFaults.crashOfRelayAt(FaultyDataSource.Execution::fetchesSends)));
                 findings.addAll(trial(
                         topics,
                         "a crash of the relay after it sent",
-                        record -> DrillFaults.crashOfRelayAt("DELETE .* dedup_outbox .*")));
+                        record -> DrillFaults.crashOfRelayAt(call -> call.deletes("dedup_outbox"))));
             }
         }
         if (!findings.isEmpty()) {

@@ -1,14 +1,14 @@
 package io.github.kafkadedup.web;
 
-import io.github.kafkadedup.core.key.Content;
-import io.github.kafkadedup.core.key.Fingerprint;
-import io.github.kafkadedup.core.key.Fingerprinter;
-import io.github.kafkadedup.core.key.Hasher;
 import io.github.kafkadedup.core.key.Key;
-import io.github.kafkadedup.core.key.KeyExpression;
 import io.github.kafkadedup.core.key.KeySource;
-import io.github.kafkadedup.core.key.TenantHeaders;
 import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.compare.Fingerprinter;
+import io.github.kafkadedup.core.spi.compare.KeyExpression;
+import io.github.kafkadedup.core.spi.content.Content;
+import io.github.kafkadedup.core.spi.content.Fingerprint;
+import io.github.kafkadedup.core.spi.content.Hasher;
+import io.github.kafkadedup.core.spi.content.TenantHeaders;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.Part;

@@ -2,9 +2,9 @@ package io.github.kafkadedup.web;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.github.kafkadedup.core.key.Content;
 import io.github.kafkadedup.core.key.Key;
-import io.github.kafkadedup.core.key.KeyExpression;
+import io.github.kafkadedup.core.spi.compare.KeyExpression;
+import io.github.kafkadedup.core.spi.content.Content;
 import jakarta.servlet.http.HttpServletRequest;
 import java.lang.reflect.Method;
 import java.security.Principal;

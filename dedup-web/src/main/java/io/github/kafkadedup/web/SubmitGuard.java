@@ -3,11 +3,11 @@ package io.github.kafkadedup.web;
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.Outcome;
-import io.github.kafkadedup.core.key.Hasher;
-import io.github.kafkadedup.core.key.KeyExpression;
 import io.github.kafkadedup.core.spi.EngineRegistry;
 import io.github.kafkadedup.core.spi.GuardedMethod;
 import io.github.kafkadedup.core.spi.SharedLock;
+import io.github.kafkadedup.core.spi.compare.KeyExpression;
+import io.github.kafkadedup.core.spi.content.Hasher;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpSession;
 import java.time.Duration;

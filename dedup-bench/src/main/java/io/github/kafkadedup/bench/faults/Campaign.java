@@ -177,7 +177,8 @@ final class Campaign {
         gateway.suffer(null);
         Checker checker = new Checker(stage.topics, db);
         // All but the last second's.
-        Predicate<Lane> isBehind = lane -> !checker.hasBooked(lane, traffic.messages(lane) - (int) Math.ceil(6 * trickle));
+        Predicate<Lane> isBehind =
+                lane -> !checker.hasBooked(lane, traffic.messages(lane) - (int) Math.ceil(6 * trickle));
         BooleanSupplier caughtUp = () -> {
             trickle();
             return CALLING.stream().noneMatch(isBehind);

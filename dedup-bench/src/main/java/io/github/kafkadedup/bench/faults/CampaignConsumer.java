@@ -124,9 +124,9 @@ final class CampaignConsumer {
         }
     }
 
-    private static @Nullable Object intercept(FaultyDataSource.Call call, Sabotage sabotage) throws SQLException {
-        if ((STALLING.get() > 0 && call.sql().contains("INSERT INTO dedup_lease"))
-                || (sabotage == Sabotage.NO_JOURNAL && call.sql().matches("(?s)(INSERT INTO|UPDATE) dedup_step.*"))) {
+    private static @Nullable Object intercept(FaultyDataSource.Execution call, Sabotage sabotage) throws SQLException {
+        if ((STALLING.get() > 0 && call.inserts("dedup_lease"))
+                || (sabotage == Sabotage.NO_JOURNAL && call.insertsOrUpdates("dedup_step"))) {
             return 1;
         }
         // Every tenth commit is cut, in turn before and after the server has it.
@@ -135,6 +135,6 @@ final class CampaignConsumer {
         if (left % 10 == 0) {
             throw call.cut();
         }
-        return sabotage == Sabotage.NO_FENCE && call.sql().contains("UPDATE dedup_inbox") ? 1 : answer;
+        return sabotage == Sabotage.NO_FENCE && call.updates("dedup_inbox") ? 1 : answer;
     }
 }

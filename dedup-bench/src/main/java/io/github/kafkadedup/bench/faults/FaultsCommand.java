@@ -33,7 +33,8 @@ public final class FaultsCommand implements Callable<Integer> {
 
     @Option(
             names = "--load",
-            description = "The share of the traffic to send, for a slow server such as MySQL under an emulator. Time limits stay.")
+            description =
+                    "The share of the traffic to send, for a slow server such as MySQL under an emulator. Time limits stay.")
     private double load = 1;
 
     @Option(

@@ -59,9 +59,7 @@ final class Gauges {
         FaultyDataSource.below(pool).intercept(call -> {
             long start = System.nanoTime();
             Object answer = call.proceed();
-            int part = call.isCommit()
-                    ? 3
-                    : call.sql().startsWith("SELECT") ? 0 : call.sql().startsWith("INSERT INTO ledger") ? 2 : 1;
+            int part = call.isCommit() ? 3 : call.reads() ? 0 : call.inserts("ledger") ? 2 : 1;
             nanos.get(part).add(System.nanoTime() - start);
             return answer;
         });

@@ -185,7 +185,7 @@ public final class SendsBench implements Callable<Integer> {
         FaultyDataSource withoutRelay = new FaultyDataSource(db.pool(pool -> {}));
         Schema.create(withoutRelay);
         withoutRelay.intercept(call -> {
-            if (call.sql().matches("(?s)SELECT.*FROM dedup_outbox.*")) {
+            if (call.reads("dedup_outbox")) {
                 throw new SQLException("This instance relays nothing");
             }
             return call.proceed();

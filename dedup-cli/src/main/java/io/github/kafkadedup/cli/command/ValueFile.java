@@ -3,7 +3,7 @@ package io.github.kafkadedup.cli.command;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.github.kafkadedup.core.BulkDecision;
-import io.github.kafkadedup.core.key.Text;
+import io.github.kafkadedup.core.spi.content.Text;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,6 +1,6 @@
 package io.github.kafkadedup.cli.console;
 
-import io.github.kafkadedup.core.spi.Threads;
+import io.github.kafkadedup.core.spi.threads.Threads;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;

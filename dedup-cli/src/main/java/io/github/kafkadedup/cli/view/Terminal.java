@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
-import io.github.kafkadedup.core.key.Text;
+import io.github.kafkadedup.core.spi.content.Text;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;

@@ -8,7 +8,7 @@ import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.RefusedSend;
 import io.github.kafkadedup.core.ScopeInfo;
-import io.github.kafkadedup.core.key.Text;
+import io.github.kafkadedup.core.spi.content.Text;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;

@@ -1,5 +1,6 @@
 package io.github.kafkadedup.core.key;
 
+import io.github.kafkadedup.core.spi.content.Text;
 import org.jspecify.annotations.Nullable;
 
 /**

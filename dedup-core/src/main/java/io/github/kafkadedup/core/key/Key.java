@@ -1,5 +1,8 @@
 package io.github.kafkadedup.core.key;
 
+import io.github.kafkadedup.core.spi.content.Hasher;
+import io.github.kafkadedup.core.spi.content.KeyParts;
+import io.github.kafkadedup.core.spi.content.Text;
 import java.util.List;
 import java.util.StringJoiner;
 import java.util.UUID;

@@ -3,10 +3,10 @@ package io.github.kafkadedup.core.metrics;
 import io.github.kafkadedup.core.Backlog;
 import io.github.kafkadedup.core.Deduplicator;
 import io.github.kafkadedup.core.Reason;
-import io.github.kafkadedup.core.internal.engine.ScopeContext;
-import io.github.kafkadedup.core.internal.engine.ScopeStats;
+import io.github.kafkadedup.core.internal.local.ScopeStats;
 import io.github.kafkadedup.core.internal.lock.RedisClient;
 import io.github.kafkadedup.core.internal.runtime.Engines;
+import io.github.kafkadedup.core.internal.runtime.OpenScope;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.spi.RecordSource;
 import io.micrometer.core.instrument.FunctionCounter;
@@ -48,13 +48,13 @@ public final class DedupMetrics implements MeterBinder {
         });
         engines.addScopeListener(new Engines.ScopeListener() {
             @Override
-            public void opened(ScopeContext scope) {
+            public void opened(OpenScope scope) {
                 bind(scope, registry);
             }
 
             /** The registry would keep the old meters in place of those of a scope that is opened again. */
             @Override
-            public void closed(ScopeContext scope) {
+            public void closed(OpenScope scope) {
                 Search.in(registry)
                         .name(name -> name.startsWith("dedup."))
                         .tag("scope", scope.name())
@@ -64,7 +64,7 @@ public final class DedupMetrics implements MeterBinder {
         });
     }
 
-    private void bind(ScopeContext scope, MeterRegistry registry) {
+    private void bind(OpenScope scope, MeterRegistry registry) {
         Tags tags = Tags.of("scope", scope.name());
         ScopeStats stats = scope.stats();
         for (Class<?> outcome : ScopeStats.OUTCOMES) {
@@ -103,8 +103,8 @@ public final class DedupMetrics implements MeterBinder {
         seconds("dedup.sends.oldest", tags, registry, () -> sends.get().map(Backlog.Outbox::oldest));
     }
 
-    private static Duration longestWait(ScopeContext scope) {
-        RecordSource source = scope.source();
+    private static Duration longestWait(OpenScope scope) {
+        RecordSource source = scope.settings().source();
         return Collections.max(
                 List.of(scope.stats().longestDeferral(), source == null ? Duration.ZERO : source.longestOwnRetry()));
     }

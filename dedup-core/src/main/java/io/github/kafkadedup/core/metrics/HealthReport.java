@@ -2,8 +2,8 @@ package io.github.kafkadedup.core.metrics;
 
 import io.github.kafkadedup.core.Backlog;
 import io.github.kafkadedup.core.Deduplicator;
-import io.github.kafkadedup.core.internal.engine.ScopeContext;
 import io.github.kafkadedup.core.internal.runtime.Engines;
+import io.github.kafkadedup.core.internal.runtime.OpenScope;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -28,7 +28,7 @@ public record HealthReport(String status, Map<String, Object> details) {
         try {
             Map<String, Backlog> backlogs =
                     RecentBacklogs.read(engines).orTimeout(5, TimeUnit.SECONDS).join();
-            for (ScopeContext scope : engines.scopes().values()) {
+            for (OpenScope scope : engines.scopes().values()) {
                 Backlog backlog = backlogs.get(scope.name());
                 if (backlog == null) {
                     continue;
@@ -44,13 +44,15 @@ public record HealthReport(String status, Map<String, Object> details) {
                 facts.put("refusedSends", backlog.sends().refused());
                 degraded |= backlog.sends().refused() > 0
                         || backlog.sends().oldest().toMinutes() > 0;
-                Optional<String> undelivered =
-                        engines.outbox().problem().filter(any -> backlog.sends().waiting() > 0);
+                Optional<String> undelivered = engines.inbox()
+                        .outbox()
+                        .problem()
+                        .filter(any -> backlog.sends().waiting() > 0);
                 if (undelivered.isPresent()) {
                     facts.put("outbox", undelivered.get());
                     degraded = true;
                 }
-                String problem = scope.stats().relayProblem();
+                String problem = scope.stats().publishing().last();
                 if (problem != null && backlog.unpublished() > 0) {
                     facts.put("relay", problem);
                     degraded = true;

@@ -1,7 +1,7 @@
 package io.github.kafkadedup.core.spi;
 
 import io.github.kafkadedup.core.Effects;
-import io.github.kafkadedup.core.key.Text;
+import io.github.kafkadedup.core.spi.content.Text;
 import java.util.List;
 import java.util.Set;
 import org.springframework.transaction.TransactionDefinition;

@@ -2,7 +2,8 @@ package io.github.kafkadedup.core.spi;
 
 import io.github.kafkadedup.core.KeyStatus;
 import io.github.kafkadedup.core.Outcome;
-import io.github.kafkadedup.core.key.Position;
+import io.github.kafkadedup.core.spi.content.Position;
+import io.github.kafkadedup.core.spi.threads.Lanes;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
@@ -16,6 +17,9 @@ public interface Engine {
 
     Outage outage();
 
+    /** Returns the threads that the scope's cases run on. With a parallelism above 1, its records share them. */
+    Lanes lanes();
+
     /** Returns how many records may run at once: what the source has asked for, unless the pool is too small for that. */
     int parallelism();
 
@@ -25,7 +29,9 @@ public interface Engine {
      */
     List<Outcome<Object>> deliver(List<Operation> operations, Work work);
 
-    Outcome<Object> deliver(Operation operation, Work work);
+    default Outcome<Object> deliver(Operation operation, Work work) {
+        return deliver(List.of(operation), work).get(0);
+    }
 
     /** Delivers a call whose result Redis may keep for a while, so that a burst of retries need not reach the database. */
     Outcome<Object> deliverCached(Operation operation, Work work);
@@ -35,9 +41,9 @@ public interface Engine {
 
     /**
      * As {@link #lookAhead}, for several threads. Each Kafka key's records must come one after another, and after one that
-     * has neither run nor been skipped, the rest of its key need a new look. Such looks share their locks.
+     * has neither run nor been skipped, the rest of its key need a new look. Looks with one owner share their locks.
      */
-    LookAhead lookAheadOfLanes(List<Operation> operations);
+    LookAhead lookAheadOfLanes(List<Operation> operations, UUID lockOwner);
 
     /** Parks a record as FAILED, unless the rules dispose of it in another way: a copy may have succeeded. */
     Outcome<Object> park(Operation operation, Throwable failure);

@@ -1,6 +1,7 @@
 package io.github.kafkadedup.core.spi;
 
 import io.github.kafkadedup.core.DedupSettings;
+import io.github.kafkadedup.core.spi.threads.Scheduler;
 import java.lang.reflect.Type;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -25,6 +26,8 @@ public interface EngineRegistry {
     void requireStorable(Type result);
 
     DedupSettings settings();
+
+    Scheduler scheduler();
 
     DataSource dataSource();
 

@@ -3,7 +3,7 @@ package io.github.kafkadedup.core.spi;
 import static java.util.stream.Collectors.joining;
 
 import io.github.kafkadedup.core.InboxException;
-import io.github.kafkadedup.core.key.Text;
+import io.github.kafkadedup.core.spi.content.Text;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Objects;

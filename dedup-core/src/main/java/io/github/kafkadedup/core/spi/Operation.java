@@ -1,8 +1,11 @@
 package io.github.kafkadedup.core.spi;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.kafkadedup.core.Original;
-import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.Key;
+import io.github.kafkadedup.core.spi.content.Fingerprint;
+import io.github.kafkadedup.core.spi.content.Position;
 import java.util.UUID;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -21,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 public record Operation(
         Key key,
         Fingerprint fingerprint,
-        @Nullable String position,
+        @Nullable Position position,
         @Nullable UUID order,
         @Nullable String messageId,
         Supplier<@Nullable Long> recordKeyDigest,
@@ -49,13 +52,13 @@ public record Operation(
 
     public static Operation ofCall(Key key, Fingerprint fingerprint) {
         return new Operation(
-                key, fingerprint, null, null, null, () -> null, () -> Original.NONE, Traits.NONE, new Origin.Call());
+                key, fingerprint, null, null, null, () -> null, () -> Original.NONE, Traits.NONE, new Origin.Caller());
     }
 
     public static Operation ofRecord(
             Key key,
             Fingerprint fingerprint,
-            String position,
+            Position position,
             @Nullable UUID order,
             @Nullable String messageId,
             Supplier<Original> original) {
@@ -67,7 +70,7 @@ public record Operation(
         return new Operation(key, fingerprint, position, order, messageId, recordKeyDigest, original, traits, origin);
     }
 
-    public Operation with(Key key, @Nullable String position) {
+    public Operation with(Key key, @Nullable Position position) {
         return new Operation(key, fingerprint, position, order, messageId, recordKeyDigest, original, traits, origin);
     }
 
@@ -76,7 +79,16 @@ public record Operation(
     }
 
     public boolean isCall() {
-        return origin instanceof Origin.Call;
+        return origin instanceof Origin.Caller;
+    }
+
+    public boolean isLive() {
+        return origin instanceof Origin.Live;
+    }
+
+    /** Is not for a call. */
+    public Position recordPosition() {
+        return requireNonNull(position);
     }
 
     public boolean isReplay() {

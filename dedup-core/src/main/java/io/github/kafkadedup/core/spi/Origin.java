@@ -3,7 +3,7 @@ package io.github.kafkadedup.core.spi;
 /** Where a delivery comes from. */
 public sealed interface Origin {
     /** A request or a direct call. Nothing of it is stored, so only its caller can bring it again. */
-    record Call() implements Origin {}
+    record Caller() implements Origin {}
 
     /** A record that its source is delivering. */
     record Live() implements Origin {}

@@ -5,11 +5,10 @@ import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.key.Difference;
 import io.github.kafkadedup.core.key.KeySource;
-import io.github.kafkadedup.core.key.Position;
+import io.github.kafkadedup.core.spi.content.Position;
 import java.time.Duration;
 import java.util.List;
 import java.util.UUID;
-import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
 /** What the engine needs in order to store, replay and publish records. */
@@ -33,11 +32,6 @@ public interface RecordSource {
         return USUAL_PATIENCE;
     }
 
-    /** Tells whether the same content on another topic is a duplicate. */
-    default boolean isAcrossTopics() {
-        return false;
-    }
-
     /** Tells whether the application's own error handling decides when a failed record comes again. */
     boolean hasOwnErrorHandling();
 
@@ -59,36 +53,42 @@ public interface RecordSource {
      */
     Original read(Position position);
 
-    /**
-     * Tells whether a producer sent the same content twice.
-     *
-     * @param source where the key of both came from
-     * @param everyHeader whether all headers count but those of ids and traces, instead of those of the type alone
-     */
-    boolean haveSameContent(Sent first, Sent second, KeySource source, boolean everyHeader);
+    Comparer comparer();
 
-    /** Returns all in which two records differ, apart from what the scope ignores. */
-    List<Difference> differences(Sent first, Sent second, KeySource source);
+    /** Compares records as their producers sent them. */
+    interface Comparer {
+        /** Tells whether the same content on another topic is a duplicate. */
+        boolean isAcrossTopics();
 
-    /** Returns a number that changes with what the scope ignores. It is stored. */
-    int comparison();
+        /**
+         * Tells whether a producer sent the same content twice.
+         *
+         * @param source where the key of both came from
+         * @param everyHeader whether all headers count but those of ids and traces, instead of those of the type alone
+         */
+        boolean haveSameContent(Sent first, Sent second, KeySource source, boolean everyHeader);
+
+        /** Returns all in which two records differ, apart from what the scope ignores. */
+        List<Difference> differences(Sent first, Sent second, KeySource source);
+
+        /** Returns a number that changes with what the scope ignores. It is stored. */
+        int comparison();
+    }
 
     /** A record as its producer sent it. */
     record Sent(String topic, Original bytes) {}
 
     /** Fetches the record at a position, for a claim whose owner died. Throws while the source is away. */
-    Fetched fetch(String position);
-
-    /** Counts a case's run towards the {@link #parallelism}. Returns what ends that, or null if no place is free for now. */
-    default @Nullable Runnable takePlaceForRun() {
-        return () -> {};
-    }
+    Fetched fetch(Position position);
 
     /** Decodes the case's bytes, hands the operation and its work to {@link Replay#run}, and returns what came of it. */
     Outcome<Object> replay(Replay replay);
 
-    /** Starts to publish a case. The future fails with a message that says what to do. */
-    Future<?> publish(Case published, Original original);
+    /** Writes cases to the compensation topic, and returns why each has not arrived, in words that say what to do, or null. */
+    List<@Nullable Throwable> publish(List<Notice> cases);
+
+    /** A case as it is published. */
+    record Notice(Case parked, Original original) {}
 
     /** A record read back from its source, or {@link Original#NONE}. */
     record Fetched(

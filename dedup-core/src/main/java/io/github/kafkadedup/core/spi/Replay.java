@@ -3,13 +3,13 @@ package io.github.kafkadedup.core.spi;
 import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.spi.content.Position;
+import java.util.function.BiFunction;
 
-/** One run of a case's record, which an adapter decodes and hands back. */
-public interface Replay {
-    Case parked();
-
-    Original original();
-
-    /** Runs the decoded record, or asks its reconciler. */
-    Outcome<Object> run(Operation decoded, Work work);
-}
+/**
+ * One run of a case's record, which an adapter decodes and hands back.
+ *
+ * @param run runs the decoded record, or asks its reconciler
+ */
+public record Replay(
+        Case parked, Position position, Original original, BiFunction<Operation, Work, Outcome<Object>> run) {}

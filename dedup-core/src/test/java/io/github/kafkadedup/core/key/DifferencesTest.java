@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.operator.Conflict;
+import io.github.kafkadedup.core.spi.compare.Differences;
+import io.github.kafkadedup.core.spi.compare.Fingerprinter;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;

@@ -3,6 +3,10 @@ package io.github.kafkadedup.core.key;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.kafkadedup.core.spi.compare.Fingerprinter;
+import io.github.kafkadedup.core.spi.compare.KeyExpression;
+import io.github.kafkadedup.core.spi.content.Content;
+import io.github.kafkadedup.core.spi.content.Hasher;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.time.LocalDate;

@@ -14,12 +14,13 @@ import java.sql.Statement;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Properties;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.DelegatingDataSource;
@@ -30,17 +31,19 @@ public final class FaultyDataSource extends DelegatingDataSource {
 
     private static final Pattern BEHIND = Pattern.compile(";SELECT set_config[^;]*");
 
-    private volatile Interceptor interceptor = Call::proceed;
+    private static final Pattern TABLE = Pattern.compile("(?:INTO|UPDATE|FROM|JOIN)\\s+(\\w+)");
+
+    private volatile Interceptor interceptor = Execution::proceed;
 
     /** Stands in front of every commit and every execution of a prepared statement. */
     @FunctionalInterface
     public interface Interceptor {
         @Nullable
-        Object intercept(Call call) throws SQLException;
+        Object intercept(Execution call) throws SQLException;
     }
 
     /** A statement's execution, or a commit, whose SQL is {@code COMMIT}. */
-    public static final class Call {
+    public static final class Execution {
         private final String sql;
         private final Map<Integer, @Nullable Object> parameters;
         private final Connection connection;
@@ -48,7 +51,7 @@ public final class FaultyDataSource extends DelegatingDataSource {
         private final Method method;
         private final Object @Nullable [] arguments;
 
-        private Call(
+        private Execution(
                 String sql,
                 Map<Integer, @Nullable Object> parameters,
                 Connection connection,
@@ -67,6 +70,60 @@ public final class FaultyDataSource extends DelegatingDataSource {
         /** Leaves out settings that are sent along with the statement, and the tables' schema. */
         public String sql() {
             return sql;
+        }
+
+        /** Tells whether it is a query that names all these tables and columns. */
+        public boolean reads(String... names) {
+            return sql.stripLeading().startsWith("SELECT") && names(sql, names);
+        }
+
+        /** Tells whether it is the library's look at the rows of some keys. */
+        public boolean looksUpKeys() {
+            return reads("dedup_inbox", "fingerprint");
+        }
+
+        /** Tells whether it is the library's scan for work that is due. */
+        public boolean scans() {
+            return reads("dedup_case", "purge_due_ms");
+        }
+
+        /** Tells whether it is a relay's read of the sends that it is about to deliver. */
+        public boolean fetchesSends() {
+            return reads("dedup_outbox", "record_value") && filtersBy("order_hash");
+        }
+
+        public boolean filtersBy(String column) {
+            return sql.contains("WHERE") && names(sql.substring(sql.indexOf("WHERE")), column);
+        }
+
+        public boolean inserts(String table) {
+            return changes("INSERT", table);
+        }
+
+        /** Takes columns that it must name as well. */
+        public boolean updates(String table, String... columns) {
+            return changes("UPDATE", table) && names(sql, columns);
+        }
+
+        public boolean deletes(String table) {
+            return changes("DELETE", table);
+        }
+
+        public boolean insertsOrUpdates(String table) {
+            return inserts(table) || updates(table);
+        }
+
+        private boolean changes(String verb, String table) {
+            Matcher first = TABLE.matcher(sql);
+            return sql.stripLeading().startsWith(verb)
+                    && first.find()
+                    && first.group(1).equals(table);
+        }
+
+        private static boolean names(String text, String... names) {
+            return Stream.of(names)
+                    .allMatch(name ->
+                            Pattern.compile("\\b" + name + "\\b").matcher(text).find());
         }
 
         /** Returns what was given to {@code setObject}, counting from 1. */
@@ -107,12 +164,36 @@ public final class FaultyDataSource extends DelegatingDataSource {
     /** Puts one between a pool that has not started and its driver, so that the library still sees a plain pool. */
     public static FaultyDataSource below(HikariDataSource pool) {
         FaultyDataSource faulty = new FaultyDataSource(new DriverDataSource(
-                pool.getJdbcUrl(), null, new Properties(), pool.getUsername(), pool.getPassword()));
+                pool.getJdbcUrl(),
+                pool.getDriverClassName(),
+                pool.getDataSourceProperties(),
+                pool.getUsername(),
+                pool.getPassword()));
         pool.setDataSource(faulty);
-        // With a user of its own, the pool would ask for connections by another method.
-        pool.setUsername(null);
-        pool.setJdbcUrl(null);
         return faulty;
+    }
+
+    /** Returns what the application is to use: a plain pool with one below it, or else one around the data source. */
+    public static DataSource installIn(DataSource given) {
+        if (of(given) != null) {
+            return given;
+        }
+        if (given instanceof HikariDataSource pool
+                && !pool.isRunning()
+                && pool.getDataSource() == null
+                && pool.getJdbcUrl() != null) {
+            below(pool);
+            return pool;
+        }
+        return new FaultyDataSource(given);
+    }
+
+    /** Finds the one that has been installed in a data source. */
+    public static @Nullable FaultyDataSource of(DataSource given) {
+        return (given instanceof HikariDataSource pool ? pool.getDataSource() : given)
+                        instanceof FaultyDataSource faulty
+                ? faulty
+                : null;
     }
 
     public void intercept(Interceptor interceptor) {
@@ -120,7 +201,7 @@ public final class FaultyDataSource extends DelegatingDataSource {
     }
 
     public void heal() {
-        interceptor = Call::proceed;
+        interceptor = Execution::proceed;
     }
 
     /** Cuts the connection at this thread's next commit, before the server hears of it or after it has obeyed. */
@@ -140,7 +221,15 @@ public final class FaultyDataSource extends DelegatingDataSource {
 
     @Override
     public Connection getConnection() throws SQLException {
-        Connection connection = super.getConnection();
+        return watch(super.getConnection());
+    }
+
+    @Override
+    public Connection getConnection(String user, String password) throws SQLException {
+        return watch(super.getConnection(user, password));
+    }
+
+    private Connection watch(Connection connection) {
         // After a statement that has committed, the transaction manager's commit sends nothing.
         AtomicBoolean hasCommitted = new AtomicBoolean();
         return proxy(Connection.class, (self, method, arguments) -> switch (method.getName()) {
@@ -149,7 +238,7 @@ public final class FaultyDataSource extends DelegatingDataSource {
                 hasCommitted.getAndSet(false)
                         ? invoke(connection, method, arguments)
                         : interceptor.intercept(
-                                new Call("COMMIT", Map.of(), connection, connection, method, arguments));
+                                new Execution("COMMIT", Map.of(), connection, connection, method, arguments));
             case "prepareStatement" -> {
                 hasCommitted.set(((String) arguments[0]).endsWith("COMMIT"));
                 yield watch(requireNonNull(invoke(connection, method, arguments)), (String) arguments[0], connection);
@@ -178,7 +267,8 @@ public final class FaultyDataSource extends DelegatingDataSource {
             if (!method.getName().startsWith("execute")) {
                 return invoke(statement, method, arguments);
             }
-            Object answer = interceptor.intercept(new Call(sql, parameters, connection, statement, method, arguments));
+            Object answer =
+                    interceptor.intercept(new Execution(sql, parameters, connection, statement, method, arguments));
             if (method.getName().equals("execute") && answer instanceof Integer count) {
                 pretendedCount.set(count);
                 return false;

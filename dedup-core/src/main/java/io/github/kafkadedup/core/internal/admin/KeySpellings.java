@@ -3,7 +3,7 @@ package io.github.kafkadedup.core.internal.admin;
 import io.github.kafkadedup.core.internal.store.KeySearch;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
-import io.github.kafkadedup.core.key.Text;
+import io.github.kafkadedup.core.spi.content.Text;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;

@@ -2,6 +2,7 @@ package io.github.kafkadedup.core.internal.admin;
 
 import io.github.kafkadedup.core.KeyStatus;
 import io.github.kafkadedup.core.internal.store.KeySearch;
+import io.github.kafkadedup.core.spi.threads.Moment;
 import java.time.Duration;
 import java.util.List;
 
@@ -12,13 +13,13 @@ public record PartialSearch(KeySearch search, String scope, List<String> words, 
 
     /** Adds what it finds, and returns the time back to which it has looked, or 0 if it has seen every key. */
     public long backFrom(long before, List<KeyStatus> found) {
-        long end = System.nanoTime() + TIME.toNanos();
+        Moment end = Moment.in(TIME);
         long reached = before;
         do {
             long from = search.timeOfKeysBack(scope, reached, KEYS_AT_A_TIME);
             found.addAll(search.keysWithWords(scope, words, from, reached, most - found.size()));
             reached = from;
-        } while (reached > 0 && found.size() < most && System.nanoTime() - end < 0);
+        } while (reached > 0 && found.size() < most && !end.hasCome());
         return reached;
     }
 }

@@ -11,6 +11,7 @@ import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.operator.Intent;
 import io.github.kafkadedup.core.operator.Reset;
+import io.github.kafkadedup.core.spi.threads.Moment;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
@@ -32,8 +33,8 @@ public record Resetter(Store store, ScopeInfo scope, Intent intent) {
                 open == 0,
                 "Scope " + name + " has " + open
                         + " open case(s). Decide them first: their records would not run again");
-        long end = System.nanoTime() + FOR_LISTENERS_TO_SIGN_OFF.toNanos();
-        while (tables.instances().serving(name) > 0 && System.nanoTime() - end < 0) {
+        Moment end = Moment.in(FOR_LISTENERS_TO_SIGN_OFF);
+        while (tables.instances().serving(name) > 0 && !end.hasCome()) {
             LockSupport.parkNanos(Duration.ofMillis(100).toNanos());
         }
         requireNoListener("");

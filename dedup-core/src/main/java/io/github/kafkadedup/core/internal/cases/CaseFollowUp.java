@@ -1,24 +1,28 @@
 package io.github.kafkadedup.core.internal.cases;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.kafkadedup.core.InboxException;
-import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.Reason;
-import io.github.kafkadedup.core.internal.engine.ScopeContext;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
-import io.github.kafkadedup.core.internal.recovery.OutageTracker.Failure;
+import io.github.kafkadedup.core.internal.local.OutageTracker;
+import io.github.kafkadedup.core.internal.local.OutageTracker.Failure;
+import io.github.kafkadedup.core.internal.local.ScopeSettings;
+import io.github.kafkadedup.core.internal.local.UnreadableHere;
 import io.github.kafkadedup.core.internal.rules.CaseState;
+import io.github.kafkadedup.core.internal.rules.FollowUpRules;
+import io.github.kafkadedup.core.internal.rules.FollowUpRules.FollowUp;
 import io.github.kafkadedup.core.internal.rules.HistoryEntry;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.NeedsPerson;
-import io.github.kafkadedup.core.spi.RecordSource;
+import io.github.kafkadedup.core.spi.threads.Moment;
 import java.time.Duration;
-import java.util.Collections;
-import java.util.List;
 import java.util.UUID;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -26,121 +30,84 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.slf4j.event.Level;
 
-/** Writes a case's next step after the worker has run its record, or asked about it. */
-record CaseFollowUp(ScopeContext scope, RecordSource source) {
+/** Writes what the {@link FollowUpRules} say of a case after the worker has run its record, or asked about it. */
+public record CaseFollowUp(ScopeSettings scope, Store store, OutageTracker outage, UnreadableHere unreadableHere) {
     private static final Logger LOG = LoggerFactory.getLogger(CaseFollowUp.class);
-    private static final Duration AFTER_DEFERRAL = Duration.ofSeconds(1);
 
     /**
      * A statement that the driver has given up on goes on in the server, and keeps the case locked. If the failure went
      * unrecorded for that, the record would run again and again without spending a try.
      */
     void after(StoredCase taken, Outcome<Object> outcome, @Nullable InboxRow doubtful, boolean beganInOutage) {
-        if (outcome instanceof Outcome.Failed<Object> failed && !(failed.cause() instanceof NeedsPerson)) {
-            note(taken, failed.cause());
+        Throwable cause = outcome instanceof Outcome.Failed<Object> failed ? failed.cause() : null;
+        boolean unreadable = cause != null && scope.recordSource().isUnreadable(cause);
+        if (cause != null && !(cause instanceof NeedsPerson)) {
+            note(taken, cause, unreadable);
         }
-        for (long end = System.nanoTime() + scope.lease().multipliedBy(10).toNanos(); ; ) {
+        FollowUpRules rules = new FollowUpRules(scope.retry(), scope.lease(), scope.reconcileAfter());
+        for (Moment end = Moment.in(scope.lease().multipliedBy(10)); ; ) {
             try {
-                write(taken, outcome, doubtful, beganInOutage || scope.outage().sparesTries());
+                StoredCase now = store.tables().caseQueries().byId(taken.id());
+                var ending =
+                        new FollowUpRules.Ending(outcome, doubtful, unreadable, beganInOutage || outage.sparesTries());
+                FollowUp followUp = now == null ? null : rules.after(taken, now, ending);
+                if (now != null && followUp != null) {
+                    write(now, followUp, cause);
+                }
                 return;
             } catch (LostRace | InboxException e) {
-                if (!Trouble.of(e).isBusy() || System.nanoTime() - end > 0) {
+                if (!Trouble.of(e).isBusy() || end.hasCome()) {
                     throw e;
                 }
             }
         }
     }
 
-    private void note(StoredCase taken, Throwable cause) {
+    private void note(StoredCase taken, Throwable cause, boolean unreadable) {
         UUID key = taken.view().key().hash();
-        if (source.isUnreadable(cause)) {
-            scope.unreadableHere().add(taken.view().position());
+        if (unreadable) {
+            unreadableHere.add(taken.recordPosition());
         } else if (taken.reason() == Reason.UNKNOWN) {
-            scope.outage().failed(key, Failure.NO_VERDICT, cause);
+            outage.failed(key, Failure.NO_VERDICT, cause);
         } else {
             boolean first = taken.reason() == Reason.HELD && hasFailedOnce(taken);
-            scope.outage().failed(key, first ? Failure.OF_A_CASE : Failure.REPEATED, cause);
+            outage.failed(key, first ? Failure.OF_A_CASE : Failure.REPEATED, cause);
         }
     }
 
     /** By the inbox, since the end of an outage makes a case forget its failures. */
     private boolean hasFailedOnce(StoredCase held) {
-        InboxRow row = scope.tables().inbox().read(held.view().key().hash());
+        InboxRow row = store.tables().inbox().read(held.view().key().hash());
         return row != null && row.attempt() == 1;
     }
 
-    private void write(StoredCase taken, Outcome<Object> outcome, @Nullable InboxRow doubtful, boolean inOutage) {
-        StoredCase now = scope.tables().caseQueries().byId(taken.id());
-        // A success, a verdict or a new parking has written the case's next step itself.
-        if (now == null || !now.state().hasWork() || now.reason() != taken.reason()) {
-            return;
-        }
-        // The old value failed before its claim, and a person corrected it meanwhile. That is no failure of the new
-        // one.
-        if (now.view().kept() == Original.Kept.CORRECTED
-                && now.view().decisions() != taken.view().decisions()) {
-            return;
-        }
-        boolean wasAsk = now.reason() == Reason.UNKNOWN;
-        if (outcome instanceof Outcome.Failed<Object> failed) {
-            if (failed.cause() instanceof NeedsPerson why) {
-                leaveToPerson(now, String.valueOf(why.getMessage()));
-            } else if (wasAsk) {
-                askAgainLater(now, failed.cause(), inOutage);
-            } else {
-                tryAgainLater(now, failed.cause(), inOutage);
+    private void write(StoredCase stored, FollowUp followUp, @Nullable Throwable cause) {
+        CaseState next = followUp.next();
+        String why = followUp.why();
+        switch (followUp.kind()) {
+            case PUT_OFF -> reschedule(stored, next);
+            case IN_OUTAGE -> move(stored, next, null);
+            case CANNOT_TELL -> move(stored, next, new HistoryEntry(HistoryEntry.RECONCILER, "cannot tell", why));
+            case FAILED_AGAIN -> {
+                noteSetback(stored, tables -> tables.cases().noteFailure(stored, next, why));
+                logFailure(Level.INFO, stored, next, requireNonNull(cause));
             }
-        } else if (!wasAsk && outcome.equals(new Outcome.Deferred<>(Outcome.Obstacle.BUSY))) {
-            // No copy is woken: it would meet the same obstacle, or is itself the run that is in the way.
-            reschedule(now, now.state().blocked(AFTER_DEFERRAL));
-        } else if (outcome instanceof Outcome.Deferred) {
-            Duration untilLanded = doubtful == null
-                    ? Duration.ZERO
-                    : doubtful.alive() ? scope.lease() : scope.reconcileAfter().minus(doubtful.age());
-            lookAgainIn(now, Collections.max(List.of(untilLanded, AFTER_DEFERRAL)));
-        } else if (outcome instanceof Outcome.Duplicate) {
-            close(now, "A copy has settled the operation");
-        } else if (!wasAsk && outcome instanceof Outcome.Parked<Object> parked && parked.reason() == Reason.UNKNOWN) {
-            leaveToPerson(now, "A copy is in doubt, and settling its case settles this one");
+            case PARKED_AS_FAILED -> {
+                parkAsFailed(stored, next, why);
+                logFailure(Level.WARN, stored, next, requireNonNull(cause));
+            }
+            case LEFT_TO_PERSON -> leaveToPerson(stored, why);
+            case CLOSED -> close(stored, why);
         }
     }
 
-    private void askAgainLater(StoredCase stored, Throwable cause, boolean inOutage) {
-        Duration firstWait =
-                Collections.max(List.of(scope.reconcileAfter(), scope.retry().backOff()));
-        if (inOutage) {
-            lookAgainIn(stored, AFTER_DEFERRAL);
-        } else {
-            move(
-                    stored,
-                    stored.state().afterCannotTell(firstWait),
-                    new HistoryEntry(HistoryEntry.RECONCILER, "cannot tell", Failures.describe(cause)));
-        }
-    }
-
-    private void tryAgainLater(StoredCase stored, Throwable cause, boolean inOutage) {
-        CaseState state = stored.state();
-        CaseState next = source.isUnreadable(cause)
-                ? state.untilStartUp(scope.retry())
-                : inOutage ? state.afterFailureInOutage(scope.retry()) : state.afterFailure(scope.retry());
-        if (inOutage && next.hasWork()) {
-            move(stored, next, null);
-            return;
-        }
-        String error = Failures.describe(cause);
-        boolean isNews = (state.tries().timeLeft() == null) != (next.tries().timeLeft() == null)
-                || (!next.hasWork() && next.tries().timeLeft() == null);
-        if (isNews) {
-            parkAsFailed(stored, next, error);
-        } else {
-            noteSetback(stored, tables -> tables.cases().noteFailure(stored, next, error));
-        }
-        LOG.atLevel(isNews ? Level.WARN : Level.INFO)
+    private void logFailure(Level level, StoredCase stored, CaseState next, Throwable cause) {
+        LOG.atLevel(level)
                 .log(
                         "Scope {}: case {} at {}{} has failed again, and {}: {}",
                         scope.name(),
                         stored.id(),
-                        stored.view().position(),
+                        stored.position(),
                         ReplayLog.trace(),
                         next.hasWork() ? "will be tried again" : "waits for a person",
                         Failures.outline(cause));
@@ -170,7 +137,7 @@ record CaseFollowUp(ScopeContext scope, RecordSource source) {
     }
 
     void close(StoredCase stored, String why) {
-        scope.store().inTransaction(tables -> tables.cases().close(stored, HistoryEntry.byEngine("closed", why)));
+        store.inTransaction(tables -> tables.cases().close(stored, HistoryEntry.byEngine("closed", why)));
     }
 
     void lookAgainIn(StoredCase stored, @Nullable Duration delay) {
@@ -178,7 +145,7 @@ record CaseFollowUp(ScopeContext scope, RecordSource source) {
     }
 
     private void reschedule(StoredCase stored, CaseState next) {
-        scope.tables().waitingAtMost(2).cases().move(stored, next, null);
+        store.tables().waitingAtMost(2).cases().move(stored, next, null);
     }
 
     private void move(StoredCase stored, CaseState next, @Nullable HistoryEntry history) {
@@ -186,7 +153,7 @@ record CaseFollowUp(ScopeContext scope, RecordSource source) {
     }
 
     private void noteSetback(StoredCase stored, Consumer<Tables> change) {
-        scope.store().inTransaction(withUsualWait -> {
+        store.inTransaction(withUsualWait -> {
             Tables tables = withUsualWait.waitingAtMost(2);
             change.accept(tables);
             if (stored.reason() == Reason.HELD) {

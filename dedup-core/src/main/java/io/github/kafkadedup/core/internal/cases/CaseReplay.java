@@ -8,43 +8,40 @@ import io.github.kafkadedup.core.internal.engine.ScopeEngine;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.spi.NeedsPerson;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Origin;
+import io.github.kafkadedup.core.spi.RecordSource;
 import io.github.kafkadedup.core.spi.Replay;
 import io.github.kafkadedup.core.spi.Work;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a case's record under the key that the case has, or asks the reconciler about its doubtful attempt. */
-final class CaseReplay implements Replay {
+final class CaseReplay {
     private final ScopeEngine engine;
+    private final Store store;
     private final StoredCase taken;
     private final Original original;
     private final @Nullable InboxRow doubtful;
 
     private @Nullable Operation nowReadable;
 
-    CaseReplay(ScopeEngine engine, StoredCase taken, Original original, @Nullable InboxRow doubtful) {
+    CaseReplay(ScopeEngine engine, Store store, StoredCase taken, Original original, @Nullable InboxRow doubtful) {
+        this.store = store;
         this.engine = engine;
         this.taken = taken;
         this.original = original;
         this.doubtful = doubtful;
     }
 
-    @Override
-    public Case parked() {
-        return taken.view();
+    Outcome<Object> through(RecordSource source) {
+        return source.replay(new Replay(taken.view(), taken.recordPosition(), original, this::run));
     }
 
-    @Override
-    public Original original() {
-        return original;
-    }
-
-    @Override
-    public Outcome<Object> run(Operation decoded, Work work) {
-        Case parked = parked();
+    private Outcome<Object> run(Operation decoded, Work work) {
+        Case parked = taken.view();
         boolean sameKey =
                 decoded.hash().equals(parked.key().hash()) && decoded.key().source() != KeySource.NONE;
         if (original.kept() == Original.Kept.CORRECTED && doubtful == null && !sameKey) {
@@ -55,7 +52,7 @@ final class CaseReplay implements Replay {
         Operation operation = new Operation(
                 unread ? decoded.key() : taken.replayKey(),
                 decoded.fingerprint(),
-                parked.position(),
+                taken.position(),
                 decoded.order(),
                 decoded.messageId(),
                 decoded.recordKeyDigest(),
@@ -82,9 +79,7 @@ final class CaseReplay implements Replay {
                     "The corrected record has no key. " + decoded.key().label()));
         }
         try {
-            engine.scope()
-                    .store()
-                    .inTransaction(tables -> Correction.changeKey(tables.waitingAtMost(2), taken, decoded));
+            store.inTransaction(tables -> Correction.changeKey(tables.waitingAtMost(2), taken, decoded));
         } catch (NeedsPerson refusal) {
             return new Outcome.Failed<>(refusal);
         } catch (LostRace | InboxException e) {

@@ -2,17 +2,20 @@ package io.github.kafkadedup.core.internal.cases;
 
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Reason;
-import io.github.kafkadedup.core.internal.engine.ScopeContext;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
+import io.github.kafkadedup.core.internal.local.OutageTracker;
+import io.github.kafkadedup.core.internal.local.ScopeSettings;
+import io.github.kafkadedup.core.internal.local.UnreadableHere;
 import io.github.kafkadedup.core.internal.rules.CaseState;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.store.Store;
-import io.github.kafkadedup.core.spi.RecordSource;
+import io.github.kafkadedup.core.spi.threads.Moment;
 import java.time.Duration;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
 import java.util.function.Predicate;
 import org.slf4j.Logger;
@@ -23,45 +26,49 @@ public final class CaseWaker {
     private static final Logger LOG = LoggerFactory.getLogger(CaseWaker.class);
     private static final int AT_A_TIME = 500;
 
-    private static final long LONGEST_REST = Duration.ofSeconds(4).toNanos();
+    private static final Duration LONGEST_REST = Duration.ofSeconds(4);
 
-    private final ScopeContext scope;
-    private final RecordSource source;
+    private final ScopeSettings scope;
+    private final Store store;
+    private final OutageTracker outage;
+    private final UnreadableHere unreadableHere;
     private final long lastBeforeStartUp;
     private final StartUpRounds startUp = new StartUpRounds();
     private volatile long endsSeen;
-    private volatile long restUntil = System.nanoTime();
+    private volatile Moment restUntil = Moment.now();
 
-    /** The start-up is no reason to try those again that this instance parks itself, so it takes the newest case's id. */
-    public CaseWaker(ScopeContext scope, RecordSource source, long lastBeforeStartUp) {
-        this.lastBeforeStartUp = lastBeforeStartUp;
+    public CaseWaker(ScopeSettings scope, Store store, OutageTracker outage, UnreadableHere unreadableHere) {
         this.scope = scope;
-        this.source = source;
+        this.store = store;
+        this.outage = outage;
+        this.unreadableHere = unreadableHere;
+        // The start-up is no reason to try those again that this instance parks itself.
+        this.lastBeforeStartUp = store.tables().caseQueries().lastId();
     }
 
     /** A downstream that fails nine calls in ten has one short outage after another, so this rests in between. */
     public boolean isDue() {
-        boolean afterOutage = endsSeen != scope.outage().ends() && System.nanoTime() - restUntil >= 0;
-        return (startUp.isDue() || afterOutage) && source.isReady();
+        boolean afterOutage = endsSeen != outage.ends() && restUntil.hasCome();
+        return (startUp.isDue() || afterOutage) && scope.recordSource().isReady();
     }
 
     private boolean gainsFromStartUp(StoredCase stored) {
         return stored.state().hasWork()
                 ? startUp.isFirst() && stored.id() <= lastBeforeStartUp && stored.reason() != Reason.UNKNOWN
-                : !scope.unreadableHere().contains(stored.view().position());
+                : !unreadableHere.contains(stored.position());
     }
 
     public synchronized void wakeAll() {
         if (startUp.isDue()) {
             wakeWhere(true, this::gainsFromStartUp);
             if (startUp.end()) {
-                scope.unreadableHere().stopRemembering();
+                unreadableHere.stopRemembering();
             }
             return;
         }
-        long ends = scope.outage().ends();
+        long ends = outage.ends();
         wakeWhere(false, stored -> stored.reason() != Reason.UNKNOWN || hasLanded(stored));
-        restUntil = System.nanoTime() + Math.min(scope.retry().waitAfter(3).toNanos(), LONGEST_REST);
+        restUntil = Moment.in(Collections.min(List.of(scope.retry().waitAfter(3), LONGEST_REST)));
         endsSeen = ends;
     }
 
@@ -69,10 +76,10 @@ public final class CaseWaker {
         List<StoredCase> page;
         long after = 0;
         do {
-            page = scope.tables().caseQueries().backingOff(scope.name(), alsoUnreadable, after, AT_A_TIME);
+            page = store.tables().caseQueries().backingOff(scope.name(), alsoUnreadable, after, AT_A_TIME);
             for (StoredCase stored : page) {
                 if (wanted.test(stored)) {
-                    wake(scope.store(), stored, stored.state().woken());
+                    wake(store, stored, stored.state().woken());
                 }
                 after = stored.id();
             }
@@ -80,7 +87,7 @@ public final class CaseWaker {
     }
 
     private boolean hasLanded(StoredCase doubt) {
-        InboxRow row = scope.tables().inbox().read(doubt.view().key().hash());
+        InboxRow row = store.tables().inbox().read(doubt.view().key().hash());
         return row != null && DeliveryRules.hasLanded(row, scope.reconcileAfter());
     }
 

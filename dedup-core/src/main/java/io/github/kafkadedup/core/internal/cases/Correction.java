@@ -13,11 +13,11 @@ import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.store.InboxTable;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.key.Difference;
-import io.github.kafkadedup.core.key.Differences;
-import io.github.kafkadedup.core.key.Fingerprinter;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.spi.NeedsPerson;
 import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.compare.Differences;
+import io.github.kafkadedup.core.spi.compare.Fingerprinter;
 import java.util.Collection;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -89,13 +89,13 @@ public final class Correction {
             throw new NeedsPerson(
                     "The correction changes the key, and a copy has had an effect under the old one since");
         }
-        if (wanted != null && wanted.isFinal() && wanted.isAt(parked.position())) {
+        if (wanted != null && wanted.isFinal() && wanted.isAt(taken.position())) {
             throw new NeedsPerson("The correction goes back to a key that an earlier correction has given up");
         }
         // A position has no copies, and should the record turn out a CONFLICT, its replay needs that key.
         if (parked.key().source() != KeySource.NONE && parked.key().source() != KeySource.POSITION) {
             Operation faulty =
-                    Operation.ofCall(parked.key(), taken.fingerprint()).with(parked.key(), parked.position());
+                    Operation.ofCall(parked.key(), taken.fingerprint()).with(parked.key(), taken.position());
             tables.inbox()
                     .claim(
                             List.of(new Claim(0, faulty.with(Operation.Traits.NONE, decoded.recordKeyDigest()), old)),

@@ -2,18 +2,20 @@ package io.github.kafkadedup.core.internal.cases;
 
 import io.github.kafkadedup.core.KeyStatus;
 import io.github.kafkadedup.core.Original;
-import io.github.kafkadedup.core.internal.engine.CaseOpener;
-import io.github.kafkadedup.core.internal.engine.ScopeContext;
-import io.github.kafkadedup.core.internal.engine.ScopeEngine;
+import io.github.kafkadedup.core.internal.attempt.LeaseKeeper;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.local.ScopeSettings;
+import io.github.kafkadedup.core.internal.parking.CaseOpener;
+import io.github.kafkadedup.core.internal.parking.Doubts;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.store.ErasedRows;
 import io.github.kafkadedup.core.internal.store.InboxTable;
+import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.key.Key;
-import io.github.kafkadedup.core.key.Position;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.RecordSource;
+import io.github.kafkadedup.core.spi.content.Position;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,30 +24,23 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Opens the case for a lease that has run out and that no delivery has come back to: an attempt's, or that of its hooks. */
-public final class ExpiredLeaseSweeper {
+public record ExpiredLeaseSweeper(
+        ScopeSettings scope, Store store, LeaseKeeper leases, Doubts doubts, CaseOpener opener) {
     private static final Logger LOG = LoggerFactory.getLogger(ExpiredLeaseSweeper.class);
     private static final int AT_A_TIME = 10_000;
 
-    private final ScopeEngine engine;
-    private final ScopeContext scope;
-
-    public ExpiredLeaseSweeper(ScopeEngine engine) {
-        this.engine = engine;
-        this.scope = engine.scope();
-    }
-
     public boolean round() {
-        engine.leases().retryUnrecordedOutcomes(key -> true);
-        List<InboxTable.Expired> expired = scope.tables().inbox().expired(scope.name(), AT_A_TIME);
+        leases.retryUnrecordedOutcomes(key -> true);
+        List<InboxTable.Expired> expired = store.tables().inbox().expired(scope.name(), AT_A_TIME);
         // One that cannot be opened holds back the later ones of its own sequence, and no others.
         Map<Object, RuntimeException> stuck = new HashMap<>();
         for (InboxTable.Expired lease : expired) {
-            Position position = Position.parseOrNull(lease.row().position());
+            Position position = lease.row().position();
             Object sequence = position == null ? lease.row().hash() : position.sequence();
             try {
-                CaseOpener opener = new CaseOpener(scope);
-                if (!stuck.containsKey(sequence) && !opener.failIfCertain(lease.row())) {
-                    opener.expire(operation(lease), lease.row());
+
+                if (!stuck.containsKey(sequence) && !doubts.failIfCertain(lease.row())) {
+                    doubts.expire(operation(lease), lease.row());
                 }
             } catch (LostRace e) {
                 LOG.debug("Somebody else has come back to key {}", lease.row().hash());
@@ -60,16 +55,17 @@ public final class ExpiredLeaseSweeper {
     }
 
     public boolean roundOfHooks() {
-        List<UUID> overdue = scope.tables().hooks().overdue(scope.name());
+        List<UUID> overdue = store.tables().hooks().overdue(scope.name());
         RuntimeException stuck = null;
         for (UUID key : overdue) {
             try {
-                InboxRow row = scope.tables().inbox().read(key);
-                String label = engine.status(key).map(KeyStatus::label).orElse(null);
+                InboxRow row = store.tables().inbox().read(key);
+                String label =
+                        store.tables().inbox().status(key).map(KeyStatus::label).orElse(null);
                 if (row == null || label == null || label.equals(ErasedRows.ERASED)) {
-                    scope.tables().hooks().end(List.of(key));
+                    store.tables().hooks().end(List.of(key));
                 } else {
-                    new CaseOpener(scope).hooksNotEnded(operation(new InboxTable.Expired(row, label)), null);
+                    opener.hooksNotEnded(operation(new InboxTable.Expired(row, label)), null);
                 }
             } catch (LostRace e) {
                 LOG.debug("The hooks of key {} have just ended", key);
@@ -85,14 +81,14 @@ public final class ExpiredLeaseSweeper {
 
     private Operation operation(InboxTable.Expired lease) {
         InboxRow row = lease.row();
-        String position = row.position();
+        Position position = row.position();
         RecordSource source = scope.source();
         Key key = new Key(row.hash(), lease.label(), scope.spec().keySource());
         if (position == null || source == null) {
             return Operation.ofCall(key, row.fingerprint());
         }
         // The owner may have died in a replay, of a record that its source has long dropped.
-        StoredCase known = scope.tables().caseQueries().at(scope.name(), position);
+        StoredCase known = store.tables().caseQueries().at(scope.name(), position);
         RecordSource.Fetched record = known != null && known.view().kept().hasBytes()
                 ? new RecordSource.Fetched(
                         Original.NONE, known.order(), known.view().messageId())

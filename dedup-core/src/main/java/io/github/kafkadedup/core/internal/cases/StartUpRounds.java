@@ -1,5 +1,6 @@
 package io.github.kafkadedup.core.internal.cases;
 
+import io.github.kafkadedup.core.spi.threads.Moment;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -10,13 +11,12 @@ final class StartUpRounds {
     private static final List<Duration> AFTER =
             Stream.of(0, 30, 120, 300, 900).map(Duration::ofSeconds).toList();
 
-    private final long startedAt = System.nanoTime();
+    private final Moment startedAt = Moment.now();
     private final AtomicInteger done = new AtomicInteger();
 
     boolean isDue() {
         int next = done.get();
-        return next < AFTER.size()
-                && System.nanoTime() - startedAt >= AFTER.get(next).toNanos();
+        return next < AFTER.size() && startedAt.plus(AFTER.get(next)).hasCome();
     }
 
     boolean isFirst() {

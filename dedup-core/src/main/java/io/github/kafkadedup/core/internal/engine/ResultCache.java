@@ -1,11 +1,11 @@
 package io.github.kafkadedup.core.internal.engine;
 
-import static java.util.Objects.requireNonNullElse;
-
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.ScopeInfo;
+import io.github.kafkadedup.core.internal.local.ScopeStats;
 import io.github.kafkadedup.core.internal.lock.RedisClient;
 import io.github.kafkadedup.core.internal.results.Results;
+import io.github.kafkadedup.core.internal.store.ScopeTable;
 import io.github.kafkadedup.core.spi.Operation;
 import java.lang.reflect.Type;
 import java.time.Duration;
@@ -14,22 +14,22 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Committed results in Redis, so that a burst of retries need not reach the database. */
-final class ResultCache {
+public final class ResultCache {
     private static final Duration LONGEST = Duration.ofMinutes(5);
     private static final int LARGEST = 64 * 1024;
 
-    private final ScopeContext scope;
+    private final Results results;
+    private final ScopeStats stats;
     private final RedisClient redis;
     private final String prefix;
     private final Duration ttl;
 
-    ResultCache(ScopeContext scope, RedisClient redis) {
-        this.scope = scope;
+    public ResultCache(String scope, ScopeTable scopes, RedisClient redis, Results results, ScopeStats stats) {
         this.redis = redis;
-        this.prefix = "dedup:result:" + scope.tables().scopes().cacheId(scope.name());
-        this.ttl = scope.tables()
-                .scopes()
-                .find(scope.name())
+        this.results = results;
+        this.stats = stats;
+        this.prefix = "dedup:result:" + scopes.cacheId(scope);
+        this.ttl = scopes.find(scope)
                 .map(ScopeInfo::retention)
                 .filter(retention -> retention.compareTo(LONGEST) < 0)
                 .orElse(LONGEST);
@@ -37,18 +37,13 @@ final class ResultCache {
 
     /** Answers from the cache, or else from the inbox, and caches the result of work that has just committed. */
     Outcome<Object> deliver(Operation operation, @Nullable Type resultType, Supplier<Outcome<Object>> inbox) {
-        // While keys are new, the cache would only cost each a round trip.
-        boolean asksFirst = !scope.stats().expectsNewKeys();
-        Outcome<Object> cached = asksFirst ? recall(operation, resultType) : null;
+        Outcome<Object> cached = recall(operation, resultType);
         if (cached != null) {
             return cached;
         }
         Outcome<Object> outcome = inbox.get();
-        if (!asksFirst && outcome instanceof Outcome.Deferred) {
-            scope.stats().expectNewKeys(false);
-            return requireNonNullElse(recall(operation, resultType), outcome);
-        }
-        byte[] json = outcome instanceof Outcome.Ran ? scope.results().write(outcome.result(), resultType) : null;
+
+        byte[] json = outcome instanceof Outcome.Ran ? results.write(outcome.result(), resultType) : null;
         if (json != null && json.length <= LARGEST) {
             redis.remember(key(operation), json, ttl);
         }
@@ -57,12 +52,12 @@ final class ResultCache {
 
     private @Nullable Outcome<Object> recall(Operation operation, @Nullable Type resultType) {
         try {
-            Object result = scope.results().read(redis.recall(key(operation)), resultType, false);
+            Object result = results.read(redis.recall(key(operation)), resultType, false);
             if (result == null) {
                 return null;
             }
             Outcome<Object> duplicate = new Outcome.Duplicate<>(result, false);
-            scope.stats().delivered(List.of(operation), List.of(duplicate), 0);
+            stats.delivered(List.of(operation), List.of(duplicate), Duration.ZERO);
             return duplicate;
         } catch (Results.Unreadable notOurs) {
             return null;

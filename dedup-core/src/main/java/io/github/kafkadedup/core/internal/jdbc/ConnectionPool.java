@@ -13,14 +13,9 @@ import org.springframework.util.ClassUtils;
  *
  * @param size {@link Integer#MAX_VALUE} for a pool that does not say
  * @param lazy whether a connection leaves the pool only at its first statement
- * @param reuse null where the pool has auto-commit off already, or may do something of its own for each borrower
+ * @param plain whether it is known to do nothing of its own for each borrower, as a wrapper or a subclass may with a tenant
  */
-public record ConnectionPool(
-        int size,
-        boolean lazy,
-        boolean autoCommit,
-        int isolation,
-        @Nullable ConnectionReuse reuse) {
+public record ConnectionPool(int size, boolean lazy, boolean autoCommit, int isolation, boolean plain) {
     static ConnectionPool of(DataSource dataSource, Connection sample) throws SQLException {
         boolean hasHikari =
                 ClassUtils.isPresent("com.zaxxer.hikari.HikariDataSource", ConnectionPool.class.getClassLoader());
@@ -29,7 +24,7 @@ public record ConnectionPool(
                 isLazy(dataSource),
                 sample.getAutoCommit(),
                 sample.getTransactionIsolation(),
-                hasHikari && sample.getAutoCommit() ? Hikari.reuse(dataSource) : null);
+                dataSource.getClass().getName().equals("com.zaxxer.hikari.HikariDataSource"));
     }
 
     private static boolean isLazy(@Nullable DataSource dataSource) {
@@ -47,13 +42,6 @@ public record ConnectionPool(
 
     private static final class Hikari {
         private Hikari() {}
-
-        /** A wrapper or a subclass may prepare each connection for its borrower, with a tenant or a trace. */
-        static @Nullable ConnectionReuse reuse(DataSource dataSource) {
-            return dataSource.getClass() == HikariDataSource.class
-                    ? new ConnectionReuse((HikariDataSource) dataSource)
-                    : null;
-        }
 
         static int size(DataSource dataSource) {
             try {

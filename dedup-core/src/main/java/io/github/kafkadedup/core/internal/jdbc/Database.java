@@ -3,9 +3,9 @@ package io.github.kafkadedup.core.internal.jdbc;
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.InboxException;
+import io.github.kafkadedup.core.spi.threads.Scheduler;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -21,90 +21,44 @@ import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 /**
  * The inbox's database. Its short transactions borrow a connection directly, so they neither join nor disturb one that
  * Spring has bound to the thread, and they work whether or not the pool commits by itself.
+ *
+ * @param role the one that the pool's connections have at start-up, or null where the database has no such thing
  */
-public final class Database {
-    private static final long DISTRUST_OF_CANCELS = Duration.ofMinutes(10).toNanos();
-
-    private final DataSource dataSource;
-    private final String product;
-    private final Dialect dialect;
-    private final TableNames tableNames;
-    private final Statements statements;
-    private final @Nullable String role;
-    private final ConnectionPool pool;
-    private volatile @Nullable Long cancelDroppedAt;
-
-    public Database(DataSource given) {
-        this(given, null);
-    }
-
-    public Database(DataSource given, @Nullable String schema) {
-        dataSource = given instanceof TransactionAwareDataSourceProxy proxy
+public record Database(
+        DataSource dataSource,
+        String product,
+        Dialect dialect,
+        ConnectionPool pool,
+        TableNames tableNames,
+        Statements statements,
+        @Nullable String role,
+        StatementWatchdog watchdog) {
+    public static Database open(DataSource given, @Nullable String schema, Scheduler scheduler) {
+        DataSource source = given instanceof TransactionAwareDataSourceProxy proxy
                 ? requireNonNull(proxy.getTargetDataSource())
                 : given;
-        try (Connection connection = dataSource.getConnection()) {
-            product = connection.getMetaData().getDatabaseProductName();
-            pool = ConnectionPool.of(dataSource, connection);
-            dialect = Dialects.of(product);
+        try (Connection connection = source.getConnection()) {
+            String product = connection.getMetaData().getDatabaseProductName();
+            ConnectionPool pool = ConnectionPool.of(source, connection);
+            Dialect dialect = Dialects.of(product);
             JdbcTemplate plain = new JdbcTemplate(new SingleConnectionDataSource(connection, true));
             String current = plain.queryForObject(dialect.currentSchema(), String.class);
             Map<String, String> visible = new HashMap<>();
             Optional.ofNullable(dialect.visibleTables())
                     .ifPresent(sql -> plain.query(
                             sql, (RowCallbackHandler) row -> visible.put(row.getString(1), row.getString(2))));
-            tableNames = new TableNames(dialect, schema, table -> visible.getOrDefault(table, current));
-            role = Optional.ofNullable(dialect.currentRole())
+            TableNames names = new TableNames(dialect, schema, table -> visible.getOrDefault(table, current));
+            String role = Optional.ofNullable(dialect.currentRole())
                     .map(sql -> plain.queryForObject(sql, String.class))
                     .orElse(null);
             if (!connection.getAutoCommit()) {
                 connection.rollback();
             }
+            var watchdog = new StatementWatchdog(scheduler);
+            return new Database(source, product, dialect, pool, names, new Statements(dialect, names), role, watchdog);
         } catch (SQLException | DataAccessException e) {
             throw new InboxException(e);
         }
-        statements = new Statements(dialect, tableNames);
-    }
-
-    public DataSource dataSource() {
-        return dataSource;
-    }
-
-    public Dialect dialect() {
-        return dialect;
-    }
-
-    public ConnectionPool pool() {
-        return pool;
-    }
-
-    public String product() {
-        return product;
-    }
-
-    TableNames tableNames() {
-        return tableNames;
-    }
-
-    Statements statements() {
-        return statements;
-    }
-
-    @Nullable
-    String role() {
-        return role;
-    }
-
-    void noteDroppedCancel() {
-        cancelDroppedAt = System.nanoTime();
-    }
-
-    /**
-     * Tells whether the server has to bound lock waits itself. Cutting the connection ends our wait but not the
-     * server's, so each further try would leave one more backend behind.
-     */
-    boolean dropsCancelRequests() {
-        Long dropped = cancelDroppedAt;
-        return dropped != null && System.nanoTime() - dropped < DISTRUST_OF_CANCELS;
     }
 
     /** Runs a query that gives one piece of text. */
@@ -120,15 +74,7 @@ public final class Database {
         }
     }
 
-    <T> T run(Connection connection, boolean atomic, Function<Session, T> work) {
-        try {
-            return runAndCommit(connection, atomic, work);
-        } catch (SQLException e) {
-            throw new InboxException(e);
-        }
-    }
-
-    private <T> T runAndCommit(Connection connection, boolean atomic, Function<Session, T> work) throws SQLException {
+    <T> T runAndCommit(Connection connection, boolean atomic, Function<Session, T> work) throws SQLException {
         boolean autoCommit = connection.getAutoCommit();
         if (autoCommit && !atomic) {
             return work.apply(new Session(connection, this));

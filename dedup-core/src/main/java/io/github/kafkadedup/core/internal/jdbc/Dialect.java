@@ -5,6 +5,10 @@ import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
 import java.util.UUID;
 import java.util.function.UnaryOperator;
@@ -50,13 +54,25 @@ public interface Dialect {
         return name;
     }
 
+    /** Returns the end of a query that passes over some rows, and gives at most so many: a number, or a parameter. */
+    default String limit(String rows, int skipped) {
+        return "OFFSET " + skipped + " ROWS FETCH FIRST " + rows + " ROWS ONLY";
+    }
+
     default Object toColumn(UUID hash) {
         return hash;
     }
 
-    /** Tells whether a list can be one array parameter, which keeps a statement's text the same for any length. */
-    default boolean hasArrays() {
-        return false;
+    /** Returns the test whether a column has one of the values. */
+    default Sql among(Collection<?> values) {
+        return new Sql("IN (?" + ",?".repeat(values.size() - 1) + ")", new ArrayList<>(values));
+    }
+
+    /** Returns the end of an INSERT. Each of the rows fills the parameters of the expressions. */
+    default Sql rows(String expressions, List<@Nullable Object[]> rows) {
+        return new Sql(
+                "VALUES " + String.join(",", Collections.nCopies(rows.size(), "(" + expressions + ")")),
+                rows.stream().flatMap(Arrays::stream).toList());
     }
 
     /** Returns statements for one round trip of which the second is the given one, or null to run it as it is. */
@@ -64,11 +80,12 @@ public interface Dialect {
         return null;
     }
 
-    default void prepareForArrays(PreparedStatement statement) throws SQLException {}
+    /** Called for a statement with a list, unless its frame says that it reads by key. */
+    default void prepareForList(PreparedStatement statement) throws SQLException {}
 
-    /** Bounds a statement that is about to run. The callback is for a cancel request that had no effect. */
+    /** Bounds a statement that is about to run. */
     default StatementWatchdog.@Nullable Watch limitTime(
-            Statement statement, Connection connection, int seconds, Runnable cancelIgnored) throws SQLException {
+            Statement statement, Connection connection, int seconds, StatementWatchdog watchdog) throws SQLException {
         return null;
     }
 
@@ -113,6 +130,9 @@ public interface Dialect {
 
     /** Refuses, at start-up, a database that the inbox cannot work in. */
     default void check(UnaryOperator<String> query) {}
+
+    /** A piece of a statement, and the values of its parameters. */
+    record Sql(String text, List<@Nullable Object> values) {}
 
     /** Asked only where it is needed, since some drivers make a round trip for it. */
     interface Warnings {

@@ -4,7 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import io.github.kafkadedup.core.InboxException;
-import io.github.kafkadedup.core.key.Text;
+import io.github.kafkadedup.core.spi.content.Text;
+import io.github.kafkadedup.core.spi.threads.Scheduler;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
@@ -51,7 +52,7 @@ public record Migration(Database database) {
                 !mayMigrate
                         || schema == null
                         || version() > 0
-                        || new Migration(new Database(database.dataSource())).version() == 0,
+                        || new Migration(Database.open(database.dataSource(), null, new Scheduler())).version() == 0,
                 () -> "The schema " + schema
                         + " has no inbox, but the connection's own schema has one, whose keys new tables would not know."
                         + " Move the tables there or, if they are another application's, type dedup schema --create --schema "

@@ -50,6 +50,11 @@ final class MySqlDialect implements Dialect {
     }
 
     @Override
+    public String limit(String rows, int skipped) {
+        return "LIMIT " + rows + " OFFSET " + skipped;
+    }
+
+    @Override
     public String currentSchema() {
         return "SELECT DATABASE()";
     }
@@ -64,9 +69,9 @@ final class MySqlDialect implements Dialect {
 
     @Override
     public StatementWatchdog.Watch limitTime(
-            Statement statement, Connection connection, int seconds, Runnable cancelIgnored) throws SQLException {
+            Statement statement, Connection connection, int seconds, StatementWatchdog watchdog) throws SQLException {
         statement.setQueryTimeout(seconds);
-        return StatementWatchdog.watch(null, connection, seconds, () -> {});
+        return watchdog.watch(null, connection, seconds);
     }
 
     /** MariaDB's driver sends a batch of INSERTs in a form that has no SELECT. */

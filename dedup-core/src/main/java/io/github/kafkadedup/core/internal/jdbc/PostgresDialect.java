@@ -1,16 +1,25 @@
 package io.github.kafkadedup.core.internal.jdbc;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
+import java.lang.reflect.Array;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.List;
+import java.util.Objects;
 import java.util.StringJoiner;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGStatement;
 import org.postgresql.util.PSQLWarning;
@@ -48,13 +57,66 @@ final class PostgresDialect implements Dialect {
     }
 
     @Override
-    public boolean hasArrays() {
-        return true;
+    public String limit(String rows, int skipped) {
+        return "LIMIT " + rows + (skipped == 0 ? "" : " OFFSET " + skipped);
+    }
+
+    /** The subquery keeps the planner from weighing each element, which takes longer than looking it up. */
+    @Override
+    public Sql among(Collection<?> values) {
+        if (values.size() == 1) {
+            return Dialect.super.among(values);
+        }
+        Object[] array = array(values);
+        return new Sql(
+                "= ANY (CAST((SELECT CAST(? AS %1$s)) AS %1$s))".formatted(type(array)),
+                Collections.singletonList(array));
+    }
+
+    /** A column that differs between the rows is one array, so the statement is short, and the same for any number of them. */
+    @Override
+    public Sql rows(String expressions, List<@Nullable Object[]> rows) {
+        List<@Nullable Object> values = new ArrayList<>();
+        List<Object[]> arrays = new ArrayList<>();
+        String select = Pattern.compile("\\?").matcher(expressions).replaceAll(parameter -> {
+            int at = values.size() + arrays.size();
+            List<@Nullable Object> column = rows.stream().map(row -> row[at]).toList();
+            if (column.stream().allMatch(value -> Objects.equals(value, column.get(0)))) {
+                values.add(column.get(0));
+                return "?";
+            }
+            arrays.add(array(column));
+            return "c" + arrays.size();
+        });
+        if (arrays.isEmpty()) {
+            return Dialect.super.rows(expressions, rows);
+        }
+        values.addAll(arrays);
+        String casts =
+                arrays.stream().map(array -> "CAST(? AS " + type(array) + ")").collect(joining(", "));
+        String names =
+                IntStream.rangeClosed(1, arrays.size()).mapToObj(n -> "c" + n).collect(joining(", "));
+        return new Sql("SELECT " + select + " FROM unnest(" + casts + ") t (" + names + ")", values);
+    }
+
+    private static Object[] array(Collection<? extends @Nullable Object> values) {
+        Object first = values.stream().filter(Objects::nonNull).findFirst().orElseThrow();
+        return values.toArray((Object[]) Array.newInstance(first.getClass(), 0));
+    }
+
+    private static String type(Object[] array) {
+        return switch (array.getClass().getComponentType().getSimpleName()) {
+            case "UUID" -> "UUID[]";
+            case "Long" -> "BIGINT[]";
+            case "Integer" -> "INT[]";
+            case "byte[]" -> "BYTEA[]";
+            default -> "TEXT[]";
+        };
     }
 
     /** A plan that the server cached while the table was small would compare every row with the whole list. */
     @Override
-    public void prepareForArrays(PreparedStatement statement) throws SQLException {
+    public void prepareForList(PreparedStatement statement) throws SQLException {
         if (OWN_DRIVER && statement.isWrapperFor(PGStatement.class)) {
             statement.unwrap(PGStatement.class).setPrepareThreshold(0);
         }
@@ -94,11 +156,8 @@ final class PostgresDialect implements Dialect {
                 "role",
                 "E'" + requireNonNull(frame.role()).replace("\\", "\\\\").replace("'", "''") + "'");
         // A plan that the server cached while the table was empty would read all of it for each row.
-        if (frame.hint() != Frame.Hint.NONE) {
+        if (frame.byKey()) {
             set.accept("enable_seqscan", "'off'");
-        }
-        if (frame.hint() == Frame.Hint.LAZY_COMMIT) {
-            set.accept("synchronous_commit", "'off'");
         }
         if (frame.lockSeconds() > 0) {
             restore.accept("lock_timeout");
@@ -112,8 +171,8 @@ final class PostgresDialect implements Dialect {
 
     @Override
     public StatementWatchdog.Watch limitTime(
-            Statement statement, Connection connection, int seconds, Runnable cancelIgnored) {
-        return StatementWatchdog.watch(statement, connection, seconds, cancelIgnored);
+            Statement statement, Connection connection, int seconds, StatementWatchdog watchdog) {
+        return watchdog.watch(statement, connection, seconds);
     }
 
     /** A commit that is cancelled while it waits for a synchronous standby succeeds, with a warning from that routine. */

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.support.JdbcUtils;
 
 /**
- * The connection for claims, the marks of steps and signs of life. Work that holds a connection may wait for those, so
+ * The connection for claims, the starts and ends of steps, and signs of life. Work that holds a connection may wait for those, so
  * several pieces of work could take the whole pool and then wait for each other. While more than one delivery is under way,
  * this connection therefore stays out of the pool. One thread at a time may {@link #use} it.
  */
@@ -16,6 +16,7 @@ import org.springframework.jdbc.support.JdbcUtils;
 public final class ReservedConnection {
 
     private final Database database;
+    private volatile boolean wanted;
     private int deliveries;
     private @Nullable Connection kept;
     private @Nullable Connection inUse;
@@ -24,18 +25,32 @@ public final class ReservedConnection {
         this.database = database;
     }
 
-    /** Counts a delivery until {@link #leave}, even if this throws because the database is away. */
-    public void enter() {
+    /** Called for the first scope with leases. From then on the deliveries of all scopes count, since any can empty the pool. */
+    public void reserve() {
+        wanted = true;
+    }
+
+    /** Counts a delivery, and returns what ends that. Throws while the database is away. */
+    public Runnable enter() {
+        if (!wanted) {
+            return () -> {};
+        }
         boolean lacking;
         synchronized (this) {
             lacking = ++deliveries > 1 && kept == null;
         }
-        if (lacking) {
-            keep(borrow());
+        try {
+            if (lacking) {
+                renew();
+            }
+            return this::leave;
+        } catch (RuntimeException e) {
+            leave();
+            throw e;
         }
     }
 
-    public void leave() {
+    private void leave() {
         Connection free;
         synchronized (this) {
             free = --deliveries > 1 ? null : swap(null);
@@ -76,12 +91,14 @@ public final class ReservedConnection {
         Connection connection = known != null ? known : borrow();
         boolean sound = false;
         try {
-            T result = database.run(connection, atomic, work);
+            T result = database.runAndCommit(connection, atomic, work);
             sound = true;
             return result;
         } catch (LostRace | InboxException e) {
             sound = Trouble.of(e).isBusy();
             throw e;
+        } catch (SQLException e) {
+            throw new InboxException(e);
         } finally {
             JdbcUtils.closeConnection(afterUse(connection, sound));
         }

@@ -11,10 +11,10 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collection;
 import java.util.List;
 import java.util.UUID;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.core.RowMapper;
 import org.springframework.jdbc.core.RowMapperResultSetExtractor;
@@ -40,9 +40,8 @@ public final class Session {
         COMMITS_WORK
     }
 
-    private interface Execution<T> {
-        /** Executes the statement, unless that is done and its result is the current one. */
-        T of(PreparedStatement statement, boolean executed) throws SQLException;
+    private interface Reading<T> {
+        T of(PreparedStatement executed) throws SQLException;
     }
 
     /** Without a connection, each statement borrows one and commits by itself. */
@@ -78,7 +77,13 @@ public final class Session {
     public int update(String sql, @Nullable Object... arguments) {
         return use == Use.COMMITS_WORK
                 ? updateAndCommit(sql, arguments)
-                : execute(sql, Frame.Hint.NONE, arguments, this::countChanged);
+                : execute(sql, false, arguments, this::countChanged);
+    }
+
+    /** Puts the rows in the place of {@code {rows}}. Each fills the parameters of the expressions. Returns how many it has written. */
+    public int insertRows(String insert, String expressions, Stream<@Nullable Object[]> rows) {
+        Dialect.Sql end = dialect().rows(expressions, rows.toList());
+        return update(insert.replace("{rows}", end.text()), end.values().toArray());
     }
 
     /** Prepares an update that goes with its commit, where the dialect has such, and does not run it. */
@@ -89,7 +94,7 @@ public final class Session {
                             requireNonNull(connection),
                             sql,
                             arguments,
-                            committing().frame(Frame.Hint.NONE))
+                            committing().frame(false))
                     .close();
         } catch (SQLException e) {
             throw translate(e);
@@ -99,8 +104,8 @@ public final class Session {
     /** When its time is over the connection is cut. A commit that was cancelled could count without having reached the standby. */
     private int updateAndCommit(String sql, @Nullable Object[] arguments) {
         Connection own = requireNonNull(connection);
-        try (Statements.Prepared prepared = database.statements().prepare(own, sql, arguments, frame(Frame.Hint.NONE));
-                StatementWatchdog.Watch watch = StatementWatchdog.watch(null, own, timeoutSeconds, () -> {})) {
+        try (Statements.Prepared prepared = database.statements().prepare(own, sql, arguments, frame(false));
+                StatementWatchdog.Watch watch = database.watchdog().watch(null, own, timeoutSeconds)) {
             prepared.statement().execute();
             return 1;
         } catch (SQLException e) {
@@ -121,7 +126,7 @@ public final class Session {
         Connection own = requireNonNull(connection);
         try (PreparedStatement statement = database.statements().prepareBatch(own, sql, rows);
                 StatementWatchdog.Watch watch =
-                        dialect().limitTime(statement, own, timeoutSeconds, database::noteDroppedCancel)) {
+                        dialect().limitTime(statement, own, timeoutSeconds, database.watchdog())) {
             int[] counts = statement.executeBatch();
             // A driver that is set to rewrite batches gives no counts. The caller then writes fewer rows at a time.
             LostRace.unless(IntStream.of(counts).allMatch(count -> count >= 0));
@@ -131,13 +136,13 @@ public final class Session {
         }
     }
 
-    /** Updates by key in a table that is often empty, and may let its transaction's commit return before it is on disk. */
-    public int updateLazily(String sql, @Nullable Object... arguments) {
-        return execute(sql, Frame.Hint.LAZY_COMMIT, arguments, this::countChanged);
+    /** Updates by key in a table that is often empty. What that takes lasts for the transaction, so it is not for the work's. */
+    public int updateSmallTable(String sql, @Nullable Object... arguments) {
+        return execute(sql, true, arguments, this::countChanged);
     }
 
-    private int countChanged(PreparedStatement statement, boolean executed) throws SQLException {
-        int changed = executed ? statement.getUpdateCount() : statement.executeUpdate();
+    private int countChanged(PreparedStatement statement) throws SQLException {
+        int changed = statement.getUpdateCount();
         dialect().requireDurable(statement::getWarnings);
         return changed;
     }
@@ -186,24 +191,21 @@ public final class Session {
     }
 
     public <T> List<T> query(String sql, RowMapper<T> mapper, @Nullable Object... arguments) {
-        return query(sql, Frame.Hint.NONE, mapper, arguments);
+        return query(sql, false, mapper, arguments);
     }
 
-    private <T> List<T> query(String sql, Frame.Hint hint, RowMapper<T> mapper, @Nullable Object[] arguments) {
-        return execute(sql, hint, arguments, (statement, executed) -> {
-            try (ResultSet rows = executed ? statement.getResultSet() : statement.executeQuery()) {
+    private <T> List<T> query(String sql, boolean byKey, RowMapper<T> mapper, @Nullable Object[] arguments) {
+        return execute(sql, byKey, arguments, statement -> {
+            try (ResultSet rows = statement.getResultSet()) {
                 return new RowMapperResultSetExtractor<>(mapper).extractData(rows);
             }
         });
     }
 
-    /** Reads many rows by their primary keys. */
-    public <T> List<T> queryByKeys(String sql, RowMapper<T> mapper, Collection<?> keys) {
+    /** Reads rows by their primary keys. */
+    public <T> List<T> queryByKeys(String sql, RowMapper<T> mapper, @Nullable Object... arguments) {
         // A setting would last for the rest of a transaction that is not this statement's own.
-        return query(
-                sql, connection == null && keys.size() > 1 ? Frame.Hint.BY_KEY : Frame.Hint.NONE, mapper, new Object[] {
-                    keys
-                });
+        return query(sql, connection == null, mapper, arguments);
     }
 
     public <T> T one(String sql, RowMapper<T> mapper, @Nullable Object... arguments) {
@@ -222,26 +224,26 @@ public final class Session {
         return (UUID) requireNonNull(column);
     }
 
-    private Frame frame(Frame.Hint hint) {
-        boolean serverLimits =
-                timeoutSeconds < USUAL_SECONDS && (use == Use.COMMITS_WORK || database.dropsCancelRequests());
+    private Frame frame(boolean byKey) {
+        boolean serverLimits = timeoutSeconds < USUAL_SECONDS
+                && (use == Use.COMMITS_WORK || database.watchdog().cancelsAreDropped());
         return new Frame(
-                database.role(), use != Use.OWN, hint, serverLimits ? timeoutSeconds : 0, use == Use.COMMITS_WORK);
+                database.role(), use != Use.OWN, byKey, serverLimits ? timeoutSeconds : 0, use == Use.COMMITS_WORK);
     }
 
-    private <T> T execute(String sql, Frame.Hint hint, @Nullable Object[] arguments, Execution<T> execution) {
+    private <T> T execute(String sql, boolean byKey, @Nullable Object[] arguments, Reading<T> reading) {
         if (connection == null) {
             return database.borrow(
-                    false, own -> own.waitingAtMost(timeoutSeconds).execute(sql, hint, arguments, execution));
+                    false, own -> own.waitingAtMost(timeoutSeconds).execute(sql, byKey, arguments, reading));
         }
-        try (Statements.Prepared prepared = database.statements().prepare(connection, sql, arguments, frame(hint));
-                StatementWatchdog.Watch watch = dialect()
-                        .limitTime(prepared.statement(), connection, timeoutSeconds, database::noteDroppedCancel)) {
+        try (Statements.Prepared prepared = database.statements().prepare(connection, sql, arguments, frame(byKey));
+                StatementWatchdog.Watch watch =
+                        dialect().limitTime(prepared.statement(), connection, timeoutSeconds, database.watchdog())) {
+            prepared.statement().execute();
             if (prepared.framed()) {
-                prepared.statement().execute();
                 prepared.statement().getMoreResults();
             }
-            return execution.of(prepared.statement(), prepared.framed());
+            return reading.of(prepared.statement());
         } catch (SQLException e) {
             throw translate(e);
         }

@@ -3,6 +3,8 @@ package io.github.kafkadedup.core.internal.jdbc;
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.InboxException;
+import io.github.kafkadedup.core.spi.threads.Moment;
+import io.github.kafkadedup.core.spi.threads.SteadyClock;
 import java.sql.SQLTransientConnectionException;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -21,13 +23,17 @@ import org.springframework.util.ReflectionUtils;
  */
 public final class SharedCommits {
     private static final int MOST_AT_ONCE = 500;
-    private static final long LONGEST_WAIT = Duration.ofSeconds(10).toNanos();
-
-    private static final long LONGEST_RETRIES = Duration.ofSeconds(2).toNanos();
-    private static final Object ALONE = new Object();
+    private static final Duration LONGEST_WAIT = Duration.ofSeconds(10);
+    private static final Duration LONGEST_RETRIES = Duration.ofSeconds(2);
+    private static final String ALONE = "alone";
 
     private final Deque<Write<?, ?>> waiting = new ArrayDeque<>();
+    private final SteadyClock clock;
     private boolean writing;
+
+    public SharedCommits(SteadyClock clock) {
+        this.clock = clock;
+    }
 
     private enum Stage {
         WAITING,
@@ -99,13 +105,13 @@ public final class SharedCommits {
             }
         }
         boolean interrupted = Thread.interrupted();
-        long end = System.nanoTime() + LONGEST_WAIT;
+        Moment end = clock.now().plus(LONGEST_WAIT);
         for (Stage stage = own.stage; stage == Stage.WAITING || stage == Stage.TAKEN_ALONG; stage = own.stage) {
-            long left = end - System.nanoTime();
-            if (left <= 0 && giveUp(own)) {
+            long left = end.left().toNanos();
+            if (left == 0 && giveUp(own)) {
                 break;
             }
-            LockSupport.parkNanos(this, left > 0 ? left : LONGEST_WAIT);
+            LockSupport.parkNanos(this, left > 0 ? left : LONGEST_WAIT.toNanos());
             interrupted |= Thread.interrupted();
         }
         return interrupted;
@@ -136,7 +142,7 @@ public final class SharedCommits {
     }
 
     /** One write that loses a race, or meets a lock, must not fail the others. Finding it by halves would wait at each. */
-    private static <I, R> void commit(List<Write<I, R>> writes, Function<List<I>, List<R>> writer) {
+    private <I, R> void commit(List<Write<I, R>> writes, Function<List<I>, List<R>> writer) {
         try {
             List<R> results =
                     writer.apply(writes.stream().map(write -> write.item).toList());
@@ -152,10 +158,10 @@ public final class SharedCommits {
             int part = trouble == Trouble.LOST_RACE ? (writes.size() + 1) / 2 : 1;
             // If the lock is in the way of each, trying them all would keep signs of life waiting until their leases
             // end.
-            long end = System.nanoTime() + LONGEST_RETRIES;
+            Moment end = clock.now().plus(LONGEST_RETRIES);
             for (int from = 0; from < writes.size(); from += part) {
                 List<Write<I, R>> some = writes.subList(from, Math.min(writes.size(), from + part));
-                if (System.nanoTime() - end < 0) {
+                if (!end.hasCome()) {
                     commit(some, writer);
                 } else {
                     some.forEach(write -> write.failure = trouble == Trouble.LOST_RACE ? notReached() : failure);

@@ -8,19 +8,20 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Prepares the library's SQL for one database. In its text {@code {now}} is the database's clock, and {@code IN (?)}
- * takes a collection. Values are always parameters.
+ * Prepares the library's SQL for one database. In its text {@code {now}} is the database's clock, {@code IN (?)}
+ * takes a collection, and {@code LIMIT} is put into the database's words. Values are always parameters.
  */
 final class Statements {
     private static final String LIST = "IN (?)";
+    private static final Pattern LIMIT = Pattern.compile("LIMIT (\\?|\\d+)(?: OFFSET (\\d+))?");
     private static final int LONGEST_CACHED = 1000;
 
     private final Dialect dialect;
@@ -46,25 +47,24 @@ final class Statements {
                 ? expand(template)
                 : expanded.computeIfAbsent(template, this::expand);
         List<@Nullable Object> values = new ArrayList<>(arguments.length);
-        boolean hasArray = false;
+        boolean hasList = false;
         int from = 0;
         for (Object argument : arguments) {
             if (argument instanceof Collection<?> list) {
-                boolean asArray = dialect.hasArrays() && list.size() > 1;
-                String test = asArray ? arrayTest(list) : "IN (?" + ",?".repeat(list.size() - 1) + ")";
+                Dialect.Sql test = dialect.among(list);
                 from = sql.indexOf(LIST, from);
-                sql = sql.substring(0, from) + test + sql.substring(from + LIST.length());
-                from += test.length();
-                values.addAll(asArray ? Collections.singletonList(array(list)) : list);
-                hasArray |= asArray;
+                sql = sql.substring(0, from) + test.text() + sql.substring(from + LIST.length());
+                from += test.text().length();
+                values.addAll(test.values());
+                hasList |= list.size() > 1;
             } else {
                 values.add(argument);
             }
         }
         String framed = frame == null ? null : dialect.framed(sql, frame);
         PreparedStatement statement = connection.prepareStatement(requireNonNullElse(framed, sql));
-        if (hasArray && (frame == null || frame.hint() == Frame.Hint.NONE)) {
-            dialect.prepareForArrays(statement);
+        if (hasList && (frame == null || !frame.byKey())) {
+            dialect.prepareForList(statement);
         }
         bind(statement, values);
         return new Prepared(statement, framed != null);
@@ -94,20 +94,9 @@ final class Statements {
     }
 
     private String expand(String template) {
-        return tables.qualify(template).replace("{now}", dialect.now());
-    }
-
-    /** The subquery keeps the planner from weighing each element, which takes longer than looking it up. */
-    private static String arrayTest(Collection<?> list) {
-        Object first = list.iterator().next();
-        String type = first instanceof UUID ? "UUID[]" : first instanceof Long ? "BIGINT[]" : "TEXT[]";
-        return "= ANY (CAST((SELECT CAST(? AS " + type + ")) AS " + type + "))";
-    }
-
-    private static Object array(Collection<?> list) {
-        Object first = list.iterator().next();
-        return first instanceof UUID
-                ? list.toArray(UUID[]::new)
-                : first instanceof Long ? list.toArray(Long[]::new) : list.toArray(String[]::new);
+        String limited = LIMIT.matcher(template)
+                .replaceAll(limit ->
+                        dialect.limit(limit.group(1), Integer.parseInt(requireNonNullElse(limit.group(2), "0"))));
+        return tables.qualify(limited).replace("{now}", dialect.now());
     }
 }

@@ -1,6 +1,6 @@
 package io.github.kafkadedup.core.internal.jdbc;
 
-import io.github.kafkadedup.core.key.Text;
+import io.github.kafkadedup.core.spi.content.Text;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;

@@ -4,10 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.DedupSettings;
-import io.github.kafkadedup.core.spi.Threads;
+import io.github.kafkadedup.core.spi.threads.Moment;
+import io.github.kafkadedup.core.spi.threads.Threads;
 import java.time.Duration;
 import java.util.List;
-import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
@@ -18,11 +18,8 @@ import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Function;
-import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -51,23 +48,14 @@ public final class RedisClient implements AutoCloseable {
             end
             return taken
             """.getBytes(UTF_8);
-    private static final byte[] RELEASE = """
-            for from = 1, #KEYS, 1000 do
-              local own = {}
-              for i, owner in ipairs(redis.call('MGET', unpack(KEYS, from, math.min(from + 999, #KEYS)))) do
-                if owner == ARGV[1] then own[#own + 1] = KEYS[from + i - 1] end
-              end
-              if #own > 0 then redis.call('DEL', unpack(own)) end
-            end
-            return {}
-            """.getBytes(UTF_8);
+    // A time of 0 deletes.
+    private static final byte[] SHORTEN = """
+        for i, key in ipairs(KEYS) do
+          if redis.call('GET', key) == ARGV[1] then redis.call('PEXPIRE', key, ARGV[2]) end
+        end
+        return {}
+        """.getBytes(UTF_8);
 
-    private static final byte[] DELETE = """
-            for from = 1, #KEYS, 1000 do
-              redis.call('DEL', unpack(KEYS, from, math.min(from + 999, #KEYS)))
-            end
-            return {}
-            """.getBytes(UTF_8);
     // A script, because the client's own methods for this differ between its releases.
     private static final byte[] REMEMBER =
             "redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2]) return {}".getBytes(UTF_8);
@@ -76,15 +64,13 @@ public final class RedisClient implements AutoCloseable {
     private static final Function<RedisConnection, @Nullable List<Long>> TRIAL =
             script(ACQUIRE, "?", List.of(new UUID(0, 0)), "trial", "1");
 
-    final DoneLocks doneLocks = new DoneLocks((scope, keys) -> send(script(DELETE, scope, keys)));
-
     private final RedisConnectionFactory connections;
     private final Duration timeout;
     private final Duration rest;
     private final ExecutorService calls = new ThreadPoolExecutor(
             0, MOST_CALLS, 1, TimeUnit.MINUTES, new SynchronousQueue<>(), Threads.daemons("dedup-redis-"));
     private final LongAdder outages = new LongAdder();
-    private final AtomicLong restUntil = new AtomicLong(System.nanoTime());
+    private Moment restUntil = Moment.now();
     private volatile boolean unavailable;
 
     /** Redis did not answer in time, or is being left alone. */
@@ -106,27 +92,28 @@ public final class RedisClient implements AutoCloseable {
         call(FIRST_CONNECT, TRIAL);
     }
 
-    /**
-     * Locks those of the keys that are free or already the owner's, in one round trip, which is sent now. The supplier
-     * waits for the keys that other owners have, so the caller can use the time between. It throws {@link Away}.
-     */
-    public Supplier<Set<UUID>> startAcquiring(String scope, List<UUID> keys, String owner, Duration ttl) {
-        Supplier<@Nullable List<Long>> answer =
-                start(timeout, script(ACQUIRE, scope, keys, owner, Long.toString(ttl.toMillis())));
-        return () -> requireNonNullElse(answer.get(), List.<Long>of()).stream()
+    /** Locks those of the keys that are free or already the owner's, and returns the others. Throws {@link Away}. */
+    public List<UUID> acquire(String space, List<UUID> keys, String owner, Duration ttl) {
+        List<Long> taken = await(start(script(ACQUIRE, space, keys, owner, Long.toString(ttl.toMillis()))), timeout);
+        return requireNonNullElse(taken, List.<Long>of()).stream()
                 .map(index -> keys.get(index.intValue()))
-                .collect(Collectors.toSet());
+                .toList();
     }
 
     /** Unlocks those of the keys that are still the owner's. Never fails: a lock left behind runs out. */
-    public void release(String scope, List<UUID> keys, String owner) {
-        call(timeout, script(RELEASE, scope, keys, owner));
+    public void release(String space, List<UUID> keys, String owner) {
+        call(timeout, script(SHORTEN, space, keys, owner, "0"));
+    }
+
+    /** As {@link #release}, but after that time, and without waiting. */
+    void shorten(String space, List<UUID> keys, String owner, Duration time) {
+        send(script(SHORTEN, space, keys, owner, Long.toString(time.toMillis())));
     }
 
     /** Does not wait for the answer. */
     private <T> void send(Function<RedisConnection, @Nullable T> command) {
         if (!unavailable && !calls.isShutdown()) {
-            var unused = start(timeout, command);
+            var unused = start(command);
         }
     }
 
@@ -158,11 +145,10 @@ public final class RedisClient implements AutoCloseable {
     }
 
     private static Function<RedisConnection, @Nullable List<Long>> script(
-            byte[] script, String scope, List<UUID> keys, String... arguments) {
+            byte[] script, String space, List<UUID> keys, String... arguments) {
         return connection -> {
-            // The braces put a scope's keys into one slot, as a script needs on Redis Cluster.
             byte[][] parameters = Stream.concat(
-                            keys.stream().map(key -> "dedup:{" + scope + "}:" + key), Stream.of(arguments))
+                            keys.stream().map(key -> "dedup:" + space + ":" + key), Stream.of(arguments))
                     .map(text -> text.getBytes(UTF_8))
                     .toArray(byte[][]::new);
             return connection.scriptingCommands().eval(script, ReturnType.MULTI, keys.size(), parameters);
@@ -172,14 +158,14 @@ public final class RedisClient implements AutoCloseable {
     /** Returns null while Redis is away, which has been logged. */
     private <T> @Nullable T call(Duration limit, Function<RedisConnection, @Nullable T> command) {
         try {
-            return start(limit, command).get();
+            return await(start(command), limit);
         } catch (Away away) {
             return null;
         }
     }
 
-    /** The supplier throws {@link Away}. Only a caller that waits can notice that Redis has gone or come back. */
-    private <T> Supplier<@Nullable T> start(Duration limit, Function<RedisConnection, @Nullable T> command) {
+    /** Returns null while Redis is left alone. */
+    private <T> @Nullable Future<@Nullable T> start(Function<RedisConnection, @Nullable T> command) {
         FutureTask<@Nullable T> answer = new FutureTask<>(() -> {
             try (RedisConnection connection = connections.getConnection()) {
                 return command.apply(connection);
@@ -188,17 +174,19 @@ public final class RedisClient implements AutoCloseable {
         try {
             if (!unavailable || takeProbe()) {
                 calls.execute(answer);
-                return () -> await(answer, limit);
+                return answer;
             }
         } catch (RejectedExecutionException | OutOfMemoryError e) {
-            markUnavailable(e);
+            noteUnavailable(e);
         }
-        return () -> {
-            throw new Away();
-        };
+        return null;
     }
 
-    private <T> @Nullable T await(Future<@Nullable T> answer, Duration limit) {
+    /** Throws {@link Away}. Only a caller that waits can notice that Redis has gone or come back. */
+    private <T> @Nullable T await(@Nullable Future<@Nullable T> answer, Duration limit) {
+        if (answer == null) {
+            throw new Away();
+        }
         try {
             T value = answer.get(limit.toNanos(), TimeUnit.NANOSECONDS);
             if (unavailable) {
@@ -208,7 +196,7 @@ public final class RedisClient implements AutoCloseable {
             return value;
         } catch (ExecutionException | TimeoutException e) {
             answer.cancel(true);
-            markUnavailable(e);
+            noteUnavailable(e);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
@@ -216,14 +204,14 @@ public final class RedisClient implements AutoCloseable {
     }
 
     /** After each rest, one caller finds out for all whether Redis is back. */
-    private boolean takeProbe() {
-        long until = restUntil.get();
-        long now = System.nanoTime();
-        return now - until >= 0 && restUntil.compareAndSet(until, now + rest.toNanos());
+    private synchronized boolean takeProbe() {
+        boolean due = restUntil.hasCome();
+        restUntil = due ? Moment.in(rest) : restUntil;
+        return due;
     }
 
-    private synchronized void markUnavailable(Throwable cause) {
-        restUntil.set(System.nanoTime() + rest.toNanos());
+    private synchronized void noteUnavailable(Throwable cause) {
+        restUntil = Moment.in(rest);
         if (!unavailable) {
             unavailable = true;
             outages.increment();

@@ -4,6 +4,7 @@ import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.internal.store.SendingTable;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.Tables;
+import io.github.kafkadedup.core.spi.threads.Moment;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HashSet;
@@ -18,14 +19,14 @@ import java.util.concurrent.ThreadLocalRandom;
  */
 final class OrderLease {
     static final Duration LENGTH = Duration.ofSeconds(10);
-    private static final long RENEWED_AFTER = Duration.ofSeconds(1).toNanos();
+    private static final Duration RENEWED_AFTER = Duration.ofSeconds(1);
     /** What has left this process gets this long to land, before another relay may send what is behind it. */
     private static final Duration TO_LAND = Duration.ofSeconds(2);
 
     private final SendingTable table;
     private final long owner = ThreadLocalRandom.current().nextLong();
     private final Set<UUID> orders;
-    private long writtenAt = System.nanoTime();
+    private Moment writtenAt = Moment.now();
     private boolean lost;
 
     OrderLease(Tables tables, Collection<UUID> wanted) {
@@ -39,13 +40,13 @@ final class OrderLease {
 
     /** Renews it when that is due, and tells whether it will last until a send has landed. */
     boolean stands() {
-        long now = System.nanoTime();
-        if (!lost && now - writtenAt > RENEWED_AFTER) {
+        if (!lost && writtenAt.isOlderThan(RENEWED_AFTER)) {
+            Moment now = Moment.now();
             try {
                 lost = !table.keepFor(List.copyOf(orders), owner, LENGTH);
                 writtenAt = now;
             } catch (InboxException e) {
-                lost = System.nanoTime() - writtenAt > LENGTH.minus(TO_LAND).toNanos();
+                lost = writtenAt.isOlderThan(LENGTH.minus(TO_LAND));
             }
         }
         return !lost;

@@ -8,10 +8,11 @@ import io.github.kafkadedup.core.internal.store.OutboxTable;
 import io.github.kafkadedup.core.internal.store.RelayTable;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.Tables;
-import io.github.kafkadedup.core.key.Hasher;
 import io.github.kafkadedup.core.spi.Message;
 import io.github.kafkadedup.core.spi.Publisher;
 import io.github.kafkadedup.core.spi.Sends;
+import io.github.kafkadedup.core.spi.content.Hasher;
+import io.github.kafkadedup.core.spi.threads.Scheduler;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HexFormat;
@@ -21,7 +22,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executor;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -33,15 +33,15 @@ public final class Outbox implements AutoCloseable {
 
     private final Store store;
     private final @Nullable String application;
-    private final Executor threads;
+    private final Scheduler scheduler;
 
     private final Map<String, Relay> byName = new ConcurrentHashMap<>();
     private final Map<String, Relay> byId = new ConcurrentHashMap<>();
 
-    public Outbox(Store store, @Nullable String application, Executor threads) {
+    public Outbox(Store store, @Nullable String application, Scheduler scheduler) {
         this.store = store;
         this.application = application;
-        this.threads = threads;
+        this.scheduler = scheduler;
     }
 
     /** Producers with one name share a relay, which takes the newest one's settings. */
@@ -79,7 +79,7 @@ public final class Outbox implements AutoCloseable {
     }
 
     private Relay add(String id, RelayTable.Identity identity, Publisher publisher) {
-        Relay relay = new Relay(id, identity, publisher, store, threads, this::handOver);
+        Relay relay = new Relay(id, identity, publisher, store, scheduler, this::handOver);
         byId.put(id, relay);
         relay.sweep();
         return relay;

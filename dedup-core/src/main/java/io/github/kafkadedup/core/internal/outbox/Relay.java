@@ -7,7 +7,9 @@ import io.github.kafkadedup.core.internal.store.RelayTable;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Publisher;
-import io.github.kafkadedup.core.spi.Threads;
+import io.github.kafkadedup.core.spi.threads.FailureStreak;
+import io.github.kafkadedup.core.spi.threads.Moment;
+import io.github.kafkadedup.core.spi.threads.Scheduler;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -15,7 +17,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
-import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiConsumer;
@@ -33,9 +34,9 @@ final class Relay {
     private static final Logger LOG = LoggerFactory.getLogger(Relay.class);
     private static final int MOST_ROWS = 2000;
     // Under load, sends that commit within this time share their round's statements.
-    private static final long BETWEEN_ROUNDS = Duration.ofMillis(10).toNanos();
+    private static final Duration BETWEEN_ROUNDS = Duration.ofMillis(10);
     // After this long a send is overdue, and is found in the table. So it need not be remembered here.
-    private static final long STALLED = Duration.ofSeconds(2).toNanos();
+    private static final Duration STALLED = Duration.ofSeconds(2);
     private static final int MOST_AHEAD = 10_000;
     private static final int MOST_ROUNDS = 8;
     private static final Duration TURN = Duration.ofSeconds(5);
@@ -45,12 +46,12 @@ final class Relay {
     private volatile Publisher publisher;
     private final BiConsumer<Ready, String> handOver;
     private final Store store;
-    private final Executor threads;
+    private final Scheduler scheduler;
     private final long owner = ThreadLocalRandom.current().nextLong();
     private final Map<UUID, Ready> ready = new LinkedHashMap<>();
     private final List<Round> rounds = new ArrayList<>();
-    private volatile @Nullable String problem;
-    private volatile long lastBegan = System.nanoTime();
+    private final FailureStreak failures = new FailureStreak();
+    private volatile Moment lastBegan = Moment.now();
     private volatile boolean registered;
     private volatile int window = MOST_ROWS;
     private volatile long sweptUpTo = -1;
@@ -61,20 +62,20 @@ final class Relay {
     private boolean closed;
 
     /** An order that has had sends ready to go since that moment. */
-    record Ready(UUID order, String topic, long since) {
+    record Ready(UUID order, String topic, Moment since) {
         Ready(UUID order, String topic) {
-            this(order, topic, System.nanoTime());
+            this(order, topic, Moment.now());
         }
     }
 
     /** A round that is under way. */
     private static final class Round {
-        final long began = System.nanoTime();
+        final Moment began = Moment.now();
         Set<String> waitsFor = Set.of();
         boolean leftBehind;
 
         boolean isStalled() {
-            return System.nanoTime() - began > STALLED;
+            return began.isOlderThan(STALLED);
         }
     }
 
@@ -84,14 +85,14 @@ final class Relay {
             RelayTable.Identity identity,
             Publisher publisher,
             Store store,
-            Executor threads,
+            Scheduler scheduler,
             BiConsumer<Ready, String> handOver) {
         this.id = id;
         this.identity = identity;
         this.handOver = handOver;
         this.publisher = publisher;
         this.store = store;
-        this.threads = threads;
+        this.scheduler = scheduler;
     }
 
     Publisher publisher() {
@@ -128,7 +129,7 @@ final class Relay {
 
     /** Makes a thread wait that is far ahead of a working relay. */
     synchronized void keepPace() {
-        waitWhile(() -> ahead > MOST_AHEAD && problem == null, STALLED);
+        waitWhile(() -> ahead > MOST_AHEAD, STALLED);
     }
 
     synchronized void sweep() {
@@ -150,19 +151,18 @@ final class Relay {
 
     private void start() {
         if (!running && !closed && (sweepWanted || hasFreeOrders())) {
-            running = Threads.tryToStart(() -> threads.execute(this::run));
+            running = scheduler.tryToRun(this::run);
         }
     }
 
     /** Waits until this instance's sends are delivered, but not for a broker that is away. */
     synchronized void awaitIdle(Duration patience) {
-        waitWhile(() -> (running || !rounds.isEmpty()) && problem == null, patience.toNanos());
+        waitWhile(() -> running || !rounds.isEmpty(), patience);
     }
 
-    private void waitWhile(BooleanSupplier condition, long nanos) {
+    private void waitWhile(BooleanSupplier condition, Duration longest) {
         try {
-            for (long end = System.nanoTime() + nanos;
-                    condition.getAsBoolean() && !isStalled() && System.nanoTime() - end < 0; ) {
+            for (Moment end = Moment.in(longest); condition.getAsBoolean() && problem() == null && !end.hasCome(); ) {
                 wait(50);
             }
         } catch (InterruptedException e) {
@@ -199,7 +199,7 @@ final class Relay {
             registered = true;
         }
         if (isUnhurried() || lastFoundAllTaken) {
-            LockSupport.parkNanos(lastBegan + BETWEEN_ROUNDS - System.nanoTime());
+            LockSupport.parkNanos(lastBegan.plus(BETWEEN_ROUNDS).left().toNanos());
         }
         return relay(take()) && relay(nextOverdue());
     }
@@ -234,7 +234,7 @@ final class Relay {
             turns.endTurn(id, owner);
         }
         synchronized (this) {
-            long longAgo = System.nanoTime() - STALLED;
+            Moment longAgo = Moment.in(STALLED.negated());
             return page.stream()
                     .filter(send -> isFree(send.topic()))
                     .map(send -> new Ready(send.order(), send.topic(), longAgo))
@@ -291,7 +291,7 @@ final class Relay {
         // The round that has such an order may have read it before this instance's send had committed.
         sends.taken.stream()
                 .map(order -> requireNonNull(orders.get(order)))
-                .filter(each -> System.nanoTime() - each.since() < STALLED)
+                .filter(each -> !each.since().isOlderThan(STALLED))
                 .forEach(each -> ready.putIfAbsent(each.order(), each));
         start();
         return !round.leftBehind;
@@ -304,20 +304,21 @@ final class Relay {
     }
 
     private void note(@Nullable Throwable failure) {
-        if (failure != null && problem == null && !Thread.currentThread().isInterrupted()) {
+        if (failure != null
+                && failures.begins(Failures.describe(failure))
+                && !Thread.currentThread().isInterrupted()) {
             LOG.warn(
                     "Sends of {} are safe in the outbox, but cannot be delivered yet: {}",
                     publisher.name(),
                     Failures.outline(failure));
-        } else if (failure == null && problem != null) {
+        } else if (failure == null && failures.ends()) {
             LOG.info("Sends of {} are being delivered again", publisher.name());
         }
-        problem = failure == null ? null : Failures.describe(failure);
     }
 
     /** Returns why sends are not getting through just now, or null. */
     synchronized @Nullable String problem() {
-        return problem == null && isStalled() ? "The broker does not answer" : problem;
+        return failures.last() == null && isStalled() ? "The broker does not answer" : failures.last();
     }
 
     void close() {

@@ -11,6 +11,7 @@ import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Publisher;
 import io.github.kafkadedup.core.spi.Publisher.Receipt;
 import io.github.kafkadedup.core.spi.RetryPolicy;
+import io.github.kafkadedup.core.spi.threads.Moment;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -39,7 +40,7 @@ import org.slf4j.LoggerFactory;
 public final class RelayRound {
     private static final Logger LOG = LoggerFactory.getLogger(RelayRound.class);
     private static final long MOST_BYTES = 8 << 20;
-    private static final long SLOW = Duration.ofMillis(200).toNanos();
+    private static final Duration SLOW = Duration.ofMillis(200);
     private static final RetryPolicy AFTER_REFUSAL = RetryPolicy.waits(Duration.ofSeconds(1), Duration.ofMinutes(1));
 
     /** The orders that may have more rows. The one that has had its turn comes last. */
@@ -65,7 +66,7 @@ public final class RelayRound {
     private final Consumer<Set<String>> whileSlow;
     private final Set<Long> deleted = new HashSet<>();
     private final Set<UUID> unconfirmed = new HashSet<>();
-    private long lastReport = System.nanoTime();
+    private Moment lastReport = Moment.now();
 
     /** Takes what hears, again and again, of the topics that keep the round waiting. */
     public RelayRound(Tables tables, String relay, Publisher publisher, Consumer<Set<String>> whileSlow) {
@@ -155,7 +156,7 @@ public final class RelayRound {
 
     /** While one topic keeps the round waiting, the orders that are through become free for their next sends. */
     private boolean goesOn(List<Row> rows, @Nullable IntPredicate hasArrived, OrderLease lease) {
-        if (hasArrived != null && System.nanoTime() - lastReport > SLOW) {
+        if (hasArrived != null && lastReport.isOlderThan(SLOW)) {
             List<Long> through = new ArrayList<>();
             List<Row> waiting = new ArrayList<>();
             for (int i = 0; i < rows.size(); i++) {
@@ -169,7 +170,7 @@ public final class RelayRound {
             deleted.addAll(through);
             lease.releaseAllBut(waiting.stream().map(Row::order).collect(Collectors.toSet()));
             whileSlow.accept(waiting.stream().map(row -> row.message().topic()).collect(Collectors.toSet()));
-            lastReport = System.nanoTime();
+            lastReport = Moment.now();
         }
         return lease.stands();
     }

@@ -6,8 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.internal.store.OutboxTable;
 import io.github.kafkadedup.core.internal.store.Tables;
-import io.github.kafkadedup.core.internal.transaction.OpenTransaction;
-import io.github.kafkadedup.core.internal.transaction.WorkTransaction;
+import io.github.kafkadedup.core.internal.transaction.Transactions;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Hint;
 import io.github.kafkadedup.core.spi.Sends;
@@ -16,31 +15,30 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.core.Ordered;
-import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
  * The work's transaction, which also stores what the work and its hooks send.
  *
  * @param usesOutbox false where the scope has turned it off
  */
-public record SendingTransaction(WorkTransaction transaction, Outbox outbox, String scope, boolean usesOutbox) {
+public record SendingTransaction(Transactions transaction, Outbox outbox, String scope, boolean usesOutbox) {
     private static final Logger LOG = LoggerFactory.getLogger(SendingTransaction.class);
     private static final String NEVER_DELIVERED =
             "Its sends to Kafka were never delivered, because they are stored with the work and go out only after its"
                     + " commit. Work that waits for an answer must send its request in a step, or with a ReplyingKafkaTemplate.";
 
-    /** Keeps track of the application's after-commit hooks. It hears nothing of work that has none. */
-    public interface HookRecord {
-        /** Called in the work's transaction. */
-        void expect(Tables tables);
-
-        /** Called when they have run, with what kept one of them from its end. */
-        void end(@Nullable Throwable failure);
-    }
+    /**
+     * Keeps track of the application's after-commit hooks. It hears nothing of work that has none.
+     *
+     * @param expect called in the work's transaction
+     * @param end called when they have run, with what kept one of them from its end
+     */
+    public record HookRecord(Consumer<Tables> expect, Consumer<@Nullable Throwable> end) {}
 
     /** Inside somebody else's transaction, neither a commit nor a rollback would be ours to report. */
     public void requireNoneOpen() {
@@ -55,7 +53,7 @@ public record SendingTransaction(WorkTransaction transaction, Outbox outbox, Str
     }
 
     /** Returns once the work has committed, whatever its hooks have thrown. */
-    public <T> T run(Sends.Mode mode, HookRecord hooks, WorkTransaction.Body<T> body) throws Throwable {
+    public <T> T run(Sends.Mode mode, HookRecord hooks, Transactions.Body<T> body) throws Throwable {
         Run<T> run = new Run<>(this, new Sends(mode, usesOutbox), hooks);
         Throwable ofHook = null;
         try {
@@ -77,7 +75,7 @@ public record SendingTransaction(WorkTransaction transaction, Outbox outbox, Str
     }
 
     /** Nothing that the body writes or sends remains, even with the outbox off. */
-    public void runAndRollBack(WorkTransaction.Body<?> body) throws Throwable {
+    public void runAndRollBack(Transactions.Body<?> body) throws Throwable {
         Sends dropped = new Sends(Sends.Mode.STORED, true);
         try {
             transaction.run(open -> {
@@ -97,12 +95,13 @@ public record SendingTransaction(WorkTransaction transaction, Outbox outbox, Str
         }
     }
 
-    private static final class Run<T> implements WorkTransaction.Passive {
+    private static final class Run<T> implements Transactions.Observer {
         private final SendingTransaction owner;
         private final Sends sends;
         private final HookRecord hooks;
         private final List<OutboxTable.Entry> written = new ArrayList<>();
         private final Map<Object, Integer> storedBefore = new HashMap<>();
+        private Transactions.@Nullable Open open;
         private @Nullable T result;
         private boolean ended;
         private boolean hasHooks;
@@ -114,11 +113,11 @@ public record SendingTransaction(WorkTransaction transaction, Outbox outbox, Str
             this.hooks = hooks;
         }
 
-        T perform(OpenTransaction open, WorkTransaction.Body<T> body) throws Throwable {
-            sends.onPlacing(some -> place(open, some));
-            open.register(this);
-            open.beforeLastWrite(() -> end(open));
-            T returned = body.run(open);
+        T perform(Transactions.Open begun, Transactions.Body<T> body) throws Throwable {
+            open = begun;
+            sends.onPlacing(some -> place(begun, some));
+            begun.observe(this);
+            T returned = body.run(begun);
             result = returned;
             return returned;
         }
@@ -127,14 +126,16 @@ public record SendingTransaction(WorkTransaction transaction, Outbox outbox, Str
          * Sends are written last, after JPA's writes too. Of two transactions that want one business row, the second then has
          * its lock, and so draws its ids after the first has committed.
          */
-        private void end(OpenTransaction open) {
+        @Override
+        public void beforeLastWrite(boolean anyHooks) {
+
             // A callback, or an entity's listener, may have sent since the work returned.
             sends.awaitConfirmations();
-            write(open.tables(), sends.stored());
+            write(requireNonNull(open).tables(), sends.stored());
             ended = true;
-            hasHooks = owner.transaction.hooks().any();
+            hasHooks = anyHooks;
             if (hasHooks) {
-                hooks.expect(open.tables());
+                hooks.expect.accept(open.tables());
             }
         }
 
@@ -142,14 +143,9 @@ public record SendingTransaction(WorkTransaction transaction, Outbox outbox, Str
          * A send in a {@code REQUIRES_NEW} transaction, such as "the payment has failed", belongs to that one. A hook's send
          * commits before the hook goes on, which may then tell a registry of its own that the event is done.
          */
-        private void place(OpenTransaction open, List<Sends.Stored> some) {
-            boolean withWork = open.isCurrent()
-                    || (TransactionSynchronizationManager.isCurrentTransactionReadOnly()
-                            && owner.transaction.isOpenOnThisThread());
-            if (!withWork) {
-                owner.transaction
-                        .inInnerTransaction()
-                        .ifPresentOrElse(inner -> write(inner, some), () -> writeAlone(some));
+        private void place(Transactions.Open open, List<Sends.Stored> some) {
+            if (!open.isCurrent()) {
+                open.inner().ifPresentOrElse(inner -> write(inner, some), () -> writeAlone(some));
             } else if (ended) {
                 write(committed ? owner.outbox.tables() : open.tables(), some);
             }
@@ -193,7 +189,7 @@ public record SendingTransaction(WorkTransaction transaction, Outbox outbox, Str
                 failure = requireNonNullElse(failure, e);
             }
             if (hasHooks) {
-                hooks.end(failure);
+                hooks.end.accept(failure);
             } else if (failure != null) {
                 LOG.warn(
                         "Scope {}: the work has committed, and a callback has then failed: {}",

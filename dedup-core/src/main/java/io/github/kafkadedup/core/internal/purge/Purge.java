@@ -3,7 +3,7 @@ package io.github.kafkadedup.core.internal.purge;
 import io.github.kafkadedup.core.State;
 import io.github.kafkadedup.core.internal.store.ExpiredRows;
 import io.github.kafkadedup.core.internal.store.Store;
-import io.github.kafkadedup.core.key.Position;
+import io.github.kafkadedup.core.spi.content.Position;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;

@@ -1,13 +1,13 @@
 package io.github.kafkadedup.core.internal.purge;
 
-import io.github.kafkadedup.core.internal.engine.CaseOpener;
-import io.github.kafkadedup.core.internal.engine.ScopeContext;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.local.ScopeSettings;
+import io.github.kafkadedup.core.internal.parking.CaseOpener;
 import io.github.kafkadedup.core.internal.store.InboxTable;
 import io.github.kafkadedup.core.internal.store.ScopeTable;
 import io.github.kafkadedup.core.internal.store.Store;
-import io.github.kafkadedup.core.key.Position;
 import io.github.kafkadedup.core.spi.RecordSource;
+import io.github.kafkadedup.core.spi.content.Position;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -28,20 +28,25 @@ public final class PurgeJob {
     private static final Duration AFTER_A_CLOCK_JUMP = Duration.ofHours(1);
     private static final Duration AFTER_MANY_SPARED = Duration.ofHours(1);
 
-    private final ScopeContext scope;
+    private final ScopeSettings scope;
+    private final Store store;
+    private final CaseOpener opener;
     private final Retention retention;
     private @Nullable Purge running;
 
     private Optional<Duration> known;
 
-    public PurgeJob(ScopeContext scope, Retention retention, Optional<Duration> atStartUp) {
+    public PurgeJob(
+            ScopeSettings scope, Store store, CaseOpener opener, Retention retention, Optional<Duration> atStartUp) {
+        this.store = store;
+        this.opener = opener;
         this.known = atStartUp;
         this.scope = scope;
         this.retention = retention;
     }
 
     public boolean round() {
-        Store store = scope.store();
+
         ScopeTable scopes = store.tables().scopes();
         if (running != null) {
             Purge pass = running;
@@ -74,9 +79,9 @@ public final class PurgeJob {
     private void showUnfinishedCalls() {
         for (InboxTable.Expired call : scope.source() != null
                 ? List.<InboxTable.Expired>of()
-                : scope.tables().steps().neverRetried(scope.name(), pause(FOR_A_RETRY))) {
+                : store.tables().steps().neverRetried(scope.name(), pause(FOR_A_RETRY))) {
             try {
-                new CaseOpener(scope).neverRetried(call.row(), call.label());
+                opener.neverRetried(call.row(), call.label());
             } catch (LostRace e) {
                 LOG.debug("The caller has just come back to key {}", call.row().hash());
             }

@@ -3,7 +3,7 @@ package io.github.kafkadedup.core.internal.results;
 import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.MessageLite;
-import io.github.kafkadedup.core.key.BinaryPayloads;
+import io.github.kafkadedup.core.spi.content.BinaryPayloads;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.reflect.Method;

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.spi.RetryPolicy;
+import io.github.kafkadedup.core.spi.Tries;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
@@ -24,21 +25,6 @@ public record CaseState(
         @Nullable Duration dueIn) {
     public static final int MOST_ASKS = 10;
 
-    /**
-     * The worker's runs of the record.
-     *
-     * @param left how many quick ones it may still make; it stays 1 during the later ones
-     * @param failures how many have failed since a person, a start-up or the end of an outage gave reason to hope
-     * @param timeLeft how much of {@code retry.for} remains, or null before that has begun
-     */
-    public record Tries(int left, int failures, @Nullable Duration timeLeft) {
-        static final Tries NONE = new Tries(0, 0, null);
-
-        boolean hasTime() {
-            return timeLeft == null || timeLeft.toMillis() > 0;
-        }
-    }
-
     /** A new case that only a person can decide. */
     public static CaseState forPerson(Reason reason) {
         return new CaseState(reason, true, false, 0, Tries.NONE, null);
@@ -46,7 +32,7 @@ public record CaseState(
 
     /** It sleeps until the case in front has closed. */
     public static CaseState held(RetryPolicy retry) {
-        return new CaseState(Reason.HELD, true, false, MOST_ASKS, new Tries(retry.tries(), 0, null), null);
+        return new CaseState(Reason.HELD, true, false, MOST_ASKS, Tries.all(retry), null);
     }
 
     /** A live record whose tries are used up. */
@@ -69,12 +55,17 @@ public record CaseState(
     }
 
     public boolean hasWork() {
-        return open && !contested && (reason == Reason.UNKNOWN ? asksLeft : tries.left) > 0;
+        return open && !contested && (reason == Reason.UNKNOWN ? asksLeft : tries.left()) > 0;
+    }
+
+    /** Tells whether its key's success or discarding closes it. A contested one is left for its person. */
+    public boolean closesWithItsKey(boolean hasRun) {
+        return !contested && (hasRun || reason == Reason.UNKNOWN || reason == Reason.FAILED);
     }
 
     /** Tells whether it waits only for its turn, and not for time to pass after a failure. */
     public boolean isPending() {
-        return hasWork() && tries.failures == 0;
+        return hasWork() && tries.failures() == 0;
     }
 
     /** Its record is parked again, even if the case was closed. Only a person ends a contest. */
@@ -90,7 +81,7 @@ public record CaseState(
 
     /** Something is in its way, such as a run that hangs. It spends no try, but is no longer about to run. */
     public CaseState blocked(Duration delay) {
-        return next(reason, asksLeft, new Tries(tries.left, Math.max(1, tries.failures), tries.timeLeft), delay);
+        return next(reason, asksLeft, new Tries(tries.left(), Math.max(1, tries.failures()), tries.timeLeft()), delay);
     }
 
     /** The reconciler could not tell. The waits double. */
@@ -101,16 +92,16 @@ public record CaseState(
 
     /** A replay has failed for certain. */
     public CaseState afterFailure(RetryPolicy retry) {
-        Tries spent = new Tries(tries.left - 1, tries.failures + 1, tries.timeLeft);
-        return tries.left > 1 ? next(reason, asksLeft, spent, retry.waitAfter(spent.failures)) : laterAgain(retry);
+        Tries spent = tries.afterFailure();
+        return spent.left() > 0 ? next(reason, asksLeft, spent, retry.waitAfter(spent.failures())) : laterAgain(retry);
     }
 
     private CaseState laterAgain(RetryPolicy retry) {
         if (!retriesByItself(retry) || !tries.hasTime()) {
             return leftToPerson();
         }
-        Duration time = requireNonNullElse(tries.timeLeft, retry.retryFor());
-        int failures = Math.max(tries.failures + 1, retry.tries());
+        Duration time = requireNonNullElse(tries.timeLeft(), retry.retryFor());
+        int failures = Math.max(tries.failures() + 1, retry.tries());
         return next(Reason.FAILED, asksLeft, new Tries(1, failures, time), retry.laterWait(failures, time));
     }
 
@@ -127,13 +118,13 @@ public record CaseState(
     /** The record cannot be read, which only another release of the application can change. */
     public CaseState untilStartUp(RetryPolicy retry) {
         CaseState later = laterAgain(retry);
-        return later.next(later.reason, later.asksLeft, new Tries(0, 0, later.tries.timeLeft), null);
+        return later.next(later.reason, later.asksLeft, new Tries(0, 0, later.tries.timeLeft()), null);
     }
 
     /** A start-up or the end of an outage gives reason to try at once. */
     public CaseState woken() {
-        Assert.state(hasWork() || tries.timeLeft != null, "The case is a person's");
-        return next(reason, asksLeft, new Tries(Math.max(1, tries.left), 0, tries.timeLeft), Duration.ZERO);
+        Assert.state(hasWork() || tries.timeLeft() != null, "The case is a person's");
+        return next(reason, asksLeft, new Tries(Math.max(1, tries.left()), 0, tries.timeLeft()), Duration.ZERO);
     }
 
     public CaseState leftToPerson() {
@@ -142,8 +133,8 @@ public record CaseState(
 
     /** A person has the worker ask the reconciler anew, or run the record: once, if the worker had given it up. */
     public CaseState retried() {
-        Duration time = tries.timeLeft == null && !hasWork() ? Duration.ZERO : tries.timeLeft;
-        return next(reason, MOST_ASKS, new Tries(Math.max(1, tries.left), 0, time), Duration.ZERO);
+        Duration time = tries.timeLeft() == null && !hasWork() ? Duration.ZERO : tries.timeLeft();
+        return next(reason, MOST_ASKS, new Tries(Math.max(1, tries.left()), 0, time), Duration.ZERO);
     }
 
     /** A person has replaced its value. A held record keeps its tries, and goes back to sleep unless it is first. */

@@ -4,35 +4,40 @@ import io.github.kafkadedup.core.spi.Operation;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
-/** The right to run one operation, as the attempt after the one in the row that was read. */
-public final class Claim {
-    public final int index;
-    public final Operation operation;
-    public final @Nullable InboxRow previous;
-    public final int attempt;
-
-    /** A number by which the attempt knows its own claims again. */
-    public final long owner;
-
-    public @Nullable Object result;
-
-    public byte @Nullable [] storedResult;
-
+/**
+ * The right to run one operation, as the attempt after the one in the row that was read.
+ *
+ * @param index the operation's place among those that were delivered together
+ * @param owner a number by which the attempt knows its own claims again
+ * @param result what the work has returned, once it has
+ */
+@SuppressWarnings("ArrayRecordComponent") // Never compared.
+public record Claim(
+        int index,
+        Operation operation,
+        @Nullable InboxRow previous,
+        long owner,
+        @Nullable Object result,
+        byte @Nullable [] storedResult) {
     /** For a write that no work belongs to. */
     public Claim(int index, Operation operation, @Nullable InboxRow previous) {
         this(index, operation, previous, 0);
     }
 
     public Claim(int index, Operation operation, @Nullable InboxRow previous, long owner) {
-        this.owner = owner;
-        this.index = index;
-        this.operation = operation;
-        this.previous = previous;
-        this.attempt = previous == null ? 1 : previous.attempt() + 1;
+        this(index, operation, previous, owner, null, null);
+    }
+
+    public Claim withResult(@Nullable Object returned, byte @Nullable [] stored) {
+        return new Claim(index, operation, previous, owner, returned, stored);
     }
 
     public UUID hash() {
         return operation.hash();
+    }
+
+    public int attempt() {
+        return previous == null ? 1 : previous.attempt() + 1;
     }
 
     /** Tells whether somebody has written the key's row since this claim was made from it. */

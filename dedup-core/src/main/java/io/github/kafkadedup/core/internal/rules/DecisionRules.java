@@ -157,7 +157,7 @@ public record DecisionRules(
                     && row.attempt() == stored.view().attempt();
         }
         return row.state() == State.FAILED
-                && (row.isAt(stored.view().position()) || row.fingerprint().hasSameDigest(stored.fingerprint()));
+                && (row.isAt(stored.position()) || row.fingerprint().hasSameDigest(stored.fingerprint()));
     }
 
     /** Tells whether settling the case must write a row of its own, so that a copy which arrives later is skipped. */

@@ -1,20 +1,20 @@
 package io.github.kafkadedup.core.internal.rules;
 
 import io.github.kafkadedup.core.State;
-import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.content.Fingerprint;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What one delivery does, given what the database says. It has no effects. Each step is then carried out as a
+ * What one delivery does, given what the database says. It has no effects. Each handling is then carried out as a
  * compare-and-set, and whoever loses one reads again and comes back here.
  */
 public final class DeliveryRules {
     private DeliveryRules() {}
 
-    public enum Step {
+    public enum Handling {
         /** Only the case worker runs a position that has a case. */
         SKIP_PARKED,
         PARK_NO_KEY,
@@ -31,7 +31,7 @@ public final class DeliveryRules {
         DEFER_UNTIL_DRAINED,
         RUN;
 
-        /** Tells whether this step gives the record its place among those of its Kafka key: not later, and not earlier. */
+        /** Tells whether this gives the record its place among those of its Kafka key: not later, and not earlier. */
         public boolean takesItsPlace() {
             return switch (this) {
                 case DEFER_BUSY, DEFER_TOO_MANY_HELD, DEFER_UNTIL_DRAINED, SKIP_PARKED, PARK_UNKNOWN -> false;
@@ -83,35 +83,35 @@ public final class DeliveryRules {
                 : Likeness.UNSURE;
     }
 
-    public static Step decide(
+    public static Handling decide(
             Operation operation, @Nullable InboxRow row, Likeness likeness, boolean positionHasCase, Queue queue) {
         if (positionHasCase) {
-            return Step.SKIP_PARKED;
+            return Handling.SKIP_PARKED;
         }
         if (operation.key().source() == KeySource.NONE) {
-            return Step.PARK_NO_KEY;
+            return Handling.PARK_NO_KEY;
         }
         if (likeness == Likeness.UNSURE) {
-            return Step.COMPARE;
+            return Handling.COMPARE;
         }
         if (likeness == Likeness.OTHER) {
             // A weak id's conflict is noted in the row, and under snapshot isolation that would fail a running owner.
             boolean running = row != null && row.state() == State.PROCESSING && row.alive();
-            return running && operation.traits().weakId() ? Step.DEFER_BUSY : Step.PARK_CONFLICT;
+            return running && operation.traits().weakId() ? Handling.DEFER_BUSY : Handling.PARK_CONFLICT;
         }
         if (row == null || row.state() == State.FAILED) {
             return switch (queue) {
-                case EMPTY -> Step.RUN;
-                case WAITING -> Step.PARK_HELD;
-                case DRAINING -> Step.DEFER_UNTIL_DRAINED;
-                case FULL -> Step.DEFER_TOO_MANY_HELD;
+                case EMPTY -> Handling.RUN;
+                case WAITING -> Handling.PARK_HELD;
+                case DRAINING -> Handling.DEFER_UNTIL_DRAINED;
+                case FULL -> Handling.DEFER_TOO_MANY_HELD;
             };
         }
 
         if (row.state() == State.PROCESSING) {
-            return row.alive() ? Step.DEFER_BUSY : Step.PARK_UNKNOWN;
+            return row.alive() ? Handling.DEFER_BUSY : Handling.PARK_UNKNOWN;
         }
-        return row.state() == State.UNKNOWN ? Step.SKIP_UNKNOWN : Step.SKIP_DONE;
+        return row.state() == State.UNKNOWN ? Handling.SKIP_UNKNOWN : Handling.SKIP_DONE;
     }
 
     /** What an owner does whose outside call may have happened, and whose success is not recorded. */

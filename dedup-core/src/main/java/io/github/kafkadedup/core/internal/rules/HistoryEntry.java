@@ -13,7 +13,7 @@ public record HistoryEntry(String actor, String action, String note) {
     }
 
     /** Returns the words for a decision in a case's history. They are a stored format. */
-    static String actionOf(Decision decision) {
+    public static String actionOf(Decision decision) {
         return decision.name().toLowerCase(Locale.ROOT).replace('_', ' ');
     }
 

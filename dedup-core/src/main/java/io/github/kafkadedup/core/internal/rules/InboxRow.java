@@ -1,7 +1,8 @@
 package io.github.kafkadedup.core.internal.rules;
 
 import io.github.kafkadedup.core.State;
-import io.github.kafkadedup.core.key.Fingerprint;
+import io.github.kafkadedup.core.spi.content.Fingerprint;
+import io.github.kafkadedup.core.spi.content.Position;
 import java.time.Duration;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
@@ -21,7 +22,7 @@ public record InboxRow(
         State state,
         int attempt,
         Fingerprint fingerprint,
-        @Nullable String position,
+        @Nullable Position position,
         byte @Nullable [] result,
         boolean alive,
         boolean conflicted,
@@ -29,7 +30,7 @@ public record InboxRow(
         boolean stepped,
         boolean hasJournal) {
 
-    public boolean isAt(@Nullable String other) {
+    public boolean isAt(@Nullable Position other) {
         return position != null && position.equals(other);
     }
 

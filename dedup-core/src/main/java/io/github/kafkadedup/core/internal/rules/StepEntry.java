@@ -163,8 +163,8 @@ public record StepEntry(
                 proof.getClass().getName().getBytes(UTF_8));
     }
 
-    /** Takes back what a run has marked for a person, so that the next run judges anew. Returns null where the entry goes. */
-    public @Nullable StepEntry unmarked() {
+    /** Takes back what a run has left for a person, so that the next run judges anew. Returns null where the entry goes. */
+    public @Nullable StepEntry withoutStop() {
         return stage == Stage.WITHHELD ? null : at(stage == Stage.UNDONE ? Stage.WROTE : Stage.FINISHED);
     }
 

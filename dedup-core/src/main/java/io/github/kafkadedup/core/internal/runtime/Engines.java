@@ -5,38 +5,25 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.DedupSettings;
 import io.github.kafkadedup.core.Effects;
-import io.github.kafkadedup.core.InboxException;
-import io.github.kafkadedup.core.internal.engine.DeliveryGate;
-import io.github.kafkadedup.core.internal.engine.ScopeContext;
-import io.github.kafkadedup.core.internal.engine.ScopeEngine;
-import io.github.kafkadedup.core.internal.engine.ScopeStats;
-import io.github.kafkadedup.core.internal.jdbc.ConnectionReuse;
 import io.github.kafkadedup.core.internal.jdbc.Database;
-import io.github.kafkadedup.core.internal.jdbc.LostRace;
-import io.github.kafkadedup.core.internal.jdbc.Migration;
+import io.github.kafkadedup.core.internal.local.DeliveryGate.Intake;
+import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.lock.Locks;
 import io.github.kafkadedup.core.internal.lock.RedisClient;
-import io.github.kafkadedup.core.internal.outbox.Outbox;
-import io.github.kafkadedup.core.internal.outbox.SendingTransaction;
-import io.github.kafkadedup.core.internal.purge.PurgeJob;
 import io.github.kafkadedup.core.internal.purge.Retention;
-import io.github.kafkadedup.core.internal.recovery.CrashMarks;
-import io.github.kafkadedup.core.internal.recovery.OutageTracker;
-import io.github.kafkadedup.core.internal.recovery.Rollbacks;
-import io.github.kafkadedup.core.internal.recovery.UnreadableHere;
 import io.github.kafkadedup.core.internal.results.Results;
-import io.github.kafkadedup.core.internal.steps.FinishedJournals;
-import io.github.kafkadedup.core.internal.store.Rehearsal;
-import io.github.kafkadedup.core.internal.store.Store;
+import io.github.kafkadedup.core.internal.rules.CommitOrder;
 import io.github.kafkadedup.core.internal.transaction.AfterCommitHooks;
 import io.github.kafkadedup.core.spi.Action;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.EngineRegistry;
-import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Publisher;
-import io.github.kafkadedup.core.spi.RetryPolicy;
 import io.github.kafkadedup.core.spi.ScopeSpec;
 import io.github.kafkadedup.core.spi.SharedLock;
+import io.github.kafkadedup.core.spi.threads.Moment;
+import io.github.kafkadedup.core.spi.threads.Scheduler;
+import io.github.kafkadedup.core.spi.threads.Scheduler.Pool;
+import io.github.kafkadedup.core.spi.threads.SteadyClock;
 import java.lang.reflect.Type;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -47,43 +34,38 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BinaryOperator;
-import java.util.function.Function;
 import java.util.function.Supplier;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.transaction.PlatformTransactionManager;
-import org.springframework.util.Assert;
 
-/** The engines of one inbox, and what they share: the store, the lock, the gate and the background threads. */
+/** One deduplicator: its open scopes, their inbox, and the threads and the lock above that. */
 public final class Engines implements EngineRegistry {
     private static final Logger LOG = LoggerFactory.getLogger(Engines.class);
-
     private static final Duration LAST_SENDS = Duration.ofSeconds(5);
 
     private final DedupSettings settings;
     private final @Nullable String application;
-    private final Store store;
-    private final PlatformTransactionManager transactionManager;
-    private final ConnectionUse connections;
-    private final Locks locks;
-    private final Results results;
-    private final DeliveryGate gate = new DeliveryGate();
-    private final Semaphore oneSuspect = new Semaphore(1);
-    private final ScopeJobs jobs;
-    private final Presence presence;
-    private final Outbox outbox;
-    private final Map<String, ScopeContext> scopes = new ConcurrentSkipListMap<>();
+    private final Scheduler scheduler = new Scheduler();
+    private final AfterCommitHooks hooks = new AfterCommitHooks();
+    private final AtomicReference<Intake> intake = new AtomicReference<>(Intake.ALL);
+    private final Map<String, OpenScope> scopes = new ConcurrentSkipListMap<>();
     private final List<ScopeListener> scopeListeners = new ArrayList<>();
     private final Map<Class<?>, Shared> ofAdapters = new ConcurrentHashMap<>();
+    private final OpenScope.SharedParts shared;
+    private final Inbox inbox;
+    private final Presence presence;
+    private final InboxJobs jobs;
 
     /** Hears of the scopes as they come and go. */
     public interface ScopeListener {
-        void opened(ScopeContext scope);
+        void opened(OpenScope scope);
 
-        void closed(ScopeContext scope);
+        void closed(OpenScope scope);
     }
 
     public Engines(
@@ -96,54 +78,62 @@ public final class Engines implements EngineRegistry {
         this.settings = settings;
         this.application = application;
         StartUpChecks.check(dataSource, settings, given != null);
-        results = new Results(jsonMapper);
-        Database database = new Database(dataSource, settings.getJdbc().getSchema());
-        store = new Store(database);
-        transactionManager = StartUpChecks.transactionManager(transactionManagers, database.dataSource(), settings);
-        connections = new ConnectionUse(store, transactionManager);
-        DedupSettings.InitializeSchema when = settings.getJdbc().getInitializeSchema();
-        StartUpChecks.requireStatementsAccepted(() -> {
-            new Migration(database)
-                    .prepareAtStartUp(when == DedupSettings.InitializeSchema.ALWAYS
-                            || (when == DedupSettings.InitializeSchema.EMBEDDED
-                                    && database.product().equals("H2")));
-            Rehearsal.run(store);
-        });
         DedupSettings.Lock lock = settings.getLock();
-        RedisClient redis = lock.getType() == DedupSettings.LockType.NONE ? null : given;
-        locks = new Locks(redis, lock.getTtl(), lock.getOnOutage() == DedupSettings.OnOutage.DEFER);
-        redis().ifPresent(client -> client.connect());
-        BackgroundJobs background = new BackgroundJobs();
-        outbox = new Outbox(store, application, background.lanes());
-        presence = new Presence(store, gate);
-        jobs = new ScopeJobs(background, store, gate, outbox, presence, redis);
+        Locks locks = new Locks(
+                lock.getType() == DedupSettings.LockType.NONE ? null : given,
+                lock.getTtl(),
+                lock.getOnOutage() == DedupSettings.OnOutage.DEFER);
+        shared = new OpenScope.SharedParts(
+                scheduler, SteadyClock.SYSTEM, locks, new Results(jsonMapper), intake::get, new Semaphore(1));
+        Database database = Database.open(dataSource, settings.getJdbc().getSchema(), scheduler);
+        PlatformTransactionManager manager =
+                StartUpChecks.transactionManager(transactionManagers, database.dataSource(), settings);
+        inbox = Inbox.of(database, manager, hooks, application, scheduler, shared.clock());
+        inbox.prepare(settings.getJdbc().getInitializeSchema());
+        presence = new Presence(inbox.store(), scopes, this::isOpen);
+        List<Routine> routines = new ArrayList<>();
+        routines.add(Routine.when(due -> presence.isDue(), Pool.SWEEPS, Scheduler.once(presence::update)));
+        redis().ifPresent(redis -> {
+            redis.connect();
+            routines.add(Routine.every(InboxJobs.SCAN, Pool.SWEEPS, redis::probe));
+        });
+        jobs = new InboxJobs(inbox, scheduler, routines, this::isOpen);
     }
 
     public static Engines of(Owner deduplicator) {
         return (Engines) EngineRegistry.of(deduplicator);
     }
 
+    private boolean isOpen() {
+        return intake.get() != Intake.NOTHING;
+    }
+
     @Override
     public synchronized Engine attach(ScopeSpec spec) {
         Action action = spec.action();
-        ScopeContext taken = scopes.get(action.name());
+        OpenScope taken = scopes.get(action.name());
         if (taken != null) {
             throw new IllegalArgumentException("the scope " + action.name() + " already belongs to "
-                    + taken.action().owner() + ". Give each business action a scope of its own");
+                    + taken.settings().action().owner() + ". Give each business action a scope of its own");
         }
         DedupSettings.PerScope own = settings.scope(action.name());
-        ScopeContext scope = context(spec, own);
+        ScopeSettings checked =
+                ScopeSettings.of(spec, settings, wanted -> inbox.transactions().fit(action, wanted));
         Retention retention = new Retention(requireNonNullElse(own.getRetention(), settings.getRetention()), spec);
         if (action.effects() != Effects.TRANSACTIONAL) {
-            gate.reserve(store.marks().connection());
+            inbox.store().leasedWrites().connection().reserve();
         }
         Optional<Duration> window = retention.current();
         presence.announce(action.name());
-        ScopeRegistration.store(store, spec, application, own, window.orElse(null), !retention.isAuto());
+        ScopeRegistration.store(inbox.store(), spec, application, own, window.orElse(null), !retention.isAuto());
+        CommitOrder order = CommitOrder.of(
+                action.effects(),
+                spec.source() != null,
+                checked.storesSends(),
+                inbox.database().dialect().staysAborted());
         // These two read the database, and a scope that fails to open must leave nothing behind.
-        ScopeEngine engine = new ScopeEngine(scope);
-        jobs.add(engine, new PurgeJob(scope, retention, window));
-        presence.add(scope);
+        OpenScope scope = new OpenScope(checked, order, inbox, shared);
+        jobs.add(scope, scope.routines(retention, window, inbox.spareConnections()));
         scopes.put(action.name(), scope);
         scopeListeners.forEach(listener -> listener.opened(scope));
         LOG.info(
@@ -152,41 +142,30 @@ public final class Engines implements EngineRegistry {
                 action.owner(),
                 action.effects(),
                 spec.keyDefinition(),
-                store.database().product(),
+                inbox.database().product(),
                 redis().isPresent() ? "redis" : "none",
                 Retention.describe(window));
-        return engine;
+        return scope.engine();
     }
 
     @Override
     public void detach(Engine engine) {
-        ScopeEngine own = (ScopeEngine) engine;
-        ScopeContext scope = own.scope();
+        OpenScope scope = requireNonNull(scopes.get(engine.action().name()));
         // A shutdown has waited already, and must not wait again for each scope.
-        boolean isShuttingDown = !gate.isOpen();
-        scope.gate().close(isShuttingDown ? Duration.ZERO : scope.lease());
+        boolean isShuttingDown = !isOpen();
+        scope.gate().close();
+        engine.lanes().close();
+        scope.gate()
+                .awaitEmpty(Moment.in(
+                        isShuttingDown ? Duration.ZERO : scope.settings().lease()));
         synchronized (this) {
             scopes.remove(scope.name());
-            presence.remove(scope.name());
-            jobs.remove(scope);
             scopeListeners.forEach(listener -> listener.closed(scope));
         }
         if (!isShuttingDown) {
-            writeWhatIsLeft(own);
-            presence.leave();
+            scope.writeWhatIsLeft();
+            presence.leave(scheduler);
             LOG.info("Scope {} is closed", scope.name());
-        }
-    }
-
-    private static void writeWhatIsLeft(ScopeEngine engine) {
-        try {
-            engine.leases().retryUnrecordedOutcomes(key -> true);
-            engine.scope().finishedJournals().delete();
-        } catch (InboxException | LostRace e) {
-            LOG.warn(
-                    "Scope {}: the ends of some attempts could not be written, so those become doubts: {}",
-                    engine.action().name(),
-                    Failures.outline(e));
         }
     }
 
@@ -195,72 +174,22 @@ public final class Engines implements EngineRegistry {
         return type.cast(ofAdapters.computeIfAbsent(type, unused -> maker.get()));
     }
 
-    private ScopeContext context(ScopeSpec spec, DedupSettings.PerScope own) {
-        String name = spec.action().name();
-        Duration lease = requireNonNullElse(own.getLease(), settings.getLease());
-        Duration reconcileAfter = requireNonNullElse(own.getReconcileAfter(), settings.getReconcileAfter());
-        Assert.isTrue(
-                lease.toMillis() >= 100,
-                "the lease of scope " + name + " is " + lease.toMillis()
-                        + " ms. It must be at least 100 ms, and needs a unit, as in 30s");
-        Assert.isTrue(!reconcileAfter.isNegative(), "reconcile-after cannot be negative");
-        RetryPolicy retry = RetryPolicy.of(
-                retry(own, DedupSettings.Retry::getTries),
-                retry(own, DedupSettings.Retry::getBackOff),
-                retry(own, DedupSettings.Retry::getFor));
-        Assert.isTrue(
-                spec.source() != null || own.getParallelism() == null,
-                "dedup.scopes." + name + ".parallelism is for listeners. Calls run on their callers' threads");
-        int parallelism = connections.parallelism(spec);
-        return new ScopeContext(
-                spec,
-                store,
-                new SendingTransaction(connections.transaction(spec), outbox, name, own.isOutbox()),
-                // Without the outbox, the rollback of a copy that has run too would not take its sends back.
-                own.isOutbox() && store.database().dialect().staysAborted(),
-                results,
-                locks,
-                gate.new OfScope(name),
-                lease,
-                reconcileAfter,
-                settings.getMaxHeld(),
-                parallelism,
-                retry,
-                new ScopeStats(name),
-                new OutageTracker(name, retry.laterWait(1, Duration.ofSeconds(1)), retry.timeOfAllTries()),
-                new CrashMarks(store, name, retry, oneSuspect),
-                new Rollbacks(),
-                new UnreadableHere(),
-                new FinishedJournals(store));
-    }
-
-    private <T> T retry(DedupSettings.PerScope own, Function<DedupSettings.Retry, @Nullable T> setting) {
-        T value = setting.apply(own.getRetry());
-        return value != null
-                ? value
-                : requireNonNull(setting.apply(settings.getRetry()), "A setting under dedup.retry is empty");
-    }
-
     @Override
     public void relayThrough(Publisher publisher) {
-        outbox.register(publisher);
+        inbox.outbox().register(publisher);
     }
 
     public AfterCommitHooks hooks() {
-        return connections.hooks;
+        return hooks;
     }
 
     public Results results() {
-        return results;
+        return shared.results();
     }
 
     @Override
     public void requireStorable(Type result) {
         Results.requireStorable(result);
-    }
-
-    public Outbox outbox() {
-        return outbox;
     }
 
     @Override
@@ -269,29 +198,34 @@ public final class Engines implements EngineRegistry {
     }
 
     @Override
+    public Scheduler scheduler() {
+        return scheduler;
+    }
+
+    @Override
     public DataSource dataSource() {
-        return store.database().dataSource();
+        return inbox.database().dataSource();
     }
 
     @Override
     public PlatformTransactionManager transactionManager() {
-        return transactionManager;
+        return inbox.transactions().manager();
     }
 
     @Override
     public Optional<SharedLock> lock() {
-        return redis().isPresent() ? Optional.of(locks) : Optional.empty();
+        return redis().isPresent() ? Optional.of(shared.locks()) : Optional.empty();
     }
 
     public Optional<RedisClient> redis() {
-        return Optional.ofNullable(locks.redis());
+        return Optional.ofNullable(shared.locks().redis());
     }
 
-    public Store store() {
-        return store;
+    public Inbox inbox() {
+        return inbox;
     }
 
-    public Map<String, ScopeContext> scopes() {
+    public Map<String, OpenScope> scopes() {
         return Collections.unmodifiableMap(scopes);
     }
 
@@ -303,29 +237,32 @@ public final class Engines implements EngineRegistry {
 
     /** Starts no more records or cases, and waits for nothing. */
     public void stopRecords() {
-        gate.stopRecords();
+        intake.compareAndSet(Intake.ALL, Intake.CALLS_ONLY);
     }
 
     public void pause() {
-        gate.drain(scopes.values().stream()
-                .map(ScopeContext::lease)
+        intake.set(Intake.NOTHING);
+        Moment end = Moment.in(scopes.values().stream()
+                .map(scope -> scope.settings().lease())
                 .reduce(settings.getLease(), BinaryOperator.maxBy(Duration::compareTo)));
-        scopes.values().forEach(scope -> scope.finishedJournals().delete());
-        Optional.ofNullable(store.database().pool().reuse()).ifPresent(ConnectionReuse::giveAllBack);
-        outbox.awaitIdle(LAST_SENDS);
-        presence.leave();
+        scopes.values().forEach(scope -> scope.gate().awaitEmpty(end));
+        scopes.values().forEach(OpenScope::deleteFinishedJournals);
+        inbox.transactions().releaseIdle();
+        inbox.outbox().awaitIdle(LAST_SENDS);
+        presence.leave(scheduler);
     }
 
     public void resume() {
-        gate.open();
+        intake.set(Intake.ALL);
     }
 
     public void close() {
-        if (gate.isOpen()) {
+        if (isOpen()) {
             pause();
         }
-        jobs.close();
-        outbox.close();
+        scheduler.close();
+        scopes.values().forEach(scope -> scope.engine().lanes().close());
+        inbox.outbox().close();
         ofAdapters.values().forEach(Shared::close);
         redis().ifPresent(client -> client.close());
     }

@@ -1,20 +1,18 @@
 package io.github.kafkadedup.core.internal.runtime;
 
-import static java.util.Objects.requireNonNull;
-
-import io.github.kafkadedup.core.InboxException;
-import io.github.kafkadedup.core.internal.engine.DeliveryGate;
-import io.github.kafkadedup.core.internal.engine.ScopeContext;
-import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.spi.Failures;
-import io.github.kafkadedup.core.spi.Threads;
+import io.github.kafkadedup.core.spi.threads.Moment;
+import io.github.kafkadedup.core.spi.threads.Scheduler;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -26,14 +24,15 @@ final class Presence {
 
     private final long id = ThreadLocalRandom.current().nextLong();
     private final Store store;
-    private final DeliveryGate gate;
-    private final Map<String, ScopeContext> scopes = new ConcurrentHashMap<>();
+    private final Map<String, OpenScope> scopes;
+    private final BooleanSupplier isOpen;
     private volatile Set<String> written = Set.of();
-    private volatile long writtenAt;
+    private volatile Moment writtenAt = Moment.now();
 
-    Presence(Store store, DeliveryGate gate) {
-        this.gate = gate;
+    Presence(Store store, Map<String, OpenScope> scopes, BooleanSupplier isOpen) {
         this.store = store;
+        this.scopes = scopes;
+        this.isOpen = isOpen;
     }
 
     /**
@@ -46,21 +45,12 @@ final class Presence {
         write(withIt);
     }
 
-    void add(ScopeContext scope) {
-        scopes.put(scope.name(), scope);
-    }
-
-    void remove(String scope) {
-        scopes.remove(scope);
-    }
-
     private Set<String> serving() {
         return scopes.values().stream()
-                .filter(scope -> gate.isOpen()
-                        && !gate.isResetting(scope.name())
-                        && (scope.source() == null
-                                || requireNonNull(scope.source()).isReady()))
-                .map(ScopeContext::name)
+                .filter(scope -> isOpen.getAsBoolean() && !scope.gate().isResetting())
+                .map(OpenScope::settings)
+                .filter(scope -> scope.source() == null || scope.recordSource().isReady())
+                .map(ScopeSettings::name)
                 .collect(Collectors.toSet());
     }
 
@@ -70,7 +60,7 @@ final class Presence {
     }
 
     private boolean needsWriting() {
-        return !serving().equals(written) || (!written.isEmpty() && System.nanoTime() - writtenAt > RENEWAL.toNanos());
+        return !serving().equals(written) || (!written.isEmpty() && writtenAt.isOlderThan(RENEWAL));
     }
 
     synchronized void update() {
@@ -78,37 +68,30 @@ final class Presence {
             write(serving());
         }
         Set<String> resetting = store.tables().waitingAtMost(2).scopes().resetting();
-        resetting.stream()
-                .filter(name -> scopes.containsKey(name) && !gate.isResetting(name))
-                .forEach(name -> LOG.warn(
-                        "Scope {} is being reset, and takes no work until dedup reset has run to its end", name));
-        gate.setResetting(resetting);
+        scopes.forEach((name, scope) -> {
+            if (resetting.contains(name) && !scope.gate().isResetting()) {
+                LOG.warn("Scope {} is being reset, and takes no work until dedup reset has run to its end", name);
+            }
+            scope.gate().setResetting(resetting.contains(name));
+        });
     }
 
     /** A shutdown does not wait for a database that is away. What was written then runs out by itself. */
-    void leave() {
+    void leave(Scheduler scheduler) {
         if (!written.isEmpty()) {
-            Thread leaving = Threads.daemons("dedup-leave-").newThread(this::updateIfPossible);
-            leaving.start();
-            try {
-                leaving.join(1000);
-            } catch (InterruptedException e) {
-                Thread.currentThread().interrupt();
-            }
-        }
-    }
-
-    private void updateIfPossible() {
-        try {
-            update();
-        } catch (InboxException | LostRace e) {
-            LOG.debug("The instance could not sign off: {}", Failures.outline(e));
+            CompletableFuture.runAsync(this::update, scheduler::tryToRun)
+                    .orTimeout(1, TimeUnit.SECONDS)
+                    .exceptionally(failure -> {
+                        LOG.debug("The instance could not sign off: {}", Failures.outline(failure));
+                        return null;
+                    })
+                    .join();
         }
     }
 
     private void write(Set<String> now) {
         store.tables().waitingAtMost(2).instances().write(id, now, RENEWAL.multipliedBy(3));
         written = now;
-        writtenAt = System.nanoTime();
+        writtenAt = Moment.now();
     }
 }

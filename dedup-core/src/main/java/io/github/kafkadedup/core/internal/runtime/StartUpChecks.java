@@ -7,8 +7,8 @@ import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.internal.json.Json;
 import io.github.kafkadedup.core.internal.transaction.JpaWork;
-import io.github.kafkadedup.core.internal.transaction.WorkTransaction;
-import io.github.kafkadedup.core.key.Text;
+import io.github.kafkadedup.core.internal.transaction.SpringTransactions;
+import io.github.kafkadedup.core.spi.content.Text;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Objects;
@@ -68,7 +68,7 @@ final class StartUpChecks {
             return new JdbcTransactionManager(dataSource);
         }
         return candidates.stream()
-                .filter(candidate -> WorkTransaction.covers(withOneTenant(candidate, settings), dataSource))
+                .filter(candidate -> SpringTransactions.covers(withOneTenant(candidate, settings), dataSource))
                 .findFirst()
                 .orElseThrow(() -> new IllegalStateException("The inbox and the transaction manager use different data"
                         + " sources, so they could not commit together. Set dedup.jdbc.data-source and"

@@ -8,15 +8,12 @@ import io.github.kafkadedup.core.LeaseExpiredException;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.results.Results;
 import io.github.kafkadedup.core.internal.rules.StepEntry;
-import io.github.kafkadedup.core.internal.store.Marks;
+import io.github.kafkadedup.core.internal.store.LeasedWrites;
 import io.github.kafkadedup.core.internal.store.StepTable;
-import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.NeedsPerson;
 import java.lang.reflect.Type;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.function.Supplier;
@@ -24,15 +21,14 @@ import org.jspecify.annotations.Nullable;
 
 /** A run that has the claim. It writes each step's start before the call, and its end after it. */
 public final class JournaledRun extends StepRun {
-    private final Store store;
-    private final Marks marks;
+
+    private final LeasedWrites writes;
     private final int attempt;
     private final Permission claim;
     private int lastNumber;
     private @Nullable Throwable failure;
     private @Nullable Doubt doubt;
     private @Nullable Supplier<Optional<Doubt>> unwritten;
-    private final Map<Integer, StepEntry> ends = new HashMap<>();
 
     /** The attempt's right to make outside calls. */
     public interface Permission {
@@ -53,10 +49,9 @@ public final class JournaledRun extends StepRun {
     public record Doubt(StepEntry step, Throwable cause, boolean called) {}
 
     public JournaledRun(
-            Store store, Results results, UUID key, int attempt, List<StepEntry> entries, Permission claim) {
+            LeasedWrites writes, Results results, UUID key, int attempt, List<StepEntry> entries, Permission claim) {
         super(results, key, entries);
-        this.store = store;
-        this.marks = store.marks();
+        this.writes = writes;
         this.attempt = attempt;
         this.claim = claim;
         lastNumber = entries.isEmpty() ? 0 : entries.get(entries.size() - 1).number();
@@ -77,7 +72,7 @@ public final class JournaledRun extends StepRun {
         return switch (next) {
             case RETURN_RESULT -> storedResult(requireNonNull(own), type);
             case STOP_FOR_WRITES ->
-                throw markAndStop(
+                throw noteAndStop(
                         requireNonNull(own),
                         own.undone(),
                         "The step " + step.name()
@@ -107,13 +102,13 @@ public final class JournaledRun extends StepRun {
         try {
             return read(finished, type);
         } catch (NeedsPerson unreadable) {
-            throw markAndStop(finished, finished.unreadable(), String.valueOf(unreadable.getMessage()));
+            throw noteAndStop(finished, finished.unreadable(), String.valueOf(unreadable.getMessage()));
         }
     }
 
-    private RuntimeException markAndStop(StepEntry read, StepEntry marked, String why) {
-        stoppingOnFailure(() -> replace(read, marked));
-        return stopAt(marked, why);
+    private RuntimeException noteAndStop(StepEntry read, StepEntry stopped, String why) {
+        stoppingOnFailure(() -> replace(read, stopped));
+        return stopAt(stopped, why);
     }
 
     private StepEntry begin(StepSpec step, @Nullable Type type, StepEntry.Stage stage) {
@@ -130,11 +125,11 @@ public final class JournaledRun extends StepRun {
         // If the commit's answer is lost the entry may exist, for a call that is never made.
         unwritten = replacing(entry, before);
         stoppingOnFailure(() -> {
-            StepTable.Mark start = new StepTable.Mark(key, entry);
+            StepTable.Row start = new StepTable.Row(key, entry);
             LostRace.unless(
                     before == null
-                            ? marks.begin(start)
-                            : marks.alone(tables -> beginAgain(tables.steps(), before, start)));
+                            ? writes.begin(start)
+                            : writes.alone(tables -> beginAgain(tables.steps(), before, start)));
             // The commit may have outlasted the lease.
             LostRace.unless(claim.stands());
         });
@@ -142,14 +137,14 @@ public final class JournaledRun extends StepRun {
         return entry;
     }
 
-    private boolean beginAgain(StepTable steps, StepEntry before, StepTable.Mark start) {
+    private boolean beginAgain(StepTable steps, StepEntry before, StepTable.Row start) {
         LostRace.unless(
                 steps.replace(key, before, null) && steps.begin(List.of(start)).get(0));
         return true;
     }
 
     private void replace(StepEntry read, @Nullable StepEntry next) {
-        marks.alone(tables -> tables.steps().replace(key, read, next));
+        writes.alone(tables -> tables.steps().replace(key, read, next));
     }
 
     private Supplier<Optional<Doubt>> replacing(StepEntry begun, @Nullable StepEntry next) {
@@ -182,7 +177,7 @@ public final class JournaledRun extends StepRun {
             endBadly(started, e);
             throw e;
         }
-        unwritten = () -> marks.finish(new StepTable.Mark(key, finished))
+        unwritten = () -> writes.finish(new StepTable.Row(key, finished))
                 ? Optional.empty()
                 : Optional.of(new Doubt(
                         started,
@@ -192,7 +187,7 @@ public final class JournaledRun extends StepRun {
             endBadly(started, late.cause());
             throw new LeaseExpiredException();
         }));
-        ends.put(finished.number(), finished);
+
         return result;
     }
 
@@ -270,16 +265,5 @@ public final class JournaledRun extends StepRun {
         Optional<Doubt> late = unwritten == null ? Optional.empty() : unwritten.get();
         unwritten = null;
         return late;
-    }
-
-    /** Writes this run's ends again that the database has lost in a crash. Throws while that is away. */
-    public void restoreEnds() {
-        StepTable steps = store.tables().steps();
-        for (StepEntry stored : ends.isEmpty() ? List.<StepEntry>of() : steps.journal(key)) {
-            StepEntry end = ends.get(stored.number());
-            if (end != null && stored.attempt() == attempt && stored.stage() == StepEntry.Stage.STARTED) {
-                steps.replace(key, stored, end);
-            }
-        }
     }
 }

@@ -5,10 +5,10 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.internal.results.Results;
 import io.github.kafkadedup.core.internal.rules.StepEntry;
-import io.github.kafkadedup.core.internal.transaction.OpenTransaction;
-import io.github.kafkadedup.core.key.Hasher;
+import io.github.kafkadedup.core.internal.transaction.Transactions;
 import io.github.kafkadedup.core.spi.NeedsPerson;
 import io.github.kafkadedup.core.spi.Sends;
+import io.github.kafkadedup.core.spi.content.Hasher;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Type;
 import java.util.HashMap;
@@ -33,7 +33,7 @@ public abstract sealed class StepRun permits JournaledRun, AskingRun {
     final Map<String, StepEntry> unreached = new LinkedHashMap<>();
     final Set<String> reached = new HashSet<>();
     private final Results results;
-    private @Nullable OpenTransaction transaction;
+    private Transactions.@Nullable Open transaction;
     private @Nullable String inside;
     private boolean wrote;
 
@@ -45,7 +45,7 @@ public abstract sealed class StepRun permits JournaledRun, AskingRun {
     }
 
     /** Called before the work. */
-    public final void beginIn(OpenTransaction work) {
+    public final void beginIn(Transactions.Open work) {
         transaction = work;
     }
 

@@ -2,7 +2,7 @@ package io.github.kafkadedup.core.internal.steps;
 
 import io.github.kafkadedup.core.Verdict;
 import io.github.kafkadedup.core.internal.rules.StepEntry;
-import io.github.kafkadedup.core.key.Text;
+import io.github.kafkadedup.core.spi.content.Text;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;

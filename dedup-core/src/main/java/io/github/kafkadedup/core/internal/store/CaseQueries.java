@@ -1,6 +1,7 @@
 package io.github.kafkadedup.core.internal.store;
 
 import io.github.kafkadedup.core.Case;
+import io.github.kafkadedup.core.Decision;
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Original.Kept;
 import io.github.kafkadedup.core.Reason;
@@ -8,17 +9,19 @@ import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.internal.json.Json;
 import io.github.kafkadedup.core.internal.rules.CaseState;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules.Queue;
+import io.github.kafkadedup.core.internal.rules.HistoryEntry;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
-import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.operator.Conflict;
+import io.github.kafkadedup.core.spi.Tries;
+import io.github.kafkadedup.core.spi.content.Fingerprint;
+import io.github.kafkadedup.core.spi.content.Position;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collection;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -64,25 +67,14 @@ public record CaseQueries(Session session) {
         return DataAccessUtils.singleResult(where("scope = ? AND first_position = ?", scope, position));
     }
 
-    public Map<String, StoredCase> at(String scope, Collection<String> positions) {
-        return where("scope = ? AND first_position IN (?)", scope, positions).stream()
-                .collect(Collectors.toMap(found -> found.view().position(), found -> found));
+    public @Nullable StoredCase at(String scope, Position position) {
+        return at(scope, position.toString());
     }
 
-    /** Whether a scope has a case from the least of some positions to the greatest, as text, and whether it has an open one. */
-    public record Presence(boolean nearPositions, boolean open) {}
-
-    /** Takes two steps in an index, where looking for the cases of a poll takes two for each record. */
-    public Presence presence(String scope, List<String> positions) {
-        String sql = "SELECT (SELECT first_position FROM dedup_case WHERE " + ANY_AMONG_POSITIONS + "),"
-                + " (SELECT reason FROM dedup_case WHERE scope = ? AND closed_ms IS NULL ORDER BY closed_ms, reason LIMIT 1)";
-        return session.one(
-                sql,
-                (row, n) -> new Presence(row.getString(1) != null, row.getString(2) != null),
-                scope,
-                Collections.min(positions),
-                Collections.max(positions),
-                scope);
+    public Map<Position, StoredCase> at(String scope, Collection<Position> positions) {
+        List<String> texts = positions.stream().map(Position::toString).toList();
+        return where("scope = ? AND first_position IN (?)", scope, texts).stream()
+                .collect(Collectors.toMap(StoredCase::recordPosition, found -> found));
     }
 
     /** A locking read, since under REPEATABLE READ a plain one would miss a case opened while the work ran. */
@@ -125,8 +117,8 @@ public record CaseQueries(Session session) {
     /** Tells whether a person or a reconciler has ever said that an attempt at the key did not happen. */
     public boolean hasBeenDenied(UUID key) {
         String sql = "SELECT COUNT(*) FROM dedup_case c JOIN dedup_case_event e ON e.case_id = c.id"
-                + " WHERE c.key_hash = ? AND e.action = 'did not happen'";
-        return session.number(sql, key) > 0;
+                + " WHERE c.key_hash = ? AND e.action = ?";
+        return session.number(sql, key, HistoryEntry.actionOf(Decision.DID_NOT_HAPPEN)) > 0;
     }
 
     /** Returns cases that wait out a failure or a "cannot tell" and, if asked, those that could not be read. */
@@ -221,7 +213,7 @@ public record CaseQueries(Session session) {
                 row.getObject("closed_ms") == null,
                 row.getBoolean("contested"),
                 row.getInt("asks_left"),
-                new CaseState.Tries(row.getInt("tries_left"), row.getInt("failures"), timeLeft),
+                new Tries(row.getInt("tries_left"), row.getInt("failures"), timeLeft),
                 null);
         Case view = new Case(
                 row.getLong("id"),
@@ -246,6 +238,7 @@ public record CaseQueries(Session session) {
         Object order = row.getObject("order_hash");
         return new StoredCase(
                 view,
+                Position.parseOrNull(view.position()),
                 state,
                 row.getInt("version"),
                 order == null ? null : Session.hash(order),

@@ -1,7 +1,5 @@
 package io.github.kafkadedup.core.internal.store;
 
-import static java.util.Objects.requireNonNullElse;
-
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Original.Kept;
 import io.github.kafkadedup.core.Reason;
@@ -12,13 +10,15 @@ import io.github.kafkadedup.core.internal.json.Json;
 import io.github.kafkadedup.core.internal.rules.CaseState;
 import io.github.kafkadedup.core.internal.rules.HistoryEntry;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
-import io.github.kafkadedup.core.key.Text;
 import io.github.kafkadedup.core.operator.Conflict;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Origin;
+import io.github.kafkadedup.core.spi.content.Position;
+import io.github.kafkadedup.core.spi.content.Text;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.UUID;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -38,7 +38,7 @@ public record CaseTable(Session session) {
             String error) {
         /** A call has no position, and no topic's name has a colon. */
         public String position() {
-            return requireNonNullElse(operation.position(), "call:" + operation.hash() + "/" + attempt);
+            return Objects.toString(operation.position(), "call:" + operation.hash() + "/" + attempt);
         }
 
         private @Nullable UUID order() {
@@ -135,7 +135,7 @@ public record CaseTable(Session session) {
 
     /** Turns an UNKNOWN case into one that may run. A call has nothing to run: its caller's next retry does that. */
     public void clearOfDoubt(StoredCase stored, int asksLeft, int triesLeft, HistoryEntry history) {
-        if (stored.view().isCall()) {
+        if (stored.position() == null) {
             close(stored, history);
         } else {
             write(stored, stored.state().cleared(asksLeft, triesLeft), new Columns().set("step", null), history);
@@ -178,9 +178,7 @@ public record CaseTable(Session session) {
             open.addAll(queries.lockOpen(run));
         }
         for (StoredCase stored : open) {
-            boolean settled =
-                    stored.reason() == Reason.UNKNOWN || stored.reason() == Reason.FAILED || hasRun.test(stored);
-            if (settled && !stored.state().contested()) {
+            if (stored.state().closesWithItsKey(hasRun.test(stored))) {
                 close(stored, history);
             }
         }
@@ -223,7 +221,7 @@ public record CaseTable(Session session) {
     }
 
     /** Stores why the record at this position is a CONFLICT. */
-    public void explain(String scope, String position, Conflict conflict, int comparison) {
+    public void explain(String scope, Position position, Conflict conflict, int comparison) {
         new Columns()
                 .set("conflict", Json.write(conflict))
                 .set("differences", conflict.names())
@@ -233,7 +231,7 @@ public record CaseTable(Session session) {
                         "dedup_case",
                         "scope = ? AND first_position = ? AND reason = 'CONFLICT' AND closed_ms IS NULL",
                         scope,
-                        position);
+                        position.toString());
     }
 
     public void setKey(long id, Operation operation) {

@@ -1,7 +1,8 @@
 package io.github.kafkadedup.core.internal.store;
 
+import io.github.kafkadedup.core.spi.threads.Moment;
+import io.github.kafkadedup.core.spi.threads.SteadyClock;
 import java.time.Duration;
-import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -12,31 +13,31 @@ public final class ClockWatch {
     private static final long LEAST_JUMP_MILLIS = 2000;
 
     private final Tables tables;
-    private final LongSupplier nanos;
+    private final SteadyClock steady;
     private @Nullable Offset last;
-    private @Nullable Long jumpedAt;
+    private @Nullable Moment jumpedAt;
     private long jumpsBack;
 
     /** How far the database's clock is ahead of the steady one. A statement takes time, so that is known only within bounds. */
     private record Offset(long least, long most) {}
 
-    ClockWatch(Tables tables, LongSupplier nanos) {
+    ClockWatch(Tables tables, SteadyClock steady) {
         this.tables = tables;
-        this.nanos = nanos;
+        this.steady = steady;
     }
 
     /** Reads the clock, and returns how often it has been seen to jump back. */
     public long look() {
-        long before = nanos.getAsLong() / 1_000_000;
+        long before = steady.nanos() / 1_000_000;
         long now = tables.expired().now();
-        return compare(new Offset(now - nanos.getAsLong() / 1_000_000, now - before));
+        return compare(new Offset(now - steady.nanos() / 1_000_000, now - before));
     }
 
     private synchronized long compare(Offset seen) {
         long forward = last == null ? 0 : seen.least() - last.most();
         long back = last == null ? 0 : last.least() - seen.most();
         if (Math.max(forward, back) > LEAST_JUMP_MILLIS) {
-            jumpedAt = nanos.getAsLong();
+            jumpedAt = steady.now();
             jumpsBack += back > forward ? 1 : 0;
             LOG.warn(
                     "The database's clock has jumped {} s {}. Reconcilers and the purge wait until that can do no harm",
@@ -53,7 +54,7 @@ public final class ClockWatch {
     public boolean hasBeenSteadyFor(Duration time) {
         look();
         synchronized (this) {
-            return jumpedAt == null || nanos.getAsLong() - jumpedAt >= time.toNanos();
+            return jumpedAt == null || jumpedAt.plus(time).hasCome();
         }
     }
 }

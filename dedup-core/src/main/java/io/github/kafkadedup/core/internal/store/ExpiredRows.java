@@ -26,10 +26,9 @@ public record ExpiredRows(Session session) {
                   AND (SELECT COUNT(*) FROM dedup_case c WHERE c.key_hash = i.key_hash AND c.closed_ms IS NULL) = 0
                   AND (steps_attempt IS NULL
                        OR (SELECT COUNT(*) FROM dedup_step s WHERE s.key_hash = i.key_hash AND s.state <> 'NO_EFFECT') = 0)
-                ORDER BY changed_ms LIMIT ? OFFSET ?
-                """,
+                ORDER BY changed_ms LIMIT ? OFFSET\s""" + skip,
                 (row, n) -> new OldRow(Session.hash(row.getObject(1)), row.getLong(2), row.getString(3)),
-                new Object[] {scope, state, from, before, limit, skip});
+                new Object[] {scope, state, from, before, limit});
     }
 
     /** Every change of a row moves its time, so a row that has come to life since it was read stays. */

@@ -10,19 +10,20 @@ import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
-import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.content.Fingerprint;
+import io.github.kafkadedup.core.spi.content.Position;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
@@ -44,14 +45,7 @@ public record InboxTable(Session session) {
     private static final String INSERT = """
             INSERT INTO dedup_inbox (key_hash, fingerprint, fingerprint_method, content_type, key_label, first_position,
                                      record_key_digest, owner, result, scope, state, lease_ms, steps_attempt, attempt, changed_ms)
-            """;
-    private static final String VALUES = "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, {now} + ?, ?, 1, {now})";
-    private static final String INSERT_ONE = INSERT + "VALUES " + VALUES;
-    private static final String INSERT_FROM_ARRAYS = INSERT + """
-            SELECT *, ?, ?, (SELECT {now} + ?), CAST(? AS INT), 1, (SELECT {now})
-            FROM unnest(CAST(? AS UUID[]), CAST(? AS BIGINT[]), CAST(? AS INT[]), CAST(? AS INT[]),
-              CAST(? AS TEXT[]), CAST(? AS TEXT[]), CAST(? AS BIGINT[]), CAST(? AS BIGINT[]), CAST(? AS BYTEA[])) t
-            """;
+            {rows}""";
 
     /**
      * What a claim writes.
@@ -69,11 +63,11 @@ public record InboxTable(Session session) {
         }
 
         private byte @Nullable [] result(Claim claim) {
-            return transition == InboxTransition.CLAIM_AS_SUCCEEDED ? claim.storedResult : null;
+            return transition == InboxTransition.CLAIM_AS_SUCCEEDED ? claim.storedResult() : null;
         }
 
         private @Nullable Long owner(Claim claim) {
-            return leaseMillis != null ? claim.owner : null;
+            return leaseMillis != null ? claim.owner() : null;
         }
     }
 
@@ -112,7 +106,7 @@ public record InboxTable(Session session) {
                 State.valueOf(row.getString(2)),
                 row.getInt(3),
                 new Fingerprint(row.getLong(4), row.getInt(5), row.getInt(10)),
-                row.getString(6),
+                Position.parseOrNull(row.getString(6)),
                 row.getBytes(7),
                 row.getInt(9) > 0,
                 row.getBoolean(11),
@@ -123,15 +117,12 @@ public record InboxTable(Session session) {
 
     /** Writes all the claims, or throws {@link LostRace}. Everybody writes in key order, which averts deadlocks. */
     public void claim(List<Claim> claims, Terms terms) {
-        if (claims.size() == 1 && claims.get(0).previous == null) {
-            insertClaims(claims, terms);
-            return;
-        }
+
         List<Claim> fresh = new ArrayList<>(claims.size());
         List<Claim> sorted = new ArrayList<>(claims);
         sorted.sort(Comparator.comparing(Claim::hash));
         for (Claim claim : sorted) {
-            if (claim.previous == null) {
+            if (claim.previous() == null) {
                 fresh.add(claim);
             } else {
                 reclaim(claim, terms);
@@ -150,7 +141,7 @@ public record InboxTable(Session session) {
     }
 
     public void insert(List<Operation> operations, Terms terms) {
-        insertClaims(
+        claim(
                 operations.stream()
                         .map(operation -> new Claim(0, operation, null))
                         .toList(),
@@ -160,43 +151,32 @@ public record InboxTable(Session session) {
     private void insertClaims(List<Claim> claims, Terms terms) {
         State state = terms.transition().from(null);
         Integer stepsAttempt = terms.stepped() ? 1 : null;
-        if (claims.size() > 1 && session.dialect().hasArrays()) {
-            List<Operation> operations =
-                    claims.stream().map(claim -> claim.operation).toList();
-            session.update(
-                    INSERT_FROM_ARRAYS,
-                    terms.scope(),
-                    state,
-                    terms.leaseMillis(),
-                    stepsAttempt,
-                    operations.stream().map(Operation::hash).toArray(UUID[]::new),
-                    operations.stream().mapToLong(o -> o.fingerprint().digest()).toArray(),
-                    operations.stream().mapToInt(o -> o.fingerprint().method()).toArray(),
-                    operations.stream().map(InboxTable::type).toArray(Integer[]::new),
-                    operations.stream().map(o -> o.key().label()).toArray(String[]::new),
-                    operations.stream().map(Operation::position).toArray(String[]::new),
-                    operations.stream().map(o -> o.recordKeyDigest().get()).toArray(Long[]::new),
-                    claims.stream().map(terms::owner).toArray(Long[]::new),
-                    claims.stream().map(terms::result).toArray(byte[][]::new));
-            return;
-        }
-        List<@Nullable Object> values = new ArrayList<>();
-        for (Claim claim : claims) {
-            Operation o = claim.operation;
-            Collections.addAll(
-                    values,
-                    o.hash(),
-                    o.fingerprint().digest(),
-                    o.fingerprint().method(),
-                    type(o),
-                    o.key().label());
-            Collections.addAll(
-                    values, o.position(), o.recordKeyDigest().get(), terms.owner(claim), terms.result(claim));
-            Collections.addAll(values, terms.scope(), state, terms.leaseMillis(), stepsAttempt);
-        }
-        session.update(
-                claims.size() == 1 ? INSERT_ONE : INSERT_ONE + ("," + VALUES).repeat(claims.size() - 1),
-                values.toArray());
+
+        session.insertRows(
+                INSERT,
+                "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, {now} + ?, ?, 1, {now}",
+                claims.stream().map(claim -> {
+                    Operation o = claim.operation();
+                    return new @Nullable Object[] {
+                        o.hash(),
+                        o.fingerprint().digest(),
+                        o.fingerprint().method(),
+                        type(o),
+                        o.key().label(),
+                        text(o.position()),
+                        o.recordKeyDigest().get(),
+                        terms.owner(claim),
+                        terms.result(claim),
+                        terms.scope(),
+                        state,
+                        terms.leaseMillis(),
+                        stepsAttempt
+                    };
+                }));
+    }
+
+    private static @Nullable String text(@Nullable Position position) {
+        return Objects.toString(position, null);
     }
 
     private static @Nullable Integer type(Operation operation) {
@@ -205,10 +185,10 @@ public record InboxTable(Session session) {
     }
 
     private void reclaim(Claim claim, Terms terms) {
-        Operation operation = claim.operation;
+        Operation operation = claim.operation();
         Columns columns = new Columns()
                 .set("state", terms.transition().from(State.FAILED))
-                .set("attempt", claim.attempt)
+                .set("attempt", claim.attempt())
                 .set("owner", terms.owner(claim))
                 .set("result", terms.result(claim))
                 .setTime("lease_ms", terms.leaseMillis() == null ? null : Duration.ofMillis(terms.leaseMillis()))
@@ -218,23 +198,23 @@ public record InboxTable(Session session) {
                 .set("fingerprint_method", operation.fingerprint().method())
                 .set("content_type", type(operation))
                 .set("record_key_digest", operation.recordKeyDigest().get())
-                .set("first_position", operation.position());
+                .set("first_position", text(operation.position()));
         if (terms.stepped()) {
-            columns.set("steps_attempt", claim.attempt);
+            columns.set("steps_attempt", claim.attempt());
         }
         String unchanged = "key_hash = ? AND state = 'FAILED' AND attempt = ?";
-        LostRace.unless(1 == columns.update(session, "dedup_inbox", unchanged, claim.hash(), claim.attempt - 1));
+        LostRace.unless(1 == columns.update(session, "dedup_inbox", unchanged, claim.hash(), claim.attempt() - 1));
     }
 
     /** Gives back claims of the running transaction whose work has not begun. */
     public void unclaim(List<Claim> claims) {
         List<UUID> fresh = new ArrayList<>();
         for (Claim claim : claims) {
-            if (claim.previous == null) {
+            if (claim.previous() == null) {
                 fresh.add(claim.hash());
             } else {
                 new Columns()
-                        .set("attempt", claim.attempt - 1)
+                        .set("attempt", claim.attempt() - 1)
                         .set("state", InboxTransition.FAIL.from(State.PROCESSING))
                         .set("owner", null)
                         .set("lease_ms", null)
@@ -253,8 +233,8 @@ public record InboxTable(Session session) {
                 "state = ?, result = ?, lease_ms = NULL, owner = NULL, changed_ms = GREATEST(changed_ms + 1, {now})",
                 " AND state = 'PROCESSING' AND owner = ?",
                 InboxTransition.SUCCEED.from(State.PROCESSING),
-                claims.get(0).storedResult,
-                claims.get(0).owner);
+                claims.get(0).storedResult(),
+                claims.get(0).owner());
     }
 
     /** Moves a row on from the given state and attempt. The clock always advances, so no driver counts it as unchanged. */
@@ -284,7 +264,9 @@ public record InboxTable(Session session) {
     public boolean isOwnedBy(Claim claim) {
         return 1
                 == session.number(
-                        "SELECT COUNT(*) FROM dedup_inbox WHERE key_hash = ? AND owner = ?", claim.hash(), claim.owner);
+                        "SELECT COUNT(*) FROM dedup_inbox WHERE key_hash = ? AND owner = ?",
+                        claim.hash(),
+                        claim.owner());
     }
 
     /** Ends a committed claim that is known to have had no effect, if it is still this owner's. */
@@ -294,7 +276,7 @@ public record InboxTable(Session session) {
                 WHERE key_hash = ? AND attempt = ? AND state = 'PROCESSING' AND owner = ?
                 """;
         State failed = InboxTransition.FAIL.from(State.PROCESSING);
-        return 1 == session.update(sql, failed, error, claim.hash(), claim.attempt, claim.owner);
+        return 1 == session.update(sql, failed, error, claim.hash(), claim.attempt(), claim.owner());
     }
 
     public Optional<KeyStatus> status(UUID hash) {

@@ -3,7 +3,7 @@ package io.github.kafkadedup.core.internal.store;
 import io.github.kafkadedup.core.KeyStatus;
 import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
-import io.github.kafkadedup.core.key.Position;
+import io.github.kafkadedup.core.spi.content.Position;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;

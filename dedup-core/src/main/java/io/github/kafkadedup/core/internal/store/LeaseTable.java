@@ -4,7 +4,6 @@ import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import java.time.Duration;
 import java.util.List;
-import java.util.stream.Stream;
 
 /** The statements on the signs of life that keep a committed claim from running out. */
 public record LeaseTable(Session session) {
@@ -13,18 +12,16 @@ public record LeaseTable(Session session) {
         int written = 0;
         for (int from = 0; from < claims.size(); from += Session.LONGEST_LIST) {
             List<Claim> some = claims.subList(from, Math.min(claims.size(), from + Session.LONGEST_LIST));
-            written += session.update(
-                    "INSERT INTO dedup_lease (key_hash, attempt, lease_ms) VALUES (?, ?, ?)"
-                            + ",(?, ?, ?)".repeat(some.size() - 1),
-                    some.stream()
-                            .flatMap(claim -> Stream.of(claim.hash(), claim.attempt, until))
-                            .toArray());
+            written += session.insertRows(
+                    "INSERT INTO dedup_lease (key_hash, attempt, lease_ms) {rows}",
+                    "?, ?, ?",
+                    some.stream().map(claim -> new Object[] {claim.hash(), claim.attempt(), until}));
         }
         return written;
     }
 
     public void forgetSignsOfLife(Claim claim) {
-        session.update("DELETE FROM dedup_lease WHERE key_hash = ? AND attempt = ?", claim.hash(), claim.attempt);
+        session.update("DELETE FROM dedup_lease WHERE key_hash = ? AND attempt = ?", claim.hash(), claim.attempt());
     }
 
     public int deleteExpired() {

@@ -8,9 +8,7 @@ import io.github.kafkadedup.core.spi.Message;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Collections;
 import java.util.List;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
@@ -25,14 +23,8 @@ public record OutboxTable(Session session) {
     private static final String INSERT = """
             INSERT INTO dedup_outbox (order_hash, relay, topic, partition_no, timestamp_ms, record_size,
                                       record_key, record_value, record_headers, scope, stored_ms)
-            """;
-    private static final String VALUES = "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, {now})";
-    private static final String INSERT_ONE = INSERT + "VALUES " + VALUES;
-    private static final String INSERT_FROM_ARRAYS = INSERT + """
-            SELECT *, ?, (SELECT {now})
-            FROM unnest(CAST(? AS UUID[]), CAST(? AS TEXT[]), CAST(? AS TEXT[]), CAST(? AS INT[]), CAST(? AS BIGINT[]),
-                        CAST(? AS INT[]), CAST(? AS BYTEA[]), CAST(? AS BYTEA[]), CAST(? AS BYTEA[])) t
-            """;
+            {rows}""";
+
     private static final String SELECT =
             "SELECT id, order_hash, topic, partition_no, timestamp_ms, record_size, relay, ";
     private static final String BYTES = "record_key, record_value, record_headers";
@@ -73,35 +65,23 @@ public record OutboxTable(Session session) {
     }
 
     private void insertAtOnce(String scope, List<Entry> entries) {
-        if (entries.size() > 1 && session.dialect().hasArrays()) {
-            List<Message> messages = entries.stream().map(Entry::message).toList();
-            session.update(
-                    INSERT_FROM_ARRAYS,
-                    scope,
-                    entries.stream().map(Entry::order).toArray(UUID[]::new),
-                    entries.stream().map(Entry::relay).toArray(String[]::new),
-                    messages.stream().map(Message::topic).toArray(String[]::new),
-                    messages.stream().map(Message::partition).toArray(Integer[]::new),
-                    messages.stream().map(Message::timestamp).toArray(Long[]::new),
-                    messages.stream().mapToInt(Message::size).toArray(),
-                    messages.stream().map(each -> each.bytes().key()).toArray(byte[][]::new),
-                    messages.stream().map(each -> each.bytes().value()).toArray(byte[][]::new),
-                    messages.stream()
-                            .map(each -> Json.write(each.bytes().headers()))
-                            .toArray(byte[][]::new));
-            return;
-        }
-        List<@Nullable Object> values = new ArrayList<>();
-        for (Entry entry : entries) {
-            Message message = entry.message();
-            Original bytes = message.bytes();
-            Collections.addAll(
-                    values, entry.order(), entry.relay(), message.topic(), message.partition(), message.timestamp());
-            Collections.addAll(values, message.size(), bytes.key(), bytes.value(), Json.write(bytes.headers()), scope);
-        }
-        session.update(
-                entries.size() == 1 ? INSERT_ONE : INSERT_ONE + ("," + VALUES).repeat(entries.size() - 1),
-                values.toArray());
+        session.insertRows(
+                INSERT, "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, {now}", entries.stream().map(entry -> {
+                    Message message = entry.message();
+                    Original bytes = message.bytes();
+                    return new @Nullable Object[] {
+                        entry.order(),
+                        entry.relay(),
+                        message.topic(),
+                        message.partition(),
+                        message.timestamp(),
+                        message.size(),
+                        bytes.key(),
+                        bytes.value(),
+                        Json.write(bytes.headers()),
+                        scope
+                    };
+                }));
     }
 
     /** Returns the sends of these orders, order by order and oldest first, so that the limit cuts only the last order short. */

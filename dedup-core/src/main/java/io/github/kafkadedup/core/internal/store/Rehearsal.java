@@ -6,10 +6,10 @@ import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
 import io.github.kafkadedup.core.internal.rules.StepEntry;
-import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.content.Fingerprint;
 import java.time.Duration;
 import java.util.List;
 import java.util.UUID;
@@ -52,10 +52,10 @@ public final class Rehearsal {
         Duration lease = Duration.ofSeconds(1);
         tables.inbox().claim(claims, new InboxTable.Terms(SCOPE, InboxTransition.CLAIM, lease.toMillis(), true));
         StepEntry step = new StepEntry(1, SCOPE, StepEntry.Stage.STARTED, 1, StepEntry.OnDoubt.PERSON, false, null);
-        List<StepTable.Mark> marks =
-                keys.stream().map(key -> new StepTable.Mark(key, step)).toList();
-        tables.steps().begin(marks);
-        tables.steps().finish(marks.subList(0, 1));
+        List<StepTable.Row> rows =
+                keys.stream().map(key -> new StepTable.Row(key, step)).toList();
+        tables.steps().begin(rows);
+        tables.steps().finish(rows.subList(0, 1));
         tables.leases().addSignsOfLife(claims, lease);
         tables.runs().write(keys.get(0), 0, false);
         tables.runs().delete(keys.subList(0, 1));

@@ -7,7 +7,7 @@ import io.github.kafkadedup.core.internal.jdbc.Columns;
 import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.internal.rules.HistoryEntry;
 import io.github.kafkadedup.core.key.KeySource;
-import io.github.kafkadedup.core.key.Text;
+import io.github.kafkadedup.core.spi.content.Text;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;

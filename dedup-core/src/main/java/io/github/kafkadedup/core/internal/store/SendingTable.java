@@ -7,7 +7,6 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Set;
 import java.util.UUID;
-import java.util.stream.Stream;
 
 /** The statements on the leases by which one relay at a time delivers the sends of an order. */
 public record SendingTable(Session session) {
@@ -26,23 +25,13 @@ public record SendingTable(Session session) {
     }
 
     private int insert(List<UUID> orders, long owner, Duration lease) {
-        String insert = "INSERT INTO dedup_sending (owner, lease_ms, order_hash) ";
+
         try {
-            return session.dialect().hasArrays()
-                    ? session.updateLazily(
-                            session.dialect()
-                                    .skippingExisting(insert
-                                            + "SELECT ?, (SELECT {now} + ?), * FROM unnest(CAST(? AS UUID[])) t"),
-                            owner,
-                            lease.toMillis(),
-                            orders.toArray(UUID[]::new))
-                    : session.update(
-                            session.dialect()
-                                    .skippingExisting(insert + "VALUES (?, {now} + ?, ?)"
-                                            + ",(?, {now} + ?, ?)".repeat(orders.size() - 1)),
-                            orders.stream()
-                                    .flatMap(order -> Stream.of(owner, lease.toMillis(), order))
-                                    .toArray());
+            return session.insertRows(
+                    session.dialect()
+                            .skippingExisting("INSERT INTO dedup_sending (owner, lease_ms, order_hash) {rows}"),
+                    "?, {now} + ?, ?",
+                    orders.stream().map(order -> new Object[] {owner, lease.toMillis(), order}));
         } catch (LostRace taken) {
             return 0;
         }

@@ -21,7 +21,7 @@ public record StepTable(Session session) {
     private static final int LEFT_OVERS_AT_A_TIME = 10_000;
 
     /** An entry of one key's journal. */
-    public record Mark(UUID key, StepEntry entry) {}
+    public record Row(UUID key, StepEntry entry) {}
 
     public List<StepEntry> journal(UUID key) {
         return session.query(
@@ -41,15 +41,13 @@ public record StepTable(Session session) {
      * Adds each entry whose attempt has the claim, and tells which those are or, for several, may throw {@link LostRace}. The lock makes whoever ends that attempt
      * wait, so the next attempt sees the entry.
      */
-    public List<Boolean> begin(List<Mark> starts) {
+    public List<Boolean> begin(List<Row> starts) {
         String insert =
                 "INSERT INTO dedup_step (key_hash, attempt, step_no, name, state, on_doubt, has_result, changed_ms) ";
         String select = """
             SELECT key_hash, attempt, ?, ?, ?, ?, ?, {now} FROM dedup_inbox
             WHERE key_hash = ? AND attempt = ? AND state = 'PROCESSING' FOR UPDATE""";
-        if (starts.size() > 1 && session.dialect().hasArrays()) {
-            return allOrNone(starts, beginFromArrays(insert, starts));
-        }
+
         List<@Nullable Object[]> rows = arguments(starts, (key, entry) -> new @Nullable Object[] {
             entry.number(), entry.name(), entry.stage(), entry.onDoubt(), entry.hasResult(), key, entry.attempt()
         });
@@ -57,38 +55,14 @@ public record StepTable(Session session) {
             return session.updateEach(insert + select, rows);
         }
         String union = String.join(" UNION ALL ", Collections.nCopies(rows.size(), "(" + select + ")"));
-        return allOrNone(
-                starts,
-                session.update(
-                        insert + union, rows.stream().flatMap(Arrays::stream).toArray()));
-    }
-
-    private int beginFromArrays(String insert, List<Mark> starts) {
-        List<StepEntry> entries = starts.stream().map(Mark::entry).toList();
-        return session.update(
-                insert + """
-            SELECT s.*, {now} FROM unnest(CAST(? AS UUID[]), CAST(? AS INT[]), CAST(? AS INT[]), CAST(? AS TEXT[]),
-              CAST(? AS TEXT[]), CAST(? AS TEXT[]), CAST(? AS BOOLEAN[])) s (k, a),
-            LATERAL (SELECT 1 FROM dedup_inbox WHERE key_hash = s.k AND attempt = s.a AND state = 'PROCESSING' FOR UPDATE) i""",
-                starts.stream().map(Mark::key).toArray(UUID[]::new),
-                entries.stream().mapToInt(StepEntry::attempt).toArray(),
-                entries.stream().mapToInt(StepEntry::number).toArray(),
-                entries.stream().map(StepEntry::name).toArray(String[]::new),
-                entries.stream().map(entry -> entry.stage().name()).toArray(String[]::new),
-                entries.stream().map(entry -> entry.onDoubt().name()).toArray(String[]::new),
-                entries.stream().map(StepEntry::hasResult).toArray(Boolean[]::new));
-    }
-
-    private static List<Boolean> allOrNone(List<Mark> starts, int written) {
+        int written = session.update(
+                insert + union, rows.stream().flatMap(Arrays::stream).toArray());
         LostRace.unless(written == starts.size());
         return Collections.nCopies(written, true);
     }
 
-    /**
-     * Also counts if it is FINISHED already: by a verdict, or by a try whose answer was lost. It does not wait for the disk.
-     * The attempt's next commit does, and a crash of the database before that can only put the step back in doubt.
-     */
-    public List<Boolean> finish(List<Mark> ends) {
+    /** Also counts if it is FINISHED already: by a verdict, or by a try whose answer was lost. */
+    public List<Boolean> finish(List<Row> ends) {
         String sql = """
                 UPDATE dedup_step SET state = ?, result = ?, changed_ms = GREATEST(changed_ms + 1, {now})
                 WHERE key_hash = ? AND step_no = ? AND attempt = ?
@@ -96,14 +70,14 @@ public record StepTable(Session session) {
         List<@Nullable Object[]> rows = arguments(ends, (key, entry) ->
                 new @Nullable Object[] {entry.stage(), entry.result(), key, entry.number(), entry.attempt()});
         // What the first sets lasts for the transaction.
-        List<Boolean> changed = new ArrayList<>(List.of(1 == session.updateLazily(sql, rows.get(0))));
+        List<Boolean> changed = new ArrayList<>(List.of(1 == session.updateSmallTable(sql, rows.get(0))));
         changed.addAll(session.updateEach(sql, rows.subList(1, rows.size())));
         return changed;
     }
 
     private static List<@Nullable Object[]> arguments(
-            List<Mark> marks, BiFunction<UUID, StepEntry, @Nullable Object[]> row) {
-        return marks.stream().map(mark -> row.apply(mark.key(), mark.entry())).toList();
+            List<Row> rows, BiFunction<UUID, StepEntry, @Nullable Object[]> values) {
+        return rows.stream().map(row -> values.apply(row.key(), row.entry())).toList();
     }
 
     /** Replaces an entry, or with null deletes it, unless it has changed since it was read. */

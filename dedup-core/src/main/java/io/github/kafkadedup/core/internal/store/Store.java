@@ -5,46 +5,21 @@ import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
+import io.github.kafkadedup.core.spi.threads.SteadyClock;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.function.LongSupplier;
 import java.util.function.Supplier;
-import org.springframework.util.function.SingletonSupplier;
 
 /** Runs work on the library's tables, in short transactions of its own. */
-public final class Store {
+public record Store(Database database, ClockWatch clock, LeasedWrites leasedWrites) {
     private static final int TRIES = 5;
 
-    private final Database database;
-    private final Supplier<Optional<String>> durableCommit;
-    private final Marks marks;
-
-    private final ClockWatch clock;
-
-    public Store(Database database) {
-        this(database, System::nanoTime);
-    }
-
-    /** Takes a clock that never jumps. */
-    public Store(Database database, LongSupplier nanos) {
-        this.database = database;
-        clock = new ClockWatch(new Tables(new Session(null, database)), nanos);
-        durableCommit = SingletonSupplier.of(
-                () -> Optional.ofNullable(database.dialect().durableCommit(database::text)));
-        marks = new Marks(database, durableCommit);
-    }
-
-    public ClockWatch clock() {
-        return clock;
-    }
-
-    public Marks marks() {
-        return marks;
-    }
-
-    public Database database() {
-        return database;
+    public Store(Database database, SteadyClock steady) {
+        this(
+                database,
+                new ClockWatch(new Tables(new Session(null, database)), steady),
+                new LeasedWrites(database, steady));
     }
 
     /** For statements that need not be atomic together. */
@@ -65,7 +40,7 @@ public final class Store {
 
     /** Returns once the work is on disk, whatever the application's own commits do. */
     public void commitDurably(Consumer<Tables> work) {
-        Optional<String> setting = durableCommit.get();
+        Optional<String> setting = leasedWrites.durableCommit.get();
         inTransaction(tables -> {
             setting.ifPresent(tables.session()::update);
             work.accept(tables);

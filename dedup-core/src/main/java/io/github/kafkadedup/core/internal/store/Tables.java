@@ -2,6 +2,7 @@ package io.github.kafkadedup.core.internal.store;
 
 import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.spi.Operation;
+import java.util.List;
 
 /** The library's tables. */
 public record Tables(Session session) {
@@ -13,8 +14,8 @@ public record Tables(Session session) {
         return new InboxTable(session);
     }
 
-    public RecordLookUp lookUp(String scope, Operation operation) {
-        return RecordLookUp.read(session, scope, operation);
+    public LookUp lookUp(String scope, List<Operation> operations) {
+        return LookUp.read(session, scope, operations);
     }
 
     public HookTable hooks() {

@@ -1,26 +1,16 @@
 package io.github.kafkadedup.core.internal.store;
 
 import io.github.kafkadedup.core.internal.jdbc.Session;
-import io.github.kafkadedup.core.key.Position;
+import io.github.kafkadedup.core.internal.rules.TombstoneRules.Deletion;
+import io.github.kafkadedup.core.spi.content.Position;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.UUID;
-import org.jspecify.annotations.Nullable;
 
 /** The statements on the Kafka keys that have had a tombstone. */
 public record TombstoneTable(Session session) {
-
-    /**
-     * What is known of one such key.
-     *
-     * @param tombstone the last one that counted as new
-     * @param refilled whether a new record has come since
-     * @param staleCopy the key's latest record, if that is a re-send of one from before the tombstone
-     */
-    public record Deletion(
-            Position tombstone, boolean refilled, @Nullable Position staleCopy) {}
 
     public List<Map.Entry<UUID, Deletion>> read(Collection<UUID> subjects) {
         return session.query(

@@ -24,7 +24,7 @@ public final class AfterCommitHooks {
         @Override
         protected Boolean computeValue(Class<?> type) {
             return !CLEANS_UP.matcher(type.getName()).matches()
-                    && !WorkTransaction.Passive.class.isAssignableFrom(type)
+                    && !Transactions.Observer.class.isAssignableFrom(type)
                     && Stream.of(
                                     ClassUtils.getMethod(type, "afterCommit"),
                                     ClassUtils.getMethod(type, "afterCompletion", int.class))
@@ -53,7 +53,7 @@ public final class AfterCommitHooks {
     }
 
     /** Tells whether this thread's transaction has a hook that only a case would remember. */
-    public boolean any() {
+    boolean any() {
         return callbacks().anyMatch(callback -> isHook(callback, keptElsewhere));
     }
 

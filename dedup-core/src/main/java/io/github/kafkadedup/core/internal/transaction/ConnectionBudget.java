@@ -1,8 +1,7 @@
 package io.github.kafkadedup.core.internal.transaction;
 
 import io.github.kafkadedup.core.internal.jdbc.ConnectionPool;
-import java.sql.SQLException;
-import java.sql.SQLTransientConnectionException;
+import io.github.kafkadedup.core.spi.threads.Moment;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Comparator;
@@ -12,13 +11,14 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
+import org.springframework.jdbc.CannotGetJdbcConnectionException;
 
 /**
  * Bounds how many connections the work of all scopes holds at once. The rest waits here, where no time-out of the pool can
  * turn the wait into a doubt, and a connection stays free for inner transactions and other code.
  */
-public final class ConnectionBudget {
-    private static final long RECENTLY = Duration.ofSeconds(10).toNanos();
+final class ConnectionBudget {
+    private static final Duration RECENTLY = Duration.ofSeconds(10);
 
     private final ReentrantLock lock = new ReentrantLock();
     private final Set<Account> recent = new HashSet<>();
@@ -27,15 +27,15 @@ public final class ConnectionBudget {
 
     private record Waiter(Permit permit, long arrival, Condition granted) {}
 
-    public ConnectionBudget(ConnectionPool pool) {
+    ConnectionBudget(ConnectionPool pool) {
         free = pool.share();
     }
 
     /** One scope's turns. */
-    public final class Account {
+    final class Account {
         private final Deque<Waiter> waiting = new ArrayDeque<>();
         private int held;
-        private long lastUse;
+        private Moment lastUse = Moment.now();
 
         Permit permit() {
             return new Permit(this);
@@ -56,7 +56,7 @@ public final class ConnectionBudget {
         }
 
         /** Does nothing if it is taken already. */
-        void take(long patienceSeconds) throws SQLException {
+        void take(long patienceSeconds) {
             if (taken) {
                 return;
             }
@@ -70,17 +70,17 @@ public final class ConnectionBudget {
                         !taken;
                         left = waiter.granted.awaitNanos(left)) {
                     if (left <= 0) {
-                        throw new SQLTransientConnectionException("Other work holds all the connections");
+                        throw new CannotGetJdbcConnectionException("Other work holds all the connections");
                     }
                 }
             } catch (InterruptedException e) {
                 Thread.currentThread().interrupt();
-                throw new SQLTransientConnectionException("The wait for a connection was interrupted");
+                throw new CannotGetJdbcConnectionException("The wait for a connection was interrupted");
             } finally {
                 if (!taken) {
                     account.waiting.remove(waiter);
                 }
-                account.lastUse = System.nanoTime();
+                account.lastUse = Moment.now();
                 lock.unlock();
             }
         }
@@ -92,7 +92,7 @@ public final class ConnectionBudget {
                 if (taken) {
                     taken = false;
                     account.held--;
-                    account.lastUse = System.nanoTime();
+                    account.lastUse = Moment.now();
                     free++;
                     grant();
                 }
@@ -107,8 +107,7 @@ public final class ConnectionBudget {
      * connection back, so a slow scope would take that one too. The last is therefore kept for a busy scope that has none.
      */
     private void grant() {
-        long now = System.nanoTime();
-        recent.removeIf(account -> account.isIdle() && now - account.lastUse > RECENTLY);
+        recent.removeIf(account -> account.isIdle() && account.lastUse.isOlderThan(RECENTLY));
         while (free > 0) {
             Account next = recent.stream()
                     .filter(account -> !account.waiting.isEmpty())

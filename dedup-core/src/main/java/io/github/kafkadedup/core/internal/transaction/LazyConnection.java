@@ -1,7 +1,6 @@
 package io.github.kafkadedup.core.internal.transaction;
 
 import io.github.kafkadedup.core.InboxException;
-import io.github.kafkadedup.core.internal.jdbc.ConnectionReuse;
 import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.Session;
 import java.sql.Connection;
@@ -68,7 +67,7 @@ final class LazyConnection implements AutoCloseable {
     }
 
     /** Has a statement run as the transaction's first, if it ever has one. */
-    void beginWith(@Nullable Consumer<Session> statement) {
+    void beginWith(Consumer<Session> statement) {
         first = statement;
     }
 

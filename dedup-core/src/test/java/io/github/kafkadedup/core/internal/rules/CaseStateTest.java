@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.spi.RetryPolicy;
+import io.github.kafkadedup.core.spi.Tries;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.UnaryOperator;
@@ -43,8 +44,7 @@ class CaseStateTest {
         assertThat(contested.retried().hasWork()).isFalse();
         assertThat(contested.parkedAs(CaseState.inDoubt(5, SECOND)).hasWork()).isFalse();
         assertThat(contested.cleared(0, 1))
-                .isEqualTo(
-                        new CaseState(Reason.FAILED, true, false, 0, new CaseState.Tries(1, 0, null), Duration.ZERO));
+                .isEqualTo(new CaseState(Reason.FAILED, true, false, 0, new Tries(1, 0, null), Duration.ZERO));
     }
 
     @Test
@@ -87,9 +87,8 @@ class CaseStateTest {
     }
 
     private static CaseState whenDue(CaseState state) {
-        CaseState.Tries tries = state.tries();
-        CaseState.Tries later = new CaseState.Tries(
-                tries.left(), tries.failures(), tries.timeLeft().minus(state.dueIn()));
+        Tries tries = state.tries();
+        Tries later = new Tries(tries.left(), tries.failures(), tries.timeLeft().minus(state.dueIn()));
         return new CaseState(state.reason(), true, false, state.asksLeft(), later, null);
     }
 

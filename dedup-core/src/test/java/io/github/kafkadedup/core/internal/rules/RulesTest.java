@@ -4,10 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.State;
-import io.github.kafkadedup.core.key.Fingerprint;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.content.Fingerprint;
+import io.github.kafkadedup.core.spi.content.Position;
 import java.time.Duration;
 import java.util.EnumSet;
 import java.util.List;
@@ -23,7 +24,7 @@ import net.jqwik.api.Provide;
 class RulesTest {
     private static final Key KEY = Key.of("s", KeySource.MESSAGE_ID, List.of("m"));
     private static final Operation DELIVERY =
-            Operation.ofRecord(KEY, new Fingerprint(1, 1), "here", null, null, () -> Original.NONE);
+            Operation.ofRecord(KEY, new Fingerprint(1, 1), new Position("t", 0, 1, 0), null, null, () -> Original.NONE);
 
     @Provide
     Arbitrary<InboxRow> rows() {
@@ -31,7 +32,7 @@ class RulesTest {
                         Arbitraries.of(State.class),
                         Arbitraries.of(1, 2),
                         Arbitraries.of(new Fingerprint(1, 1), new Fingerprint(2, 1), new Fingerprint(2, 3)),
-                        Arbitraries.of("here", "elsewhere"),
+                        Arbitraries.of(new Position("t", 0, 1, 0), new Position("t", 0, 2, 0)),
                         Arbitraries.of(true, false))
                 .as((state, attempt, fingerprint, position, alive) -> new InboxRow(
                         KEY.hash(),
@@ -54,14 +55,14 @@ class RulesTest {
         boolean untouched = row == null || row.state() == State.FAILED;
 
         assertThat(DeliveryRules.decide(DELIVERY, row, DeliveryRules.likeness(DELIVERY, row), hasCase, queue)
-                        == DeliveryRules.Step.RUN)
+                        == DeliveryRules.Handling.RUN)
                 .isEqualTo(untouched && !hasCase && queue == DeliveryRules.Queue.EMPTY);
     }
 
     @Property(seed = "2")
     void aRecordWithoutACaseIsSkippedOnlyForARowThatAccountsForItsContent(
             @ForAll("rows") InboxRow row, @ForAll DeliveryRules.Queue queue) {
-        DeliveryRules.Step step =
+        DeliveryRules.Handling step =
                 DeliveryRules.decide(DELIVERY, row, DeliveryRules.likeness(DELIVERY, row), false, queue);
         boolean otherContent = row != null && row.fingerprint().digest() == 2;
         boolean accounted = row != null
@@ -69,16 +70,16 @@ class RulesTest {
                 && EnumSet.of(State.SUCCEEDED, State.DISCARDED, State.UNKNOWN).contains(row.state());
 
         assertThat(step.name().startsWith("SKIP")).isEqualTo(accounted);
-        assertThat(step == DeliveryRules.Step.COMPARE).isEqualTo(otherContent && row.state() != State.FAILED);
+        assertThat(step == DeliveryRules.Handling.COMPARE).isEqualTo(otherContent && row.state() != State.FAILED);
         assertThat(DeliveryRules.decide(DELIVERY, row, DeliveryRules.Likeness.OTHER, false, queue))
-                .isEqualTo(DeliveryRules.Step.PARK_CONFLICT);
+                .isEqualTo(DeliveryRules.Handling.PARK_CONFLICT);
     }
 
     @Property(seed = "3")
     void aLiveOwnerIsNeverTakenOver(
             @ForAll("rows") InboxRow row, @ForAll boolean hasCase, @ForAll DeliveryRules.Queue queue) {
         boolean takenOver = DeliveryRules.decide(DELIVERY, row, DeliveryRules.likeness(DELIVERY, row), hasCase, queue)
-                == DeliveryRules.Step.PARK_UNKNOWN;
+                == DeliveryRules.Handling.PARK_UNKNOWN;
 
         assertThat(!takenOver || (row.state() == State.PROCESSING && !row.alive()))
                 .isTrue();

@@ -1,6 +1,7 @@
 package io.github.kafkadedup.kafka.internal.lanes;
 
-import io.github.kafkadedup.core.spi.Engine;
+import io.github.kafkadedup.core.spi.LookAhead;
+import io.github.kafkadedup.core.spi.Operation;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -12,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.PriorityQueue;
 import java.util.Set;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,7 +24,7 @@ final class KeyQueues {
     private static final int WIDEST_LOOK = 500;
     private static final int MOST_OF_ONE_KEY = 100;
 
-    private final Engine engine;
+    private final Function<List<Operation>, LookAhead> inbox;
     private final Map<Object, KeyQueue> keys = new HashMap<>();
     private final PriorityQueue<KeyQueue> ready =
             new PriorityQueue<>(Comparator.comparingLong((KeyQueue key) -> key.arrivalOfFirst));
@@ -50,8 +52,8 @@ final class KeyQueues {
     /** A record that a lane has taken. */
     record Turn(KeyQueue key, LaneTask task, SharedLook look) {}
 
-    KeyQueues(Engine engine) {
-        this.engine = engine;
+    KeyQueues(Function<List<Operation>, LookAhead> inbox) {
+        this.inbox = inbox;
     }
 
     void add(LaneTask task) {
@@ -94,25 +96,9 @@ final class KeyQueues {
         return null;
     }
 
-    /** Returns a look for the keys that come next, once few of the last are left. Whoever takes it must release it. */
-    @Nullable
-    SharedLook nextLook() {
-        if (readyWithoutLook.size() < engine.parallelism()
-                || ready.size() - readyWithoutLook.size() > engine.parallelism()) {
-            return null;
-        }
-        SharedLook look = new SharedLook(engine);
-        look.cover(List.of());
-        return coverOthers(look);
-    }
-
     private SharedLook newLook(KeyQueue first) {
-        SharedLook look = new SharedLook(engine);
+        SharedLook look = new SharedLook(inbox);
         cover(first, look);
-        return coverOthers(look);
-    }
-
-    private SharedLook coverOthers(SharedLook look) {
         for (Iterator<KeyQueue> others = readyWithoutLook.iterator();
                 others.hasNext() && look.size() < WIDEST_LOOK;
                 others.remove()) {
@@ -181,10 +167,6 @@ final class KeyQueues {
         ready.clear();
         readyWithoutLook.clear();
         resumePaused();
-    }
-
-    boolean hasUnused() {
-        return !toRelease.isEmpty();
     }
 
     /** Returns the looks that keys have let go of, to be released where waiting does no harm. */

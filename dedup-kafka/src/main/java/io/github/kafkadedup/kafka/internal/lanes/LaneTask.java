@@ -2,6 +2,7 @@ package io.github.kafkadedup.kafka.internal.lanes;
 
 import io.github.kafkadedup.core.spi.LookAhead;
 import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.threads.Lanes;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 

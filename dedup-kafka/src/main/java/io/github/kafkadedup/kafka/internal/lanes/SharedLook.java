@@ -1,12 +1,13 @@
 package io.github.kafkadedup.kafka.internal.lanes;
 
-import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.LookAhead;
+import io.github.kafkadedup.core.spi.Operation;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,14 +15,14 @@ import org.jspecify.annotations.Nullable;
  * in front of those records have ended, so it shows their cases.
  */
 final class SharedLook {
-    private final Engine engine;
+    private final Function<List<Operation>, LookAhead> inbox;
     private final List<LaneTask> tasks = new ArrayList<>();
     private final ReentrantLock reading = new ReentrantLock();
     private final AtomicInteger keys = new AtomicInteger();
     private volatile @Nullable LookAhead look;
 
-    SharedLook(Engine engine) {
-        this.engine = engine;
+    SharedLook(Function<List<Operation>, LookAhead> inbox) {
+        this.inbox = inbox;
     }
 
     /** Takes some records of one key, which must later {@link #release} it. */
@@ -43,7 +44,7 @@ final class SharedLook {
         try {
             known = look;
             if (known == null) {
-                known = engine.lookAheadOfLanes(tasks.stream()
+                known = inbox.apply(tasks.stream()
                         .map(LaneTask::forecast)
                         .filter(Objects::nonNull)
                         .toList());
@@ -53,14 +54,6 @@ final class SharedLook {
             return known;
         } finally {
             reading.unlock();
-        }
-    }
-
-    void readAndRelease() {
-        try {
-            get();
-        } finally {
-            release();
         }
     }
 

@@ -1,10 +1,12 @@
 package io.github.kafkadedup.kafka.internal.plain;
 
 import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.threads.FailureStreak;
+import io.github.kafkadedup.core.spi.threads.Moment;
+import io.github.kafkadedup.kafka.internal.cluster.ClientSettings;
+import io.github.kafkadedup.kafka.internal.cluster.RecordReader;
+import io.github.kafkadedup.kafka.internal.cluster.RemadeOnChange;
 import io.github.kafkadedup.kafka.internal.record.Positions;
-import io.github.kafkadedup.kafka.internal.source.ClientSettings;
-import io.github.kafkadedup.kafka.internal.source.RecordReader;
-import io.github.kafkadedup.kafka.internal.source.RemadeOnChange;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -30,7 +32,7 @@ final class CommittedFilter implements AutoCloseable {
     private final RecordReader uncommitted;
     private final RemadeOnChange<Map<String, Object>, Consumer<byte[], byte[]>> consumer;
     private final Map<TopicPartition, Stretch> readAhead = new HashMap<>();
-    private boolean failing;
+    private final FailureStreak failures = new FailureStreak();
 
     /**
      * The records that may run.
@@ -71,17 +73,16 @@ final class CommittedFilter implements AutoCloseable {
                     .toList();
             stretch.offsets().headSet(end).clear();
             readAhead.put(partition, new Stretch(end, stretch.end(), stretch.offsets()));
-            failing = false;
+            failures.ends();
             return new Passed<>(passed, end);
         } catch (KafkaException e) {
             consumer.close();
-            if (!failing) {
+            if (failures.begins(Failures.outline(e))) {
                 LOG.warn(
                         "{} waits, because nobody can tell whether its records are committed. Set isolation.level: {}",
                         partition,
-                        Failures.outline(e));
+                        failures.last());
             }
-            failing = true;
             return new Passed<>(List.of(), start);
         }
     }
@@ -92,8 +93,8 @@ final class CommittedFilter implements AutoCloseable {
         reader.seek(partition, start);
         long stable = reader.endOffsets(List.of(partition), PATIENCE).getOrDefault(partition, 0L);
         NavigableSet<Long> offsets = new TreeSet<>();
-        long deadline = System.nanoTime() + PATIENCE.toNanos();
-        while (reader.position(partition, PATIENCE) < Math.min(wanted, stable) && System.nanoTime() - deadline < 0) {
+        Moment deadline = Moment.in(PATIENCE);
+        while (reader.position(partition, PATIENCE) < Math.min(wanted, stable) && !deadline.hasCome()) {
             try {
                 reader.poll(Duration.ofMillis(50)).forEach(record -> offsets.add(record.offset()));
             } catch (OffsetOutOfRangeException gone) {

@@ -1,6 +1,6 @@
 package io.github.kafkadedup.kafka.internal.plain;
 
-import io.github.kafkadedup.kafka.internal.source.LaneFeed;
+import io.github.kafkadedup.kafka.internal.source.LaneIntake;
 import io.github.kafkadedup.kafka.internal.source.PollProcessor;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -32,13 +32,13 @@ public final class ConsumerLoop<K, V> implements AutoCloseable {
     private final ConsumerSubscription<K, V> subscription;
     private final boolean groupCommit;
     private final @Nullable CommittedFilter committed;
-    private final @Nullable LaneFeed lanes;
+    private final @Nullable LaneIntake lanes;
 
     public ConsumerLoop(Consumer<K, V> consumer, ConsumerSubscription<K, V> subscription, boolean groupCommit) {
         this.consumer = consumer;
         this.subscription = subscription;
         this.groupCommit = groupCommit;
-        this.lanes = subscription.firstScope().parallelism() > 1 ? new LaneFeed(subscription, consumer, true) : null;
+        this.lanes = subscription.firstScope().parallelism() > 1 ? new LaneIntake(subscription, consumer, true) : null;
         this.committed = subscription.client().choosesIsolation()
                 ? null
                 : new CommittedFilter(subscription.client(), subscription.reader());
@@ -47,7 +47,7 @@ public final class ConsumerLoop<K, V> implements AutoCloseable {
     public ConsumerRecords<K, V> poll(Duration timeout) {
         try {
             Duration longest = lanes != null && lanes.hasRecords()
-                    ? Collections.min(List.of(timeout, LaneFeed.LONGEST_POLL))
+                    ? Collections.min(List.of(timeout, LaneIntake.LONGEST_POLL))
                     : timeout;
             return consumer.poll(subscription.pauses().untilNextResume(longest));
         } catch (RecordDeserializationException unreadable) {
@@ -120,7 +120,7 @@ public final class ConsumerLoop<K, V> implements AutoCloseable {
         return records.get(records.size() - 1).offset() + 1;
     }
 
-    private void handOver(TopicPartition partition, List<ConsumerRecord<K, V>> polled, LaneFeed feed) {
+    private void handOver(TopicPartition partition, List<ConsumerRecord<K, V>> polled, LaneIntake feed) {
         CommittedFilter.Passed<K, V> passed = filter(polled);
         if (feed.accept(partition, passed.records())) {
             feed.pass(partition, passed.end());

@@ -2,8 +2,8 @@ package io.github.kafkadedup.kafka.internal.plain;
 
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.spi.Work;
-import io.github.kafkadedup.kafka.internal.source.Call;
-import io.github.kafkadedup.kafka.internal.source.ClientSettings;
+import io.github.kafkadedup.kafka.internal.cluster.ClientSettings;
+import io.github.kafkadedup.kafka.internal.source.Received;
 import io.github.kafkadedup.kafka.internal.source.Subscription;
 import java.time.Duration;
 import java.util.Collection;
@@ -67,20 +67,17 @@ public final class ConsumerSubscription<K, V> extends Subscription {
         return pausedByApplication;
     }
 
-    Call call(ConsumerRecord<K, V> record) {
-        return new Call(firstScope(), record, record.value(), work.apply(record), 0);
+    Received call(ConsumerRecord<K, V> record) {
+        return new Received(firstScope(), record, record.value(), work.apply(record), 0);
     }
 
     @Override
     @SuppressWarnings("unchecked")
-    public void replay(ConsumerRecord<Object, Object> record, Function<Call, Outcome<Object>> engine) {
-        var unused = engine.apply(call((ConsumerRecord<K, V>) record));
-    }
-
-    @Override
-    @SuppressWarnings("unchecked")
-    public @Nullable Throwable runOnLane(
-            ConsumerRecord<Object, Object> record, int tryNumber, Function<Call, Outcome<Object>> engine) {
+    public @Nullable Throwable runDetached(
+            ConsumerRecord<Object, Object> record,
+            int tryNumber,
+            boolean isReplay,
+            Function<Received, Outcome<Object>> engine) {
         return engine.apply(call((ConsumerRecord<K, V>) record)) instanceof Outcome.Failed<Object> failed
                 ? failed.cause()
                 : null;

@@ -4,10 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.Original;
-import io.github.kafkadedup.core.key.Content;
-import io.github.kafkadedup.core.key.Differences;
-import io.github.kafkadedup.core.key.Fingerprint;
-import io.github.kafkadedup.core.key.TenantHeaders;
+import io.github.kafkadedup.core.spi.compare.Differences;
+import io.github.kafkadedup.core.spi.content.Content;
+import io.github.kafkadedup.core.spi.content.Fingerprint;
+import io.github.kafkadedup.core.spi.content.TenantHeaders;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.HashMap;

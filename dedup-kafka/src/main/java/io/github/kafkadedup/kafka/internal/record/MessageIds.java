@@ -2,9 +2,9 @@ package io.github.kafkadedup.kafka.internal.record;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.github.kafkadedup.core.key.Content;
 import io.github.kafkadedup.core.key.Key;
-import io.github.kafkadedup.core.key.Text;
+import io.github.kafkadedup.core.spi.content.Content;
+import io.github.kafkadedup.core.spi.content.Text;
 import java.util.Arrays;
 import java.util.List;
 import org.apache.kafka.common.header.Header;

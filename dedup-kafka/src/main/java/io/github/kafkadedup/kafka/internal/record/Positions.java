@@ -1,6 +1,6 @@
 package io.github.kafkadedup.kafka.internal.record;
 
-import io.github.kafkadedup.core.key.Position;
+import io.github.kafkadedup.core.spi.content.Position;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.RecordDeserializationException;

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Original.Kept;
-import io.github.kafkadedup.core.key.Content;
+import io.github.kafkadedup.core.spi.content.Content;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Function;
@@ -21,7 +21,7 @@ public final class RecordInHand {
 
     /**
      * Returns bytes that the consumer's deserializers read as the same record. Where there are none, it returns bytes
-     * for people to look at, which are marked as not fit for a replay.
+     * for people to look at, which are known as not fit for a replay.
      */
     public static Original original(
             ConsumerRecord<?, ?> record,

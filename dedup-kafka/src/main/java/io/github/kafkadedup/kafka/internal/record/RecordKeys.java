@@ -4,21 +4,21 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.github.kafkadedup.core.DedupSettings;
 import io.github.kafkadedup.core.Original;
-import io.github.kafkadedup.core.key.BinaryPayloads;
-import io.github.kafkadedup.core.key.Content;
 import io.github.kafkadedup.core.key.Difference;
-import io.github.kafkadedup.core.key.Differences;
-import io.github.kafkadedup.core.key.Fingerprint;
-import io.github.kafkadedup.core.key.Fingerprinter;
-import io.github.kafkadedup.core.key.Hasher;
 import io.github.kafkadedup.core.key.Key;
-import io.github.kafkadedup.core.key.KeyExpression;
 import io.github.kafkadedup.core.key.KeySource;
-import io.github.kafkadedup.core.key.Position;
-import io.github.kafkadedup.core.key.Text;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Operation.Traits;
 import io.github.kafkadedup.core.spi.RecordSource;
+import io.github.kafkadedup.core.spi.compare.Differences;
+import io.github.kafkadedup.core.spi.compare.Fingerprinter;
+import io.github.kafkadedup.core.spi.compare.KeyExpression;
+import io.github.kafkadedup.core.spi.content.BinaryPayloads;
+import io.github.kafkadedup.core.spi.content.Content;
+import io.github.kafkadedup.core.spi.content.Fingerprint;
+import io.github.kafkadedup.core.spi.content.Hasher;
+import io.github.kafkadedup.core.spi.content.Position;
+import io.github.kafkadedup.core.spi.content.Text;
 import io.github.kafkadedup.kafka.Deduplicated;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -36,7 +36,7 @@ import org.springframework.util.Assert;
 import org.springframework.util.CollectionUtils;
 
 /** Derives the key, the fingerprint and the order of one scope's records. */
-public final class RecordKeys {
+public final class RecordKeys implements RecordSource.Comparer {
     private static final List<String> ID_VARIABLES = List.of("#key", "#record", "#header");
     private static final List<String> KEY_VARIABLES =
             List.of("#key", "#record", "#header", "#messageId", "#fingerprint");
@@ -96,6 +96,7 @@ public final class RecordKeys {
         return hasBusinessKey() || (messageId != null && messageId.uses("#root"));
     }
 
+    @Override
     public boolean isAcrossTopics() {
         return acrossTopics;
     }
@@ -125,8 +126,7 @@ public final class RecordKeys {
         Derivation derivation = new Derivation(record, first, payload);
         Key key = derivation.key();
         Fingerprint fingerprint = derivation.fingerprint(key, derivation.context());
-        return Operation.ofRecord(
-                        key, fingerprint, derivation.position, order(record, first), derivation.readableId(), original)
+        return Operation.ofRecord(key, fingerprint, first, order(record, first), derivation.readableId(), original)
                 .with(derivation.traits(key), () -> Hasher.ofRecordKey(scope, record.key()));
     }
 
@@ -143,6 +143,7 @@ public final class RecordKeys {
     }
 
     /** Compares what a fingerprint covers, but as the producer sent it. */
+    @Override
     public boolean haveSameContent(
             RecordSource.Sent first, RecordSource.Sent second, KeySource source, boolean everyHeader) {
         if (ignore.contains("*")) {
@@ -157,7 +158,7 @@ public final class RecordKeys {
                 && fingerprinter.areAlike(first.bytes().value(), second.bytes().value());
     }
 
-    /** Returns all that could keep two records from being {@linkplain #haveSameContent the same}. */
+    @Override
     public List<Difference> differences(RecordSource.Sent first, RecordSource.Sent second, KeySource source) {
         if (ignore.contains("*")) {
             return List.of();
@@ -178,7 +179,7 @@ public final class RecordKeys {
         return differences.list();
     }
 
-    /** Returns a number that changes with what is left out of {@link #differences}. */
+    @Override
     public int comparison() {
         return (ignore + " " + acrossTopics).hashCode();
     }
@@ -199,8 +200,7 @@ public final class RecordKeys {
     public Operation forecast(ConsumerRecord<?, ?> record, Position first) {
         Derivation derivation = new Derivation(record, first, record.value());
         Key key = derivation.key();
-        return Operation.ofRecord(
-                        key, Fingerprint.NONE, derivation.position, order(record, first), null, () -> Original.NONE)
+        return Operation.ofRecord(key, Fingerprint.NONE, first, order(record, first), null, () -> Original.NONE)
                 .with(derivation.traits(key), () -> null);
     }
 
@@ -209,13 +209,13 @@ public final class RecordKeys {
         Key none = Key.none(scope, first.toString(), "Unreadable");
         try {
             String id = new Derivation(record, first, null).readableId();
-            return Operation.ofRecord(none, Fingerprint.NONE, first.toString(), order(record, first), id, original)
+            return Operation.ofRecord(none, Fingerprint.NONE, first, order(record, first), id, original)
                     .with(
                             new Traits(
                                     keysComeFromPayload() ? subject(record, first) : null, false, false, false, null),
                             () -> Hasher.ofRecordKey(scope, record.key()));
         } catch (IllegalArgumentException keyHasNoBytes) {
-            return Operation.ofRecord(none, Fingerprint.NONE, first.toString(), null, null, original);
+            return Operation.ofRecord(none, Fingerprint.NONE, first, null, null, original);
         }
     }
 
@@ -242,7 +242,7 @@ public final class RecordKeys {
     private final class Derivation {
         private final ConsumerRecord<?, ?> record;
         private final Position first;
-        private final String position;
+
         private final Content content;
         private final MessageIds.Id found;
         private final List<Object> id;
@@ -250,7 +250,7 @@ public final class RecordKeys {
         Derivation(ConsumerRecord<?, ?> record, Position first, @Nullable Object payload) {
             this.record = record;
             this.first = first;
-            this.position = first.toString();
+
             this.content = new Content(payload);
             this.found = messageId == null
                     ? MessageIds.of(record.headers(), content)
@@ -288,7 +288,9 @@ public final class RecordKeys {
             if (!id.isEmpty()) {
                 return Key.of(scope, KeySource.MESSAGE_ID, id);
             }
-            return requireId ? Key.none(scope, position, "No message id") : Key.ofPosition(scope, position);
+            return requireId
+                    ? Key.none(scope, first.toString(), "No message id")
+                    : Key.ofPosition(scope, first.toString());
         }
 
         private Key businessKey() {
@@ -296,7 +298,7 @@ public final class RecordKeys {
             for (KeyExpression expression : businessKey) {
                 Object part = expression.evaluate(content, this::variable);
                 if (Key.isMissing(part)) {
-                    return Key.none(scope, position, "No value for " + expression);
+                    return Key.none(scope, first.toString(), "No value for " + expression);
                 }
                 parts.add(part);
             }

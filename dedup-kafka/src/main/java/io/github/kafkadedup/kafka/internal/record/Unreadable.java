@@ -56,28 +56,28 @@ public final class Unreadable {
         return record.key() == null ? inHeader(record, HEADER_PREFIX + "Key") : null;
     }
 
-    /** Tells whether some of the records are marked as unreadable, and all of those for good. */
-    public static boolean areMarkedForGood(List<ConsumerRecord<?, ?>> records) {
-        List<DeserializationException> marks = records.stream()
+    /** Tells whether some of the records are flagged as unreadable, and all of those for good. */
+    public static boolean areFlaggedForGood(List<ConsumerRecord<?, ?>> records) {
+        List<DeserializationException> flags = records.stream()
                 .flatMap(record -> Stream.ofNullable(inHeaders(record)))
                 .toList();
-        return !marks.isEmpty() && marks.stream().allMatch(Unreadable::forGood);
+        return !flags.isEmpty() && flags.stream().allMatch(Unreadable::forGood);
     }
 
-    public static void throwIfMarked(ConsumerRecord<?, ?> record) {
+    public static void throwIfFlagged(ConsumerRecord<?, ?> record) {
         DeserializationException unread = inHeaders(record);
         if (unread != null) {
             throw unread;
         }
     }
 
-    /** Returns the mark of a record whose key or value may be readable later, or null. */
-    public static @Nullable RuntimeException markThatMayPass(ConsumerRecord<?, ?> record) {
+    /** Returns the flag of a record whose key or value may be readable later, or null. */
+    public static @Nullable RuntimeException flagThatMayPass(ConsumerRecord<?, ?> record) {
         if (record.key() != null && record.value() != null) {
             return null;
         }
         return Stream.of(ofKey(record), inHeaders(record))
-                .filter(mark -> mark != null && mayPass(mark))
+                .filter(flag -> flag != null && mayPass(flag))
                 .findFirst()
                 .orElse(null);
     }

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElseGet;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Message;
 import io.github.kafkadedup.core.spi.Publisher.Receipt;
+import io.github.kafkadedup.core.spi.threads.Moment;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -27,21 +28,21 @@ import org.slf4j.LoggerFactory;
 final class Destinations {
     private static final Logger LOG = LoggerFactory.getLogger(Destinations.class);
     // Enough to connect, and for a broker that creates topics by itself to do so.
-    private static final long FOR_METADATA = Duration.ofSeconds(3).toNanos();
-    private static final long REFUSAL_STANDS = Duration.ofSeconds(5).toNanos();
-    private static final long SILENCE_STANDS = Duration.ofSeconds(30).toNanos();
+    private static final Duration FOR_METADATA = Duration.ofSeconds(3);
+    private static final Duration REFUSAL_STANDS = Duration.ofSeconds(5);
+    private static final Duration SILENCE_STANDS = Duration.ofSeconds(30);
 
     private final Map<String, Topic> refusedTopics = new ConcurrentHashMap<>();
-    private final Map<TopicPartition, Long> silentSince = new ConcurrentHashMap<>();
+    private final Map<TopicPartition, Moment> silentSince = new ConcurrentHashMap<>();
 
     /**
      * What the broker has said of a topic.
      *
      * @param obstacle why nothing can be sent to it, or null
      */
-    record Topic(int partitions, @Nullable Receipt obstacle, long at) {
+    record Topic(int partitions, @Nullable Receipt obstacle, Moment at) {
         Topic(Receipt obstacle) {
-            this(0, obstacle, System.nanoTime());
+            this(0, obstacle, Moment.now());
         }
     }
 
@@ -59,7 +60,7 @@ final class Destinations {
 
     Topic lookUp(String name, Producer<?, ?> producer) {
         Topic before = refusedTopics.get(name);
-        if (before != null && System.nanoTime() - before.at() < REFUSAL_STANDS) {
+        if (before != null && !before.at().isOlderThan(REFUSAL_STANDS)) {
             return before;
         }
         Topic topic = ask(name, producer, before != null);
@@ -71,7 +72,7 @@ final class Destinations {
             silentSince.clear();
         } else if (refusedTopics.put(name, topic) == null) {
             LOG.warn(
-                    "The broker refuses sends to {}, so they stay in the outbox: {}",
+                    "The broker refuses sends to {}, so they stay in the database: {}",
                     name,
                     Failures.describe(requireNonNull(obstacle.failure())));
         }
@@ -79,12 +80,12 @@ final class Destinations {
     }
 
     private static Topic ask(String name, Producer<?, ?> producer, boolean wasRefused) {
-        for (long end = System.nanoTime() + FOR_METADATA; ; ) {
+        for (Moment end = Moment.in(FOR_METADATA); ; ) {
             try {
-                return new Topic(producer.partitionsFor(name).size(), null, System.nanoTime());
+                return new Topic(producer.partitionsFor(name).size(), null, Moment.now());
             } catch (TimeoutException e) {
                 boolean missing = e.getCause() instanceof UnknownTopicOrPartitionException;
-                if ((missing && wasRefused) || System.nanoTime() - end > 0) {
+                if ((missing && wasRefused) || end.hasCome()) {
                     return new Topic(missing ? refusal("There is no topic " + name) : receiptFor(e));
                 }
             } catch (ApiException e) {
@@ -99,7 +100,7 @@ final class Destinations {
         if (topic.obstacle() != null || silentSince.isEmpty()) {
             return topic.obstacle();
         }
-        silentSince.values().removeIf(since -> System.nanoTime() - since > SILENCE_STANDS);
+        silentSince.values().removeIf(since -> since.isOlderThan(SILENCE_STANDS));
         TopicPartition partition = partition(message, topic);
         return silentSince.containsKey(partition)
                 ? refusal("The brokers answer, but do not confirm sends to "
@@ -109,7 +110,7 @@ final class Destinations {
     }
 
     void noteSilence(Message message, Topic topic) {
-        silentSince.put(partition(message, topic), System.nanoTime());
+        silentSince.put(partition(message, topic), Moment.now());
     }
 
     /** As the producer picks it. For a message without a key that is left open. */

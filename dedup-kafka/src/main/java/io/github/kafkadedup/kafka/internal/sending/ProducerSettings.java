@@ -3,7 +3,7 @@ package io.github.kafkadedup.kafka.internal.sending;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
-import io.github.kafkadedup.kafka.internal.source.ClientSettings;
+import io.github.kafkadedup.kafka.internal.cluster.ClientSettings;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

@@ -7,6 +7,7 @@ import io.github.kafkadedup.core.spi.Message;
 import io.github.kafkadedup.core.spi.Publisher;
 import io.github.kafkadedup.core.spi.Publisher.Ordered;
 import io.github.kafkadedup.core.spi.Publisher.Receipt;
+import io.github.kafkadedup.core.spi.threads.Moment;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -107,12 +108,12 @@ final class Publication {
 
     /** The producer would try a partition without a leader for minutes, and all other sends would wait for that. */
     private void awaitAnswers() throws InterruptedException {
-        long lastAnswer = System.nanoTime();
+        Moment lastAnswer = Moment.now();
         for (int left = underWay.size(); left > 0 && goesOn(); ) {
             if (answers.tryAcquire(BETWEEN_REPORTS_MILLIS, TimeUnit.MILLISECONDS)) {
                 left -= 1 + answers.drainPermits();
-                lastAnswer = System.nanoTime();
-            } else if (System.nanoTime() - lastAnswer > TimeUnit.SECONDS.toNanos(LONGEST_SILENCE_SECONDS)) {
+                lastAnswer = Moment.now();
+            } else if (lastAnswer.isOlderThan(Duration.ofSeconds(LONGEST_SILENCE_SECONDS))) {
                 underWay.stream()
                         .filter(index -> receipts.get(index) == null)
                         .map(index -> messages.get(index).message())

@@ -3,7 +3,7 @@ package io.github.kafkadedup.kafka.internal.sending;
 import static java.util.Objects.requireNonNullElseGet;
 
 import io.github.kafkadedup.core.spi.Publisher;
-import io.github.kafkadedup.kafka.internal.source.RemadeOnChange;
+import io.github.kafkadedup.kafka.internal.cluster.RemadeOnChange;
 import java.time.Duration;
 import java.util.Deque;
 import java.util.List;

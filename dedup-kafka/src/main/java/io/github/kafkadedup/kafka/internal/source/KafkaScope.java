@@ -3,24 +3,30 @@ package io.github.kafkadedup.kafka.internal.source;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.DedupSettings;
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Outcome;
-import io.github.kafkadedup.core.key.Difference;
 import io.github.kafkadedup.core.key.KeySource;
-import io.github.kafkadedup.core.key.Position;
 import io.github.kafkadedup.core.spi.Action;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.EngineRegistry;
 import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.Publisher;
 import io.github.kafkadedup.core.spi.RecordSource;
 import io.github.kafkadedup.core.spi.Replay;
 import io.github.kafkadedup.core.spi.ScopeSpec;
-import io.github.kafkadedup.kafka.internal.lanes.Lanes;
+import io.github.kafkadedup.core.spi.content.Position;
+import io.github.kafkadedup.core.spi.threads.Scheduler;
+import io.github.kafkadedup.kafka.internal.cluster.ClientSettings;
+import io.github.kafkadedup.kafka.internal.cluster.ClusterAdmin;
+import io.github.kafkadedup.kafka.internal.cluster.SharedClients;
+import io.github.kafkadedup.kafka.internal.cluster.TopicFacts;
+import io.github.kafkadedup.kafka.internal.lanes.LaneMemory;
+import io.github.kafkadedup.kafka.internal.lanes.RecordFeed;
 import io.github.kafkadedup.kafka.internal.record.Positions;
 import io.github.kafkadedup.kafka.internal.record.RecordKeys;
 import io.github.kafkadedup.kafka.internal.record.Unreadable;
+import io.github.kafkadedup.kafka.internal.sending.CompensationPublisher;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -28,12 +34,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Future;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
-import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.common.KafkaException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -44,11 +48,10 @@ import org.springframework.util.Assert;
 public final class KafkaScope implements RecordSource {
     private static final Logger LOG = LoggerFactory.getLogger(KafkaScope.class);
     private static final int MOST_LANES = 10_000;
-    private static final Duration WAIT_FOR_LANE = Duration.ofSeconds(2);
 
     private final RecordKeys keys;
     private final RecordOperations operations;
-    private final TopicIds topicIds;
+    private final TopicFacts topics;
     private final Subscriptions subscriptions = new Subscriptions();
     private final ClusterAdmin cluster;
     private final CompensationPublisher publisher;
@@ -57,7 +60,7 @@ public final class KafkaScope implements RecordSource {
     private final EngineRegistry engines;
     private final Runnable releaseClients;
     private final Engine engine;
-    private final @Nullable Lanes lanes;
+    private final @Nullable RecordFeed lanes;
     private final LaneMemory memory;
     private final Set<String> topicsWithoutListener = ConcurrentHashMap.newKeySet();
     private volatile boolean keepsCasesToTheirTopics;
@@ -84,7 +87,7 @@ public final class KafkaScope implements RecordSource {
     KafkaScope(
             EngineRegistry engines,
             SharedClients<Admin>.Share admin,
-            SharedClients<Producer<byte[], byte[]>>.Share producer,
+            SharedClients<Publisher>.Share producer,
             LaneMemory memory,
             Definition definition,
             Subscription first) {
@@ -95,19 +98,20 @@ public final class KafkaScope implements RecordSource {
         DedupSettings.PerScope settings = engines.settings().scope(action.name());
         Supplier<ClientSettings> client = () -> subscriptions.main().client();
         cluster = new ClusterAdmin(admin, client);
+        topics = new TopicFacts(cluster);
         keys = new RecordKeys(
                 action.name(),
                 definition.keys(),
                 definition.payloadTypes(),
                 settings,
-                parallelism > 1 ? position -> false : new SinglePartitions(cluster::partitions));
+                parallelism > 1 ? position -> false : topics::hasOnePartition);
         compensationTopic = requireNonNullElse(settings.getCompensationTopic(), action.name() + ".compensation");
         Assert.isTrue(
                 compensationTopic.matches("[A-Za-z0-9._-]{1,249}"),
                 "'" + compensationTopic + "' in dedup.scopes." + action.name()
                         + ".compensation-topic is no topic name");
         add(first);
-        topicIds = new TopicIds(cluster);
+
         publisher = new CompensationPublisher(cluster, producer, client, compensationTopic, settings);
         releaseClients = () -> {
             producer.close();
@@ -126,8 +130,9 @@ public final class KafkaScope implements RecordSource {
             throw refused;
         }
         operations = new RecordOperations(engine, keys);
-        lanes = parallelism > 1 ? new Lanes(engine) : null;
+        lanes = parallelism > 1 ? new RecordFeed(engine, engines.scheduler()) : null;
         if (lanes != null) {
+            engine.lanes().add(lanes);
             memory.join(this);
         }
         try {
@@ -170,7 +175,7 @@ public final class KafkaScope implements RecordSource {
     }
 
     /** For a scope with a parallelism above 1. */
-    Lanes lanes() {
+    RecordFeed lanes() {
         return requireNonNull(lanes);
     }
 
@@ -180,12 +185,13 @@ public final class KafkaScope implements RecordSource {
     }
 
     void close() {
-        if (lanes != null) {
-            lanes.close();
-            memory.leave(this);
-        }
+        memory.leave(this);
         engines.detach(engine);
         releaseClients.run();
+    }
+
+    public Scheduler scheduler() {
+        return engines.scheduler();
     }
 
     RecordKeys keys() {
@@ -222,11 +228,6 @@ public final class KafkaScope implements RecordSource {
     }
 
     @Override
-    public boolean isAcrossTopics() {
-        return keys.isAcrossTopics();
-    }
-
-    @Override
     public boolean hasOwnErrorHandling() {
         return subscriptions.main().hasOwnErrorHandling();
     }
@@ -243,7 +244,7 @@ public final class KafkaScope implements RecordSource {
 
     @Override
     public @Nullable String topicId(Position position) {
-        return topicIds.of(position, subscriptions.of(position).reader()::forget);
+        return topics.id(position, subscriptions.of(position).reader()::forget);
     }
 
     @Override
@@ -253,27 +254,17 @@ public final class KafkaScope implements RecordSource {
 
     @Override
     public Original read(Position position) {
-        return subscriptions.of(position).original(position);
+        return subscriptions.of(position).original(position.inTopic());
     }
 
     @Override
-    public boolean haveSameContent(Sent first, Sent second, KeySource source, boolean everyHeader) {
-        return keys.haveSameContent(first, second, source, everyHeader);
+    public Comparer comparer() {
+        return keys;
     }
 
     @Override
-    public List<Difference> differences(Sent first, Sent second, KeySource source) {
-        return keys.differences(first, second, source);
-    }
-
-    @Override
-    public int comparison() {
-        return keys.comparison();
-    }
-
-    @Override
-    public Fetched fetch(String text) {
-        Position position = Position.parse(text);
+    public Fetched fetch(Position stored) {
+        Position position = stored.inTopic();
         Subscription subscription = subscriptions.of(position);
         Original original = Subscription.asOriginal(subscription.reader().read(position));
         ConsumerRecord<?, ?> record = subscription.decodeEnvelope(position, original);
@@ -284,7 +275,7 @@ public final class KafkaScope implements RecordSource {
 
     @Override
     public Outcome<Object> replay(Replay replay) {
-        Position position = Position.parse(replay.parked().position());
+        Position position = replay.position().inTopic();
         Subscription subscription = subscriptions.of(position);
         if (keepsCasesToTheirTopics && !(subscription.reads(position.topic()) && subscription.isReady())) {
             if (topicsWithoutListener.add(position.topic())) {
@@ -299,12 +290,7 @@ public final class KafkaScope implements RecordSource {
     }
 
     @Override
-    public @Nullable Runnable takePlaceForRun() {
-        return lanes == null ? () -> {} : lanes.lend(WAIT_FOR_LANE);
-    }
-
-    @Override
-    public Future<?> publish(Case published, Original original) {
-        return publisher.publish(published, original);
+    public List<@Nullable Throwable> publish(List<Notice> cases) {
+        return publisher.publish(cases);
     }
 }

@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNullElseGet;
 
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Outcome;
-import io.github.kafkadedup.core.key.Position;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.LookAhead;
 import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.content.Position;
 import io.github.kafkadedup.kafka.internal.lanes.LaneTask;
 import io.github.kafkadedup.kafka.internal.lanes.PartitionBacklog;
 import io.github.kafkadedup.kafka.internal.record.Positions;
@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.MDC;
 
 /** One live record on its way through the lanes. It stays in memory between its tries, where a poll's would be fetched again. */
-final class LaneRecord implements LaneTask, Calls.Watcher {
+final class LaneRecord implements LaneTask, RecordWork.Watcher {
     private static final Set<Outcome.Obstacle> IN_EVERY_RECORDS_WAY = EnumSet.of(
             Outcome.Obstacle.DATABASE_AWAY,
             Outcome.Obstacle.LOCK_AWAY,
@@ -43,7 +43,6 @@ final class LaneRecord implements LaneTask, Calls.Watcher {
     private boolean hasBegun;
     private volatile Runnable abandon = () -> {};
 
-    private @Nullable Operation derivedAhead;
     private @Nullable Operation operation;
     private @Nullable Outcome<Object> outcome;
 
@@ -90,10 +89,7 @@ final class LaneRecord implements LaneTask, Calls.Watcher {
     @Override
     public @Nullable Operation forecast() {
         try {
-            derivedAhead = subscription.lastCameAsPolled() && !mayHaveChanged
-                    ? scope.operations().of(subscription, record, record.value())
-                    : null;
-            return requireNonNullElseGet(derivedAhead, () -> scope.keys().forecast(record, Positions.of(record)));
+            return scope.keys().forecast(record, Positions.of(record));
         } catch (RuntimeException | Error itsOwnRunReportsThis) {
             return null;
         }
@@ -132,8 +128,8 @@ final class LaneRecord implements LaneTask, Calls.Watcher {
         outcome = null;
         Throwable failure;
         try {
-            Unreadable.throwIfMarked(record);
-            failure = subscription.runOnLane(record, tries.nextTry(), call -> deliver(call, look));
+            Unreadable.throwIfFlagged(record);
+            failure = subscription.runDetached(record, tries.nextTry(), false, call -> deliver(call, look));
         } catch (RuntimeException | Error e) {
             failure = e;
         }
@@ -149,12 +145,9 @@ final class LaneRecord implements LaneTask, Calls.Watcher {
                 : End.DISPOSED_OF;
     }
 
-    private Outcome<Object> deliver(Call call, LookAhead look) {
-        Operation derived = subscription.isAsPolled(record, call) && derivedAhead != null
-                ? derivedAhead
-                : scope.operations().of(subscription, call.record(), call.payload());
-        derivedAhead = null;
-        Calls work = new Calls(subscription, List.of(call), List.of(derived), this);
+    private Outcome<Object> deliver(Received call, LookAhead look) {
+        Operation derived = scope.operations().of(subscription, call.record(), call.payload());
+        RecordWork work = new RecordWork(subscription, List.of(call), List.of(derived), this);
         hasBegun = false;
         operation = derived;
         Outcome<Object> result = look.deliver(derived, work);

@@ -2,6 +2,11 @@ package io.github.kafkadedup.kafka.internal.source;
 
 import io.github.kafkadedup.core.spi.Action;
 import io.github.kafkadedup.core.spi.EngineRegistry;
+import io.github.kafkadedup.core.spi.Publisher;
+import io.github.kafkadedup.kafka.internal.cluster.ClusterAdmin;
+import io.github.kafkadedup.kafka.internal.cluster.SharedClients;
+import io.github.kafkadedup.kafka.internal.lanes.LaneMemory;
+import io.github.kafkadedup.kafka.internal.sending.CompensationPublisher;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -10,7 +15,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.function.BiConsumer;
 import org.apache.kafka.clients.admin.Admin;
-import org.apache.kafka.clients.producer.Producer;
 import org.springframework.util.Assert;
 
 /** The Kafka scopes of one deduplicator. A scope opens with its first subscription, and closes with its last. */
@@ -18,8 +22,8 @@ public final class OpenScopes implements EngineRegistry.Shared {
     private final EngineRegistry engines;
     private final SharedClients<Admin> admins =
             new SharedClients<>(ClusterAdmin::admin, old -> old.close(Duration.ZERO));
-    private final SharedClients<Producer<byte[], byte[]>> producers =
-            new SharedClients<>(CompensationPublisher::producer, old -> old.close(Duration.ZERO));
+    private final SharedClients<Publisher> producers =
+            new SharedClients<>(CompensationPublisher::producer, Publisher::close);
     private final LaneMemory memory = new LaneMemory();
     private final Map<String, Open> byName = new HashMap<>();
 

@@ -1,5 +1,6 @@
 package io.github.kafkadedup.kafka.internal.source;
 
+import io.github.kafkadedup.core.spi.threads.Moment;
 import io.github.kafkadedup.kafka.internal.record.Positions;
 import java.time.Duration;
 import java.util.Map;
@@ -11,12 +12,12 @@ import org.apache.kafka.common.TopicPartition;
 /** How long the application's own error handling has been retrying a record. It may do so without end. */
 public final class OwnRetries {
     // A record that has not failed for this long has been disposed of, or has gone to another consumer.
-    private static final long FORGOTTEN = Duration.ofMinutes(10).toNanos();
+    private static final Duration FORGOTTEN = Duration.ofMinutes(10);
 
     private final Map<TopicPartition, Retrying> records = new ConcurrentHashMap<>();
 
     /** For a batch, Spring retries inside the handler, so time also counts while that runs. */
-    private record Retrying(long offset, long since, long last, boolean inHandler) {}
+    private record Retrying(long offset, Moment since, Moment last, boolean inHandler) {}
 
     public <T> T during(ConsumerRecord<?, ?> record, Supplier<T> handling) {
         note(record, true);
@@ -28,7 +29,7 @@ public final class OwnRetries {
     }
 
     private void note(ConsumerRecord<?, ?> record, boolean inHandler) {
-        long now = System.nanoTime();
+        Moment now = Moment.now();
         records.compute(
                 Positions.partitionOf(record),
                 (unused, known) -> new Retrying(
@@ -46,11 +47,12 @@ public final class OwnRetries {
     }
 
     Duration longest() {
-        long now = System.nanoTime();
-        return Duration.ofNanos(records.values().stream()
-                .filter(each -> each.inHandler() || now - each.last() < FORGOTTEN)
-                .mapToLong(each -> (each.inHandler() ? now : each.last()) - each.since())
-                .max()
-                .orElse(0));
+        return records.values().stream()
+                .filter(each -> each.inHandler() || !each.last().isOlderThan(FORGOTTEN))
+                .map(each -> each.since()
+                        .age()
+                        .minus(each.inHandler() ? Duration.ZERO : each.last().age()))
+                .max(Duration::compareTo)
+                .orElse(Duration.ZERO);
     }
 }

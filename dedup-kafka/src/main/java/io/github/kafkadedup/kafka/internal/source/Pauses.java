@@ -2,6 +2,7 @@ package io.github.kafkadedup.kafka.internal.source;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.kafkadedup.core.spi.threads.Moment;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -12,7 +13,7 @@ import org.apache.kafka.common.TopicPartition;
 /** Pauses single partitions for a while. The consumer keeps polling, so it stays in its group and its other partitions flow. */
 public final class Pauses {
     private final Partitions partitions;
-    private final Map<TopicPartition, Long> resumeAt = new HashMap<>();
+    private final Map<TopicPartition, Moment> resumeAt = new HashMap<>();
 
     /** A consumer's own switches. */
     interface Partitions {
@@ -31,8 +32,7 @@ public final class Pauses {
     synchronized void pause(TopicPartition partition, Duration time) {
         // A pause that the application has asked for is not ours to end.
         if (resumeAt.containsKey(partition) || !partitions.isPaused(partition)) {
-            resumeAt.merge(
-                    partition, System.nanoTime() + time.toNanos(), (one, other) -> one - other > 0 ? one : other);
+            resumeAt.merge(partition, Moment.in(time), (one, other) -> one.isBefore(other) ? other : one);
             partitions.pause(partition, time);
         }
     }
@@ -43,7 +43,7 @@ public final class Pauses {
 
     public synchronized void resumeDue() {
         for (TopicPartition partition : List.copyOf(resumeAt.keySet())) {
-            if (System.nanoTime() - requireNonNull(resumeAt.get(partition)) >= 0) {
+            if (requireNonNull(resumeAt.get(partition)).hasCome()) {
                 resumeAt.remove(partition);
                 partitions.resume(partition);
             }
@@ -52,8 +52,6 @@ public final class Pauses {
 
     /** Returns how long a poll may wait without missing the end of a pause. */
     public synchronized Duration untilNextResume(Duration longest) {
-        return resumeAt.values().stream()
-                .map(at -> Duration.ofNanos(Math.max(0, at - System.nanoTime())))
-                .reduce(longest, BinaryOperator.minBy(Duration::compareTo));
+        return resumeAt.values().stream().map(Moment::left).reduce(longest, BinaryOperator.minBy(Duration::compareTo));
     }
 }

@@ -1,7 +1,6 @@
 package io.github.kafkadedup.kafka.internal.source;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElseGet;
 
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.spi.Engine;
@@ -17,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Takes the records of one poll through the engine, in order. Record listeners, group commits, batch listeners and
- * plain consumers differ only in how they turn a record into a {@link Call}, and in whether calls share a transaction.
+ * plain consumers differ only in how they turn a record into a {@link Received}, and in whether calls share a transaction.
  * It is for one thread.
  */
 public final class PollProcessor {
@@ -25,7 +24,7 @@ public final class PollProcessor {
     private final List<? extends ConsumerRecord<?, ?>> records;
     private final boolean together;
     private final @Nullable Result[] results;
-    private final @Nullable Operation[] derivedAhead;
+
     private @Nullable LookAhead lookAhead;
     private boolean anyRan;
 
@@ -33,7 +32,7 @@ public final class PollProcessor {
     public interface Receiver {
         /** Returns null if the application leaves the record out, and throws if it cannot read it. */
         @Nullable
-        Call receive(int index);
+        Received receive(int index);
     }
 
     /**
@@ -44,7 +43,7 @@ public final class PollProcessor {
      */
     public record Result(
             ConsumerRecord<?, ?> record,
-            @Nullable Call call,
+            @Nullable Received call,
             @Nullable Operation operation,
             @Nullable Outcome<Object> outcome) {
         public boolean isSettled() {
@@ -62,7 +61,6 @@ public final class PollProcessor {
         this.records = records;
         this.together = together;
         results = new Result[records.size()];
-        derivedAhead = new Operation[records.size()];
     }
 
     /**
@@ -124,19 +122,19 @@ public final class PollProcessor {
     /** Stops at a record that cannot be read: it will be parked, and those behind it may then have to be held. */
     private void deliverFrom(int first, Receiver receiver) {
         List<Integer> indexes = new ArrayList<>();
-        Calls calls = new Calls(subscription, new ArrayList<>(), new ArrayList<>());
+        RecordWork calls = new RecordWork(subscription, new ArrayList<>(), new ArrayList<>());
         LookAhead ahead = null;
         for (int index = first; index < (together ? records.size() : first + 1); index++) {
-            Call call = null;
+            Received call = null;
             try {
-                Unreadable.throwIfMarked(records.get(index));
+                Unreadable.throwIfFlagged(records.get(index));
                 call = receiver.receive(index);
                 if (call == null) {
                     results[index] = new Result(records.get(index), null, null, null);
                     continue;
                 }
-                ahead = together || !subscription.hasOneScope() ? null : lookAhead(index, call);
-                Operation operation = operation(index, call);
+                ahead = together || !subscription.hasOneScope() ? null : lookAhead(index, call.scope());
+                Operation operation = call.scope().operations().of(subscription, call.record(), call.payload());
                 Throwable unparked = subscription.retries().unparkedFailure(call.record());
                 if (unparked != null) {
                     results[index] = new Result(call.record(), call, operation, new Outcome.Failed<>(unparked));
@@ -156,36 +154,19 @@ public final class PollProcessor {
                         ? List.of(ahead.deliver(calls.operations().get(0), calls))
                         : calls.calls().get(0).scope().engine().deliver(calls.operations(), calls);
         for (int i = 0; i < outcomes.size(); i++) {
-            Call call = calls.calls().get(i);
+            Received call = calls.calls().get(i);
             results[indexes.get(i)] =
                     new Result(call.record(), call, calls.operations().get(i), outcomes.get(i));
         }
     }
 
-    private Operation operation(int index, Call call) {
-        Operation known = derivedAhead[index];
-        derivedAhead[index] = null;
-        return known != null && subscription.isAsPolled(records.get(index), call)
-                ? known
-                : call.scope().operations().of(subscription, call.record(), call.payload());
-    }
-
-    private LookAhead lookAhead(int first, Call call) {
+    private LookAhead lookAhead(int first, KafkaScope scope) {
         if (lookAhead == null || lookAhead.isStale()) {
             closeLookAhead();
-            boolean inFull = subscription.isAsPolled(records.get(first), call);
-            KafkaScope scope = call.scope();
             List<Operation> expected = new ArrayList<>(records.size() - first);
-            for (int index = first; index < records.size(); index++) {
-                ConsumerRecord<?, ?> record = records.get(index);
+            for (ConsumerRecord<?, ?> record : records.subList(first, records.size())) {
                 try {
-                    Operation known = derivedAhead[index];
-                    derivedAhead[index] = known == null && inFull
-                            ? scope.operations().of(subscription, record, record.value())
-                            : known;
-                    expected.add(requireNonNullElseGet(
-                            derivedAhead[index],
-                            () -> scope.keys().forecast(record, subscription.firstPosition(record))));
+                    expected.add(scope.keys().forecast(record, subscription.firstPosition(record)));
                 } catch (RuntimeException | Error e) {
                     // The record's own delivery will meet this again, and report it.
                 }

@@ -1,9 +1,10 @@
 package io.github.kafkadedup.kafka.internal.source;
 
 import io.github.kafkadedup.core.Original;
-import io.github.kafkadedup.core.key.Position;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.content.Position;
+import io.github.kafkadedup.core.spi.threads.Moment;
 import io.github.kafkadedup.kafka.internal.record.Positions;
 import io.github.kafkadedup.kafka.internal.record.RecordKeys;
 import io.github.kafkadedup.kafka.internal.record.Unreadable;
@@ -17,11 +18,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Describes one scope's records to its engine, whether they could be read or not. */
 final class RecordOperations {
-    private static final long ASK_AGAIN = Duration.ofMinutes(1).toNanos();
+    private static final Duration ASK_AGAIN = Duration.ofMinutes(1);
 
     private final Engine engine;
     private final RecordKeys keys;
-    private final Map<String, Long> topicsNotedAt = new ConcurrentHashMap<>();
+    private final Map<String, Moment> topicsNotedAt = new ConcurrentHashMap<>();
 
     RecordOperations(Engine engine, RecordKeys keys) {
         this.engine = engine;
@@ -62,10 +63,10 @@ final class RecordOperations {
 
     /** A topic's id must be stored before its first row, or nobody could tell later that it was made anew. */
     private void noteTopic(Position position) {
-        Long noted = topicsNotedAt.get(position.topic());
+        Moment noted = topicsNotedAt.get(position.topic());
         // Offset 0 is where a topic begins that was made anew under a running consumer.
-        if (noted == null || position.offset() == 0 || System.nanoTime() - noted > ASK_AGAIN) {
-            topicsNotedAt.put(position.topic(), System.nanoTime());
+        if (noted == null || position.offset() == 0 || noted.isOlderThan(ASK_AGAIN)) {
+            topicsNotedAt.put(position.topic(), Moment.now());
             engine.noteTopic(position);
         }
     }

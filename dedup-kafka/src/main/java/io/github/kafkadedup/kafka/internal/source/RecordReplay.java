@@ -1,14 +1,14 @@
 package io.github.kafkadedup.kafka.internal.source;
 
-import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNullElseGet;
 
 import io.github.kafkadedup.core.Outcome;
-import io.github.kafkadedup.core.key.Position;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Replay;
 import io.github.kafkadedup.core.spi.Work;
+import io.github.kafkadedup.core.spi.content.Position;
 import io.github.kafkadedup.kafka.internal.record.Unreadable;
 import java.util.List;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -30,38 +30,41 @@ final class RecordReplay {
     }
 
     Outcome<Object> run(Position position) {
-        Throwable notReached = new IllegalStateException(
-                "The record did not reach the listener: a filter, an interceptor or an error handler took it");
+        Throwable failure;
         try {
             ConsumerRecord<Object, Object> record = subscription.receive(position, replay.original());
-            Unreadable.throwIfMarked(record);
-            subscription.replay(record, this::deliver);
-        } catch (RuntimeException | Error failure) {
-            notReached = failure;
-            if (outcome instanceof Outcome.Ran) {
-                LOG.error(
-                        "Scope {}: case {} has succeeded, but what follows the listener, such as its reply, failed: {}",
-                        replay.parked().scope(),
-                        replay.parked().id(),
-                        Failures.outline(failure));
-            }
+            Unreadable.throwIfFlagged(record);
+            failure = subscription.runDetached(record, 1, true, this::deliver);
+        } catch (RuntimeException | Error e) {
+            failure = e;
         }
-        return requireNonNullElse(outcome, new Outcome.Failed<>(notReached));
+        if (failure != null && outcome instanceof Outcome.Ran) {
+            LOG.error(
+                    "Scope {}: case {} has succeeded, but what follows the listener, such as its reply, failed: {}",
+                    replay.parked().scope(),
+                    replay.parked().id(),
+                    Failures.outline(failure));
+        }
+        String notReached =
+                "The record did not reach the listener: a filter, an interceptor or an error handler took it";
+        return outcome != null
+                ? outcome
+                : new Outcome.Failed<>(requireNonNullElseGet(failure, () -> new IllegalStateException(notReached)));
     }
 
-    private Outcome<Object> deliver(Call call) {
+    private Outcome<Object> deliver(Received call) {
         Operation derived = call.scope().operations().of(subscription, call.record(), call.payload());
         Engine engine = call.scope().engine();
-        Work work = new Calls(subscription, List.of(call), List.of(derived));
+        Work work = new RecordWork(subscription, List.of(call), List.of(derived));
         if (engine.action().name().equals(replay.parked().scope())) {
-            outcome = replay.run(derived, work);
+            outcome = replay.run().apply(derived, work);
             return outcome;
         }
         // It could not be read when it was parked, and turns out to belong to another method's scope.
         Operation asLive = Operation.ofRecord(
                 derived.key(),
                 derived.fingerprint(),
-                replay.parked().position(),
+                replay.position(),
                 derived.order(),
                 derived.messageId(),
                 replay::original);

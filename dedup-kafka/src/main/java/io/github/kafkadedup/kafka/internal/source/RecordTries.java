@@ -1,12 +1,15 @@
 package io.github.kafkadedup.kafka.internal.source;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.github.kafkadedup.core.key.Key;
-import io.github.kafkadedup.core.key.Position;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Outage;
 import io.github.kafkadedup.core.spi.RetryPolicy;
+import io.github.kafkadedup.core.spi.Tries;
+import io.github.kafkadedup.core.spi.content.Position;
 import io.github.kafkadedup.kafka.internal.record.Unreadable;
 import java.time.Duration;
 import java.util.Collections;
@@ -25,7 +28,7 @@ final class RecordTries {
 
     final long offset;
     private int deferrals;
-    private int failures;
+    private @Nullable Tries tries;
     private @Nullable Throwable unparked;
 
     /** A record that has failed, and whether it got as far as the engine. */
@@ -36,7 +39,7 @@ final class RecordTries {
     }
 
     int nextTry() {
-        return failures + 1;
+        return tries == null ? 1 : tries.failures() + 1;
     }
 
     /**
@@ -91,15 +94,18 @@ final class RecordTries {
             case WAITING -> Collections.min(List.of(retry.waitAfter(1), LONGEST_IN_OUTAGE));
             case PARKING -> null;
             case NONE -> {
-                if (++failures <= retry.tries()) {
+                Tries before = requireNonNullElse(tries, Tries.all(retry));
+                Tries after = before.afterFailure();
+                tries = after;
+                if (before.left() > 0) {
                     LOG.warn(
                             "Scope {}: {} failed on try {}: {}",
                             engine.action().name(),
                             failed.position(),
-                            failures,
+                            after.failures(),
                             Failures.outline(failure));
                 }
-                yield retry.after(failures);
+                yield after.left() > 0 ? retry.waitAfter(after.failures()) : null;
             }
         };
     }

@@ -2,8 +2,11 @@ package io.github.kafkadedup.kafka.internal.source;
 
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Outcome;
-import io.github.kafkadedup.core.key.Content;
-import io.github.kafkadedup.core.key.Position;
+import io.github.kafkadedup.core.spi.content.Content;
+import io.github.kafkadedup.core.spi.content.Position;
+import io.github.kafkadedup.kafka.internal.cluster.ClientSettings;
+import io.github.kafkadedup.kafka.internal.cluster.RecordReader;
+import io.github.kafkadedup.kafka.internal.cluster.RemadeOnChange;
 import io.github.kafkadedup.kafka.internal.record.Batches;
 import io.github.kafkadedup.kafka.internal.record.Positions;
 import io.github.kafkadedup.kafka.internal.record.RecordInHand;
@@ -37,7 +40,7 @@ public abstract class Subscription implements Pauses.Partitions, AutoCloseable {
     private final RetryTracker retries = new RetryTracker(this);
     private final OwnRetries ownRetries = new OwnRetries();
     private final Map<TopicPartition, Integer> survivors = new ConcurrentHashMap<>();
-    private volatile boolean lastCameAsPolled;
+
     private final RecordReader reader = new RecordReader(this::client);
     // Not closed: a deserializer may be the very instance that the consumer uses.
     private final RemadeOnChange<ClientSettings, Deserializer<?>> keys =
@@ -67,40 +70,21 @@ public abstract class Subscription implements Pauses.Partitions, AutoCloseable {
 
     public abstract boolean isReady();
 
-    /** Turns a stored record into a call, as it would a live one, and hands that to the engine. */
-    public abstract void replay(ConsumerRecord<Object, Object> record, Function<Call, Outcome<Object>> engine);
-
     /**
-     * Takes a live record into the application on a lane's thread, and hands its call to the engine.
+     * Takes a record into the application away from its consumer's thread, on a lane or in a replay, and hands what arrives to the
+     * engine.
      *
      * @return the failure that the application has not disposed of, or null
      */
-    public abstract @Nullable Throwable runOnLane(
-            ConsumerRecord<Object, Object> record, int tryNumber, Function<Call, Outcome<Object>> engine);
+    public abstract @Nullable Throwable runDetached(
+            ConsumerRecord<Object, Object> record,
+            int tryNumber,
+            boolean isReplay,
+            Function<Received, Outcome<Object>> engine);
 
     /** Returns where the record stood before any retry topic moved it. */
     public Position firstPosition(ConsumerRecord<?, ?> record) {
         return Positions.of(record);
-    }
-
-    /** Tells whether no interceptor or filter could change a record between the poll and the application. */
-    public boolean leavesRecordsAlone() {
-        return true;
-    }
-
-    /** Tells whether a call has the very objects that its poll gave, so that what was derived from those holds for it. */
-    @SuppressWarnings("ReferenceEquality")
-    final boolean isAsPolled(ConsumerRecord<?, ?> polled, Call call) {
-        boolean same = call.record() == polled && call.payload() == polled.value() && leavesRecordsAlone();
-        if (lastCameAsPolled != same) {
-            lastCameAsPolled = same;
-        }
-        return same;
-    }
-
-    /** If one record came unchanged, the next will too. Deriving many in one loop is much quicker than between their round trips. */
-    final boolean lastCameAsPolled() {
-        return lastCameAsPolled;
     }
 
     public int concurrency() {

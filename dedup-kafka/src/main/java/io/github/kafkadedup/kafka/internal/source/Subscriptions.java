@@ -1,6 +1,6 @@
 package io.github.kafkadedup.kafka.internal.source;
 
-import io.github.kafkadedup.core.key.Position;
+import io.github.kafkadedup.core.spi.content.Position;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;

@@ -11,7 +11,6 @@ import java.util.function.Supplier;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
 import org.springframework.context.ApplicationContext;
-import org.springframework.kafka.listener.ContainerProperties;
 import org.springframework.kafka.support.KafkaUtils;
 import org.springframework.kafka.support.micrometer.KafkaListenerObservation;
 import org.springframework.kafka.support.micrometer.KafkaListenerObservation.DefaultKafkaListenerObservationConvention;
@@ -19,37 +18,26 @@ import org.springframework.kafka.support.micrometer.KafkaRecordReceiverContext;
 import org.springframework.kafka.support.micrometer.MicrometerHolder;
 import org.springframework.util.function.SingletonSupplier;
 
-/** Continues the trace of a record that runs away from its container, or else times it, as the container was set to. */
+/** Continues the trace of a record that runs away from its container or, in a container with lanes, times it, as that was set to. */
 public final class RecordObserver implements AutoCloseable {
     private final SpringContainer container;
     private final ApplicationContext context;
     private final boolean observes;
     private final Supplier<ObservationRegistry> registry = SingletonSupplier.of(this::findRegistry);
-    private final boolean times;
+    private volatile boolean times;
     private final Supplier<Optional<MicrometerHolder>> timer = SingletonSupplier.of(this::makeTimer);
 
     public RecordObserver(SpringContainer container, ApplicationContext context) {
         this.context = context;
         this.container = container;
-        ContainerProperties properties = container.properties();
-        observes = properties.isObservationEnabled();
-        times = KafkaUtils.MICROMETER_PRESENT && properties.isMicrometerEnabled() && !observes;
+        observes = container.properties().isObservationEnabled();
     }
 
     /** Takes that job from a container with lanes, which would only see records being handed over. */
     public void takeOver() {
+        times = KafkaUtils.MICROMETER_PRESENT && container.properties().isMicrometerEnabled() && !observes;
         container.properties().setObservationEnabled(false);
         container.properties().setMicrometerEnabled(false);
-    }
-
-    /** Continues the trace of a case's record, in a span that has the failure which the replay returns. */
-    public void trace(ConsumerRecord<?, ?> record, Supplier<@Nullable Throwable> replay) {
-        if (!observes) {
-            var unused = replay.get();
-            return;
-        }
-        Observation observation = observation(record);
-        observation.observe(() -> Optional.ofNullable(replay.get()).ifPresent(observation::error));
     }
 
     private ObservationRegistry findRegistry() {

@@ -2,7 +2,7 @@ package io.github.kafkadedup.kafka.internal.spring.container;
 
 import static java.util.Objects.requireNonNull;
 
-import io.github.kafkadedup.kafka.internal.source.ClientSettings;
+import io.github.kafkadedup.kafka.internal.cluster.ClientSettings;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.springframework.kafka.listener.AbstractMessageListenerContainer;

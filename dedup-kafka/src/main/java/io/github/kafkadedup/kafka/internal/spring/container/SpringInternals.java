@@ -128,16 +128,6 @@ public final class SpringInternals {
         }
     }
 
-    /** Takes a binding of Spring Cloud Stream, and returns what reads for it. */
-    public static @Nullable Object endpointOf(Object binding) {
-        return read(field(binding.getClass(), "lifecycle"), binding);
-    }
-
-    /** Takes Spring Integration's {@code KafkaMessageDrivenChannelAdapter}. */
-    public static AbstractMessageListenerContainer<?, ?> containerOf(Object adapter) {
-        return requireNonNull(read(field(adapter.getClass(), "messageListenerContainer"), adapter));
-    }
-
     public static Map<Pattern, ProducerFactory<?, ?>> routes(RoutingKafkaTemplate template) {
         return requireNonNull(read(field(RoutingKafkaTemplate.class, "factoryMatchers"), template));
     }

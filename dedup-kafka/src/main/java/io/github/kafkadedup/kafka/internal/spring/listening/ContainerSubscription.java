@@ -3,11 +3,10 @@ package io.github.kafkadedup.kafka.internal.spring.listening;
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.Outcome;
-import io.github.kafkadedup.core.key.Position;
-import io.github.kafkadedup.core.spi.Threads;
+import io.github.kafkadedup.core.spi.content.Position;
+import io.github.kafkadedup.kafka.internal.cluster.ClientSettings;
 import io.github.kafkadedup.kafka.internal.record.Positions;
-import io.github.kafkadedup.kafka.internal.source.Call;
-import io.github.kafkadedup.kafka.internal.source.ClientSettings;
+import io.github.kafkadedup.kafka.internal.source.Received;
 import io.github.kafkadedup.kafka.internal.source.Subscription;
 import io.github.kafkadedup.kafka.internal.spring.container.RecordObserver;
 import io.github.kafkadedup.kafka.internal.spring.container.SpringContainer;
@@ -17,12 +16,10 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.ThreadFactory;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -35,14 +32,13 @@ import org.springframework.aop.support.AopUtils;
 import org.springframework.context.ApplicationContext;
 import org.springframework.kafka.core.ConsumerFactory;
 import org.springframework.kafka.listener.ConcurrentMessageListenerContainer;
-import org.springframework.kafka.listener.DelegatingMessageListener;
 import org.springframework.kafka.listener.MessageListenerContainer;
 import org.springframework.kafka.support.TopicPartitionOffset;
 import org.springframework.util.Assert;
 
 /** A listener container as the subscription of its methods' scopes. */
 public final class ContainerSubscription extends Subscription {
-    private static final ThreadFactory RESUMERS = Threads.daemons("dedup-resume-");
+
     private static final TopicPartition NO_PARTITION = new TopicPartition("", -1);
 
     private final SpringContainer container;
@@ -51,7 +47,7 @@ public final class ContainerSubscription extends Subscription {
     private final Set<TopicPartition> paused = ConcurrentHashMap.newKeySet();
     private final boolean readsRetryTopic;
     private final boolean transactional;
-    private final boolean leavesRecordsAlone;
+
     private final boolean hasOwnErrorHandling;
     private volatile @Nullable RecordObserver observer;
     private volatile boolean hasLanes;
@@ -64,8 +60,6 @@ public final class ContainerSubscription extends Subscription {
         transactional = container.transactionManager() != null;
         hasOwnErrorHandling =
                 container.get().getCommonErrorHandler() != null || container.ownRollbackProcessor() != null;
-        leavesRecordsAlone =
-                container.recordInterceptor() == null && !(container.listener() instanceof DelegatingMessageListener);
     }
 
     public void add(GuardedListener handler) {
@@ -124,9 +118,12 @@ public final class ContainerSubscription extends Subscription {
     }
 
     @Override
-    public @Nullable Throwable runOnLane(
-            ConsumerRecord<Object, Object> record, int tryNumber, Function<Call, Outcome<Object>> engine) {
-        return new LaneDelivery(this, engine).run(record, tryNumber, requireNonNull(observer));
+    public @Nullable Throwable runDetached(
+            ConsumerRecord<Object, Object> record,
+            int tryNumber,
+            boolean isReplay,
+            Function<Received, Outcome<Object>> engine) {
+        return new DetachedDelivery(this, isReplay, engine).run(record, tryNumber, requireNonNull(observer));
     }
 
     /**
@@ -143,11 +140,6 @@ public final class ContainerSubscription extends Subscription {
         return container.get() instanceof ConcurrentMessageListenerContainer<?, ?> several
                 ? several.getConcurrency()
                 : 1;
-    }
-
-    @Override
-    public boolean leavesRecordsAlone() {
-        return leavesRecordsAlone;
     }
 
     @Override
@@ -196,11 +188,6 @@ public final class ContainerSubscription extends Subscription {
         return given != null ? given : client().deserializer(forKeys);
     }
 
-    @Override
-    public void replay(ConsumerRecord<Object, Object> record, Function<Call, Outcome<Object>> engine) {
-        requireNonNull(observer).trace(record, () -> new ListenerReplay(this, engine).run(record));
-    }
-
     /** Tells only of the application's own pauses. */
     @Override
     public boolean isPaused(TopicPartition partition) {
@@ -222,14 +209,7 @@ public final class ContainerSubscription extends Subscription {
     public void pause(TopicPartition partition, Duration time) {
         consumers().forEach(this::pausedByApplication);
         paused.add(partition);
-        CompletableFuture.delayedExecutor(time.toNanos(), TimeUnit.NANOSECONDS, this::startResumer)
-                .execute(pauses()::resumeDue);
-    }
-
-    private void startResumer(Runnable task) {
-        if (!Threads.tryToStart(RESUMERS.newThread(task)::start)) {
-            task.run();
-        }
+        firstScope().scheduler().after(time, pauses()::resumeDue);
     }
 
     @Override
@@ -242,10 +222,7 @@ public final class ContainerSubscription extends Subscription {
     @Override
     public void close() {
         closed = true;
-        // Without lanes, the timers are the container's.
-        if (hasLanes) {
-            requireNonNull(observer).close();
-        }
+        Optional.ofNullable(observer).ifPresent(RecordObserver::close);
         super.close();
     }
 }

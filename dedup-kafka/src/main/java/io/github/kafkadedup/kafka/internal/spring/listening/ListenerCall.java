@@ -11,8 +11,8 @@ import io.github.kafkadedup.core.spi.Sends;
 import io.github.kafkadedup.core.spi.Work;
 import io.github.kafkadedup.kafka.internal.record.Batches;
 import io.github.kafkadedup.kafka.internal.record.Positions;
-import io.github.kafkadedup.kafka.internal.source.Call;
 import io.github.kafkadedup.kafka.internal.source.Nacked;
+import io.github.kafkadedup.kafka.internal.source.Received;
 import java.lang.reflect.Type;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -57,7 +57,7 @@ final class ListenerCall implements Work {
     }
 
     /** Returns one record's part of this call, and throws if the record could not be read. */
-    Call receive(int index) {
+    Received receive(int index) {
         ConsumerRecord<?, ?> record = records.get(index);
         Object payload = payloads.get(index);
         if (payload == null && record.value() != null && takesBatches()) {
@@ -65,7 +65,7 @@ final class ListenerCall implements Work {
                     "The batch's converter could not read the record");
         }
         // A record with a value is no tombstone, even where the converter makes null of it.
-        return new Call(handler.scope(), record, payload != null ? payload : record.value(), this, index);
+        return new Received(handler.scope(), record, payload != null ? payload : record.value(), this, index);
     }
 
     @Override

@@ -3,7 +3,7 @@ package io.github.kafkadedup.kafka.internal.spring.listening;
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.kafka.internal.record.Positions;
-import io.github.kafkadedup.kafka.internal.source.LaneFeed;
+import io.github.kafkadedup.kafka.internal.source.LaneIntake;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -25,7 +25,7 @@ import org.springframework.kafka.support.Acknowledgment;
 public final class ParallelGuard extends SeekAwareGuard
         implements BatchAcknowledgingConsumerAwareMessageListener<Object, Object>, BatchInterceptor<Object, Object> {
     // Each consumer of the container has a thread of its own.
-    private static final ThreadLocal<@Nullable LaneFeed> FEED = new ThreadLocal<>();
+    private static final ThreadLocal<@Nullable LaneIntake> FEED = new ThreadLocal<>();
 
     private final boolean fixTxOffsets;
 
@@ -35,10 +35,10 @@ public final class ParallelGuard extends SeekAwareGuard
     }
 
     /** Returns the feed of this thread's consumer. */
-    public LaneFeed feed(Consumer<?, ?> consumer) {
-        LaneFeed feed = FEED.get();
+    public LaneIntake feed(Consumer<?, ?> consumer) {
+        LaneIntake feed = FEED.get();
         if (feed == null) {
-            feed = new LaneFeed(
+            feed = new LaneIntake(
                     subscription, consumer, subscription.container().get().getGroupId() != null);
             FEED.set(feed);
         }
@@ -48,7 +48,7 @@ public final class ParallelGuard extends SeekAwareGuard
     @Override
     public void setupThreadState(Consumer<?, ?> consumer) {
         if (fixTxOffsets) {
-            feed(consumer).passMarkers();
+            feed(consumer).passTransactionMarkers();
         }
         boolean allPaused = subscription.container().get().isPauseRequested();
         feed(consumer).prepareToPoll(partition -> allPaused || subscription.isPaused(partition));
@@ -68,7 +68,7 @@ public final class ParallelGuard extends SeekAwareGuard
     @Override
     public void onMessage(
             ConsumerRecords<Object, Object> records, @Nullable Acknowledgment ack, Consumer<Object, Object> consumer) {
-        LaneFeed feed = feed(consumer);
+        LaneIntake feed = feed(consumer);
         records.partitions().forEach(partition -> feed.accept(partition, records.records(partition)));
     }
 
@@ -77,7 +77,7 @@ public final class ParallelGuard extends SeekAwareGuard
             List<ConsumerRecord<Object, Object>> records,
             @Nullable Acknowledgment ack,
             @Nullable Consumer<?, ?> consumer) {
-        LaneFeed feed = feed(requireNonNull(consumer));
+        LaneIntake feed = feed(requireNonNull(consumer));
         records.forEach(record -> feed.accept(Positions.partitionOf(record), List.of(record)));
     }
 
@@ -103,13 +103,13 @@ public final class ParallelGuard extends SeekAwareGuard
     }
 
     private static boolean hasRecords() {
-        LaneFeed feed = FEED.get();
+        LaneIntake feed = FEED.get();
         return feed != null && feed.hasRecords();
     }
 
     /** Called before the application hears that it loses the partitions. */
     public void giveUp(Collection<TopicPartition> partitions) {
-        LaneFeed feed = FEED.get();
+        LaneIntake feed = FEED.get();
         if (feed != null) {
             feed.giveUp(partitions);
         }
@@ -117,7 +117,7 @@ public final class ParallelGuard extends SeekAwareGuard
 
     @Override
     public void unregisterSeekCallback() {
-        LaneFeed feed = FEED.get();
+        LaneIntake feed = FEED.get();
         FEED.remove();
         if (feed != null) {
             feed.dropAll();

@@ -1,7 +1,7 @@
 package io.github.kafkadedup.kafka.internal.spring.listening;
 
+import io.github.kafkadedup.kafka.internal.cluster.ClientSettings;
 import io.github.kafkadedup.kafka.internal.record.Batches;
-import io.github.kafkadedup.kafka.internal.source.ClientSettings;
 import java.util.Map;
 import java.util.function.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerInterceptor;

@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.kafka.internal.record.Unreadable;
-import io.github.kafkadedup.kafka.internal.source.Call;
 import io.github.kafkadedup.kafka.internal.source.Nacked;
 import io.github.kafkadedup.kafka.internal.source.PollProcessor;
+import io.github.kafkadedup.kafka.internal.source.Received;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
@@ -99,7 +99,7 @@ public final class RecordGuard extends SeekAwareGuard
         PollProcessor.Result result = processor.process(poll.index, index -> {
             HeldAck notes = ack == null ? null : new HeldAck(null);
             poll.acks.compute(index, (unused, earlier) -> notes);
-            AtomicReference<@Nullable Call> arrived = new AtomicReference<>();
+            AtomicReference<@Nullable Received> arrived = new AtomicReference<>();
             convert(poll.records.get(index), notes, consumer, invocation -> {
                 arrived.set(subscription
                         .call(invocation, List.of(poll.records.get(index)), notes)

@@ -2,7 +2,7 @@ package io.github.kafkadedup.kafka.internal.spring.listening;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.github.kafkadedup.core.key.Position;
+import io.github.kafkadedup.core.spi.content.Position;
 import io.github.kafkadedup.kafka.internal.record.Positions;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
@@ -17,7 +17,7 @@ public final class RetryOrigin {
 
     private RetryOrigin() {}
 
-    /** Marks a failed record of the main topic, in place of whatever its producer may have put there. */
+    /** Stamps a failed record of the main topic, in place of whatever its producer may have put there. */
     public static void stamp(ConsumerRecord<?, ?> record) {
         record.headers()
                 .remove(HEADER)

@@ -27,7 +27,7 @@ public final class WatchedPoll {
     boolean listenerFailed;
 
     private @Nullable PollProcessor processor;
-    private @Nullable Boolean hasMarks;
+    private @Nullable Boolean hasFlags;
 
     private WatchedPoll(List<ConsumerRecord<?, ?>> records) {
         this.records = records;
@@ -50,15 +50,15 @@ public final class WatchedPoll {
 
     /**
      * Tells whether the failure in hand is the container's, for a record that an {@code ErrorHandlingDeserializer} has
-     * marked. Such a record never comes to the listener.
+     * flagged. Such a record never comes to the listener.
      */
     public static boolean hasFailedInContainer() {
         WatchedPoll poll = CURRENT.get();
         if (poll == null || poll.listenerFailed) {
             return false;
         }
-        poll.hasMarks = requireNonNullElseGet(poll.hasMarks, () -> Unreadable.areMarkedForGood(poll.records));
-        return poll.hasMarks;
+        poll.hasFlags = requireNonNullElseGet(poll.hasFlags, () -> Unreadable.areFlaggedForGood(poll.records));
+        return poll.hasFlags;
     }
 
     /** Moves on to the record. One that the poll does not have becomes a poll of its own. */

@@ -2,7 +2,7 @@ package io.github.kafkadedup.kafka.internal.spring.setup;
 
 import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.kafka.Deduplicated;
-import io.github.kafkadedup.kafka.internal.source.ClientSettings;
+import io.github.kafkadedup.kafka.internal.cluster.ClientSettings;
 import io.github.kafkadedup.kafka.internal.spring.container.BatchAdapters;
 import io.github.kafkadedup.kafka.internal.spring.container.SpringContainer;
 import java.util.function.BiConsumer;

@@ -3,8 +3,8 @@ package io.github.kafkadedup.kafka.internal.spring.setup;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.github.kafkadedup.kafka.internal.source.ClientSettings;
-import io.github.kafkadedup.kafka.internal.source.LaneFeed;
+import io.github.kafkadedup.kafka.internal.cluster.ClientSettings;
+import io.github.kafkadedup.kafka.internal.source.LaneIntake;
 import io.github.kafkadedup.kafka.internal.spring.container.SpringContainer;
 import io.github.kafkadedup.kafka.internal.spring.container.SpringInternals;
 import io.github.kafkadedup.kafka.internal.spring.errors.GuardErrorHandler;
@@ -88,7 +88,7 @@ final class ContainerInstaller {
         // With it the container would commit the consumer's position, which is ahead of the lanes. The guard does its
         // job.
         properties.setFixTxOffsets(false);
-        long pollTimeout = Math.min(properties.getPollTimeout(), LaneFeed.LONGEST_POLL.toMillis());
+        long pollTimeout = Math.min(properties.getPollTimeout(), LaneIntake.LONGEST_POLL.toMillis());
         // The container counts a consumer's silence in these time-outs.
         properties.setNoPollThreshold(
                 properties.getNoPollThreshold() * properties.getPollTimeout() / Math.max(1, pollTimeout));

@@ -85,7 +85,7 @@ public final class ListenerAdvisor extends AbstractBeanFactoryAwareAdvisingPostP
 
     @Override
     public Object postProcessAfterInitialization(Object bean, String beanName) {
-        FunctionConsumer function = FunctionBean.guardIfAnnotated(bean, beanName, requireNonNull(beans));
+        FunctionConsumer function = FunctionConsumer.ofBeanMethod(bean, beanName, requireNonNull(beans));
         if (function != null) {
             functions.add(function);
             return function.bean();
@@ -113,7 +113,8 @@ public final class ListenerAdvisor extends AbstractBeanFactoryAwareAdvisingPostP
         Object proxy = methods.isEmpty() ? bean : super.postProcessAfterInitialization(bean, beanName);
         methods.stream()
                 .filter(method -> !listens(method))
-                .forEach(method -> functions.add(new FunctionConsumer(beanName, proxy, Declaration.of(type, method))));
+                .forEach(method -> functions.add(
+                        new FunctionConsumer(beanName, proxy, Declaration.of(type, method), requireNonNull(beans))));
         return proxy;
     }
 
@@ -130,7 +131,7 @@ public final class ListenerAdvisor extends AbstractBeanFactoryAwareAdvisingPostP
     }
 
     /** Returns the function beans that are annotated, in either way. */
-    public List<FunctionConsumer> functions() {
+    List<FunctionConsumer> functions() {
         return List.copyOf(functions);
     }
 

@@ -1,8 +1,9 @@
 package io.github.kafkadedup.kafka.internal.spring.setup;
 
-import io.github.kafkadedup.core.spi.Threads;
+import io.github.kafkadedup.core.spi.threads.Scheduler;
 import io.github.kafkadedup.kafka.internal.spring.listening.ContainerSubscription;
 import java.lang.reflect.Method;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
@@ -12,14 +13,11 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.aop.support.AopUtils;
-import org.springframework.beans.factory.DisposableBean;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.SmartLifecycle;
 import org.springframework.kafka.annotation.KafkaListenerConfigurer;
@@ -31,29 +29,23 @@ import org.springframework.kafka.config.KafkaListenerEndpointRegistry;
 import org.springframework.kafka.config.MethodKafkaListenerEndpoint;
 import org.springframework.kafka.config.MultiMethodKafkaListenerEndpoint;
 import org.springframework.kafka.listener.MessageListenerContainer;
-import org.springframework.scheduling.support.TaskUtils;
 import org.springframework.util.Assert;
 import org.springframework.util.ClassUtils;
 
 /** Gets hold of each finished, unstarted container, whoever's factory made it, and guards those that need it. */
-public final class ListenerRegistration implements KafkaListenerConfigurer, SmartLifecycle, DisposableBean {
+public final class ListenerRegistration implements KafkaListenerConfigurer, SmartLifecycle {
     private final ConfigurableApplicationContext context;
     private final ListenerAdvisor advisor;
     private final GuardedContainers containers;
     private final Map<ContainerSubscription, KafkaListenerEndpointRegistry> registered = new ConcurrentHashMap<>();
-    // Spring publishes no event when a container is unregistered.
-    private final ScheduledExecutorService sweeper =
-            Executors.newSingleThreadScheduledExecutor(Threads.daemons("dedup-containers-"));
+    private final AtomicBoolean sweeping = new AtomicBoolean();
     private volatile boolean running;
 
-    @SuppressWarnings("FutureReturnValueIgnored")
     public ListenerRegistration(
             ConfigurableApplicationContext context, ListenerAdvisor advisor, GuardedContainers containers) {
         this.context = context;
         this.advisor = advisor;
         this.containers = containers;
-        sweeper.scheduleWithFixedDelay(
-                TaskUtils.decorateTaskWithErrorHandler(this::releaseUnregistered, null, true), 1, 1, TimeUnit.SECONDS);
     }
 
     @Override
@@ -96,6 +88,17 @@ public final class ListenerRegistration implements KafkaListenerConfigurer, Smar
         return containers.guard(bean, declarations, container, endpoint instanceof MultiMethodKafkaListenerEndpoint);
     }
 
+    /** Spring publishes no event when a container is unregistered. */
+    private void watch(ContainerSubscription subscription, KafkaListenerEndpointRegistry registry) {
+        registered.put(subscription, registry);
+        if (!sweeping.getAndSet(true)) {
+            Scheduler scheduler = subscription.firstScope().scheduler();
+            var unused = scheduler
+                    .job(Scheduler.Pool.SWEEPS, "listener containers", Scheduler.once(this::releaseUnregistered))
+                    .every(Duration.ofSeconds(1));
+        }
+    }
+
     private synchronized void releaseUnregistered() {
         registered.forEach((subscription, registry) -> {
             MessageListenerContainer container = subscription.container().get();
@@ -127,12 +130,6 @@ public final class ListenerRegistration implements KafkaListenerConfigurer, Smar
         return Integer.MIN_VALUE + 1;
     }
 
-    @Override
-    public void destroy() {
-
-        sweeper.shutdownNow();
-    }
-
     /** Only the registrar sees this one. The containers live in the application's own registry. */
     private final class GuardingRegistry extends KafkaListenerEndpointRegistry {
         private final KafkaListenerEndpointRegistry real;
@@ -155,7 +152,7 @@ public final class ListenerRegistration implements KafkaListenerConfigurer, Smar
                         endpoint, (KafkaListenerContainerFactory<?>) guarding.getProxy(), startNow);
             } finally {
                 // Only now, since until then it looks like one that has been unregistered.
-                made.forEach(subscription -> registered.put(subscription, real));
+                made.forEach(subscription -> watch(subscription, real));
             }
         }
 

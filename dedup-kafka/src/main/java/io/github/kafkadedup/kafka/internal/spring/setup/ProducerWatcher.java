@@ -1,7 +1,7 @@
 package io.github.kafkadedup.kafka.internal.spring.setup;
 
+import io.github.kafkadedup.kafka.internal.cluster.ClientSettings;
 import io.github.kafkadedup.kafka.internal.sending.ProducerSettings;
-import io.github.kafkadedup.kafka.internal.source.ClientSettings;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;

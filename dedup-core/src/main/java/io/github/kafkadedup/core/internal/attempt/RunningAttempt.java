@@ -1,0 +1,70 @@
+package io.github.kafkadedup.core.internal.attempt;
+
+import io.github.kafkadedup.core.internal.steps.StepRun;
+import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.Sends;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.MDC;
+import org.springframework.util.Assert;
+
+/**
+ * What the work on this thread may know of its attempt.
+ *
+ * @param hasClaim answers without asking the database
+ * @param steps null unless the work's effects are STEPS
+ */
+public record RunningAttempt(
+        Operation operation,
+        int attempt,
+        BooleanSupplier hasClaim,
+        @Nullable StepRun steps) {
+    private static final ThreadLocal<@Nullable List<RunningAttempt>> RUNNING = new ThreadLocal<>();
+
+    /** Code of the application's. */
+    interface Body<T> {
+        @Nullable
+        T run() throws Throwable;
+    }
+
+    public static List<RunningAttempt> onThisThread() {
+        List<RunningAttempt> running = RUNNING.get();
+        if (running == null) {
+            throw Sends.refuse("No deduplicated work is running on this thread. In a test, use TestDelivery");
+        }
+        return running;
+    }
+
+    public static StepRun stepsOnThisThread(String step) {
+        List<RunningAttempt> running = RUNNING.get();
+        if (running == null) {
+            throw Sends.refuse(
+                    "The step " + step + " is outside deduplicated work. "
+                            + (Sends.onThisThread() != null
+                                    ? "A hook of the transaction runs when the work is over, so move the step into the work itself"
+                                    : "Run it on the thread of a listener, an endpoint or a direct call that has effects = STEPS. In a test, use TestDelivery"));
+        }
+        StepRun steps = running.get(0).steps;
+        Assert.state(
+                steps != null,
+                () -> "The step " + step + " is in work that keeps no journal. Declare its effects as STEPS");
+        return steps;
+    }
+
+    static <T> @Nullable T during(String scope, List<RunningAttempt> attempts, Body<T> body) throws Throwable {
+        List<RunningAttempt> outer = RUNNING.get();
+        RUNNING.set(attempts);
+        MDC.put("dedup.scope", scope);
+        MDC.put(
+                "dedup.key",
+                attempts.size() == 1 ? attempts.get(0).operation.hash().toString() : "batch");
+        try {
+            return body.run();
+        } finally {
+            RUNNING.set(outer);
+            MDC.remove("dedup.scope");
+            MDC.remove("dedup.key");
+        }
+    }
+}

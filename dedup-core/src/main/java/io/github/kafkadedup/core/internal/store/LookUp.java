@@ -1,0 +1,63 @@
+package io.github.kafkadedup.core.internal.store;
+
+import io.github.kafkadedup.core.internal.jdbc.Session;
+import io.github.kafkadedup.core.internal.rules.InboxRow;
+import io.github.kafkadedup.core.spi.Operation;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.UUID;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one statement says about some operations. For the cases it takes two steps in an index, over the range from the least
+ * position or order to the greatest. That is exact for one record, and for many it tells whether to look closer.
+ *
+ * @param caseNearPositions whether one of the live records may have a case
+ * @param caseNearOrders whether the Kafka key of one may have an open case
+ */
+public record LookUp(Map<UUID, InboxRow> rows, boolean caseNearPositions, boolean caseNearOrders) {
+    private static final String SELECT =
+            """
+        SELECT %s, case_position, first_case
+        FROM (SELECT (SELECT first_position FROM dedup_case WHERE %s) AS case_position,
+                     (SELECT id FROM dedup_case WHERE %s) AS first_case) o
+        LEFT JOIN dedup_inbox i ON key_hash IN (?)
+        """.formatted(InboxTable.COLUMNS, CaseQueries.ANY_AMONG_POSITIONS, CaseQueries.FIRST_IN_ORDER);
+
+    private static final Comparator<UUID> AS_STORED = Comparator.comparing(
+                    UUID::getMostSignificantBits, Long::compareUnsigned)
+            .thenComparing(UUID::getLeastSignificantBits, Long::compareUnsigned);
+
+    private record Line(@Nullable InboxRow row, boolean nearPositions, boolean nearOrders) {}
+
+    static LookUp read(Session session, String scope, List<Operation> operations) {
+        List<Operation> live = operations.stream().filter(Operation::isLive).toList();
+        List<String> positions =
+                live.stream().map(record -> record.recordPosition().toString()).toList();
+        List<UUID> orders =
+                live.stream().map(Operation::order).filter(Objects::nonNull).toList();
+        List<Line> lines = session.queryByKeys(
+                SELECT,
+                (row, n) -> new Line(
+                        row.getObject(1) == null ? null : InboxTable.row(row, n),
+                        n == 0 && row.getObject("case_position") != null,
+                        n == 0 && row.getObject("first_case") != null),
+                scope,
+                positions.isEmpty() ? null : Collections.min(positions),
+                positions.isEmpty() ? null : Collections.max(positions),
+                orders.isEmpty() ? null : Collections.min(orders, AS_STORED),
+                orders.isEmpty() ? null : Collections.max(orders, AS_STORED),
+                operations.stream().map(Operation::hash).toList());
+        return new LookUp(
+                lines.stream()
+                        .map(Line::row)
+                        .filter(Objects::nonNull)
+                        .collect(Collectors.toMap(InboxRow::hash, row -> row)),
+                lines.get(0).nearPositions(),
+                lines.get(0).nearOrders());
+    }
+}

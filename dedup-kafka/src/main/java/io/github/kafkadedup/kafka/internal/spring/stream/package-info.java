@@ -1,5 +1,0 @@
-/** Spring Cloud Stream's function consumers on the Kafka binder. Nothing else depends on that library. */
-@NullMarked
-package io.github.kafkadedup.kafka.internal.spring.stream;
-
-import org.jspecify.annotations.NullMarked;
