@@ -34,7 +34,7 @@ import org.springframework.transaction.support.TransactionTemplate;
 @StoreContract.ShortWaits
 class ConnectionsTest extends StoreContract {
     private int activeConnections() {
-        return (rig.dataSource).getHikariPoolMXBean().getActiveConnections();
+        return rig.dataSource.getHikariPoolMXBean().getActiveConnections();
     }
 
     @ParameterizedTest

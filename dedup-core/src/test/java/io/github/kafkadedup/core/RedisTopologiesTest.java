@@ -88,8 +88,6 @@ class RedisTopologiesTest {
         assertThat(lock.acquire(scope, keys, "second", Duration.ofHours(1))).hasSize(50);
         lock.release(scope, keys, "first");
         assertThat(lock.acquire(scope, keys, "second", Duration.ofHours(1))).isEmpty();
-        lock.remember(scope, new byte[] {1}, Duration.ofHours(1));
-        eventually(() -> assertThat(lock.recall(scope)).containsExactly(1));
     }
 
     @Test

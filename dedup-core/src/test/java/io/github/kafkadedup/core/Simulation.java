@@ -146,7 +146,8 @@ final class Simulation implements AutoCloseable {
             schedule.interleave(List.of(
                     actors.get(0).repeat(ordered ? 6 : 10, ordered ? Actor::consume : Actor::consumeAndWork),
                             actors.get(1).repeat(ordered ? 6 : 2, Actor::consume),
-                    actors.get(2).repeat(ordered ? 6 : 2, Actor::work), actors.get(3).repeat(4, Actor::decide)));
+                    actors.get(2).repeat(ordered ? 6 : 2, Actor::work),
+                            actors.get(3).repeat(4, Actor::decide)));
             heal();
             check();
         } catch (AssertionError | ExecutionException e) {

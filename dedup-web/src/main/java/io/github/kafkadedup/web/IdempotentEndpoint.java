@@ -99,9 +99,8 @@ final class IdempotentEndpoint {
         }
         Outcome<Object> outcome;
         try {
-            outcome = first != null
-                    ? new Outcome.Deferred<>(Outcome.Obstacle.BUSY)
-                    : engine.deliverCached(operation, handling);
+            outcome =
+                    first != null ? new Outcome.Deferred<>(Outcome.Obstacle.BUSY) : engine.deliver(operation, handling);
         } finally {
             if (handling.started) {
                 running.remove(handling.key);

@@ -9,8 +9,6 @@ import io.github.kafkadedup.core.Decision;
 import io.github.kafkadedup.core.Operator;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.Verdict;
-import io.github.kafkadedup.core.key.Key;
-import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.test.Loopback;
 import io.github.kafkadedup.test.Servers;
 import io.github.kafkadedup.test.TestDatabase;
@@ -33,7 +31,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import org.springframework.data.redis.core.StringRedisTemplate;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.ResponseEntity;
 import org.springframework.web.server.ResponseStatusException;
@@ -61,19 +58,14 @@ class IdempotentTest {
     @Test
     void aRepeatGetsTheFirstStatusBodyTypeAndLocationButNoCookie() {
         HttpResponse<String> first = SHOP.order(key, item).send();
-        HttpResponse<String> fromRedis = SHOP.order('"' + key + '"', item)
+        HttpResponse<String> respelled = SHOP.order('"' + key + '"', item)
                 .json("{ \"sentAt\": \"later\", \"count\": null, \"item\":\"" + item + "\"}")
                 .send();
-        StringRedisTemplate redis = SHOP.context.getBean(StringRedisTemplate.class);
-        String cached = "dedup:result:*"
-                + Key.of("order", KeySource.BUSINESS_KEY, List.of("user-a", key))
-                        .hash() + "*";
-        eventually(() -> assertThat(redis.delete(redis.keys(cached))).isOne());
-        HttpResponse<String> fromDatabase = SHOP.order(key, item).send();
+        HttpResponse<String> same = SHOP.order(key, item).send();
 
         assertThat(Instance.outcome(first)).isEqualTo("201");
         assertThat(first.headers().allValues("Set-Cookie")).containsExactly("basket=emptied");
-        for (HttpResponse<String> repeat : List.of(fromRedis, fromDatabase)) {
+        for (HttpResponse<String> repeat : List.of(respelled, same)) {
             assertThat(Instance.outcome(repeat)).isEqualTo("201 replayed");
             assertThat(repeat.body()).isEqualTo(first.body()).contains("é");
             for (String header : List.of("Location", "Content-Type", "X-Content-Type-Options")) {
@@ -83,6 +75,18 @@ class IdempotentTest {
             }
             assertThat(repeat.headers().allValues("Set-Cookie")).isEmpty();
         }
+        assertThat(orders()).isOne();
+    }
+
+    @Test
+    void redisDoesNotVouchForARequestThatTheDatabaseHasLost() {
+        SHOP.order(key, item).send();
+        assertThat(SHOP.order(key, item).outcome()).isEqualTo("201 replayed");
+
+        DB.jdbc().update("DELETE FROM orders WHERE item = ?", item);
+        DB.jdbc().update("DELETE FROM dedup_inbox WHERE key_label LIKE ?", "%" + key);
+
+        assertThat(SHOP.order(key, item).outcome()).isEqualTo("201");
         assertThat(orders()).isOne();
     }
 

@@ -33,9 +33,6 @@ public interface Engine {
         return deliver(List.of(operation), work).get(0);
     }
 
-    /** Delivers a call whose result Redis may keep for a while, so that a burst of retries need not reach the database. */
-    Outcome<Object> deliverCached(Operation operation, Work work);
-
     /** Reads and locks, at once, records that will be delivered one by one. Their fingerprints are not needed yet. */
     LookAhead lookAhead(List<Operation> operations);
 

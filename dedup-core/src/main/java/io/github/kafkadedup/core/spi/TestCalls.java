@@ -3,7 +3,7 @@ package io.github.kafkadedup.core.spi;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 
-/** LeasedWrites the thread on which a test calls a guarded method by itself, where otherwise only a container may. */
+/** Marks the thread on which a test calls a guarded method by itself, where otherwise only a container may. */
 public final class TestCalls {
     private static final ThreadLocal<@Nullable Boolean> ALLOWED = new ThreadLocal<>();
 

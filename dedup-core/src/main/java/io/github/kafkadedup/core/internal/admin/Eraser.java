@@ -8,8 +8,6 @@ import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.ScopeInfo;
 import io.github.kafkadedup.core.internal.cases.DecisionApplier;
-import io.github.kafkadedup.core.internal.jdbc.LostRace;
-import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.internal.rules.HistoryEntry;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
@@ -163,14 +161,8 @@ public final class Eraser {
     }
 
     private boolean unlessBusy(Function<Tables, Boolean> change) {
-        try {
-            return Store.retrying(() -> store.transaction(tables -> change.apply(tables.waitingAtMost(2))));
-        } catch (LostRace | InboxException e) {
-            if (!Trouble.of(e).isBusy()) {
-                throw e;
-            }
-            return false;
-        }
+        return Store.unlessBusy(
+                () -> Store.retrying(() -> store.transaction(tables -> change.apply(tables.waitingAtMost(2)))));
     }
 
     private void eraseKeys(List<UUID> hashes) {
@@ -238,11 +230,10 @@ public final class Eraser {
 
     private List<String> outOfReach() {
         List<String> places = new ArrayList<>();
-        places.add(
-                scope.compensationTopic() == null
-                        ? "Redis, which may answer a retry with the old result for five more minutes."
-                        : "The source topic, and the compensation topic " + scope.compensationTopic()
-                                + ", which keep records until their retention ends.");
+        if (scope.compensationTopic() != null) {
+            places.add("The source topic, and the compensation topic " + scope.compensationTopic()
+                    + ", which keep records until their retention ends.");
+        }
         long sends = store.tables().outbox().backlog(scope.name()).waiting();
         if (sends > 0) {
             places.add("The scope's " + sends

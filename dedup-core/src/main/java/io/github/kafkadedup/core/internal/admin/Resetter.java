@@ -79,7 +79,6 @@ public record Resetter(Store store, ScopeInfo scope, Intent intent) {
                 "Something has written to scope " + name + " meanwhile. Stop it" + unfinished);
         String note = "%s key(s) and %s closed case(s). %s".formatted(reset.keys(), reset.closedCases(), intent.why());
         store.inTransaction(together -> {
-            together.scopes().dropCache(name);
             together.scopes().set(name, ScopeTable.Flag.RESETTING, false);
             together.scopes().note(name, HistoryEntry.byPerson(intent.who(), "reset", note.strip()));
         });

@@ -29,8 +29,8 @@ public record CommitPath(
     private static final int CLAIM_WAIT_SECONDS = 2;
     private static final Duration QUICK = Duration.ofSeconds(1);
 
-    /** The work of an attempt whose claims have committed. */
-    interface LeasedWork {
+    /** What runs inside a transaction. */
+    interface Body {
         void run(Transactions.Open transaction) throws Throwable;
     }
 
@@ -70,8 +70,8 @@ public record CommitPath(
         }
     }
 
-    /** The second. */
-    void workSucceedCommit(Attempt attempt, Sends.Mode mode, LeasedWork work) throws Throwable {
+    /** The second of a leased attempt's two transactions. */
+    void workSucceedCommit(Attempt attempt, Sends.Mode mode, Body work) throws Throwable {
         commit(attempt, mode, open -> {
             open.noticeRestarts();
             work.run(open);
@@ -83,7 +83,7 @@ public record CommitPath(
         });
     }
 
-    private void commit(Attempt attempt, Sends.Mode mode, LeasedWork body) throws Throwable {
+    private void commit(Attempt attempt, Sends.Mode mode, Body body) throws Throwable {
         transaction.run(
                 mode,
                 hooks.of(() -> attempt.reached().stream().map(Claim::operation).toList()),

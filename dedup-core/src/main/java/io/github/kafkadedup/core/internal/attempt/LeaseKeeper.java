@@ -2,7 +2,6 @@ package io.github.kafkadedup.core.internal.attempt;
 
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.State;
-import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.internal.local.OutageTracker;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.local.ScopeStats;
@@ -166,24 +165,15 @@ public final class LeaseKeeper {
     }
 
     private boolean withdraw(Claim claim, String error) {
-        try {
-            store.inTransaction(withUsualWait -> {
-                Tables tables = withUsualWait.waitingAtMost(2);
-                // An earlier attempt has turned out to have gone on, so a person must decide before another may run.
-                if (tables.inbox().withdraw(claim, error)
-                        && tables.caseQueries().lockOpen(claim.hash()).stream()
-                                .anyMatch(open -> open.view().contested())) {
-                    tables.inbox()
-                            .move(claim.hash(), claim.attempt(), State.FAILED, InboxTransition.CONTEST, null, error);
-                }
-            });
-            return true;
-        } catch (InboxException e) {
-            if (Trouble.of(e).isBusy()) {
-                return false;
+        return Store.tryUnlessBusy(() -> store.inTransaction(withUsualWait -> {
+            Tables tables = withUsualWait.waitingAtMost(2);
+            // An earlier attempt has turned out to have gone on, so a person must decide before another may run.
+            if (tables.inbox().withdraw(claim, error)
+                    && tables.caseQueries().lockOpen(claim.hash()).stream()
+                            .anyMatch(open -> open.view().contested())) {
+                tables.inbox().move(claim.hash(), claim.attempt(), State.FAILED, InboxTransition.CONTEST, null, error);
             }
-            throw e;
-        }
+        }));
     }
 
     void recordLater(UUID key, BooleanSupplier write) {

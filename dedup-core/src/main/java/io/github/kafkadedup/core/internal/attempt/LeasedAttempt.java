@@ -92,7 +92,7 @@ abstract sealed class LeasedAttempt permits ExternalAttempt, StepAttempt {
         if (stopped) {
             throw new LeaseExpiredException();
         }
-        // It would end the wait for a connection, and finished work would be in doubt.
+        // An interrupt that the work has left would end the wait for a connection, and put finished work in doubt.
         leftInterrupt = Thread.interrupted();
     }
 

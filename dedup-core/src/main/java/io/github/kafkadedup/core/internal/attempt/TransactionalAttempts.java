@@ -27,7 +27,7 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Runs TRANSACTIONAL work. Claim, work and success share one transaction, so a crash at any point leaves all or nothing. */
+/** Runs TRANSACTIONAL work. Claim, work and success share one transaction, so a crash leaves all or nothing, unless the work commits by itself. */
 public final class TransactionalAttempts {
     private static final Logger LOG = LoggerFactory.getLogger(TransactionalAttempts.class);
 

@@ -1,9 +1,8 @@
 package io.github.kafkadedup.core.internal.cases;
 
-import io.github.kafkadedup.core.InboxException;
-import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.store.CaseTable;
+import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.RecordSource;
@@ -79,13 +78,6 @@ public final class CasePublishing {
      * the others locked against their own replays meanwhile. A case that is passed over here comes up again.
      */
     private boolean unlessRunning(Predicate<CaseTable> change) {
-        try {
-            return change.test(tables.waitingAtMost(1).cases());
-        } catch (InboxException e) {
-            if (Trouble.of(e).isBusy()) {
-                return false;
-            }
-            throw e;
-        }
+        return Store.unlessBusy(() -> change.test(tables.waitingAtMost(1).cases()));
     }
 }

@@ -1,9 +1,6 @@
 package io.github.kafkadedup.core.internal.cases;
 
-import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Reason;
-import io.github.kafkadedup.core.internal.jdbc.LostRace;
-import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.internal.local.OutageTracker;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.local.UnreadableHere;
@@ -18,12 +15,10 @@ import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.Predicate;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Makes cases due before their time: after a start-up, after an outage, and where a wake-up was missed. */
 public final class CaseWaker {
-    private static final Logger LOG = LoggerFactory.getLogger(CaseWaker.class);
+
     private static final int AT_A_TIME = 500;
 
     private static final Duration LONGEST_REST = Duration.ofSeconds(4);
@@ -99,13 +94,6 @@ public final class CaseWaker {
     }
 
     private static void wake(Store store, StoredCase stored, CaseState awake) {
-        try {
-            store.tables().waitingAtMost(1).cases().move(stored, awake, null);
-        } catch (LostRace | InboxException e) {
-            if (!Trouble.of(e).isBusy()) {
-                throw e;
-            }
-            LOG.debug("Somebody else is at case {}", stored.id());
-        }
+        Store.tryUnlessBusy(() -> store.tables().waitingAtMost(1).cases().move(stored, awake, null));
     }
 }

@@ -3,11 +3,8 @@ package io.github.kafkadedup.core.internal.cases;
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.Case;
-import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Reason;
-import io.github.kafkadedup.core.internal.jdbc.LostRace;
-import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.parking.ContentComparison;
 import io.github.kafkadedup.core.internal.rules.HistoryEntry;
@@ -48,14 +45,8 @@ public final class ConflictReview {
                 .caseQueries()
                 .conflictsToCompare(scope.name(), source.comparer().comparison(), afterId, AT_A_TIME);
         for (StoredCase stored : page) {
-            try {
-                review(stored);
-            } catch (LostRace | InboxException e) {
-                // Somebody else is at the case. If it stays open, the next round has it again.
-                if (!Trouble.of(e).isBusy()) {
-                    throw e;
-                }
-            }
+            // A case that somebody else is at comes again in the next round, if it stays open.
+            Store.tryUnlessBusy(() -> review(stored));
             afterId = stored.id();
         }
         if (page.size() < AT_A_TIME) {

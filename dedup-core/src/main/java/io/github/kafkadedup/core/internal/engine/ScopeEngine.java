@@ -45,8 +45,7 @@ public record ScopeEngine(
         Rounds rounds,
         ScopeStats stats,
         Outage outage,
-        Lanes lanes,
-        @Nullable ResultCache cache)
+        Lanes lanes)
         implements Engine {
     private static final Logger LOG = LoggerFactory.getLogger(ScopeEngine.class);
 
@@ -90,13 +89,6 @@ public record ScopeEngine(
 
     private LookAhead look(List<Operation> operations, UUID lockOwner, BooleanSupplier missesACase) {
         return new PollLook(this, rounds.reader(), rounds.decider(), operations, lockOwner, missesACase);
-    }
-
-    @Override
-    public Outcome<Object> deliverCached(Operation operation, Work work) {
-        return cache == null
-                ? deliver(operation, work)
-                : cache.deliver(operation, work.resultType(), () -> deliver(operation, work));
     }
 
     @Override

@@ -41,4 +41,12 @@ public final class Columns {
         Collections.addAll(all, arguments);
         return session.update(sql.toString(), all.toArray());
     }
+
+    /** Updates the row with this key, or inserts it. Throws {@link LostRace} if somebody else has just inserted it. */
+    public void put(Session session, String table, String column, Object key) {
+        if (update(session, table, column + " = ?", key) == 0
+                && session.number("SELECT COUNT(*) FROM " + table + " WHERE " + column + " = ?", key) == 0) {
+            set(column, key).insert(session, table);
+        }
+    }
 }

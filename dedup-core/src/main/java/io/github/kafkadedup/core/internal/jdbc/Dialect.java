@@ -108,10 +108,10 @@ public interface Dialect {
     }
 
     /**
-     * Tells whether an error that ends a transaction makes all its later statements fail. Otherwise it begins anew in
-     * silence, and only a write from before the work can show that all of the work still stands.
+     * Tells whether a transaction ends only in ways that its connection shows. Otherwise an error, or a statement that commits, begins
+     * a new one in silence, and only a write from before the work can show that all of the work still stands.
      */
-    default boolean staysAborted() {
+    default boolean showsEachEnd() {
         return false;
     }
 

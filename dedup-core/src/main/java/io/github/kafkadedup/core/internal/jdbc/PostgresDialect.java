@@ -192,7 +192,7 @@ final class PostgresDialect implements Dialect {
     }
 
     @Override
-    public boolean staysAborted() {
+    public boolean showsEachEnd() {
         return true;
     }
 

@@ -213,7 +213,19 @@ public final class Session {
     }
 
     public long number(String sql, @Nullable Object... arguments) {
-        return one(sql, (row, n) -> row.getLong(1), arguments);
+        return numbers(sql, arguments).get(0);
+    }
+
+    public List<Long> numbers(String sql, @Nullable Object... arguments) {
+        return query(sql, (row, n) -> row.getLong(1), arguments);
+    }
+
+    public List<String> texts(String sql, @Nullable Object... arguments) {
+        return query(sql, (row, n) -> row.getString(1), arguments);
+    }
+
+    public List<UUID> hashes(String sql, @Nullable Object... arguments) {
+        return query(sql, (row, n) -> hash(row.getObject(1)), arguments);
     }
 
     public static UUID hash(@Nullable Object column) {

@@ -19,7 +19,6 @@ import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.LongAdder;
-import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -31,7 +30,7 @@ import org.springframework.data.redis.connection.ReturnType;
 import org.springframework.util.Assert;
 
 /**
- * Short locks and a cache in Redis. No caller waits longer than {@code lock.timeout}, whatever the client's own
+ * Short locks in Redis. No caller waits longer than {@code lock.timeout}, whatever the client's own
  * time-outs are, and after one failure Redis is left alone for {@code lock.rest}.
  */
 public final class RedisClient implements AutoCloseable {
@@ -56,13 +55,8 @@ public final class RedisClient implements AutoCloseable {
         return {}
         """.getBytes(UTF_8);
 
-    // A script, because the client's own methods for this differ between its releases.
-    private static final byte[] REMEMBER =
-            "redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2]) return {}".getBytes(UTF_8);
-
     // A PING would also be answered for a user who may run no scripts, and each outage would seem to end.
-    private static final Function<RedisConnection, @Nullable List<Long>> TRIAL =
-            script(ACQUIRE, "?", List.of(new UUID(0, 0)), "trial", "1");
+    private static final Script TRIAL = script(ACQUIRE, "?", List.of(new UUID(0, 0)), "trial", "1");
 
     private final RedisConnectionFactory connections;
     private final Duration timeout;
@@ -72,6 +66,11 @@ public final class RedisClient implements AutoCloseable {
     private final LongAdder outages = new LongAdder();
     private Moment restUntil = Moment.now();
     private volatile boolean unavailable;
+
+    private interface Script {
+        @Nullable
+        List<Long> runOn(RedisConnection connection);
+    }
 
     /** Redis did not answer in time, or is being left alone. */
     public static final class Away extends RuntimeException {
@@ -95,9 +94,7 @@ public final class RedisClient implements AutoCloseable {
     /** Locks those of the keys that are free or already the owner's, and returns the others. Throws {@link Away}. */
     public List<UUID> acquire(String space, List<UUID> keys, String owner, Duration ttl) {
         List<Long> taken = await(start(script(ACQUIRE, space, keys, owner, Long.toString(ttl.toMillis()))), timeout);
-        return requireNonNullElse(taken, List.<Long>of()).stream()
-                .map(index -> keys.get(index.intValue()))
-                .toList();
+        return taken.stream().map(index -> keys.get(index.intValue())).toList();
     }
 
     /** Unlocks those of the keys that are still the owner's. Never fails: a lock left behind runs out. */
@@ -107,26 +104,9 @@ public final class RedisClient implements AutoCloseable {
 
     /** As {@link #release}, but after that time, and without waiting. */
     void shorten(String space, List<UUID> keys, String owner, Duration time) {
-        send(script(SHORTEN, space, keys, owner, Long.toString(time.toMillis())));
-    }
-
-    /** Does not wait for the answer. */
-    private <T> void send(Function<RedisConnection, @Nullable T> command) {
         if (!unavailable && !calls.isShutdown()) {
-            var unused = start(command);
+            var unused = start(script(SHORTEN, space, keys, owner, Long.toString(time.toMillis())));
         }
-    }
-
-    /** Returns what is cached under the key, or null if there is nothing or Redis is away. */
-    public byte @Nullable [] recall(String key) {
-        return call(timeout, connection -> connection.stringCommands().get(key.getBytes(UTF_8)));
-    }
-
-    public void remember(String key, byte[] value, Duration ttl) {
-        byte[][] parameters = {
-            key.getBytes(UTF_8), value, Long.toString(ttl.toMillis()).getBytes(UTF_8)
-        };
-        send(connection -> connection.scriptingCommands().eval(REMEMBER, ReturnType.MULTI, 1, parameters));
     }
 
     /** Finds out whether Redis is back, which in an idle application no delivery would. */
@@ -144,8 +124,7 @@ public final class RedisClient implements AutoCloseable {
         return outages.sum();
     }
 
-    private static Function<RedisConnection, @Nullable List<Long>> script(
-            byte[] script, String space, List<UUID> keys, String... arguments) {
+    private static Script script(byte[] script, String space, List<UUID> keys, String... arguments) {
         return connection -> {
             byte[][] parameters = Stream.concat(
                             keys.stream().map(key -> "dedup:" + space + ":" + key), Stream.of(arguments))
@@ -155,20 +134,19 @@ public final class RedisClient implements AutoCloseable {
         };
     }
 
-    /** Returns null while Redis is away, which has been logged. */
-    private <T> @Nullable T call(Duration limit, Function<RedisConnection, @Nullable T> command) {
+    private void call(Duration limit, Script script) {
         try {
-            return await(start(command), limit);
+            await(start(script), limit);
         } catch (Away away) {
-            return null;
+            // It has been logged.
         }
     }
 
     /** Returns null while Redis is left alone. */
-    private <T> @Nullable Future<@Nullable T> start(Function<RedisConnection, @Nullable T> command) {
-        FutureTask<@Nullable T> answer = new FutureTask<>(() -> {
+    private @Nullable Future<List<Long>> start(Script script) {
+        FutureTask<List<Long>> answer = new FutureTask<>(() -> {
             try (RedisConnection connection = connections.getConnection()) {
-                return command.apply(connection);
+                return requireNonNullElse(script.runOn(connection), List.of());
             }
         });
         try {
@@ -183,12 +161,12 @@ public final class RedisClient implements AutoCloseable {
     }
 
     /** Throws {@link Away}. Only a caller that waits can notice that Redis has gone or come back. */
-    private <T> @Nullable T await(@Nullable Future<@Nullable T> answer, Duration limit) {
+    private List<Long> await(@Nullable Future<List<Long>> answer, Duration limit) {
         if (answer == null) {
             throw new Away();
         }
         try {
-            T value = answer.get(limit.toNanos(), TimeUnit.NANOSECONDS);
+            List<Long> value = answer.get(limit.toNanos(), TimeUnit.NANOSECONDS);
             if (unavailable) {
                 unavailable = false;
                 LOG.info("Redis answers again");

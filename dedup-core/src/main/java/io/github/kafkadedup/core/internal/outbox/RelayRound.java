@@ -236,8 +236,7 @@ public final class RelayRound {
                     .write(
                             new Refusal(row.order(), row.id(), tries, false),
                             Failures.describe(why),
-                            AFTER_REFUSAL.waitAfter(tries),
-                            earlier != null);
+                            AFTER_REFUSAL.waitAfter(tries));
         } catch (LostRace e) {
             LOG.debug("Another instance has had send {} refused too", row.id());
         }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.InboxException;
+import io.github.kafkadedup.core.internal.jdbc.RollBack;
 import io.github.kafkadedup.core.internal.store.OutboxTable;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.internal.transaction.Transactions;
@@ -86,12 +87,6 @@ public record SendingTransaction(Transactions transaction, Outbox outbox, String
             // The body has returned.
         } finally {
             dropped.leave();
-        }
-    }
-
-    private static final class RollBack extends RuntimeException {
-        RollBack() {
-            super(null, null, false, false);
         }
     }
 

@@ -16,12 +16,12 @@ public enum CommitOrder {
      *
      * @param ofRecords false for calls, since only a claim can tell a caller that its first request is still running
      * @param storesSends false where the scope has turned the outbox off
-     * @param staysAborted false for a database on which work can commit by itself, or go on in a new transaction, unseen
+     * @param showsEachEnd false for a database on which work can commit by itself, or go on in a new transaction, unseen
      */
-    public static CommitOrder of(Effects effects, boolean ofRecords, boolean storesSends, boolean staysAborted) {
+    public static CommitOrder of(Effects effects, boolean ofRecords, boolean storesSends, boolean showsEachEnd) {
         if (effects != Effects.TRANSACTIONAL) {
             return CLAIM_COMMIT_WORK_SUCCEED_COMMIT;
         }
-        return ofRecords && storesSends && staysAborted ? WORK_CLAIM_COMMIT : CLAIM_WORK_SUCCEED_COMMIT;
+        return ofRecords && storesSends && showsEachEnd ? WORK_CLAIM_COMMIT : CLAIM_WORK_SUCCEED_COMMIT;
     }
 }

@@ -130,7 +130,7 @@ public final class Engines implements EngineRegistry {
                 action.effects(),
                 spec.source() != null,
                 checked.storesSends(),
-                inbox.database().dialect().staysAborted());
+                inbox.database().dialect().showsEachEnd());
         // These two read the database, and a scope that fails to open must leave nothing behind.
         OpenScope scope = new OpenScope(checked, order, inbox, shared);
         jobs.add(scope, scope.routines(retention, window, inbox.spareConnections()));

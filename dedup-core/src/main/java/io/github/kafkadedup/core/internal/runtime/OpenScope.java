@@ -23,7 +23,6 @@ import io.github.kafkadedup.core.internal.cases.ExpiredLeaseSweeper;
 import io.github.kafkadedup.core.internal.engine.Decider;
 import io.github.kafkadedup.core.internal.engine.Dispositions;
 import io.github.kafkadedup.core.internal.engine.InboxReader;
-import io.github.kafkadedup.core.internal.engine.ResultCache;
 import io.github.kafkadedup.core.internal.engine.Rounds;
 import io.github.kafkadedup.core.internal.engine.ScopeEngine;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
@@ -34,7 +33,6 @@ import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.local.ScopeStats;
 import io.github.kafkadedup.core.internal.local.UnreadableHere;
 import io.github.kafkadedup.core.internal.lock.Locks;
-import io.github.kafkadedup.core.internal.lock.RedisClient;
 import io.github.kafkadedup.core.internal.outbox.SendingTransaction;
 import io.github.kafkadedup.core.internal.parking.CaseOpener;
 import io.github.kafkadedup.core.internal.parking.ContentComparison;
@@ -114,7 +112,6 @@ public final class OpenScope {
         leases = new LeaseKeeper(scope, store, stats, outage, doubts, shared.clock());
         journals = new Journals(store, shared.results());
 
-        RedisClient redis = shared.locks().redis();
         engine = new ScopeEngine(
                 scope,
                 gate,
@@ -122,10 +119,7 @@ public final class OpenScope {
                 rounds(order, inbox.transactionOf(scope.action(), scope.storesSends()), shared),
                 stats,
                 outage,
-                new Lanes(name, mostLanes(), Threads.daemons("dedup-" + name + "-"), scheduler),
-                redis == null || scope.source() != null
-                        ? null
-                        : new ResultCache(name, store.tables().scopes(), redis, shared.results(), stats));
+                new Lanes(name, mostLanes(), Threads.daemons("dedup-" + name + "-"), scheduler));
     }
 
     private Rounds rounds(CommitOrder order, SendingTransaction transaction, SharedParts shared) {
@@ -142,7 +136,7 @@ public final class OpenScope {
                         name(),
                         store,
                         shared.locks(),
-                        Locks.space(name(), store.tables().scopes().cacheId(name()))),
+                        Locks.space(name(), store.tables().scopes().inboxId(name()))),
                 new Decider(scope, store.tables(), comparison, outage, crashMarks),
                 new Dispositions(name(), store.tables(), results, comparison, opener, doubts),
                 new Reconcilers(scope, store.clock(), doubts, ofWork, ofSteps),

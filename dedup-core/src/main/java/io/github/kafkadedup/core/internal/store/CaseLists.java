@@ -49,9 +49,8 @@ public record CaseLists(Session session) {
                 ? Long.MAX_VALUE
                 : before.closed().toEpochMilli();
         // The index has all that is needed for the order, so only the rows of the page are read.
-        List<Long> ids = session.query(
+        List<Long> ids = session.numbers(
                 "SELECT id FROM dedup_case WHERE scope = ? AND closed_ms <= ? AND (closed_ms < ? OR id < ?) ORDER BY closed_ms DESC, id DESC LIMIT ?",
-                (row, n) -> row.getLong(1),
                 scope,
                 time,
                 time,

@@ -151,7 +151,7 @@ public record CaseQueries(Session session) {
     /** Returns those of the orders that have an open case. */
     public List<UUID> ordersWithCases(Collection<UUID> orders) {
         String sql = "SELECT DISTINCT order_hash FROM dedup_case WHERE order_hash IN (?) AND closed_ms IS NULL";
-        return session.query(sql, (row, n) -> Session.hash(row.getObject(1)), orders);
+        return session.hashes(sql, orders);
     }
 
     public Queue queue(UUID order, UUID ownKey, int maxHeld) {

@@ -153,10 +153,10 @@ public record CaseTable(Session session) {
                         .set("differences", null),
                 history);
         // By id, because InnoDB would lock the gap behind a range of events, where other cases add theirs.
-        List<Long> quoting = session.query("""
+        List<Long> quoting = session.numbers("""
                 SELECT id FROM dedup_case_event
                 WHERE case_id = ? AND note LIKE '%:%' AND (action LIKE 'parked as %' OR action IN ('failed', 'cannot tell'))
-                """, (row, n) -> row.getLong(1), stored.id());
+                """, stored.id());
         if (!quoting.isEmpty()) {
             session.update(
                     "UPDATE dedup_case_event SET note = " + WITHOUT_MESSAGE.formatted("note") + " WHERE id IN (?)",

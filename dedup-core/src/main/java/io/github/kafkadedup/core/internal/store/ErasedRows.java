@@ -16,11 +16,8 @@ public record ErasedRows(Session session) {
 
     /** Reads the whole scope. */
     public List<UUID> keysOfRecordKey(String scope, long digest) {
-        return session.query(
-                "SELECT key_hash FROM dedup_inbox WHERE scope = ? AND record_key_digest = ?",
-                (row, n) -> Session.hash(row.getObject(1)),
-                scope,
-                digest);
+        return session.hashes(
+                "SELECT key_hash FROM dedup_inbox WHERE scope = ? AND record_key_digest = ?", scope, digest);
     }
 
     /** An open case of version 1 has no digest, but the key's bytes. */
@@ -68,10 +65,8 @@ public record ErasedRows(Session session) {
 
     /** Needs a transaction. Leaves out open cases, and returns how many it has erased. */
     public int eraseCases(List<Long> ids) {
-        List<Long> closed = session.query(
-                "SELECT id FROM dedup_case WHERE id IN (?) AND closed_ms IS NOT NULL FOR UPDATE",
-                (row, n) -> row.getLong(1),
-                ids);
+        List<Long> closed =
+                session.numbers("SELECT id FROM dedup_case WHERE id IN (?) AND closed_ms IS NOT NULL FOR UPDATE", ids);
         if (!closed.isEmpty()) {
             session.update("""
                     UPDATE dedup_case SET key_label = ?, error = ?, message_id = NULL, step = NULL, conflict = NULL,

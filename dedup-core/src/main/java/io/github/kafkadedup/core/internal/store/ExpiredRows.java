@@ -47,7 +47,7 @@ public record ExpiredRows(Session session) {
     /** A case that has been opened again since it was read stays. */
     public int deleteCases(List<Long> read, long before) {
         String sql = "SELECT id FROM dedup_case WHERE id IN (?) AND " + CLOSED + " FOR UPDATE";
-        return deleteWithHistory(session.query(sql, (row, n) -> row.getLong(1), read, before));
+        return deleteWithHistory(session.numbers(sql, read, before));
     }
 
     int deleteWithHistory(List<Long> ids) {
@@ -60,7 +60,7 @@ public record ExpiredRows(Session session) {
 
     public int deleteTombstones(String scope, long before, int limit) {
         String sql = "SELECT subject_hash FROM dedup_tombstone WHERE scope = ? AND changed_ms < ? LIMIT ?";
-        List<UUID> old = session.query(sql, (row, n) -> Session.hash(row.getObject(1)), scope, before, limit);
+        List<UUID> old = session.hashes(sql, scope, before, limit);
         return old.isEmpty()
                 ? 0
                 : session.update(

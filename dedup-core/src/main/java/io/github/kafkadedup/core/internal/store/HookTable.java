@@ -21,9 +21,8 @@ public record HookTable(Session session) {
     }
 
     public List<UUID> overdue(String scope) {
-        return session.query(
+        return session.hashes(
                 "SELECT key_hash FROM dedup_hooks WHERE scope = ? AND lease_ms <= {now} LIMIT " + Session.LONGEST_LIST,
-                (row, n) -> Session.hash(row.getObject(1)),
                 scope);
     }
 }

@@ -28,7 +28,7 @@ import java.util.Optional;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
-/** The statements on the inbox. Every change is a compare-and-set on state and attempt. */
+/** The statements on the inbox. A row's state changes only if it is still as it was read, or still its owner's. */
 public record InboxTable(Session session) {
     static final String COLUMNS = """
             key_hash, state, attempt, fingerprint, fingerprint_method, first_position, result,

@@ -74,9 +74,7 @@ public record KeySearch(Session session) {
         String sql =
                 "SELECT changed_ms FROM dedup_inbox WHERE scope = ? AND state = 'SUCCEEDED' AND changed_ms < ? ORDER BY changed_ms DESC LIMIT 1 OFFSET "
                         + keys;
-        return session.query(sql, (row, n) -> row.getLong(1), scope, before).stream()
-                .findFirst()
-                .orElse(0L);
+        return session.numbers(sql, scope, before).stream().findFirst().orElse(0L);
     }
 
     private static String labelHas(List<String> words) {

@@ -34,17 +34,13 @@ public record RefusalTable(Session session) {
     }
 
     /** Throws {@link LostRace} if another instance has just written the order's first refusal. */
-    public void write(Refusal refusal, String error, Duration retryIn, boolean hasRow) {
-        Columns columns = new Columns()
+    public void write(Refusal refusal, String error, Duration retryIn) {
+        new Columns()
                 .set("send_id", refusal.sendId())
                 .set("tries", refusal.tries())
                 .set("error", error)
-                .setTime("retry_ms", retryIn);
-        if (hasRow) {
-            columns.update(session, "dedup_refusal", "order_hash = ?", refusal.order());
-        } else {
-            columns.set("order_hash", refusal.order()).insert(session, "dedup_refusal");
-        }
+                .setTime("retry_ms", retryIn)
+                .put(session, "dedup_refusal", "order_hash", refusal.order());
     }
 
     public void delete(List<UUID> orders) {
@@ -55,7 +51,7 @@ public record RefusalTable(Session session) {
     public void deleteLeftOvers() {
         String sql = "SELECT order_hash FROM dedup_refusal f"
                 + " WHERE (SELECT COUNT(*) FROM dedup_outbox o WHERE o.id = f.send_id) = 0 LIMIT ?";
-        delete(session.query(sql, (row, n) -> Session.hash(row.getObject(1)), Session.LONGEST_LIST));
+        delete(session.hashes(sql, Session.LONGEST_LIST));
     }
 
     public List<RefusedSend> page(String scope, long afterId, int limit) {
@@ -67,8 +63,7 @@ public record RefusalTable(Session session) {
     public Optional<UUID> orderOf(long sendId) {
         String sql = "SELECT f.order_hash FROM dedup_outbox o JOIN dedup_refusal f ON f.order_hash = o.order_hash"
                 + " WHERE o.id = ? AND f.send_id = o.id";
-        return session.query(sql, (row, n) -> Session.hash(row.getObject(1)), sendId).stream()
-                .findFirst();
+        return session.hashes(sql, sendId).stream().findFirst();
     }
 
     public void retryNow(UUID order) {

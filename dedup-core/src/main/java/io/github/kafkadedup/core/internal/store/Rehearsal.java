@@ -1,8 +1,6 @@
 package io.github.kafkadedup.core.internal.store;
 
-import io.github.kafkadedup.core.InboxException;
-import io.github.kafkadedup.core.internal.jdbc.LostRace;
-import io.github.kafkadedup.core.internal.jdbc.Trouble;
+import io.github.kafkadedup.core.internal.jdbc.RollBack;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
 import io.github.kafkadedup.core.internal.rules.StepEntry;
@@ -27,19 +25,9 @@ public final class Rehearsal {
     /** Nothing of it is kept. */
     public static void run(Store store) {
         try {
-            store.inTransaction(Rehearsal::rehearse);
+            Store.tryUnlessBusy(() -> store.inTransaction(Rehearsal::rehearse));
         } catch (RollBack asWanted) {
             // All have run.
-        } catch (InboxException | LostRace e) {
-            if (!Trouble.of(e).isBusy()) {
-                throw e;
-            }
-        }
-    }
-
-    private static final class RollBack extends RuntimeException {
-        RollBack() {
-            super(null, null, false, false);
         }
     }
 
@@ -57,7 +45,7 @@ public final class Rehearsal {
         tables.steps().begin(rows);
         tables.steps().finish(rows.subList(0, 1));
         tables.leases().addSignsOfLife(claims, lease);
-        tables.runs().write(keys.get(0), 0, false);
+        tables.runs().writeProof(keys.get(0));
         tables.runs().delete(keys.subList(0, 1));
         tables.hooks().expect(SCOPE, keys, lease);
         tables.hooks().end(keys);

@@ -9,7 +9,7 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.stream.Collectors;
 
-/** The statements on runs that have begun and not ended. */
+/** The statements on runs that have begun and not ended: crash marks, which commit, and proofs that a transaction still stands, which do not. */
 public record RunTable(Session session) {
     /** Returns how often each of the runs has begun, for those that have a row. */
     public Map<UUID, Integer> starts(Collection<UUID> runs) {
@@ -27,6 +27,10 @@ public record RunTable(Session session) {
         }
     }
 
+    public void writeProof(UUID proof) {
+        write(proof, 0, false);
+    }
+
     public int delete(List<UUID> runs) {
         return session.deleteByKey("dedup_run", "run_hash", runs);
     }
@@ -42,6 +46,6 @@ public record RunTable(Session session) {
     public void deleteOlderThan(Duration age) {
         // Read first, because a DELETE would wait for the rows of work that is running.
         String sql = "SELECT run_hash FROM dedup_run WHERE started_ms < {now} - ? LIMIT 10000";
-        delete(session.query(sql, (row, n) -> Session.hash(row.getObject(1)), age.toMillis()));
+        delete(session.hashes(sql, age.toMillis()));
     }
 }

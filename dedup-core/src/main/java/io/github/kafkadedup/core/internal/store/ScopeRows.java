@@ -44,9 +44,8 @@ public record ScopeRows(Session session) {
 
     /** Needs a transaction. Deletes some, and returns how many. */
     public int deleteClosedCases(String scope) {
-        List<Long> ids = session.query(
+        List<Long> ids = session.numbers(
                 "SELECT id FROM dedup_case WHERE scope = ? AND closed_ms IS NOT NULL LIMIT " + Session.LONGEST_LIST,
-                (row, n) -> row.getLong(1),
                 scope);
         return new ExpiredRows(session).deleteWithHistory(ids);
     }

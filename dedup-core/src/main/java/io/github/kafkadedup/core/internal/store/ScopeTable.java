@@ -76,7 +76,7 @@ public record ScopeTable(Session session) {
         session.update(
                 "UPDATE dedup_scope SET application = ? WHERE scope = ? AND application IS NULL", application, scope);
         String sql = "SELECT application FROM dedup_scope WHERE scope = ? FOR UPDATE";
-        return CollectionUtils.firstElement(session.query(sql, (row, n) -> row.getString(1), scope));
+        return CollectionUtils.firstElement(session.texts(sql, scope));
     }
 
     /** Records the id that a topic has now, and returns when it was last found to have another, or 0. */
@@ -84,8 +84,7 @@ public record ScopeTable(Session session) {
         String ofTopic = " WHERE scope = ? AND topic = ?";
         String other = "UPDATE dedup_topic SET topic_id = ?, remade_ms = {now}" + ofTopic + " AND topic_id <> ?";
         session.update(other, id, scope, topic, id);
-        List<Long> remade =
-                session.query("SELECT remade_ms FROM dedup_topic" + ofTopic, (row, n) -> row.getLong(1), scope, topic);
+        List<Long> remade = session.numbers("SELECT remade_ms FROM dedup_topic" + ofTopic, scope, topic);
         if (!remade.isEmpty()) {
             return remade.get(0);
         }
@@ -94,7 +93,8 @@ public record ScopeTable(Session session) {
         return 0;
     }
 
-    public long cacheId(String scope) {
+    /** Returns a random number that tells the scope from one of the same name in another database. */
+    public long inboxId(String scope) {
         return session.number("SELECT cache_id FROM dedup_scope WHERE scope = ?", scope);
     }
 
@@ -140,19 +140,11 @@ public record ScopeTable(Session session) {
     }
 
     public Set<String> resetting() {
-        return Set.copyOf(session.query("SELECT scope FROM dedup_scope WHERE resetting", (row, n) -> row.getString(1)));
+        return Set.copyOf(session.texts("SELECT scope FROM dedup_scope WHERE resetting"));
     }
 
     public void set(String scope, Flag flag, boolean value) {
         session.update("UPDATE dedup_scope SET " + flag + " = ? WHERE scope = ?", value, scope);
-    }
-
-    /** Makes the results that Redis has cached unreachable for instances that start from now on. */
-    public void dropCache(String scope) {
-        session.update(
-                "UPDATE dedup_scope SET cache_id = ? WHERE scope = ?",
-                ThreadLocalRandom.current().nextLong(),
-                scope);
     }
 
     public void note(String scope, HistoryEntry history) {

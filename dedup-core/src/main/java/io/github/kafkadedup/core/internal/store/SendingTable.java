@@ -21,7 +21,7 @@ public record SendingTable(Session session) {
             insert(sorted, owner, lease);
         }
         String sql = "SELECT order_hash FROM dedup_sending WHERE order_hash IN (?) AND owner = ?";
-        return Set.copyOf(session.query(sql, (row, n) -> Session.hash(row.getObject(1)), sorted, owner));
+        return Set.copyOf(session.hashes(sql, sorted, owner));
     }
 
     private int insert(List<UUID> orders, long owner, Duration lease) {
@@ -60,8 +60,6 @@ public record SendingTable(Session session) {
 
     /** Deletes the leases that a crash has left of orders with no more sends. */
     public void deleteLeftOvers() {
-        deleteExpired(session.query(
-                "SELECT order_hash FROM dedup_sending WHERE lease_ms <= {now} LIMIT 10000",
-                (row, n) -> Session.hash(row.getObject(1))));
+        deleteExpired(session.hashes("SELECT order_hash FROM dedup_sending WHERE lease_ms <= {now} LIMIT 10000"));
     }
 }

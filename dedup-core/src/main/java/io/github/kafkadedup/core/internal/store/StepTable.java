@@ -69,7 +69,7 @@ public record StepTable(Session session) {
                 """;
         List<@Nullable Object[]> rows = arguments(ends, (key, entry) ->
                 new @Nullable Object[] {entry.stage(), entry.result(), key, entry.number(), entry.attempt()});
-        // What the first sets lasts for the transaction.
+        // The first goes alone, with the planner's setting, which then holds for the batch of the others.
         List<Boolean> changed = new ArrayList<>(List.of(1 == session.updateSmallTable(sql, rows.get(0))));
         changed.addAll(session.updateEach(sql, rows.subList(1, rows.size())));
         return changed;
@@ -134,7 +134,7 @@ public record StepTable(Session session) {
                        WHERE i.key_hash = s.key_hash AND i.state NOT IN ('SUCCEEDED', 'DISCARDED')) = 0
                 LIMIT ?
                 """;
-        List<UUID> keys = session.query(sql, (row, n) -> Session.hash(row.getObject(1)), LEFT_OVERS_AT_A_TIME);
+        List<UUID> keys = session.hashes(sql, LEFT_OVERS_AT_A_TIME);
         delete(keys);
         return keys.size() == LEFT_OVERS_AT_A_TIME;
     }

@@ -7,6 +7,7 @@ import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.spi.threads.SteadyClock;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -58,5 +59,25 @@ public record Store(Database database, ClockWatch clock, LeasedWrites leasedWrit
                 }
             }
         }
+    }
+
+    /** Returns false, where the step would throw because somebody else is at the same rows. */
+    public static boolean unlessBusy(BooleanSupplier step) {
+        try {
+            return step.getAsBoolean();
+        } catch (LostRace | InboxException e) {
+            if (!Trouble.of(e).isBusy()) {
+                throw e;
+            }
+            return false;
+        }
+    }
+
+    /** Tells whether the step has got through. */
+    public static boolean tryUnlessBusy(Runnable step) {
+        return unlessBusy(() -> {
+            step.run();
+            return true;
+        });
     }
 }

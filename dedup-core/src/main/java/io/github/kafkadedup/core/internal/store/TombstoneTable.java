@@ -1,8 +1,10 @@
 package io.github.kafkadedup.core.internal.store;
 
+import io.github.kafkadedup.core.internal.jdbc.Columns;
 import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.internal.rules.TombstoneRules.Deletion;
 import io.github.kafkadedup.core.spi.content.Position;
+import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -25,23 +27,12 @@ public record TombstoneTable(Session session) {
     }
 
     public void write(String scope, UUID subject, Deletion deletion) {
-        Object[] values = {
-            deletion.tombstone().toString(),
-            deletion.refilled(),
-            Objects.toString(deletion.staleCopy(), null),
-            scope,
-            subject
-        };
-        int known = session.update("""
-                UPDATE dedup_tombstone
-                SET last_position = ?, refilled = ?, stale_copy = ?, changed_ms = GREATEST(changed_ms + 1, {now})
-                WHERE scope = ? AND subject_hash = ?
-                """, values);
-        if (known == 0) {
-            session.update("""
-                    INSERT INTO dedup_tombstone (last_position, refilled, stale_copy, scope, subject_hash, changed_ms)
-                    VALUES (?, ?, ?, ?, ?, {now})
-                    """, values);
-        }
+        new Columns()
+                .set("scope", scope)
+                .set("last_position", deletion.tombstone().toString())
+                .set("refilled", deletion.refilled())
+                .set("stale_copy", Objects.toString(deletion.staleCopy(), null))
+                .setTime("changed_ms", Duration.ZERO)
+                .put(session, "dedup_tombstone", "subject_hash", subject);
     }
 }

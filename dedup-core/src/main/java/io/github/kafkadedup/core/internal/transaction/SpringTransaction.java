@@ -136,7 +136,7 @@ final class SpringTransaction implements Transactions.Open {
      */
     @Override
     public void noticeRestarts() {
-        wantsProofRow = !database.dialect().staysAborted();
+        wantsProofRow = !database.dialect().showsEachEnd();
         if (wantsProofRow && lazy != null) {
             lazy.beginWith(this::writeProofRow);
         } else if (jpa == null) {
@@ -148,7 +148,7 @@ final class SpringTransaction implements Transactions.Open {
         if (wantsProofRow && proofRow == null) {
             UUID row = UUID.randomUUID();
             proofRow = row;
-            new Tables(on).runs().write(row, 0, false);
+            new Tables(on).runs().writeProof(row);
         }
     }
 
@@ -216,7 +216,10 @@ final class SpringTransaction implements Transactions.Open {
                         && TransactionSynchronizationManager.isCurrentTransactionReadOnly());
     }
 
-    /** A Kafka transaction inside the inner one turns both of Spring's flags off. Its own end turns off only the one for callbacks. */
+    /**
+     * Spring has a flag for a transaction and one for its callbacks. Both are on in an open one, and both off while a Kafka
+     * transaction runs inside it. They differ only once it has ended, in its hooks.
+     */
     @Override
     public Optional<Tables> inner() {
         boolean isOpen = TransactionSynchronizationManager.isActualTransactionActive()

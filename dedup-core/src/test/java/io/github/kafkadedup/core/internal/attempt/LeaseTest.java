@@ -82,7 +82,7 @@ class LeaseTest {
         lease.endWork();
 
         assertThat(lease.stoppedWithin(Duration.ofMillis(2001))).isTrue();
-        assertThat(lease.stoppedWithin(Duration.ofMillis(2000))).isFalse();
+        assertThat(lease.stoppedWithin(Duration.ofSeconds(2))).isFalse();
     }
 
     @Test

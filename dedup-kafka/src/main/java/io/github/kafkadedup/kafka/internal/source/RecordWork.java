@@ -12,7 +12,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** RecordWork that the engine takes together, as one piece of work. */
+/** Records that the engine takes together, as one piece of work. */
 record RecordWork(Subscription subscription, List<Received> calls, List<Operation> operations, Watcher watcher)
         implements Work {
     /** Hears what becomes of the work. */
