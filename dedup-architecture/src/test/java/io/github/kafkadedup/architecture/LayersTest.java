@@ -49,10 +49,11 @@ class LayersTest {
             Set.of("core.internal.store", "core.internal.lock", "core.internal.results"),
             Set.of("core.internal.jdbc", "core.internal.json", "core.internal.rules"),
             Set.of("core.spi", "core.spi.compare"),
-            Set.of("core.operator"),
+            Set.of("core.spi.threads"),
+            Set.of("core.operator", "core.spi.failure"),
             Set.of("core"),
             Set.of("core.key"),
-            Set.of("core.spi.content", "core.spi.threads"));
+            Set.of("core.spi.content"));
 
     @Test
     void inTheCoreImportsRunDownwards() {

@@ -132,10 +132,11 @@ final class Simulation implements AutoCloseable {
         // FAILED cases are left to a person, retried for a while, or retried for longer than the schedule lasts.
         retry = RetryPolicy.of(
                 2, Duration.ZERO, Duration.ofMinutes(List.of(0, 1, 10_000).get((int) (seed % 3))));
-        // In one schedule of five the gateway begins by refusing records of different Kafka keys, which is an outage.
+        // In one schedule of five the gateway begins by refusing records of different Kafka keys, until that is an
+        // outage.
         ordered = seed % 5 != 4;
         order = CommitOrder.of(effects, true, true, seed % 2 == 0);
-        refusals = ordered ? 0 : 4 + (int) (seed % 4);
+        refusals = ordered ? 0 : 1 + (int) (seed % 3);
         charges.clear();
         broker.clear();
         settledByHand.clear();
@@ -301,7 +302,8 @@ final class Simulation implements AutoCloseable {
         }
 
         private void mayCrash() throws SQLException {
-            if (!dead && schedule.oneIn(120)) {
+            // A crash forgets the failures in a row, so they would seldom come to an outage.
+            if (!dead && schedule.oneIn(refusals > 0 ? 1200 : 120)) {
                 dead = true;
                 schedule.trace.add(name + " crashes");
                 connection.rollback();
@@ -357,7 +359,8 @@ final class Simulation implements AutoCloseable {
         }
 
         private Object listen(String record) throws Exception {
-            if (schedule.oneIn(5) || (!schedule.healed && refusals-- > 0)) {
+            if (schedule.oneIn(5) || (!schedule.healed && refusals > 0)) {
+                refusals -= scope.outage().isOn() ? 1 : 0;
                 throw new ConnectException();
             }
             if (effects == EXTERNAL) {

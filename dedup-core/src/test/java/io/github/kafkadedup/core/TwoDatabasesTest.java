@@ -68,7 +68,11 @@ class TwoDatabasesTest {
         IntStream.range(0, 10).forEach(i -> {
             var unused = Rig.async(() -> here.send("stuck " + i));
         });
-        eventually(() -> assertThat(hung).hasSize(3));
+        eventually(() -> {
+            assertThat(hung).hasSizeGreaterThan(1);
+            assertThat(one.dataSource.getHikariPoolMXBean().getActiveConnections())
+                    .isEqualTo(one.dataSource.getMaximumPoolSize());
+        });
         AtomicBoolean timedOut = new AtomicBoolean();
         there.listener = record -> {
             if (!timedOut.getAndSet(true)) {

@@ -2,7 +2,7 @@ package io.github.kafkadedup.web;
 
 import static java.util.Objects.requireNonNull;
 
-import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.failure.Failures;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.http.HttpServletRequest;

@@ -2,8 +2,8 @@ package io.github.kafkadedup.cli.command;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.content.Text;
+import io.github.kafkadedup.core.spi.failure.Failures;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.UncheckedIOException;

@@ -8,7 +8,7 @@ import io.github.kafkadedup.cli.view.Terminal;
 import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.Operator;
 import io.github.kafkadedup.core.ScopeInfo;
-import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.failure.Failures;
 import io.github.kafkadedup.kafka.CompensationHeaders;
 import java.io.IOException;
 import java.nio.file.Files;

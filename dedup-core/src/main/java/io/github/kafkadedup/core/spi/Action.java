@@ -2,6 +2,7 @@ package io.github.kafkadedup.core.spi;
 
 import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.spi.content.Text;
+import io.github.kafkadedup.core.spi.failure.Failures;
 import java.util.List;
 import java.util.Set;
 import org.springframework.transaction.TransactionDefinition;

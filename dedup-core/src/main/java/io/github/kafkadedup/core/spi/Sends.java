@@ -3,6 +3,7 @@ package io.github.kafkadedup.core.spi;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.github.kafkadedup.core.spi.failure.Failures;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;

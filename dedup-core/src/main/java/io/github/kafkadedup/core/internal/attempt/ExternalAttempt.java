@@ -4,8 +4,8 @@ import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.internal.parking.Doubts;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.spi.Engine;
-import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Sends;
+import io.github.kafkadedup.core.spi.failure.Failures;
 import java.util.List;
 import java.util.function.Supplier;
 

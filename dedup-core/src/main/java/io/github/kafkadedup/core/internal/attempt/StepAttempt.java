@@ -12,8 +12,8 @@ import io.github.kafkadedup.core.internal.steps.JournaledRun;
 import io.github.kafkadedup.core.internal.steps.Journals;
 import io.github.kafkadedup.core.internal.steps.StepRun;
 import io.github.kafkadedup.core.internal.transaction.Transactions;
-import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Sends;
+import io.github.kafkadedup.core.spi.failure.Failures;
 import org.jspecify.annotations.Nullable;
 
 /** The work makes outside calls only in steps, so a failure is certain unless its journal has an open step. */

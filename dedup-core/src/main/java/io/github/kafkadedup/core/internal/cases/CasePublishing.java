@@ -1,15 +1,18 @@
 package io.github.kafkadedup.core.internal.cases;
 
+import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
+import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.store.CaseTable;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.Tables;
-import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.RecordSource;
 import io.github.kafkadedup.core.spi.RetryPolicy;
+import io.github.kafkadedup.core.spi.failure.Failures;
 import io.github.kafkadedup.core.spi.threads.FailureStreak;
 import io.github.kafkadedup.core.spi.threads.Moment;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Predicate;
@@ -21,6 +24,7 @@ import org.slf4j.LoggerFactory;
 public final class CasePublishing {
     private static final Logger LOG = LoggerFactory.getLogger(CasePublishing.class);
     private static final int AT_A_TIME = 50;
+    private static final int MOST_BYTES = 8 << 20;
     private static final Duration TAKEN_FOR = Duration.ofSeconds(20);
     private static final RetryPolicy AFTER_FAILURE = RetryPolicy.waits(Duration.ofSeconds(2), Duration.ofSeconds(30));
 
@@ -66,11 +70,16 @@ public final class CasePublishing {
     }
 
     private List<RecordSource.Notice> take() {
-        return tables.caseQueries().unpublished(scope.name(), AT_A_TIME).stream()
-                .filter(stored -> unlessRunning(cases -> cases.takeToPublish(stored.id(), TAKEN_FOR)))
-                .map(stored -> new RecordSource.Notice(
-                        stored.view(), tables.caseQueries().original(stored.id())))
-                .toList();
+        List<RecordSource.Notice> taken = new ArrayList<>();
+        long bytes = 0;
+        for (StoredCase stored : tables.caseQueries().unpublished(scope.name(), AT_A_TIME)) {
+            if (bytes < MOST_BYTES && unlessRunning(cases -> cases.takeToPublish(stored.id(), TAKEN_FOR))) {
+                Original original = tables.caseQueries().original(stored.id());
+                bytes += original.value() == null ? 0 : original.value().length;
+                taken.add(new RecordSource.Notice(stored.view(), original));
+            }
+        }
+        return taken;
     }
 
     /**

@@ -1,7 +1,7 @@
 package io.github.kafkadedup.core.internal.jdbc;
 
 import io.github.kafkadedup.core.InboxException;
-import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.failure.Failures;
 import java.sql.SQLException;
 import java.util.List;
 import org.springframework.dao.PessimisticLockingFailureException;

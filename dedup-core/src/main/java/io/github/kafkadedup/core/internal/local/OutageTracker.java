@@ -1,7 +1,7 @@
 package io.github.kafkadedup.core.internal.local;
 
-import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Outage;
+import io.github.kafkadedup.core.spi.failure.Failures;
 import io.github.kafkadedup.core.spi.threads.Moment;
 import io.github.kafkadedup.core.spi.threads.SteadyClock;
 import java.nio.channels.ClosedChannelException;

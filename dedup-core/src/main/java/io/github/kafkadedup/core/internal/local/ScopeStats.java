@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.key.KeySource;
-import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.content.Position;
+import io.github.kafkadedup.core.spi.failure.Failures;
 import io.github.kafkadedup.core.spi.threads.FailureStreak;
 import io.github.kafkadedup.core.spi.threads.Moment;
 import java.time.Duration;

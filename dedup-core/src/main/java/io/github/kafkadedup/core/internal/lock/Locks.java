@@ -49,7 +49,7 @@ public record Locks(@Nullable RedisClient redis, Duration ttl, boolean deferOnOu
     @Override
     public @Nullable Obstacle tryLock(String scope, UUID key, Duration time) {
         return new Locks(redis, time, deferOnOutage)
-                .acquire(space(scope, 0), List.of(key), newOwner().toString())
+                .acquire("{" + scope + "}", List.of(key), newOwner().toString())
                 .get(key);
     }
 

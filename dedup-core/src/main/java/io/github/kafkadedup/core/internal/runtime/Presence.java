@@ -2,7 +2,7 @@ package io.github.kafkadedup.core.internal.runtime;
 
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.store.Store;
-import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.failure.Failures;
 import io.github.kafkadedup.core.spi.threads.Moment;
 import io.github.kafkadedup.core.spi.threads.Scheduler;
 import java.time.Duration;

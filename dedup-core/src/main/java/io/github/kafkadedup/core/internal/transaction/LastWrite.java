@@ -3,7 +3,7 @@ package io.github.kafkadedup.core.internal.transaction;
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.InboxException;
-import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.failure.Failures;
 import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.support.TransactionSynchronizationManager;

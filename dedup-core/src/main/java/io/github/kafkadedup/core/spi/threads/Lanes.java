@@ -121,15 +121,21 @@ public final class Lanes {
     private boolean serve(Fed fed) {
         AtomicBoolean over = new AtomicBoolean();
         fed.lanes().incrementAndGet();
-        Runnable task = fed.feed().next(() -> {
+        Runnable abandon = () -> {
             if (!over.getAndSet(true)) {
                 fed.lanes().decrementAndGet();
                 endLane();
             }
-        });
-        if (task != null) {
-            call();
-            task.run();
+        };
+        try {
+            Runnable task = fed.feed().next(abandon);
+            if (task != null) {
+                call();
+                task.run();
+            }
+        } catch (RuntimeException | Error e) {
+            abandon.run();
+            throw e;
         }
         // A listener may have left it set, and it would fail the next record.
         Thread.interrupted();

@@ -1,6 +1,6 @@
 package io.github.kafkadedup.core.spi.threads;
 
-import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.failure.Failures;
 import java.time.Duration;
 import java.util.Locale;
 import java.util.Map;

@@ -8,6 +8,7 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -83,6 +84,32 @@ class LanesTest {
         assertThat(feed.left).hasValue(1);
         mayEnd.countDown();
         eventually(() -> assertThat(feed.ended).hasValue(3));
+        lanes.close();
+    }
+
+    @Test
+    void aLaneThatAnErrorEndsIsReplaced() {
+        Waiting feed = new Waiting(1);
+        AtomicBoolean failed = new AtomicBoolean();
+        Lanes lanes = new Lanes("s", 1, Threads.daemons("lane-"), scheduler);
+        lanes.add(new Lanes.Feed() {
+            @Override
+            public boolean isReady() {
+                return feed.isReady();
+            }
+
+            @Override
+            public Runnable next(Runnable abandon) {
+                if (!failed.getAndSet(true)) {
+                    throw new OutOfMemoryError("on purpose");
+                }
+                return feed.next(abandon);
+            }
+        });
+
+        lanes.call();
+
+        eventually(() -> assertThat(feed.running).hasSize(1));
         lanes.close();
     }
 

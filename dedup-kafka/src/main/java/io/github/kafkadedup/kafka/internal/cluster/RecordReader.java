@@ -1,7 +1,7 @@
 package io.github.kafkadedup.kafka.internal.cluster;
 
-import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.content.Position;
+import io.github.kafkadedup.core.spi.failure.Failures;
 import io.github.kafkadedup.core.spi.threads.Moment;
 import io.github.kafkadedup.kafka.internal.record.Positions;
 import java.time.Duration;

@@ -1,8 +1,8 @@
 package io.github.kafkadedup.kafka.internal.lanes;
 
 import io.github.kafkadedup.core.spi.Engine;
-import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Outage;
+import io.github.kafkadedup.core.spi.failure.Failures;
 import io.github.kafkadedup.core.spi.threads.Lanes;
 import io.github.kafkadedup.core.spi.threads.Moment;
 import io.github.kafkadedup.core.spi.threads.Scheduler;

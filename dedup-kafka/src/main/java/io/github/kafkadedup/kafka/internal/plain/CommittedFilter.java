@@ -1,6 +1,6 @@
 package io.github.kafkadedup.kafka.internal.plain;
 
-import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.failure.Failures;
 import io.github.kafkadedup.core.spi.threads.FailureStreak;
 import io.github.kafkadedup.core.spi.threads.Moment;
 import io.github.kafkadedup.kafka.internal.cluster.ClientSettings;

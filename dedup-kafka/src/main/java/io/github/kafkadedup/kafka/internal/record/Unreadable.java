@@ -1,6 +1,6 @@
 package io.github.kafkadedup.kafka.internal.record;
 
-import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.failure.Failures;
 import java.io.IOException;
 import java.util.List;
 import java.util.Objects;

@@ -3,9 +3,9 @@ package io.github.kafkadedup.kafka.internal.sending;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElseGet;
 
-import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Message;
 import io.github.kafkadedup.core.spi.Publisher.Receipt;
+import io.github.kafkadedup.core.spi.failure.Failures;
 import io.github.kafkadedup.core.spi.threads.Moment;
 import java.time.Duration;
 import java.util.Map;

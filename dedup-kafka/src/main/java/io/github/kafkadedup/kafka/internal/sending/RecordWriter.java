@@ -4,10 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElseGet;
 
 import io.github.kafkadedup.core.Original;
-import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Message;
 import io.github.kafkadedup.core.spi.Sends;
 import io.github.kafkadedup.core.spi.content.Text;
+import io.github.kafkadedup.core.spi.failure.Failures;
 import io.github.kafkadedup.kafka.internal.record.MessageIds;
 import java.util.ArrayList;
 import java.util.List;

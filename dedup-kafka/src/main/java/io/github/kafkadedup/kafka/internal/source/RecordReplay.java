@@ -4,11 +4,11 @@ import static java.util.Objects.requireNonNullElseGet;
 
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.spi.Engine;
-import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Replay;
 import io.github.kafkadedup.core.spi.Work;
 import io.github.kafkadedup.core.spi.content.Position;
+import io.github.kafkadedup.core.spi.failure.Failures;
 import io.github.kafkadedup.kafka.internal.record.Unreadable;
 import java.util.List;
 import org.apache.kafka.clients.consumer.ConsumerRecord;

@@ -4,12 +4,12 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.spi.Engine;
-import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Outage;
 import io.github.kafkadedup.core.spi.RetryPolicy;
 import io.github.kafkadedup.core.spi.Tries;
 import io.github.kafkadedup.core.spi.content.Position;
+import io.github.kafkadedup.core.spi.failure.Failures;
 import io.github.kafkadedup.kafka.internal.record.Unreadable;
 import java.time.Duration;
 import java.util.Collections;

@@ -1,6 +1,6 @@
 package io.github.kafkadedup.kafka.internal.spring.errors;
 
-import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.failure.Failures;
 import io.github.kafkadedup.kafka.internal.spring.listening.ParallelGuard;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecords;

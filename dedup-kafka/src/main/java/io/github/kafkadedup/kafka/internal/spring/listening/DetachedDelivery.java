@@ -3,7 +3,7 @@ package io.github.kafkadedup.kafka.internal.spring.listening;
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.Outcome;
-import io.github.kafkadedup.core.spi.Failures;
+import io.github.kafkadedup.core.spi.failure.Failures;
 import io.github.kafkadedup.kafka.internal.record.Batches;
 import io.github.kafkadedup.kafka.internal.source.Nacked;
 import io.github.kafkadedup.kafka.internal.source.Received;
@@ -110,8 +110,8 @@ final class DetachedDelivery {
         }
         RecordInterceptor<Object, Object> interceptor =
                 requireNonNullElse(container.recordInterceptor(), (record, consumer) -> record);
-        tell(() -> interceptor.setupThreadState(NO_CONSUMER));
         try {
+            interceptor.setupThreadState(NO_CONSUMER);
             ConsumerRecord<Object, Object> record = interceptor.intercept(polled, NO_CONSUMER);
             if (record != null) {
                 dispatch(

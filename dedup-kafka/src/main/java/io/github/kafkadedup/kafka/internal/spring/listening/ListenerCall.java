@@ -4,11 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.Verdict;
-import io.github.kafkadedup.core.spi.Failures;
 import io.github.kafkadedup.core.spi.GuardedMethod;
 import io.github.kafkadedup.core.spi.NeedsPerson;
 import io.github.kafkadedup.core.spi.Sends;
 import io.github.kafkadedup.core.spi.Work;
+import io.github.kafkadedup.core.spi.failure.Failures;
 import io.github.kafkadedup.kafka.internal.record.Batches;
 import io.github.kafkadedup.kafka.internal.record.Positions;
 import io.github.kafkadedup.kafka.internal.source.Nacked;

@@ -1,4 +1,4 @@
-package io.github.kafkadedup.core.spi;
+package io.github.kafkadedup.core.spi.failure;
 
 import java.util.List;
 import java.util.stream.Stream;

@@ -1,4 +1,4 @@
-package io.github.kafkadedup.core.spi;
+package io.github.kafkadedup.core.spi.failure;
 
 import static java.util.stream.Collectors.joining;
 
@@ -72,7 +72,7 @@ public final class Failures {
                 .anyMatch(cause -> retryOn.stream().anyMatch(type -> type.isInstance(cause)));
     }
 
-    static boolean isFromDatabase(Class<?> type) {
+    public static boolean isFromDatabase(Class<?> type) {
         return Stream.of(
                         SQLException.class, DataAccessException.class, TransactionException.class, InboxException.class)
                 .anyMatch(database -> database.isAssignableFrom(type));
