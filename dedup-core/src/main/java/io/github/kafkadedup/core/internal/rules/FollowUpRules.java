@@ -72,7 +72,13 @@ public record FollowUpRules(RetryPolicy retry, Duration lease, Duration reconcil
         if (outcome instanceof Outcome.Duplicate) {
             return new FollowUp(Kind.CLOSED, state, "A copy has settled the operation");
         }
-        return wasRun && outcome instanceof Outcome.Parked<Object> parked && parked.reason() == Reason.UNKNOWN
+        // Otherwise the doubt was this case's own, and a verdict has cleared it between its parking and now.
+        boolean isUntouched = now.view().attempt() == taken.view().attempt()
+                && now.view().decisions() == taken.view().decisions();
+        return wasRun
+                        && isUntouched
+                        && outcome instanceof Outcome.Parked<Object> parked
+                        && parked.reason() == Reason.UNKNOWN
                 ? FollowUp.leftToPerson(state, "A copy is in doubt, and settling its case settles this one")
                 : null;
     }
