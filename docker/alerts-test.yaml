@@ -32,6 +32,11 @@ tests:
       - { series: 'dedup_lock_available{instance="c"}', values: 0x40 }
       - { series: 'dedup_keys_total{scope="bad",source="position"}', values: 0+1x40 }
       - { series: 'dedup_keys_total{scope="good",source="message_id"}', values: 0+1x40 }
+      - { series: 'dedup_loss_age_seconds{scope="restored"}', values: _x10 0+60x30 }
+      - { series: 'dedup_loss_gone{scope="restored"}', values: 0x9 7x30 }
+      - { series: 'dedup_loss_age_seconds{scope="good"}', values: 90000+60x40 }
+      - { series: 'dedup_loss_gone{scope="good"}', values: 7x40 }
+      - { series: 'dedup_loss_left{scope="good"}', values: 0x40 }
     promql_expr_test:
       - eval_time: 40m
         expr: ALERTS{alertstate="firing"}
@@ -49,6 +54,8 @@ tests:
           - { value: 1, labels: 'ALERTS{alertname="DedupRelayBehind",alertstate="firing",scope="bad",severity="ticket"}' }
           - { value: 1, labels: 'ALERTS{alertname="DedupLockOutage",alertstate="firing",instance="a",severity="ticket"}' }
           - { value: 1, labels: 'ALERTS{alertname="DedupRecordsWithoutId",alertstate="firing",scope="bad",severity="ticket"}' }
+          - { value: 1, labels: 'ALERTS{alertname="DedupDatabaseWentBack",alertstate="firing",scope="restored",severity="ticket"}' }
+          - { value: 1, labels: 'ALERTS{alertname="DedupLostRecordsGone",alertstate="firing",scope="restored",severity="page"}' }
       - eval_time: 4m
         expr: ALERTS{alertstate="firing",severity="page"}
         exp_samples: []

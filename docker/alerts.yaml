@@ -33,6 +33,16 @@ groups:
         labels: { severity: page }
         annotations:
           summary: "A send of scope {{ $labels.scope }} has committed, and after 5 minutes the broker does not have it"
+      - alert: DedupDatabaseWentBack
+        expr: min by (scope) (dedup_loss_age_seconds) < 3600 or max by (scope) (dedup_loss_left) > 0
+        labels: { severity: ticket }
+        annotations:
+          summary: "The database of scope {{ $labels.scope }} has gone back in time. It reads the lost records again by itself"
+      - alert: DedupLostRecordsGone
+        expr: max by (scope) (dedup_loss_gone) > 0 and min by (scope) (dedup_loss_age_seconds) < 86400
+        labels: { severity: page }
+        annotations:
+          summary: "Scope {{ $labels.scope }} has lost the work of {{ $value }} records that its topics no longer have"
       - alert: DedupOutage
         expr: max by (scope) (dedup_outage_seconds) > 60
         labels: { severity: ticket }

@@ -43,6 +43,7 @@ class LayersTest {
             Set.of("core.internal.cases", "core.internal.purge"),
             Set.of("core.internal.engine"),
             Set.of("core.internal.attempt"),
+            Set.of("core.internal.loss"),
             Set.of("core.internal.parking"),
             Set.of("core.internal.local", "core.internal.outbox", "core.internal.steps"),
             Set.of("core.internal.transaction"),

@@ -5,6 +5,7 @@ import io.github.kafkadedup.bench.faults.FaultsCommand;
 import io.github.kafkadedup.bench.speed.BacklogBench;
 import io.github.kafkadedup.bench.speed.CasesBench;
 import io.github.kafkadedup.bench.speed.InterfacesBench;
+import io.github.kafkadedup.bench.speed.LossBench;
 import io.github.kafkadedup.bench.speed.ParallelBench;
 import io.github.kafkadedup.bench.speed.ScaleBench;
 import io.github.kafkadedup.bench.speed.SendsBench;
@@ -27,6 +28,7 @@ import picocli.CommandLine.Command;
             SendsBench.class,
             StepsBench.class,
             ScaleBench.class,
+            LossBench.class,
             CasesBench.class,
             ConsoleBench.class,
             FaultsCommand.class

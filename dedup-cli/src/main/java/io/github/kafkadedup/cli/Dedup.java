@@ -8,6 +8,7 @@ import io.github.kafkadedup.cli.command.HistoryCommand;
 import io.github.kafkadedup.cli.command.ImportCommand;
 import io.github.kafkadedup.cli.command.Invocation;
 import io.github.kafkadedup.cli.command.PurgeCommand;
+import io.github.kafkadedup.cli.command.RecoverCommand;
 import io.github.kafkadedup.cli.command.ReplayCommand;
 import io.github.kafkadedup.cli.command.ResetCommand;
 import io.github.kafkadedup.cli.command.ResolveCommand;
@@ -48,6 +49,7 @@ import picocli.CommandLine.Command;
             SendsCommand.class,
             EraseCommand.class,
             ResetCommand.class,
+            RecoverCommand.class,
             HistoryCommand.class,
             PurgeCommand.class,
             SchemaCommand.class,

@@ -5,23 +5,28 @@ import static java.util.stream.Collectors.joining;
 import io.github.kafkadedup.core.internal.admin.Eraser;
 import io.github.kafkadedup.core.internal.admin.KeyImport;
 import io.github.kafkadedup.core.internal.admin.KeySpellings;
+import io.github.kafkadedup.core.internal.admin.LossDeclaration;
 import io.github.kafkadedup.core.internal.admin.PartialSearch;
 import io.github.kafkadedup.core.internal.admin.Resetter;
 import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.Migration;
 import io.github.kafkadedup.core.internal.purge.Purge;
 import io.github.kafkadedup.core.internal.rules.Choices;
+import io.github.kafkadedup.core.internal.rules.LossRules;
 import io.github.kafkadedup.core.internal.rules.StepEntry;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.store.CaseQueries;
 import io.github.kafkadedup.core.internal.store.KeySearch;
 import io.github.kafkadedup.core.internal.store.Store;
+import io.github.kafkadedup.core.internal.store.TimelineTable;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.operator.Activity;
 import io.github.kafkadedup.core.operator.CaseLine;
 import io.github.kafkadedup.core.operator.Conflict;
 import io.github.kafkadedup.core.operator.Erasure;
 import io.github.kafkadedup.core.operator.Intent;
+import io.github.kafkadedup.core.operator.Loss;
+import io.github.kafkadedup.core.operator.Recovery;
 import io.github.kafkadedup.core.operator.Reset;
 import io.github.kafkadedup.core.spi.Action;
 import io.github.kafkadedup.core.spi.content.Text;
@@ -341,7 +346,22 @@ public final class Operator {
         return new Resetter(store, scope(scope), intent).run();
     }
 
-    /** Returns the scope's last hundred erasures, resets and key changes, the latest first. */
+    /** Returns what the scope's database lost when it last went back in time, and how much of that is still to be read again. */
+    public Optional<Loss> loss(String scope) {
+        TimelineTable timelines = store.tables().timelines();
+        return LossRules.loss(timelines.read(scope(scope).name()), timelines.progress(scope));
+    }
+
+    /**
+     * Declares that the database has gone back in time, where the library cannot notice it because the offsets have been moved.
+     *
+     * @param since the timestamp of the oldest record whose work may be lost
+     */
+    public Recovery recover(String scope, Instant since, Intent intent) {
+        return new LossDeclaration(store, scope(scope), since, intent).run();
+    }
+
+    /** Returns the scope's last hundred erasures, resets, losses and key changes, the latest first. */
     public List<Case.Event> history(String scope) {
         return store.tables().scopes().history(scope(scope).name(), MOST_FOUND);
     }

@@ -9,6 +9,7 @@ import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.spi.Action;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.EngineRegistry;
+import io.github.kafkadedup.core.spi.Offsets;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.RecordSource;
 import io.github.kafkadedup.core.spi.Replay;
@@ -45,6 +46,7 @@ final class Records implements RecordSource, RecordSource.Comparer {
     volatile boolean ready = true;
     volatile boolean ordered = true;
     private final AtomicLong offsets = new AtomicLong();
+    Offsets group = new Group(null);
 
     interface Step<T> {
         T on(String record) throws Exception;
@@ -191,6 +193,11 @@ final class Records implements RecordSource, RecordSource.Comparer {
         Differences differences = new Differences(false);
         differences.compare("value", first.bytes().value(), second.bytes().value(), null);
         return differences.list();
+    }
+
+    @Override
+    public Offsets offsets() {
+        return group;
     }
 
     @Override

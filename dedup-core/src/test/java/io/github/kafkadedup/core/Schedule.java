@@ -43,6 +43,15 @@ public final class Schedule {
         trace.add(what);
     }
 
+    /** Waits for a random number of turns. */
+    void letOthersRun() {
+        for (int turn = random.nextInt(40); turn > 0; turn--) {
+            Semaphore own = running;
+            handOver();
+            own.acquireUninterruptibly();
+        }
+    }
+
     private void handOver() {
         running = turns.get(random.nextInt(turns.size()));
         running.release();

@@ -22,14 +22,18 @@ import io.github.kafkadedup.core.internal.runtime.OpenScope;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.transaction.AfterCommitHooks;
 import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.operator.Intent;
 import io.github.kafkadedup.core.spi.Engine;
+import io.github.kafkadedup.core.spi.Losses;
 import io.github.kafkadedup.core.spi.Message;
+import io.github.kafkadedup.core.spi.Offsets;
 import io.github.kafkadedup.core.spi.Publisher;
 import io.github.kafkadedup.core.spi.RetryPolicy;
 import io.github.kafkadedup.core.spi.ScopeSpec;
 import io.github.kafkadedup.core.spi.Sends;
 import io.github.kafkadedup.core.spi.threads.Scheduler;
 import io.github.kafkadedup.core.spi.threads.SteadyClock;
+import io.github.kafkadedup.test.internal.Dump;
 import io.github.kafkadedup.test.internal.FaultyDataSource;
 import java.net.ConnectException;
 import java.net.SocketTimeoutException;
@@ -37,6 +41,7 @@ import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
@@ -49,6 +54,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.aopalliance.intercept.MethodInterceptor;
+import org.junit.jupiter.api.Assertions;
 import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.core.Ordered;
@@ -90,12 +96,19 @@ final class Simulation implements AutoCloseable {
     private CommitOrder order;
 
     private long lastClaim;
+    private Group group;
+    private Actor owner;
+    private Dump dump;
+    private int restores;
+    private boolean offsetsAreAhead;
 
     /** A guard that is taken away. */
     enum Sabotage {
         NONE,
         /** A compare-and-set on the inbox that loses is reported as won. */
         NO_FENCE,
+        /** Offsets are committed without their metadata. */
+        NO_STAMPS,
         /** A step that has started and not ended is not seen. */
         NO_START_OF_STEPS,
         /** The relay takes a key's newest sends first. */
@@ -111,7 +124,7 @@ final class Simulation implements AutoCloseable {
             actors.add(new Actor(name));
         }
         new Operator(own).createScope(Rig.SCOPE, KeySource.BUSINESS_KEY, 1);
-        inspector.execute("UPDATE dedup_scope SET has_reconciler = TRUE");
+        inspector.execute("UPDATE dedup_scope SET has_reconciler = TRUE, compensation_topic = 'compensation'");
     }
 
     /** Returns the steps that were taken. */
@@ -124,6 +137,10 @@ final class Simulation implements AutoCloseable {
                         "dedup_step",
                         "dedup_outbox",
                         "dedup_sending",
+                        "dedup_timeline",
+                        "dedup_progress",
+                        "dedup_suspect",
+                        "dedup_scope_event",
                         "ledger")
                 .forEach(table -> inspector.update("DELETE FROM " + table));
         schedule = new Schedule(seed);
@@ -142,13 +159,19 @@ final class Simulation implements AutoCloseable {
         settledByHand.clear();
         committed = 0;
         lastClaim = 0;
+        restores = seed % 11 == 1 ? 1 + (int) (seed % 2) : 0;
+        group = new Group(restores > 0 ? "group" : null);
+        group.end = LOG.size();
+        owner = null;
+        dump = null;
         actors.forEach(Actor::restart);
         try {
             schedule.interleave(List.of(
                     actors.get(0).repeat(ordered ? 6 : 10, ordered ? Actor::consume : Actor::consumeAndWork),
-                            actors.get(1).repeat(ordered ? 6 : 2, Actor::consume),
+                    actors.get(1).repeat(ordered ? 6 : 2, Actor::consume),
                     actors.get(2).repeat(ordered ? 6 : 2, Actor::work),
-                            actors.get(3).repeat(4, Actor::decide)));
+                    actors.get(3).repeat(4, Actor::decide),
+                    this::goBackInTime));
             heal();
             check();
         } catch (AssertionError | ExecutionException e) {
@@ -158,17 +181,48 @@ final class Simulation implements AutoCloseable {
         return schedule.trace;
     }
 
+    /** A person declares only a loss that no committed offset is ahead of: of work that was under way, or of a replay. */
+    private void goBackInTime() {
+        for (int time = 0; time < restores; time++) {
+            schedule.letOthersRun();
+            if (dump == null || schedule.oneIn(2)) {
+                dump = new Dump(own);
+                offsetsAreAhead = false;
+                schedule.trace.add("a dump is taken");
+            }
+            schedule.letOthersRun();
+            actors.forEach(Actor::cutConnections);
+            dump.restore();
+            schedule.now += 2000;
+            schedule.trace.add(
+                    offsetsAreAhead ? "a restore leaves the offsets ahead" : "a restore is declared by hand");
+            if (!offsetsAreAhead) {
+                new Operator(actors.get(3).quietStore()).recover(Rig.SCOPE, Instant.EPOCH, Intent.of("operator", ""));
+            }
+            offsetsAreAhead = false;
+        }
+    }
+
+    private boolean isRereading() {
+        return inspector.queryForObject("SELECT COUNT(*) FROM dedup_progress WHERE stage <> 'WHOLE'", Long.class) > 0;
+    }
+
     private void heal() {
         schedule.healed = true;
         Actor survivor = actors.get(0);
         survivor.restart();
         for (int round = 0;
-                committed < LOG.size() || openCases() > 0 || !storedOrders().isEmpty();
+                (round == 0 && restores > 0)
+                        || isRereading()
+                        || committed < LOG.size()
+                        || openCases() > 0
+                        || !storedOrders().isEmpty();
                 round++) {
             assertThat(round).as("rounds until everything is settled").isLessThan(40);
             schedule.now += 400_000;
             survivor.consume();
             survivor.work();
+            schedule.now += LEASE.plus(RECONCILE_AFTER).toMillis();
             survivor.decide();
         }
     }
@@ -185,7 +239,9 @@ final class Simulation implements AutoCloseable {
         if (broker.stream().distinct().count() < broker.size()) {
             events.add("a send has arrived twice");
         }
-        schedule.trace.stream().filter(step -> step.startsWith("an outage")).forEach(events::add);
+        schedule.trace.stream()
+                .filter(step -> step.matches("an outage.*|a restore.*"))
+                .forEach(events::add);
         return events;
     }
 
@@ -215,7 +271,8 @@ final class Simulation implements AutoCloseable {
                     .containsAll(
                             owed.stream().map(record -> effect("ship", record)).toList());
         }
-        if (effects != EXTERNAL) {
+        // These sends have no ids, so those of work that runs again would look new.
+        if (effects != EXTERNAL && restores == 0) {
             List<String> firstCopies =
                     broker.stream().distinct().map(send -> send.substring(0, 1)).toList();
             assertThat(firstCopies).as("the sends").containsExactlyInAnyOrderElementsOf(ledger);
@@ -253,6 +310,7 @@ final class Simulation implements AutoCloseable {
         private CaseWaker waker;
         private Records records;
         private boolean dead;
+        private boolean isCut;
         private int offset;
         private long claimed;
 
@@ -299,6 +357,30 @@ final class Simulation implements AutoCloseable {
                 schedule.step(name + ": " + what);
             }
             mayCrash();
+            if (isCut) {
+                isCut = false;
+                throw new SQLException("The database has been restored", "08006");
+            }
+        }
+
+        void cutConnections() {
+            Assertions.assertDoesNotThrow(() -> {
+                connection.rollback();
+                second.rollback();
+            });
+            isCut = true;
+            dead |= schedule.oneIn(2);
+        }
+
+        /** Its statements are no steps of the schedule. */
+        Store quietStore() {
+            return new Store(
+                    Database.open(
+                            new SingleConnectionDataSource(
+                                    simulated(Assertions.assertDoesNotThrow(() -> own.getConnection())), true),
+                            null,
+                            NO_THREADS),
+                    clock);
         }
 
         private void mayCrash() throws SQLException {
@@ -316,6 +398,8 @@ final class Simulation implements AutoCloseable {
 
         void restart() {
             dead = false;
+            isCut = false;
+            owner = this.equals(owner) ? null : owner;
             offset = committed;
             Inbox inbox = Inbox.of(
                     database,
@@ -346,6 +430,7 @@ final class Simulation implements AutoCloseable {
             dataSource.intercept(this::execute);
             LOG.forEach(records::append);
             records.ordered = ordered;
+            records.group = group;
             records.reconciler = record -> {
                 step("asks about " + record);
                 return !charges.contains(record)
@@ -470,7 +555,43 @@ final class Simulation implements AutoCloseable {
             };
         }
 
+        /** Does what a consumer does between two polls. Only the partition's owner can commit. */
+        private void followLosses() {
+            Losses losses = records.engine.losses();
+            if (!this.equals(owner)) {
+                owner = this;
+                offset = committed;
+                losses.noteAssignment();
+            }
+            if (scope.losses().isCheckDue()) {
+                scope.losses().check();
+            }
+            for (Losses.Stretch stretch : losses.stretches()) {
+                if (stretch.rewindTo() != null && this.equals(owner)) {
+                    offset = (int) Math.min(offset, stretch.rewindTo());
+                    commit();
+                    losses.rewound(stretch);
+                } else if (stretch.rewindTo() == null && offset >= stretch.end()) {
+                    losses.reread(stretch);
+                }
+            }
+        }
+
+        private void commit() {
+            String stamp = sabotage == Sabotage.NO_STAMPS
+                    ? ""
+                    : records.engine.losses().stamp(8);
+            committed = offset;
+            group.committed = new Offsets.Committed(
+                    offset, stamp != null ? stamp : group.committed == null ? "" : group.committed.metadata());
+        }
+
         void consume() {
+            if (restores > 0) {
+                followLosses();
+            }
+            Dump before = dump;
+
             int end = Math.min(LOG.size(), offset + (effects == TRANSACTIONAL && schedule.oneIn(2) ? 3 : 1));
             List<String> positions = IntStream.range(offset, end)
                     .mapToObj(i -> "topic/0/" + i + "/0")
@@ -484,7 +605,13 @@ final class Simulation implements AutoCloseable {
                 if (!Engine.isSettled(outcome)) {
                     return;
                 }
-                committed = Math.max(committed, ++offset);
+                offset++;
+                if (restores == 0) {
+                    committed = Math.max(committed, offset);
+                } else if (this.equals(owner)) {
+                    commit();
+                    offsetsAreAhead |= outcome instanceof Outcome.Ran && before == dump;
+                }
             }
             relay();
         }

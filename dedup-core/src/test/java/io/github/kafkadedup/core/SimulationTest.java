@@ -51,6 +51,8 @@ class SimulationTest {
                         "failed",
                         "cannot tell",
                         "an outage has ended",
+                        "a restore leaves the offsets ahead",
+                        "a restore is declared by hand",
                         "a send has arrived twice",
                         "a step: reconciler happened",
                         "a step: reconciler did not happen",
@@ -70,7 +72,12 @@ class SimulationTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"NO_FENCE,duplicate", "NO_START_OF_STEPS,[the charges]", "NO_ORDER_OF_SENDS,[the order of the sends]"})
+    @CsvSource({
+        "NO_FENCE,duplicate",
+        "NO_STAMPS,[every effect",
+        "NO_START_OF_STEPS,[the charges]",
+        "NO_ORDER_OF_SENDS,[the order of the sends]"
+    })
     void withoutAGuardSomeScheduleFailsAndNamesItsSeed(Simulation.Sabotage sabotage, String harm) throws SQLException {
         try (Simulation sabotaged = new Simulation(sabotage)) {
             assertThat(LongStream.range(0, 2000)

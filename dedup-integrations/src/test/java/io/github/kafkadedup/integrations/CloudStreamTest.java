@@ -19,6 +19,7 @@ import io.github.kafkadedup.kafka.Deduplicated;
 import io.github.kafkadedup.test.RealServers;
 import io.github.kafkadedup.test.TestDatabase;
 import io.github.kafkadedup.test.Topics;
+import io.github.kafkadedup.test.internal.Dump;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -31,6 +32,7 @@ import java.util.stream.Stream;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
+import org.junit.jupiter.api.Assertions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -150,6 +152,24 @@ class CloudStreamTest {
         FAILING.clear();
         operator.decide(cases(scope).get(0), Decision.REPLAY, "tester", "");
         eventually(() -> assertThat(cases(scope)).isEmpty());
+    }
+
+    @Test
+    void aFunctionReadsAgainWhatARestoreHasLost() {
+        send("mails", "k", "before the dump");
+        eventually(() -> assertThat(database.number("SELECT SUM(passed) FROM dedup_progress WHERE topic = 'mails'"))
+                .isEqualTo(topics.committed("shop", "mails")));
+        Dump dump = new Dump(database.jdbc().getDataSource());
+        send("mails", "k", "lost");
+
+        eventually(() -> Assertions.assertDoesNotThrow(dump::restore));
+
+        eventually(() ->
+                assertThat(cases("mail")).singleElement().extracting(Case::step).isEqualTo("mail"));
+        operator.decide(cases("mail").get(0), Decision.SUCCEEDED, "tester", "");
+        eventually(() -> assertThat(cases("mail")).isEmpty());
+        assertThat(CALLS).containsOnlyOnce("mail lost");
+        assertThat(operator.loss("mail").orElseThrow().records()).isOne();
     }
 
     @Test

@@ -83,6 +83,8 @@ class IdleTest {
                             "SELECT COUNT(*) FROM dedup_case WHERE publish_ms IS NULL AND due_ms IS NULL"))
                     .isEqualTo(SCOPES));
             app.awaitFirstPurge();
+            eventually(() -> assertThat(app.db.number("SELECT SUM(passed) FROM dedup_progress"))
+                    .isEqualTo(SCOPES));
             List<FaultyDataSource.Execution> statements = new CopyOnWriteArrayList<>();
             app.faults.intercept(call -> {
                 statements.add(call);

@@ -269,7 +269,7 @@ class ParallelTest {
         app.start(Rows.class);
         AtomicInteger refused = new AtomicInteger();
         app.faults.intercept(call -> {
-            refused.addAndGet(call.looksUpKeys() ? 1 : 0);
+            refused.addAndGet(Thread.currentThread().getName().contains(app.name) ? 1 : 0);
             throw new SQLException("away", "08006");
         });
         List<String> numbers = sendNumbers(300, 100);

@@ -70,6 +70,9 @@ class UpgradeTest {
                 callsGetTheirStoredResults(shop.getBean(Deduplicator.class));
                 compensationRecordsNameTheirCases(operator);
                 casesRunInTheirOrder(operator);
+                assertThat(operator.scopes())
+                        .allSatisfy(
+                                scope -> assertThat(operator.loss(scope.name())).isEmpty());
             }
         }
     }

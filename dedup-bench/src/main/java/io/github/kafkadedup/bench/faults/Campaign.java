@@ -4,11 +4,14 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.bench.stage.Stage;
 import io.github.kafkadedup.core.Schema;
+import io.github.kafkadedup.test.Conditions;
 import io.github.kafkadedup.test.TestDatabase;
+import io.github.kafkadedup.test.internal.KafkaBroker;
 import io.github.kafkadedup.test.internal.ServerProcess;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -21,6 +24,9 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Assertions;
 import org.springframework.dao.DataAccessException;
 import org.springframework.util.Assert;
 
@@ -39,24 +45,34 @@ final class Campaign {
     private final CampaignGateway gateway;
     private final Traffic traffic;
     private final List<ServerProcess> consumers = new ArrayList<>();
+    private final List<Fault> schedule;
+    private final List<KafkaBroker> otherBrokers = new ArrayList<>();
+    private final @Nullable Failovers failovers;
     private final double trickle;
     private double trickleDue;
     private int notCaughtUp;
     private long lastStall = System.nanoTime();
 
-    Campaign(Stage stage, Sabotage sabotage, long seed, double load) throws IOException {
+    Campaign(Stage stage, Sabotage sabotage, long seed, double load, List<Fault> schedule) throws IOException {
+        this.schedule = schedule;
         this.trickle = TRICKLE * load;
         this.stage = stage;
         this.sabotage = sabotage;
         this.random = new Random(seed);
         this.traffic = new Traffic(stage.topics, random);
-        this.db = stage.database();
+        this.failovers = Fault.usual().containsAll(schedule) ? null : new Failovers(stage);
+        this.db = failovers == null ? stage.database() : failovers.database();
+        if (schedule.contains(Fault.LOSE_LEADER)) {
+            // This puts the groups' offsets, which have one replica, on the broker that stays.
+            stage.topics.committedOffsets("first");
+            Stream.of(2, 3).forEach(number -> otherBrokers.add(stage.own(stage.broker.another(number))));
+        }
         this.gateway = stage.own(new CampaignGateway(seed));
         Schema.create(requireNonNull(db.jdbc().getDataSource()));
         for (Lane lane : Lane.values()) {
             db.createTable(lane.id(), "id INT NOT NULL");
-            stage.topics.create(lane.id(), 2 * CONSUMERS);
-            lane.events().ifPresent(topic -> stage.topics.create(topic, 2));
+            create(lane.id(), 2 * CONSUMERS);
+            lane.events().ifPresent(topic -> create(topic, 2));
         }
         db.jdbc().execute("CREATE TABLE inbox (id VARCHAR(36) PRIMARY KEY)");
         if (sabotage == Sabotage.NO_STORED_BYTES) {
@@ -69,7 +85,20 @@ final class Campaign {
         }
     }
 
-    Checker.Findings run(int messages, List<Fault> schedule) throws IOException, InterruptedException {
+    private void create(String topic, int partitions) {
+        NewTopic replicated = new NewTopic(topic, partitions, (short) (1 + otherBrokers.size()))
+                .configs(Map.of("min.insync.replicas", otherBrokers.isEmpty() ? "1" : "2"));
+        stage.topics
+                .admin()
+                .createTopics(List.of(replicated))
+                .all()
+                .toCompletionStage()
+                .toCompletableFuture()
+                .join();
+        Conditions.eventually(() -> Assertions.assertDoesNotThrow(() -> stage.topics.endOffsets(topic)));
+    }
+
+    Checker.Findings run(int messages) throws IOException, InterruptedException, SQLException {
         long start = System.nanoTime();
         IntStream.range(0, CONSUMERS).forEach(number -> consumers.add(startConsumer(number)));
         int helpings = schedule.size() + 1;
@@ -89,6 +118,7 @@ final class Campaign {
                 Duration.ofSeconds(sabotage == Sabotage.NONE ? 300 : 45),
                 () -> lag() == 0
                         && db.number("SELECT COUNT(*) FROM dedup_hooks") == 0
+                        && hasReadLostRecords()
                         && openCases().isEmpty()
                         && db.number("SELECT COUNT(*) FROM dedup_outbox") == 0);
         // An owner that is still stalled must get its chance to do harm.
@@ -97,7 +127,7 @@ final class Campaign {
         Checker.Findings findings =
                 new Checker(stage.topics, db).check(gateway::log).plus(new Checker.Findings(0, 0, 0, 0, notCaughtUp));
         System.out.printf(
-                "%s, %s: %d messages in %d records, %d faults, %d s, %s%n  faults: %s%n  cases: %s%n  %s%n",
+                "%s, %s: %d messages in %d records, %d faults, %d s, %s%n  faults: %s%n  cases: %s%n  losses: %s%n  %s%n",
                 stage.kind,
                 sabotage == Sabotage.NONE ? "all guards" : sabotage,
                 findings.messages(),
@@ -110,6 +140,7 @@ final class Campaign {
                         .query(
                                 "SELECT action, COUNT(*) FROM dedup_case_event GROUP BY action ORDER BY action",
                                 (row, n) -> row.getLong(2) + " " + row.getString(1)),
+                db.number("SELECT COUNT(*) FROM dedup_scope_event WHERE action = 'loss'"),
                 findings);
         return converged || sabotage != Sabotage.NONE ? findings : findings.plus(new Checker.Findings(0, 0, 0, 0, 1));
     }
@@ -121,6 +152,21 @@ final class Campaign {
         WHERE closed_ms IS NULL AND (publish_ms IS NOT NULL
                     OR NOT (COALESCE(message_id, '') LIKE 'poison%' OR (scope = 'hooked' AND reason = 'UNKNOWN')))
         GROUP BY scope, reason""", (row, n) -> row.getLong(3) + " " + row.getString(2) + " in " + row.getString(1));
+    }
+
+    /** Right after a restore nothing lags either. */
+    private boolean hasReadLostRecords() {
+        Checker checker = new Checker(stage.topics, db);
+        return failovers == null
+                || Stream.of(Lane.values()).allMatch(lane -> checker.hasBooked(lane, traffic.messages(lane)));
+    }
+
+    /** Lets the consumers handle some records and commit them, and leaves more under way. */
+    private void workAWhile() throws InterruptedException {
+        traffic.send((int) (200 * trickle));
+        awaitAtMost(Duration.ofSeconds(30), () -> lag() == 0);
+        traffic.send((int) (200 * trickle));
+        Thread.sleep(random.nextInt(300));
     }
 
     private static long seconds(long since) {
@@ -202,7 +248,7 @@ final class Campaign {
         trickleDue %= 1;
     }
 
-    private void inflict(Fault fault) throws IOException, InterruptedException {
+    private void inflict(Fault fault) throws IOException, InterruptedException, SQLException {
         int victim = random.nextInt(CONSUMERS);
         lastStall = fault == Fault.STALL_OWNER ? System.nanoTime() : lastStall;
         switch (fault) {
@@ -216,6 +262,22 @@ final class Campaign {
             case CRASH_DATABASE -> stage.crashDatabase();
             case CRASH_BROKER -> stage.broker.restart();
             case GATEWAY_REFUSES, GATEWAY_SILENT -> outage(fault);
+            case RESTORE ->
+                requireNonNull(failovers)
+                        .restore(
+                                db,
+                                this::workAWhile,
+                                sabotage == Sabotage.NO_DETECTION
+                                        ? "UPDATE dedup_timeline SET purged_ms = " + Long.MAX_VALUE
+                                        : null);
+            case FAILOVER_TO_SYNCHRONOUS_STANDBY -> requireNonNull(failovers).failOver(true, this::workAWhile);
+            case FAILOVER_TO_LAGGING_STANDBY -> requireNonNull(failovers).failOver(false, this::workAWhile);
+            case LOSE_LEADER -> {
+                KafkaBroker lost = otherBrokers.get(random.nextInt(otherBrokers.size()));
+                lost.crash();
+                traffic.send((int) (200 * trickle));
+                lost.restart();
+            }
             case POISON -> traffic.sendPoison();
             case STALL_OWNER, REBALANCE, REWIND, CUT_AROUND_COMMIT -> {
                 Path order = Files.writeString(stage.file(victim + "-" + fault), "");

@@ -159,15 +159,24 @@ final class Checker {
         Findings all = new Findings(0, 0, 0, 0, 0);
         for (Lane lane : Lane.values()) {
             Expected expected = expected(lane.id());
-            all = all.plus(expected.against(rows(lane.id())));
+            all = all.plus(named(lane.id(), expected.against(rows(lane.id()))));
             for (String service : lane.calls()) {
-                all = all.plus(expected.against(gatewayLog.apply(service)).ofTheSameMessages());
+                all = all.plus(named(service, expected.against(gatewayLog.apply(service)))
+                        .ofTheSameMessages());
             }
             for (String topic : lane.events().stream().toList()) {
-                all = all.plus(checkEvents(topic, expected, lane == Lane.HOOKED).ofTheSameMessages());
+                all = all.plus(named(topic, checkEvents(topic, expected, lane == Lane.HOOKED))
+                        .ofTheSameMessages());
             }
         }
         return all;
+    }
+
+    private static Findings named(String place, Findings findings) {
+        if (!findings.isClean()) {
+            System.out.println("      in " + place + ": " + findings);
+        }
+        return findings;
     }
 
     /** A deduplicated listener would run all events but those whose message id it has seen. */

@@ -1,5 +1,6 @@
 package io.github.kafkadedup.bench.faults;
 
+import io.github.kafkadedup.test.DatabaseKind;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -24,7 +25,13 @@ enum Fault {
     /** The gateway drops every connection for a while, under steady traffic, so each charge ends in doubt. */
     GATEWAY_SILENT(1),
     /** Each listener gets a record that it cannot read, and one that makes it throw an {@code Error}. */
-    POISON(1);
+    POISON(1),
+    /** A dump is taken, work goes on, and the dump is restored. */
+    RESTORE(0),
+    FAILOVER_TO_SYNCHRONOUS_STANDBY(0),
+    FAILOVER_TO_LAGGING_STANDBY(0),
+    /** One of three brokers dies, and its partitions get other leaders. */
+    LOSE_LEADER(0);
 
     private final int weight;
 
@@ -32,12 +39,30 @@ enum Fault {
         this.weight = weight;
     }
 
-    /** Has every kind once, and the rest by weight. */
+    /** Those without a weight need a stage of their own. */
+    static List<Fault> usual() {
+        return Stream.of(values()).filter(fault -> fault.weight > 0).toList();
+    }
+
+    /** Consumers are killed and rebalanced while they read lost records again. */
+    static List<Fault> ofFailovers(DatabaseKind kind) {
+        return kind == DatabaseKind.POSTGRESQL
+                ? List.of(
+                        FAILOVER_TO_SYNCHRONOUS_STANDBY,
+                        LOSE_LEADER,
+                        RESTORE,
+                        KILL_CONSUMER,
+                        FAILOVER_TO_LAGGING_STANDBY,
+                        REBALANCE)
+                : List.of(RESTORE, KILL_CONSUMER, REBALANCE);
+    }
+
+    /** Has every usual kind once, and the rest by weight. */
     static List<Fault> schedule(int length, Random random) {
         List<Fault> urn = Stream.of(values())
                 .flatMap(fault -> Collections.nCopies(fault.weight, fault).stream())
                 .toList();
-        List<Fault> schedule = new ArrayList<>(List.of(values()));
+        List<Fault> schedule = new ArrayList<>(usual());
         while (schedule.size() < length) {
             schedule.add(urn.get(random.nextInt(urn.size())));
         }

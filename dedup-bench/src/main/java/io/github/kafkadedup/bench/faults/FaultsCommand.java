@@ -47,16 +47,30 @@ public final class FaultsCommand implements Callable<Integer> {
             description = "Instead of faults, restarts the consumers in turn under load, which must open no case.")
     private boolean rollingRestart;
 
+    @Option(
+            names = "--failovers",
+            description =
+                    "Instead of the usual faults, restores a dump. On PostgreSQL it also fails over twice, and loses one of three brokers.")
+    private boolean failovers;
+
     @Override
     public Integer call() throws Exception {
         Assert.isTrue(load > 0, "--load must be above 0");
         if (rollingRestart) {
             try (Stage stage = new Stage(kind)) {
-                return new Campaign(stage, Sabotage.NONE, seed, load).runRollingRestart(quick ? 1 : 3) ? 0 : 1;
+                return new Campaign(stage, Sabotage.NONE, seed, load, List.of()).runRollingRestart(quick ? 1 : 3)
+                        ? 0
+                        : 1;
             }
         }
+        if (failovers) {
+            return run(kind, Sabotage.NONE, quick ? 14_000 : messages, Fault.ofFailovers(kind))
+                            .isClean()
+                    ? 0
+                    : 1;
+        }
         if (!sabotage) {
-            List<Fault> schedule = Fault.schedule(quick ? Fault.values().length : faults, new Random(seed));
+            List<Fault> schedule = Fault.schedule(quick ? Fault.usual().size() : faults, new Random(seed));
             return run(kind, Sabotage.NONE, quick ? 40_000 : messages, schedule).isClean() ? 0 : 1;
         }
         boolean allCaught = true;
@@ -71,7 +85,7 @@ public final class FaultsCommand implements Callable<Integer> {
     private Checker.Findings run(DatabaseKind database, Sabotage sabotaged, int count, List<Fault> schedule)
             throws Exception {
         try (Stage stage = new Stage(database)) {
-            return new Campaign(stage, sabotaged, seed, load).run((int) (count * load), schedule);
+            return new Campaign(stage, sabotaged, seed, load, schedule).run((int) (count * load));
         }
     }
 }

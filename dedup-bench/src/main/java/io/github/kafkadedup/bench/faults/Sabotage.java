@@ -18,9 +18,14 @@ enum Sabotage {
     /** Sends go out at once. */
     NO_OUTBOX,
     /** A step's start and end are reported as written, and are not. */
-    NO_JOURNAL;
+    NO_JOURNAL,
+    /** After a restore, every missing witness passes for a purged one. */
+    NO_DETECTION;
 
     List<Fault> schedule() {
+        if (this == NO_DETECTION) {
+            return List.of(Fault.RESTORE);
+        }
         return this == NO_RETRIES
                 ? List.of(Fault.GATEWAY_REFUSES)
                 : List.of(Fault.CRASH_DATABASE, Fault.STALL_OWNER, Fault.FLUSH_REDIS);
@@ -31,7 +36,7 @@ enum Sabotage {
         return switch (this) {
             case NONE -> false;
             case HAND_WRITTEN_INBOX, NO_FENCE, NO_OUTBOX, NO_JOURNAL -> findings.repeated() > 0;
-            case NO_DEFERRAL -> findings.lost() > 0;
+            case NO_DEFERRAL, NO_DETECTION -> findings.lost() > 0;
             case NO_STORED_BYTES, NO_RETRIES -> findings.unsettled() > 0;
         };
     }

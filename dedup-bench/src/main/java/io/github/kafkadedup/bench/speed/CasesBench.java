@@ -89,6 +89,7 @@ public final class CasesBench implements Callable<Integer> {
         TestDatabase db = entrant.db;
         Samples rates = new Samples();
         for (int round = 0; round < 5; round++) {
+            Entrant.beginEpoch(db);
             db.jdbc().execute("TRUNCATE TABLE ledger, dedup_case, dedup_case_event");
             insertCases(db, held, "HELD", 1, UUID.randomUUID());
             db.jdbc().update("UPDATE dedup_case SET due_ms = 0 WHERE id = (SELECT MIN(id) FROM dedup_case)");

@@ -117,10 +117,19 @@ final class Entrant implements AutoCloseable {
     }
 
     private void empty() {
+        if ("dedup_inbox".equals(contender.table)) {
+            beginEpoch(db);
+        }
         Stream.of("ledger", contender.table)
                 .filter(Objects::nonNull)
                 .forEach(table -> db.jdbc().execute("TRUNCATE TABLE " + table));
         stage.redis.flush();
+    }
+
+    /** As a reset does, or the library would take emptied tables for restored ones. */
+    static void beginEpoch(TestDatabase db) {
+        db.jdbc().update("UPDATE dedup_timeline SET epoch = epoch + 1");
+        db.jdbc().update("DELETE FROM dedup_progress");
     }
 
     /** A fast run with the wrong effects is no result. */

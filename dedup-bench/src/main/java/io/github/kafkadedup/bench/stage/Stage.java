@@ -19,7 +19,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 public final class Stage implements AutoCloseable {
     private final Workspace workspace = new Workspace("bench");
     private final AtomicInteger topicNumbers = new AtomicInteger(100);
-    private final DatabaseServer server;
+    public final DatabaseServer server;
 
     public final DatabaseKind kind;
     public final KafkaBroker broker = own(KafkaBroker.start());

@@ -22,7 +22,7 @@ import picocli.CommandLine.Parameters;
         name = "erase",
         description =
                 "Removes all readable traces of some keys, and keeps their hashes, so that a copy is still a duplicate.")
-public final class EraseCommand extends ForgettingCommand {
+public final class EraseCommand extends ConfirmedCommand {
     @Parameters(paramLabel = "KEY", description = "A key as find takes it, or several keys, each as one argument.")
     private List<String> typed = new ArrayList<>();
 

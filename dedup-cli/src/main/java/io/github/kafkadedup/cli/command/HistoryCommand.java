@@ -5,7 +5,7 @@ import io.github.kafkadedup.core.Operator;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-@Command(name = "history", description = "Lists a scope's erasures, resets and key changes, the latest first.")
+@Command(name = "history", description = "Lists a scope's erasures, resets, losses and key changes, the latest first.")
 @SuppressWarnings("NullAway.Init")
 public final class HistoryCommand extends InboxCommand {
     @Option(names = "--scope", required = true, description = "The scope.")

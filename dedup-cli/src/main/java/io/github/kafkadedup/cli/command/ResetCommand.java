@@ -10,7 +10,7 @@ import picocli.CommandLine.Command;
 @Command(
         name = "reset",
         description = "Forgets a scope's keys and closed cases, so that a rewind runs every record again.")
-public final class ResetCommand extends ForgettingCommand {
+public final class ResetCommand extends ConfirmedCommand {
     @Override
     int run(Operator operator) {
         ScopeInfo known = operator.scope(scope);

@@ -3,6 +3,7 @@ package io.github.kafkadedup.cli.command;
 import io.github.kafkadedup.cli.view.Views;
 import io.github.kafkadedup.core.Operator;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -17,29 +18,34 @@ public final class StatusCommand extends InboxCommand {
     @Override
     int run(Operator operator) {
         var rows = (scope == null ? operator.scopes() : List.of(operator.scope(scope)))
-                .stream()
-                        .map(each -> Views.scope(each, operator.backlog(each.name())))
-                        .toList();
+                .stream().map(each -> Views.scope(each, operator)).toList();
         return print(
                 rows,
-                () -> terminal()
-                        .table(
-                                rows,
-                                "scope",
-                                "open",
-                                "unknown",
-                                "failed",
-                                "held",
-                                "conflict",
-                                "noKey",
-                                "forAPerson",
-                                "recovering",
-                                "oldest",
-                                "unpublished",
-                                "sends",
-                                "refused",
-                                "retention",
-                                "key"),
+                () -> {
+                    terminal()
+                            .table(
+                                    rows,
+                                    "scope",
+                                    "open",
+                                    "unknown",
+                                    "failed",
+                                    "held",
+                                    "conflict",
+                                    "noKey",
+                                    "forAPerson",
+                                    "recovering",
+                                    "oldest",
+                                    "unpublished",
+                                    "sends",
+                                    "refused",
+                                    "retention",
+                                    "key");
+                    for (var row : rows) {
+                        if (row.get("loss") instanceof Map<?, ?> loss) {
+                            terminal().line(row.get("scope") + ": " + loss.get("text"));
+                        }
+                    }
+                },
                 true);
     }
 }

@@ -44,7 +44,7 @@ public final class ConsoleApi {
                         suggestedName,
                         "scopes",
                         operator.scopes().stream()
-                                .map(scope -> Views.scope(scope, operator.backlog(scope.name())))
+                                .map(scope -> Views.scope(scope, operator))
                                 .toList());
             case "/api/groups" -> views.groups(request.filter());
             case "/api/cases" -> views.cases(operator.cases(request.filter(), after, PAGE));

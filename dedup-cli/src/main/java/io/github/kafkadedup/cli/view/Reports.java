@@ -1,12 +1,17 @@
 package io.github.kafkadedup.cli.view;
 
+import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.ScopeInfo;
 import io.github.kafkadedup.core.operator.Erasure;
+import io.github.kafkadedup.core.operator.Loss;
+import io.github.kafkadedup.core.operator.Recovery;
 import io.github.kafkadedup.core.operator.Reset;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 
-/** What an erasure or a reset will do or has done, in the sentences that the command line and the console both show. */
+/** What an erasure, a reset or a recovery will do or has done, in the sentences that the command line and the console both show. */
 public final class Reports {
     private Reports() {}
 
@@ -46,8 +51,41 @@ public final class Reports {
 
     public static String warning(ScopeInfo scope, Reset planned) {
         return !planned.outsideEffects()
-                ? "Empty the listener's own tables too, or its rows are written twice. Its sends to Kafka go out again."
+                ? "Empty the listener's own tables too, or its rows are written twice. Its sends to Kafka go out again, under their old ids."
                 : "DANGER: scope " + scope.name() + (scope.effects() == null ? " may have" : " has")
                         + " effects outside the database. Each record that comes again repeats them: every charge, every mail. It cannot be undone.";
+    }
+
+    public static List<String> of(ScopeInfo scope, Instant since, Recovery planned) {
+        String fate = scope.effects() == Effects.TRANSACTIONAL
+                ? "runs, even if it was handled before the annotation was there."
+                : scope.effects() == Effects.STEPS
+                        ? "has each step asked about before it runs. A repeatable step just runs, and one without a reconciler waits for a person."
+                        : scope.hasReconciler()
+                                ? "is asked about, and runs only if it did not happen."
+                                : "is parked for a person, since there is no reconciler.";
+        return List.of(
+                "This reads the records since %s again, in %s."
+                        .formatted(
+                                since,
+                                planned.partitions().isEmpty()
+                                        ? "all partitions"
+                                        : planned.partitions().size() + " known partition(s) and any others"),
+                "A record that the inbox has is skipped. Any other " + fate,
+                "Of the open cases, when their turn comes, %s run, %s are asked about and %s are parked."
+                        .formatted(planned.run(), planned.ask(), planned.park()));
+    }
+
+    public static String of(Loss loss) {
+        return "The database went back in time, which was noticed at %s. The work of up to %s record(s) was lost. %s%s Erasures and decisions since the backup may have been undone."
+                .formatted(
+                        loss.noticed().truncatedTo(ChronoUnit.SECONDS),
+                        loss.records(),
+                        loss.over()
+                                ? "They have been read again."
+                                : loss.stretches().isEmpty()
+                                        ? "The application has yet to read them again."
+                                        : loss.left() + " are still to be read.",
+                        loss.gone() == 0 ? "" : " The topics no longer had " + loss.gone() + " of them.");
     }
 }

@@ -4,10 +4,12 @@ import io.github.kafkadedup.core.Backlog;
 import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.Decision;
 import io.github.kafkadedup.core.KeyStatus;
+import io.github.kafkadedup.core.Operator;
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.RefusedSend;
 import io.github.kafkadedup.core.ScopeInfo;
+import io.github.kafkadedup.core.operator.Loss;
 import io.github.kafkadedup.core.spi.content.Text;
 import java.time.Duration;
 import java.time.Instant;
@@ -36,7 +38,13 @@ public final class Views {
         return fields;
     }
 
-    public static Map<String, @Nullable Object> scope(ScopeInfo scope, Backlog backlog) {
+    /** A loss that is over is shown for a week. After that, the history has it. */
+    public static Map<String, @Nullable Object> scope(ScopeInfo scope, Operator operator) {
+        Backlog backlog = operator.backlog(scope.name());
+        Loss loss = operator.loss(scope.name())
+                .filter(last -> !last.over()
+                        || Duration.between(last.noticed(), Instant.now()).toDays() < 7)
+                .orElse(null);
         Map<String, @Nullable Object> view = fields("scope", scope.name(), "open", backlog.total());
         Stream.of(Reason.values())
                 .forEach(reason -> view.put(reason == Reason.NO_KEY ? "noKey" : lower(reason), backlog.count(reason)));
@@ -66,7 +74,25 @@ public final class Views {
                 "reconciler",
                 scope.hasReconciler(),
                 "key",
-                scope.keyDefinition()));
+                scope.keyDefinition(),
+                "loss",
+                loss == null
+                        ? null
+                        : fields(
+                                "noticed",
+                                loss.noticed(),
+                                "over",
+                                loss.over(),
+                                "records",
+                                loss.records(),
+                                "gone",
+                                loss.gone(),
+                                "left",
+                                loss.left(),
+                                "stretches",
+                                loss.stretches(),
+                                "text",
+                                Reports.of(loss))));
         return view;
     }
 

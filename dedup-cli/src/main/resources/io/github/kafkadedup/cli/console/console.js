@@ -46,7 +46,7 @@ function scopeLink(scope, chosen) {
   return link({ scope: scope.scope }, [
     el('span', { className: 'name' }, scope.scope),
     el('span', { className: waiting ? 'count person' : 'count', title: 'Waits for a person' }, number(waiting)),
-    el('small', {}, scope.open ? [...others, `oldest ${scope.oldest}`].join(', ') : scope.refused ? 'sends are refused' : 'nothing open'),
+    el('small', {}, scope.loss && !scope.loss.over ? 'reads lost records again' : scope.open ? [...others, `oldest ${scope.oldest}`].join(', ') : scope.refused ? 'sends are refused' : 'nothing open'),
   ], chosen ? 'chosen' : '');
 }
 
@@ -63,6 +63,7 @@ function render({ view, parked, scopes, data, hours, at }) {
   if (!scope) return;
   byId('facts').textContent = [scope.effects, scope.key, 'retention ' + scope.retention,
     scope.sends > 0 && `${number(scope.sends)} sends in the outbox`].filter(Boolean).join(' · ');
+  Object.assign(byId('loss'), { textContent: scope.loss?.text ?? '', hidden: !scope.loss });
   draw('tabs', [here, scope.forAPerson, scope.recovering, scope.held], () => tabs(view, scope));
   draw('chart', hours, () => chart(hours));
   draw('list', [here, scope.refused, data], () => list(view, scope, data));

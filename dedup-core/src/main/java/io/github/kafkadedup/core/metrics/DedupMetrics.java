@@ -8,6 +8,7 @@ import io.github.kafkadedup.core.internal.lock.RedisClient;
 import io.github.kafkadedup.core.internal.runtime.Engines;
 import io.github.kafkadedup.core.internal.runtime.OpenScope;
 import io.github.kafkadedup.core.key.KeySource;
+import io.github.kafkadedup.core.operator.Loss;
 import io.github.kafkadedup.core.spi.RecordSource;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.FunctionTimer;
@@ -17,12 +18,15 @@ import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import io.micrometer.core.instrument.search.Search;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** The library's Micrometer meters. Deliveries only add to plain counters, which the meters read. */
@@ -83,6 +87,18 @@ public final class DedupMetrics implements MeterBinder {
         seconds("dedup.deferral.longest", tags, registry, () -> Optional.of(longestWait(scope)));
         seconds("dedup.outage", tags, registry, () -> Optional.of(scope.outage().length()));
 
+        Supplier<Optional<Loss>> loss = scope.losses()::loss;
+        seconds(
+                "dedup.loss.age",
+                tags,
+                registry,
+                () -> loss.get().map(last -> Duration.between(last.noticed(), Instant.now())));
+        Map.<String, Function<Loss, Long>>of("records", Loss::records, "gone", Loss::gone, "left", Loss::left)
+                .forEach((name, part) -> count(
+                        "dedup.loss." + name,
+                        tags,
+                        registry,
+                        () -> loss.get().map(part).or(() -> Optional.of(0L))));
         Supplier<Optional<Backlog>> backlog = () -> backlogs.of(scope.name());
         for (Reason reason : Reason.values()) {
             count(

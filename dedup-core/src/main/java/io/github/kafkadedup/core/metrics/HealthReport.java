@@ -4,6 +4,7 @@ import io.github.kafkadedup.core.Backlog;
 import io.github.kafkadedup.core.Deduplicator;
 import io.github.kafkadedup.core.internal.runtime.Engines;
 import io.github.kafkadedup.core.internal.runtime.OpenScope;
+import io.github.kafkadedup.core.operator.Loss;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -14,7 +15,7 @@ import java.util.concurrent.TimeUnit;
  * How the library is doing. Nothing here is cured by a restart, so the status is never DOWN.
  *
  * @param status UP, or DEGRADED during a scope's outage, while Redis, the database or a compensation topic is away,
- *     and while stored sends do not get through. Open cases are only details
+ *     while stored sends do not get through, and while lost records are read again. Open cases are only details
  */
 public record HealthReport(String status, Map<String, Object> details) {
     /** Asks the database now. If that is away, or takes over five seconds, the report says so. */
@@ -60,6 +61,21 @@ public record HealthReport(String status, Map<String, Object> details) {
                 if (scope.outage().isOn()) {
                     facts.put("outageSeconds", scope.outage().length().toSeconds());
                     degraded = true;
+                }
+                Loss loss = scope.losses().loss().orElse(null);
+                if (loss != null) {
+                    facts.put(
+                            "loss",
+                            Map.of(
+                                    "noticed",
+                                    loss.noticed().toString(),
+                                    "records",
+                                    loss.records(),
+                                    "gone",
+                                    loss.gone(),
+                                    "left",
+                                    loss.left()));
+                    degraded |= !loss.over();
                 }
                 scopes.put(scope.name(), facts);
             }

@@ -17,6 +17,8 @@ public interface Engine {
 
     Outage outage();
 
+    Losses losses();
+
     /** Returns the threads that the scope's cases run on. With a parallelism above 1, its records share them. */
     Lanes lanes();
 

@@ -63,7 +63,15 @@ public record Operation(
             @Nullable String messageId,
             Supplier<Original> original) {
         return new Operation(
-                key, fingerprint, position, order, messageId, () -> null, original, Traits.NONE, new Origin.Live());
+                key,
+                fingerprint,
+                position,
+                order,
+                messageId,
+                () -> null,
+                original,
+                Traits.NONE,
+                new Origin.Live(position));
     }
 
     public Operation with(Traits traits, Supplier<@Nullable Long> recordKeyDigest) {
@@ -72,6 +80,11 @@ public record Operation(
 
     public Operation with(Key key, @Nullable Position position) {
         return new Operation(key, fingerprint, position, order, messageId, recordKeyDigest, original, traits, origin);
+    }
+
+    public Operation deliveredAt(Position at) {
+        return new Operation(
+                key, fingerprint, position, order, messageId, recordKeyDigest, original, traits, new Origin.Live(at));
     }
 
     public Operation withoutOrder() {

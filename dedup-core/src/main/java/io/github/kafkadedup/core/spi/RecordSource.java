@@ -53,6 +53,8 @@ public interface RecordSource {
      */
     Original read(Position position);
 
+    Offsets offsets();
+
     Comparer comparer();
 
     /** Compares records as their producers sent them. */

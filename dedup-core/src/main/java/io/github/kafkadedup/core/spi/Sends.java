@@ -28,6 +28,7 @@ public final class Sends {
     private Consumer<List<Stored>> placement = sends -> {};
     private Supplier<Set<String>> inputIds = Set::of;
     private @Nullable RuntimeException refusal;
+    private final SendIds ids = new SendIds();
 
     /** What becomes of a send. */
     public enum Mode {
@@ -173,6 +174,11 @@ public final class Sends {
         } finally {
             unconfirmed.clear();
         }
+    }
+
+    /** Returns what gives the stored sends their message ids. */
+    public SendIds ids() {
+        return ids;
     }
 
     /** Takes the message ids of the records that the work is running for. */

@@ -22,4 +22,42 @@ CREATE TABLE IF NOT EXISTS dedup_fixed_retention (
     PRIMARY KEY (scope)
 ) ENGINE = InnoDB;
 
+-- How far each scope's rows are known to be whole, and its last loss. A loss or a reset begins a new epoch.
+CREATE TABLE IF NOT EXISTS dedup_timeline (
+    scope     VARCHAR(100) CHARACTER SET ascii COLLATE ascii_bin NOT NULL,
+    epoch     BIGINT DEFAULT 0 NOT NULL,
+    version   BIGINT DEFAULT 0 NOT NULL,
+    purged_ms BIGINT DEFAULT 0 NOT NULL,
+    lost_ms   BIGINT,
+    since_ms  BIGINT,
+    measured  BOOLEAN DEFAULT TRUE NOT NULL,
+    PRIMARY KEY (scope)
+) ENGINE = InnoDB;
+
+-- The offset in each partition up to which this database has all the work, and the stretch of its last loss.
+CREATE TABLE IF NOT EXISTS dedup_progress (
+    reader_hash  BINARY(16) NOT NULL,
+    scope        VARCHAR(100) CHARACTER SET ascii COLLATE ascii_bin NOT NULL,
+    topic        VARCHAR(249) CHARACTER SET ascii COLLATE ascii_bin NOT NULL,
+    partition_no INT NOT NULL,
+    origin       BIGINT NOT NULL,
+    passed       BIGINT NOT NULL,
+    epoch        BIGINT NOT NULL,
+    stage        VARCHAR(10) NOT NULL,
+    lost_from    BIGINT NOT NULL,
+    kept_from    BIGINT NOT NULL,
+    lost_to      BIGINT NOT NULL,
+    read_to      BIGINT NOT NULL,
+    read_ms      BIGINT NOT NULL,
+    PRIMARY KEY (reader_hash)
+) ENGINE = InnoDB;
+
+-- The keys whose outside effects may have happened in a stretch that the database has lost.
+CREATE TABLE IF NOT EXISTS dedup_suspect (
+    key_hash BINARY(16) NOT NULL,
+    epoch    BIGINT NOT NULL,
+    attempt  INT NOT NULL,
+    PRIMARY KEY (key_hash)
+) ENGINE = InnoDB;
+
 INSERT IGNORE INTO dedup_schema (version) VALUES (3);

@@ -21,7 +21,7 @@ import java.util.function.Predicate;
 
 /** Stands between a client and a server on loopback, to cut, stall or slow the line and to count its round trips. */
 public final class TcpProxy implements AutoCloseable {
-    private final InetSocketAddress target;
+    private volatile InetSocketAddress target;
 
     private final ServerSocket listener;
     private final Set<Socket> sockets = ConcurrentHashMap.newKeySet();
@@ -61,6 +61,11 @@ public final class TcpProxy implements AutoCloseable {
     /** Keeps connections open but passes nothing on, until {@link #heal}. */
     public void freeze() {
         mode = Mode.FROZEN;
+    }
+
+    /** Leads the connections from now on to another server. */
+    public void leadTo(InetSocketAddress other) {
+        target = other;
     }
 
     public void heal() {

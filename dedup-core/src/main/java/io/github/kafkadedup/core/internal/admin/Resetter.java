@@ -9,10 +9,12 @@ import io.github.kafkadedup.core.internal.store.ScopeRows;
 import io.github.kafkadedup.core.internal.store.ScopeTable;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.Tables;
+import io.github.kafkadedup.core.internal.store.TimelineTable;
 import io.github.kafkadedup.core.operator.Intent;
 import io.github.kafkadedup.core.operator.Reset;
 import io.github.kafkadedup.core.spi.threads.Moment;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import org.springframework.util.Assert;
@@ -67,6 +69,13 @@ public record Resetter(Store store, ScopeInfo scope, Intent intent) {
         String unfinished =
                 ". The reset has begun and not ended, and the scope will not start until you reset it again";
         tables.scopes().set(name, ScopeTable.Flag.RESETTING, true);
+        // In a new epoch, the keys that Kafka's offsets name are not missed.
+        Store.retrying(() -> store.transaction(together -> {
+            TimelineTable timelines = together.timelines();
+            timelines.write(name, timelines.lock(name).afterReset());
+            timelines.replace(name, timelines.progress(name), List.of());
+            return true;
+        }));
         try {
             deleteKeys(before, unfinished);
             deleteTheRest();

@@ -3,6 +3,7 @@ package io.github.kafkadedup.core.internal.attempt;
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.internal.local.FailoverGuard;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.spi.Work;
 import io.github.kafkadedup.core.spi.threads.Moment;
@@ -17,6 +18,7 @@ final class Attempt {
 
     final Work work;
     final BatchCursor cursor;
+    final FailoverGuard guard;
     final Moment began = Moment.now();
 
     /** Whether the claims stand in the work's transaction, in front of the work or of a commit of its own. */
@@ -41,7 +43,8 @@ final class Attempt {
     /** Ends its transaction from another thread. */
     volatile Runnable abort = () -> {};
 
-    Attempt(List<Claim> claims, Work work, BatchCursor cursor) {
+    Attempt(List<Claim> claims, Work work, BatchCursor cursor, FailoverGuard guard) {
+        this.guard = guard;
         this.claims = new ArrayList<>(claims);
         this.work = work;
         this.cursor = cursor;

@@ -17,13 +17,14 @@ public record Attempts(
         DatabaseFailures failures,
         Doubts doubts,
         Journals journals,
+        Suspects suspects,
         StepReconciliation steps,
         TransactionalAttempts transactional) {
     void run(Attempt attempt) {
         if (order != CommitOrder.CLAIM_COMMIT_WORK_SUCCEED_COMMIT) {
             transactional.run(attempt, order);
         } else if (path.scope().effects() == Effects.STEPS) {
-            new StepAttempt(attempt, path, leases, failures, doubts, journals, steps).run();
+            new StepAttempt(attempt, path, leases, failures, doubts, journals, suspects, steps).run();
         } else {
             new ExternalAttempt(attempt, path, leases, failures, doubts).run();
         }

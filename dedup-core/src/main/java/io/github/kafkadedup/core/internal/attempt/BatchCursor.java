@@ -57,6 +57,10 @@ public final class BatchCursor {
         return outcomes[index];
     }
 
+    public boolean hasSucceeded(int index) {
+        return outcomes[index] instanceof Outcome.Ran || outcomes[index] instanceof Outcome.Duplicate;
+    }
+
     public boolean isStoppedAt(int index) {
         return index >= stop;
     }

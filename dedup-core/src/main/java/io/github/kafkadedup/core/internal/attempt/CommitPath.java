@@ -9,6 +9,7 @@ import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.rules.CommitOrder;
 import io.github.kafkadedup.core.internal.rules.HistoryEntry;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
+import io.github.kafkadedup.core.internal.rules.Witness;
 import io.github.kafkadedup.core.internal.store.InboxTable;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.Tables;
@@ -44,7 +45,7 @@ public record CommitPath(
             if (attempt.claimedInside) {
                 succeedInside(open, attempt);
             } else {
-                open.endWith(attempt.isOneNewKey(), tables -> claimAsSucceeded(tables, attempt));
+                open.endWith(attempt.isOneNewKey(), tables -> claimAsSucceeded(open, tables, attempt));
             }
         });
     }
@@ -60,6 +61,7 @@ public record CommitPath(
 
     /** The first of a leased attempt's two transactions. A new key shares it with those of other threads. */
     void claimCommit(Attempt attempt) {
+
         if (attempt.isOneNewKey()) {
             store.leasedWrites().claim(attempt.first(), withLease());
         } else {
@@ -68,6 +70,13 @@ public record CommitPath(
                 fenceCase(tables, attempt);
             });
         }
+    }
+
+    /** Called when the claims have committed, and the work has not begun. The claim is a witness, although no offset rests on it. */
+    void confirmClaim(Attempt attempt) {
+        attempt.guard.confirm(attempt.first(), store::tables);
+        attempt.guard.committed(
+                attempt.first(), Witness.ofAttempt(attempt.first().attempt(), false));
     }
 
     /** The second of a leased attempt's two transactions. */
@@ -92,6 +101,7 @@ public record CommitPath(
                     body.run(open);
                     return true;
                 });
+        attempt.guard.committed(attempt.first(), Witness.DONE);
         attempt.cursor.committed(attempt.reached());
     }
 
@@ -108,11 +118,14 @@ public record CommitPath(
         if (!attempt.claimedInside) {
             claim(open.tables(), attempt.claims, withLease());
             attempt.claimedInside = true;
+            attempt.guard.confirm(attempt.first(), open::tables);
         }
     }
 
-    private void claimAsSucceeded(Tables tables, Attempt attempt) {
+    private void claimAsSucceeded(Transactions.Open open, Tables tables, Attempt attempt) {
         attempt.claimingLast = true;
+        attempt.guard.confirm(attempt.first(), open::tables);
+        attempt.guard.beforeLastWrite();
         claim(tables, attempt.reached(), new InboxTable.Terms(scope.name(), InboxTransition.CLAIM_AS_SUCCEEDED));
         attempt.reached().stream().filter(Claim::hasHistory).forEach(claim -> closeCases(tables, claim));
     }
@@ -137,6 +150,7 @@ public record CommitPath(
         boolean isQuick = !attempt.began.isOlderThan(
                 Collections.min(List.of(QUICK, scope.lease().dividedBy(4))));
         open.endWith(attempt.isOneNewKey() && isQuick, tables -> {
+            attempt.guard.beforeLastWrite();
             InboxTable inbox = tables.inbox();
             int missing = done.size()
                     - (attempt.work.resultType() == null

@@ -5,10 +5,12 @@ import io.github.kafkadedup.core.State;
 import io.github.kafkadedup.core.internal.local.OutageTracker;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.local.ScopeStats;
+import io.github.kafkadedup.core.internal.local.Witnesses;
 import io.github.kafkadedup.core.internal.parking.Doubts;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
+import io.github.kafkadedup.core.internal.rules.Witness;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.spi.RecordSource;
@@ -39,6 +41,7 @@ public final class LeaseKeeper {
     private final ScopeStats stats;
     private final OutageTracker outage;
     private final Doubts doubts;
+    private final Witnesses witnesses;
     private final SteadyClock clock;
     private final Map<Lease, Attempt> held = new ConcurrentHashMap<>();
     private final Queue<UnrecordedOutcome> unrecorded = new ConcurrentLinkedQueue<>();
@@ -52,7 +55,9 @@ public final class LeaseKeeper {
             ScopeStats stats,
             OutageTracker outage,
             Doubts doubts,
+            Witnesses witnesses,
             SteadyClock clock) {
+        this.witnesses = witnesses;
         this.scope = scope;
         this.store = store;
         this.stats = stats;
@@ -165,15 +170,22 @@ public final class LeaseKeeper {
     }
 
     private boolean withdraw(Claim claim, String error) {
-        return Store.tryUnlessBusy(() -> store.inTransaction(withUsualWait -> {
-            Tables tables = withUsualWait.waitingAtMost(2);
-            // An earlier attempt has turned out to have gone on, so a person must decide before another may run.
-            if (tables.inbox().withdraw(claim, error)
-                    && tables.caseQueries().lockOpen(claim.hash()).stream()
-                            .anyMatch(open -> open.view().contested())) {
-                tables.inbox().move(claim.hash(), claim.attempt(), State.FAILED, InboxTransition.CONTEST, null, error);
+        return Store.tryUnlessBusy(() -> {
+            if (store.transaction(tables -> withdraw(tables.waitingAtMost(2), claim, error))) {
+                witnesses.noteWritten(claim, Witness.ofAttempt(claim.attempt(), true));
             }
-        }));
+        });
+    }
+
+    private static boolean withdraw(Tables tables, Claim claim, String error) {
+        boolean ended = tables.inbox().withdraw(claim, error);
+        // An earlier attempt has turned out to have gone on, so a person must decide before another may run.
+        if (ended
+                && tables.caseQueries().lockOpen(claim.hash()).stream()
+                        .anyMatch(open -> open.view().contested())) {
+            tables.inbox().move(claim.hash(), claim.attempt(), State.FAILED, InboxTransition.CONTEST, null, error);
+        }
+        return ended;
     }
 
     void recordLater(UUID key, BooleanSupplier write) {

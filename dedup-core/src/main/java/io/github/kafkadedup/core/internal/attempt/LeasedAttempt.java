@@ -60,6 +60,7 @@ abstract sealed class LeasedAttempt permits ExternalAttempt, StepAttempt {
         }
         leases.keepAlive(lease, attempt);
         try {
+            path.confirmClaim(attempt);
             path.workSucceedCommit(attempt, prepare(), this::work);
         } catch (Throwable failure) {
             leases.release(lease);

@@ -9,20 +9,24 @@ import io.github.kafkadedup.core.State;
 import io.github.kafkadedup.core.Verdict;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
+import io.github.kafkadedup.core.internal.local.FailoverGuard;
 import io.github.kafkadedup.core.internal.local.OutageTracker;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.local.TimeLimit;
 import io.github.kafkadedup.core.internal.outbox.SendingTransaction;
 import io.github.kafkadedup.core.internal.results.Results;
+import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules;
 import io.github.kafkadedup.core.internal.rules.HistoryEntry;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.internal.store.InboxTable;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.internal.transaction.Transactions;
 import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.Origin;
 import io.github.kafkadedup.core.spi.Sends;
 import io.github.kafkadedup.core.spi.Work;
 import io.github.kafkadedup.core.spi.failure.Failures;
@@ -78,19 +82,59 @@ public record Reconciliation(
         return new Outcome.Failed<>(failure);
     }
 
-    private Outcome<Object> confirm(Transactions.Open open, Operation operation, InboxRow row, Work work, int index)
+    /** Asks about an attempt that may be lost. If it has happened, the claim is written as its success. */
+    Verdict askAboutLost(Claim claim, Work work, FailoverGuard guard) throws Throwable {
+        Operation operation = claim.operation();
+        try {
+            return transaction.run(Sends.Mode.STORED, hooks.of(() -> List.of(operation)), open -> {
+                Verdict verdict = happened(open, operation, claim.attempt(), work, claim.index());
+                Claim done = claim.withResult(verdict.result(), results.write(verdict.result(), work.resultType()));
+                Origin.Replayed taken = operation.origin() instanceof Origin.Replayed replayed ? replayed : null;
+                open.endWith(!claim.hasHistory(), tables -> {
+                    guard.confirm(claim, open::tables);
+                    guard.beforeLastWrite();
+                    tables.inbox()
+                            .claim(
+                                    List.of(done),
+                                    new InboxTable.Terms(scope.name(), InboxTransition.CLAIM_AS_SUCCEEDED));
+                    if (claim.hasHistory()) {
+                        tables.cases()
+                                .closeAll(
+                                        claim.hash(),
+                                        taken == null ? null : taken.caseId(),
+                                        new HistoryEntry(
+                                                HistoryEntry.RECONCILER,
+                                                "happened",
+                                                "before the database went back in time"));
+                    }
+                });
+                return verdict;
+            });
+        } catch (NotConfirmed answer) {
+            return answer.kind == Verdict.Kind.DID_NOT_HAPPEN ? Verdict.didNotHappen() : Verdict.cannotTell();
+        }
+    }
+
+    /** Throws {@link NotConfirmed} for any other verdict. */
+    private Verdict happened(Transactions.Open open, Operation operation, int attempt, Work work, int index)
             throws Throwable {
         open.noticeRestarts();
         Verdict verdict;
         try (TimeLimit.Held held = TimeLimit.hold(open::abort)) {
             verdict = RunningAttempt.during(
                     scope.name(),
-                    List.of(new RunningAttempt(operation, row.attempt(), () -> true, null)),
+                    List.of(new RunningAttempt(operation, attempt, () -> true, null)),
                     () -> work.reconcile(index));
         }
         if (verdict == null || verdict.kind() != Verdict.Kind.HAPPENED) {
             throw new NotConfirmed(verdict == null ? Verdict.Kind.CANNOT_TELL : verdict.kind());
         }
+        return verdict;
+    }
+
+    private Outcome<Object> confirm(Transactions.Open open, Operation operation, InboxRow row, Work work, int index)
+            throws Throwable {
+        Verdict verdict = happened(open, operation, row.attempt(), work, index);
         byte[] result = results.write(verdict.result(), work.resultType());
         open.endWith(false, tables -> {
             LostRace.unless(tables.inbox()

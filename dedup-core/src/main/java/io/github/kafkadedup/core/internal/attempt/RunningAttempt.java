@@ -55,6 +55,10 @@ public record RunningAttempt(
     static <T> @Nullable T during(String scope, List<RunningAttempt> attempts, Body<T> body) throws Throwable {
         List<RunningAttempt> outer = RUNNING.get();
         RUNNING.set(attempts);
+        Sends.current()
+                .ids()
+                .runFor(() ->
+                        attempts.stream().map(each -> each.operation.hash()).toList());
         MDC.put("dedup.scope", scope);
         MDC.put(
                 "dedup.key",

@@ -3,14 +3,17 @@ package io.github.kafkadedup.core.internal.attempt;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.LeaseExpiredException;
 import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.internal.parking.Doubts;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.steps.JournaledRun;
 import io.github.kafkadedup.core.internal.steps.Journals;
 import io.github.kafkadedup.core.internal.steps.StepRun;
+import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.transaction.Transactions;
 import io.github.kafkadedup.core.spi.Sends;
 import io.github.kafkadedup.core.spi.failure.Failures;
@@ -21,6 +24,7 @@ final class StepAttempt extends LeasedAttempt {
     private final Claim claim;
     private final Doubts doubts;
     private final Journals journals;
+    private final Suspects suspects;
     private final StepReconciliation reconciliation;
     private @Nullable JournaledRun run;
 
@@ -31,11 +35,13 @@ final class StepAttempt extends LeasedAttempt {
             DatabaseFailures failures,
             Doubts doubts,
             Journals journals,
+            Suspects suspects,
             StepReconciliation reconciliation) {
         super(attempt, path, leases, failures);
         this.claim = attempt.first();
         this.doubts = doubts;
         this.journals = journals;
+        this.suspects = suspects;
         this.reconciliation = reconciliation;
     }
 
@@ -50,7 +56,7 @@ final class StepAttempt extends LeasedAttempt {
     /** The journal is read after the claim, from when on no earlier attempt can add to it. */
     @Override
     Sends.Mode prepare() {
-        run = journals.open(claim, lease);
+        run = journals.open(claim, lease, suspects.gapInJournal(claim));
         return Sends.Mode.STORED;
     }
 
@@ -72,6 +78,7 @@ final class StepAttempt extends LeasedAttempt {
     @Override
     void end(Throwable failure) {
 
+        restoreLostStarts();
         JournaledRun.Doubt doubt = steps().doubt();
         if (doubt == null) {
             attempt.cursor.decide(claim.index(), endForCertain(failure));
@@ -81,6 +88,19 @@ final class StepAttempt extends LeasedAttempt {
         attempt.cursor.decide(claim.index(), outcome);
         if (outcome.equals(Doubts.UNRECORDED)) {
             recordLaterIfSlow(claim, () -> record(doubt));
+        }
+    }
+
+    private void restoreLostStarts() {
+        Runnable restore = () -> {
+            if (!steps().restoreLostStarts()) {
+                suspects.noteGapInJournal(claim);
+            }
+        };
+        try {
+            restore.run();
+        } catch (LostRace | InboxException e) {
+            leases.recordLater(claim.hash(), () -> Store.tryUnlessBusy(restore));
         }
     }
 
@@ -100,7 +120,9 @@ final class StepAttempt extends LeasedAttempt {
         leases.withdraw(attempt.claims, Failures.describe(cause));
 
         Trouble trouble = Trouble.of(steps().failure() != null ? cause : failure);
-        if (attempt.lostClaim || Failures.find(cause, LeaseExpiredException.class) != null) {
+        if (attempt.lostClaim
+                || cause instanceof JournaledRun.TooEarly
+                || Failures.find(cause, LeaseExpiredException.class) != null) {
             return new Outcome.Deferred<>(Outcome.Obstacle.BUSY);
         }
         if (trouble == Trouble.NONE || (!claim.operation().isCall() && failures.countAgainst(claim))) {

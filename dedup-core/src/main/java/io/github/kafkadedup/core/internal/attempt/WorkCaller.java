@@ -5,6 +5,7 @@ import io.github.kafkadedup.core.internal.local.TimeLimit;
 import io.github.kafkadedup.core.internal.results.Results;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.steps.StepRun;
+import io.github.kafkadedup.core.spi.Sends;
 import io.github.kafkadedup.core.spi.threads.Moment;
 import java.time.Duration;
 import java.util.List;
@@ -33,6 +34,13 @@ public record WorkCaller(String scope, Results results, DeliveryGate gate) {
                 Object result = callFor(attempt, List.of(claim), hasClaim, steps);
                 attempt.claims.set(at, claim.withResult(result, results.write(result, attempt.work.resultType())));
             } while (attempt.entered < attempt.claims.size() && !end.hasCome() && gate.takesWork());
+            if (attempt.entered > 1) {
+                // Nothing tells which of the group's records a hook's send is for.
+                Sends.current()
+                        .ids()
+                        .runFor(() ->
+                                attempt.reached().stream().map(Claim::hash).toList());
+            }
         }
     }
 

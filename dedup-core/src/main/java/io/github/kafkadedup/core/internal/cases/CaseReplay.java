@@ -59,7 +59,7 @@ final class CaseReplay {
                 () -> original,
                 // A person has let a CONFLICT or NO_KEY record run, so nothing about its key is doubted again.
                 taken.standsForItsKey() ? decoded.traits() : Operation.Traits.NONE,
-                new Origin.Replayed(taken.id(), taken.version()));
+                new Origin.Replayed(taken.id(), taken.version(), parked.opened()));
         nowReadable = unread ? operation : null;
         boolean otherKafkaKey = taken.order() != null
                 && decoded.order() != null

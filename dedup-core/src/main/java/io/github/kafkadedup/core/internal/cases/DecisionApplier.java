@@ -65,7 +65,13 @@ public final class DecisionApplier {
                 }
                 rules.step()
                         .filter(StepEntry::isOpen)
-                        .ifPresent(step -> replace(tables, stored, step, step.afterDidNotHappen()));
+                        .ifPresent(step -> replace(
+                                tables,
+                                stored,
+                                step,
+                                step.afterDidNotHappen(tables.suspects()
+                                                .read(stored.replayKey().hash())
+                                        != null)));
                 tables.cases().clearOfDoubt(stored, CaseState.MOST_ASKS, 1, history);
             }
             case SUCCEEDED -> {

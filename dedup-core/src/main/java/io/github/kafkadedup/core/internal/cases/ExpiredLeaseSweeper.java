@@ -36,7 +36,7 @@ public record ExpiredLeaseSweeper(
         Map<Object, RuntimeException> stuck = new HashMap<>();
         for (InboxTable.Expired lease : expired) {
             Position position = lease.row().position();
-            Object sequence = position == null ? lease.row().hash() : position.sequence();
+            Object sequence = position == null ? lease.row().hash() : position.inPartition();
             try {
 
                 if (!stuck.containsKey(sequence) && !doubts.failIfCertain(lease.row())) {

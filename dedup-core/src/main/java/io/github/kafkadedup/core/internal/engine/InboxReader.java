@@ -1,16 +1,19 @@
 package io.github.kafkadedup.core.internal.engine;
 
 import io.github.kafkadedup.core.internal.lock.Locks;
+import io.github.kafkadedup.core.internal.loss.LossWatch;
 import io.github.kafkadedup.core.internal.parking.Tombstones;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules.Handling;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
+import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.store.CaseQueries;
 import io.github.kafkadedup.core.internal.store.LookUp;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.content.Position;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -21,14 +24,14 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Reads what the inbox says about some operations, and locks those that may run. */
-public record InboxReader(String scope, Store store, Locks locks, String lockSpace) {
+public record InboxReader(String scope, Store store, LossWatch losses, Locks locks, String lockSpace) {
     Tombstones newTombstones() {
         return new Tombstones(scope, store);
     }
 
     InboxSnapshot read(List<Operation> operations, Tombstones tombstones) {
-        LookUp found = store.tables().lookUp(scope, operations);
-        InboxSnapshot snapshot = new InboxSnapshot(found.rows(), tombstones);
+        LookUp found = losses.lookUp(operations);
+        InboxSnapshot snapshot = new InboxSnapshot(found, tombstones);
         if (found.caseNearPositions() || found.caseNearOrders()) {
             readCases(operations, found, snapshot);
         }
@@ -49,9 +52,11 @@ public record InboxReader(String scope, Store store, Locks locks, String lockSpa
                 .filter(Objects::nonNull)
                 .collect(Collectors.toSet());
         CaseQueries queries = store.tables().caseQueries();
+        Map<Position, StoredCase> cases =
+                found.caseNearPositions() && !positions.isEmpty() ? queries.at(scope, positions) : Map.of();
+        cases.values().stream().max(Comparator.comparingLong(StoredCase::id)).ifPresent(losses::noteSeen);
         snapshot.addCases(
-                found.caseNearPositions() && !positions.isEmpty() ? queries.at(scope, positions) : Map.of(),
-                found.caseNearOrders() && !orders.isEmpty() ? queries.ordersWithCases(orders) : List.of());
+                cases, found.caseNearOrders() && !orders.isEmpty() ? queries.ordersWithCases(orders) : List.of());
     }
 
     Locks.Held lock(InboxSnapshot snapshot, List<Operation> operations, UUID owner) {

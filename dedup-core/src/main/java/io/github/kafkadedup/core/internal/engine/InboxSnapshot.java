@@ -8,6 +8,7 @@ import io.github.kafkadedup.core.internal.rules.DeliveryRules.Handling;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules.Likeness;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.internal.store.LookUp;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.content.Position;
 import java.util.Collections;
@@ -21,14 +22,16 @@ import org.jspecify.annotations.Nullable;
 
 /** What the database has said about some operations, and what has been learnt of them since. Lanes may share it. */
 final class InboxSnapshot {
+    final LookUp look;
     final Tombstones tombstones;
     private final Map<UUID, InboxRow> rows;
     private final Map<Position, StoredCase> cases = new HashMap<>();
     private final Set<UUID> ordersWithCases = ConcurrentHashMap.newKeySet();
     private final Map<@Nullable Position, Likeness> compared = Collections.synchronizedMap(new HashMap<>());
 
-    InboxSnapshot(Map<UUID, InboxRow> rows, Tombstones tombstones) {
-        this.rows = new ConcurrentHashMap<>(rows);
+    InboxSnapshot(LookUp look, Tombstones tombstones) {
+        this.look = look;
+        this.rows = new ConcurrentHashMap<>(look.rows());
         this.tombstones = tombstones;
     }
 

@@ -4,7 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.lock.Locks;
+import io.github.kafkadedup.core.internal.loss.LossWatch;
+import io.github.kafkadedup.core.internal.parking.SourceAway;
 import io.github.kafkadedup.core.internal.parking.Tombstones;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules.Handling;
 import io.github.kafkadedup.core.spi.LookAhead;
@@ -23,7 +26,7 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One look at the inbox for a whole poll. It is only a cache: it can say "done", which never stops being true, or "go
+ * One look at the inbox for a whole poll. It is only a cache: it can say "done", which stays true unless the database goes back in time, or "go
  * and claim", which the claim itself checks.
  */
 final class PollLook implements LookAhead {
@@ -33,6 +36,8 @@ final class PollLook implements LookAhead {
     private final Decider decider;
     private final BooleanSupplier missesACase;
     private final Moment locksEnd;
+    private final LossWatch losses;
+    private long setbacks;
     private final Map<@Nullable Position, Operation> expected = new HashMap<>();
     private final Set<UUID> delivered = ConcurrentHashMap.newKeySet();
     private @Nullable InboxSnapshot snapshot;
@@ -52,8 +57,12 @@ final class PollLook implements LookAhead {
         locksEnd = Moment.in(reader.locks().ttl());
         tombstones = reader.newTombstones();
         operations.forEach(operation -> expected.put(operation.position(), operation));
+        losses = reader.losses();
+        setbacks = losses.setbacks();
         try {
             if (!operations.isEmpty()) {
+                losses.requireChecked(operations);
+                setbacks = losses.setbacks();
                 InboxSnapshot read = reader.read(operations, tombstones);
                 // A record behind a case gets a look of its own when it comes up. Until then its lock would keep the
                 // worker from a held copy, and the poll would hold more and more behind that.
@@ -65,14 +74,14 @@ final class PollLook implements LookAhead {
                         lockOwner);
                 snapshot = read;
             }
-        } catch (InboxException e) {
+        } catch (InboxException | LostRace | SourceAway e) {
             // Each delivery will read for itself, meet the same trouble, and report it.
         }
     }
 
     @Override
     public boolean isStale() {
-        return locksEnd.hasCome() || missesACase.getAsBoolean();
+        return locksEnd.hasCome() || losses.setbacks() != setbacks || missesACase.getAsBoolean();
     }
 
     @Override
@@ -89,7 +98,7 @@ final class PollLook implements LookAhead {
      * row again, because the first has written it since.
      */
     boolean takeFor(Operation operation) {
-        if (snapshot == null) {
+        if (snapshot == null || losses.setbacks() != setbacks) {
             return false;
         }
         Handling handling = decider.decideAlone(operation, snapshot);

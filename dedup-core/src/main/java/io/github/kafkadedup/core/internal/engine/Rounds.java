@@ -4,10 +4,12 @@ import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.internal.attempt.AttemptRunner;
 import io.github.kafkadedup.core.internal.attempt.BatchCursor;
 import io.github.kafkadedup.core.internal.attempt.Reconcilers;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.lock.Locks;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules.Handling;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
+import io.github.kafkadedup.core.internal.rules.LossRules;
 import io.github.kafkadedup.core.internal.rules.TombstoneRules;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.spi.Operation;
@@ -27,7 +29,12 @@ public record Rounds(
     /** The operations at the indexes are this round's. It reads for itself, unless a poll's look at the inbox will do. */
     void run(List<Operation> given, List<Integer> indexes, Work work, BatchCursor cursor, @Nullable PollLook look) {
         List<Operation> operations = reader.withStoredKeys(given);
-        List<Operation> window = indexes.stream().map(operations::get).toList();
+        List<Operation> all = indexes.stream().map(operations::get).toList();
+        List<Operation> window = notBehindALoss(all);
+        if (window.isEmpty()) {
+            cursor.defer(indexes.get(0), Outcome.Obstacle.BUSY);
+            return;
+        }
         runner.attempts().catchUp(window);
         if (look != null && look.takeFor(window.get(0))) {
             act(look.snapshot(), look.locks(), window, indexes, work, cursor);
@@ -39,6 +46,20 @@ public record Rounds(
         }
     }
 
+    private List<Operation> notBehindALoss(List<Operation> operations) {
+        reader.losses().requireChecked(operations);
+        return beforeAnyWait(operations);
+    }
+
+    private List<Operation> beforeAnyWait(List<Operation> operations) {
+        LossRules rules = reader.losses().rules();
+        return !rules.isRereading()
+                ? operations
+                : operations.stream()
+                        .takeWhile(each -> rules.handling(each.origin()) != LossRules.Handling.WAIT)
+                        .toList();
+    }
+
     private void act(
             InboxSnapshot snapshot,
             Locks.Held locks,
@@ -46,6 +67,8 @@ public record Rounds(
             List<Integer> indexes,
             Work work,
             BatchCursor cursor) {
+        // A loss may have been found between the gate and the look.
+        LostRace.unless(beforeAnyWait(window).size() == window.size());
         List<Claim> claims = new ArrayList<>(window.size());
         long owner = ThreadLocalRandom.current().nextLong();
         // A second copy of a key whose row this round changes waits for the next round.
@@ -77,7 +100,7 @@ public record Rounds(
             if (handling == Handling.RUN && lockRefusal != null) {
                 cursor.defer(index, lockRefusal);
             } else if (handling == Handling.RUN) {
-                claims.add(new Claim(index, operation, row, owner));
+                claims.add(new Claim(index, operation, row, owner, snapshot.look.time()));
             } else if (!reconcilers.settle(handling, operation, row, work, index)) {
                 Type resultType = work.repeatsResult() ? work.resultType() : null;
                 cursor.decide(index, dispositions.of(handling, operation, snapshot, resultType));
@@ -86,11 +109,9 @@ public record Rounds(
         if (!claims.isEmpty()) {
             runner.run(claims, work, cursor);
         }
-        for (Claim claim : claims) {
-            if (cursor.outcome(claim.index()) instanceof Outcome.Ran) {
-                locks.noteDone(claim.hash());
-            }
-        }
+        claims.stream()
+                .filter(claim -> cursor.hasSucceeded(claim.index()))
+                .forEach(claim -> locks.noteDone(claim.hash()));
     }
 
     /** Parks a record as FAILED, unless the rules dispose of it in another way. */
@@ -98,6 +119,9 @@ public record Rounds(
         dispositions.caseOpener().noteLateCase();
         Operation operation = reader.withStoredKeys(List.of(given)).get(0);
         return Store.retrying(() -> {
+            if (notBehindALoss(List.of(operation)).isEmpty()) {
+                return new Outcome.Deferred<>(Outcome.Obstacle.BUSY);
+            }
             InboxSnapshot snapshot = reader.read(List.of(operation), reader.newTombstones());
             Handling handling = decider.decideAlone(operation, snapshot);
             if (handling == Handling.PARK_NO_KEY) {

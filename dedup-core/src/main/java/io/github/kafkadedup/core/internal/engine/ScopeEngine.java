@@ -13,6 +13,7 @@ import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.local.ScopeStats;
 import io.github.kafkadedup.core.internal.local.TimeLimit;
 import io.github.kafkadedup.core.internal.lock.Locks;
+import io.github.kafkadedup.core.internal.loss.LossWatch;
 import io.github.kafkadedup.core.internal.parking.CaseOpener;
 import io.github.kafkadedup.core.internal.parking.SourceAway;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
@@ -45,6 +46,7 @@ public record ScopeEngine(
         Rounds rounds,
         ScopeStats stats,
         Outage outage,
+        LossWatch losses,
         Lanes lanes)
         implements Engine {
     private static final Logger LOG = LoggerFactory.getLogger(ScopeEngine.class);
@@ -111,7 +113,15 @@ public record ScopeEngine(
             return cursor.outcomes();
         });
         stats.delivered(operations, outcomes, start.age());
+        if (outcomes.stream().anyMatch(ScopeEngine::showsLostConnection)) {
+            losses.noteLostConnection();
+        }
         return outcomes;
+    }
+
+    private static boolean showsLostConnection(Outcome<Object> outcome) {
+        return outcome instanceof Outcome.Deferred<Object> later
+                && (later.obstacle() == Obstacle.DATABASE_AWAY || later.obstacle() == Obstacle.IN_DOUBT);
     }
 
     /** Gives the delivery what keeps it out, or null. While it is inside, a shutdown waits, and it counts for the reserved connection. */
@@ -154,7 +164,7 @@ public record ScopeEngine(
     private Obstacle obstacle(RuntimeException trouble) {
         if (trouble instanceof SourceAway) {
             LOG.warn(
-                    "Scope {}: a record must be parked or compared, but cannot be read again just now: {}",
+                    "Scope {}: a record waits, because it or its group's offsets cannot be read just now: {}",
                     scope.name(),
                     Failures.outline(trouble));
             return Obstacle.SOURCE_AWAY;

@@ -14,7 +14,7 @@ import org.springframework.util.Assert;
 public final class TableNames {
     // A name in front of a dot belongs to a column, and needs no schema.
     private static final Pattern TABLE = Pattern.compile(
-            "\\bdedup_(scope|scope_event|inbox|lease|case|case_event|topic|tombstone|run|outbox|relay|refusal|step|instance|schema|hooks|sending|fixed_retention)\\b(?!\\.)");
+            "\\bdedup_(scope|scope_event|inbox|lease|case|case_event|topic|tombstone|run|outbox|relay|refusal|step|instance|schema|hooks|sending|fixed_retention|timeline|progress|suspect)\\b(?!\\.)");
 
     private final Dialect dialect;
     private final @Nullable String schema;

@@ -57,6 +57,11 @@ public final class Outbox implements AutoCloseable {
         }
     }
 
+    @Nullable
+    String application() {
+        return application;
+    }
+
     Tables tables() {
         return store.tables();
     }

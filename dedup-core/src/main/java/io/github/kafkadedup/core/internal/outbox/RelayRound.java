@@ -157,17 +157,17 @@ public final class RelayRound {
     /** While one topic keeps the round waiting, the orders that are through become free for their next sends. */
     private boolean goesOn(List<Row> rows, @Nullable IntPredicate hasArrived, OrderLease lease) {
         if (hasArrived != null && lastReport.isOlderThan(SLOW)) {
-            List<Long> through = new ArrayList<>();
+            List<Row> through = new ArrayList<>();
             List<Row> waiting = new ArrayList<>();
             for (int i = 0; i < rows.size(); i++) {
                 if (!hasArrived.test(i)) {
                     waiting.add(rows.get(i));
                 } else if (!deleted.contains(rows.get(i).id())) {
-                    through.add(rows.get(i).id());
+                    through.add(rows.get(i));
                 }
             }
-            Store.retrying(() -> tables.outbox().delete(through));
-            deleted.addAll(through);
+            Store.retrying(() -> tables.outbox().deleteDelivered(through));
+            through.forEach(row -> deleted.add(row.id()));
             lease.releaseAllBut(waiting.stream().map(Row::order).collect(Collectors.toSet()));
             whileSlow.accept(waiting.stream().map(row -> row.message().topic()).collect(Collectors.toSet()));
             lastReport = Moment.now();
@@ -204,9 +204,8 @@ public final class RelayRound {
             }
         }
         Store.retrying(() -> tables.outbox()
-                .delete(arrived.stream()
-                        .map(Row::id)
-                        .filter(id -> !deleted.contains(id))
+                .deleteDelivered(arrived.stream()
+                        .filter(row -> !deleted.contains(row.id()))
                         .toList()));
         tables.refusals().delete(mended);
         firstFailed.values().forEach(row -> stopAt(row, requireNonNull(receipts.get(row.id()))));

@@ -111,6 +111,10 @@ public record SendingTransaction(Transactions transaction, Outbox outbox, String
         T perform(Transactions.Open begun, Transactions.Body<T> body) throws Throwable {
             open = begun;
             sends.onPlacing(some -> place(begun, some));
+            sends.ids()
+                    .begin(
+                            owner.outbox.application(),
+                            () -> sends.mode() != Sends.Mode.IN_STEP && (committed || begun.isCurrent()));
             begun.observe(this);
             T returned = body.run(begun);
             result = returned;

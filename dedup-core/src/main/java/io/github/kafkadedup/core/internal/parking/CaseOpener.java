@@ -6,9 +6,11 @@ import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.local.FailoverGuard;
 import io.github.kafkadedup.core.internal.local.OutageTracker;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.local.UnreadableHere;
+import io.github.kafkadedup.core.internal.local.Witnesses;
 import io.github.kafkadedup.core.internal.results.Results;
 import io.github.kafkadedup.core.internal.rules.CaseState;
 import io.github.kafkadedup.core.internal.rules.Claim;
@@ -44,9 +46,16 @@ public final class CaseOpener {
     private final Store store;
     private final OutageTracker outage;
     private final UnreadableHere unreadableHere;
+    private final Witnesses witnesses;
     private final AtomicLong lateCases = new AtomicLong();
 
-    public CaseOpener(ScopeSettings scope, Store store, OutageTracker outage, UnreadableHere unreadableHere) {
+    public CaseOpener(
+            ScopeSettings scope,
+            Store store,
+            OutageTracker outage,
+            UnreadableHere unreadableHere,
+            Witnesses witnesses) {
+        this.witnesses = witnesses;
         this.scope = scope;
         this.store = store;
         this.outage = outage;
@@ -223,15 +232,16 @@ public final class CaseOpener {
     /** Opens the case, in one transaction with the change to the inbox that goes with it. */
     Outcome<Object> park(CaseTable.Entry entry, Consumer<Tables> inbox) {
         Operation operation = entry.operation();
+        FailoverGuard guard = new FailoverGuard(witnesses);
         Original original = SourceAway.asking(operation.original());
         Reason reason = entry.state().reason();
-        store.inTransaction(withUsualWait -> {
+        StoredCase written = store.transaction(withUsualWait -> {
             Tables tables = withUsualWait.waitingAtMost(2);
             inbox.accept(tables);
             StoredCase existing = tables.caseQueries().at(scope.name(), entry.position());
+            guard.confirm(() -> tables);
             if (existing == null) {
-                withUsualWait.cases().open(entry, original);
-                return;
+                return withUsualWait.cases().open(entry, original);
             }
             // A contest has read the row, and a later attempt has claimed it and ended in doubt since. With the earlier
             // attempt's number, no verdict on the case would reach the row.
@@ -245,7 +255,9 @@ public final class CaseOpener {
             if (!existing.view().kept().hasBytes()) {
                 withUsualWait.cases().keep(existing.id(), original);
             }
+            return existing.taken();
         });
+        witnesses.noteWritten(written);
         LOG.atLevel(reason == Reason.HELD ? Level.DEBUG : Level.WARN)
                 .log("Scope {}: parked {} as {}, key {}", scope.name(), entry.position(), reason, operation.hash());
         return new Outcome.Parked<>(reason, null);

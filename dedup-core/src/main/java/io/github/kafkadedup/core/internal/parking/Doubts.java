@@ -19,13 +19,18 @@ import io.github.kafkadedup.core.internal.rules.InboxTransition;
 import io.github.kafkadedup.core.internal.rules.StepEntry;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.steps.JournaledRun;
+import io.github.kafkadedup.core.internal.steps.MayHaveRun;
 import io.github.kafkadedup.core.internal.store.CaseTable;
+import io.github.kafkadedup.core.internal.store.InboxTable;
 import io.github.kafkadedup.core.internal.store.Store;
+import io.github.kafkadedup.core.internal.store.SuspectTable;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.content.Position;
 import io.github.kafkadedup.core.spi.content.Text;
 import io.github.kafkadedup.core.spi.failure.Failures;
 import java.time.Duration;
+import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -117,6 +122,9 @@ public record Doubts(ScopeSettings scope, Store store, CaseOpener opener) {
                         opener.entry(operation, claim.attempt(), step, stateForDoubt(operation, step), error),
                         setUnknown);
             case CONTEST -> {
+                if (isLostWithItsDatabase(claim, row)) {
+                    return new Outcome.Deferred<>(Outcome.Obstacle.DATABASE_AWAY);
+                }
                 if (inStep != null && !isContradicted(claim, inStep, row)) {
                     return new Outcome.Deferred<>(Outcome.Obstacle.BUSY);
                 }
@@ -138,6 +146,30 @@ public record Doubts(ScopeSettings scope, Store store, CaseOpener opener) {
                                         ? " failed with " + Failures.outline(failure)
                                         : " may have run in an earlier attempt"));
         return new Outcome.Parked<>(Reason.UNKNOWN, failure);
+    }
+
+    /**
+     * Nobody has ended such an attempt. Its claim is a witness, so the loss is noticed, and the record is asked about in its turn.
+     * A case now would stand in front of the lost records of its Kafka key.
+     */
+    private boolean isLostWithItsDatabase(Claim claim, @Nullable InboxRow row) {
+        Position position = claim.operation().position();
+        return (row == null || row.attempt() < claim.attempt())
+                && position != null
+                && scope.recordSource().offsets().group(position.topic()) != null
+                && store.tables().timelines().read(scope.name()).purgedBefore() <= claim.lookMillis();
+    }
+
+    /** Opens the doubt about an attempt that the database may have lost, in the place of this claim. */
+    public Outcome<Object> ofLostWork(Claim claim, MayHaveRun why, SuspectTable.Suspect suspect) {
+        Operation operation = claim.operation();
+        opener.park(
+                opener.entry(operation, claim.attempt(), null, stateForDoubt(operation, null), Failures.describe(why)),
+                tables -> {
+                    tables.inbox().claim(List.of(claim), new InboxTable.Terms(scope.name(), InboxTransition.LOST));
+                    tables.suspects().write(claim.hash(), suspect);
+                });
+        return new Outcome.Parked<>(Reason.UNKNOWN, why);
     }
 
     /** Work with steps also goes on to its next attempt after "happened", and then nobody has been misled. */

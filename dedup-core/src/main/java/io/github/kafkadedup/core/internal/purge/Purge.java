@@ -39,6 +39,8 @@ public final class Purge {
         this.scope = scope;
         this.stillInSource = stillInSource;
         this.before = store.tables().expired().now() - retention.toMillis();
+        // Written first, so that nobody takes a row that this deletes for a lost one.
+        store.tables().timelines().notePurge(scope, before);
     }
 
     /** Deletes one batch, and tells whether there may be more. */

@@ -7,12 +7,14 @@ import io.github.kafkadedup.core.internal.store.InboxTable;
 import io.github.kafkadedup.core.internal.store.ScopeTable;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.spi.RecordSource;
+import io.github.kafkadedup.core.spi.content.Partition;
 import io.github.kafkadedup.core.spi.content.Position;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -32,12 +34,20 @@ public final class PurgeJob {
     private final Store store;
     private final CaseOpener opener;
     private final Retention retention;
+    private final BooleanSupplier rereads;
     private @Nullable Purge running;
 
     private Optional<Duration> known;
 
+    /** Takes what tells whether lost records are being read again. Those would find no row for a copy that an old backup has. */
     public PurgeJob(
-            ScopeSettings scope, Store store, CaseOpener opener, Retention retention, Optional<Duration> atStartUp) {
+            ScopeSettings scope,
+            Store store,
+            CaseOpener opener,
+            Retention retention,
+            Optional<Duration> atStartUp,
+            BooleanSupplier rereads) {
+        this.rereads = rereads;
         this.store = store;
         this.opener = opener;
         this.known = atStartUp;
@@ -56,7 +66,7 @@ public final class PurgeJob {
             // Renewed with each batch, so that the turn lapses soon after this instance dies.
             scopes.nextPurgeIn(scope.name(), more ? pause(LONGEST_PAUSE) : pauseAfter(pass));
             running = more ? pass : null;
-        } else if (scopes.takePurgeTurn(scope.name(), LONGEST_PAUSE)) {
+        } else if (!rereads.getAsBoolean() && scopes.takePurgeTurn(scope.name(), LONGEST_PAUSE)) {
             Optional<Duration> window = retention.current();
             if (!window.equals(known)) {
                 LOG.info("Scope {}: retention is now {}", scope.name(), Retention.describe(window));
@@ -104,8 +114,8 @@ public final class PurgeJob {
         if (source == null || !retention.isAuto()) {
             return position -> false;
         }
-        Map<String, Long> firstOffsets = new HashMap<>();
+        Map<Partition, Long> firstOffsets = new HashMap<>();
         return position -> position.offset()
-                >= firstOffsets.computeIfAbsent(position.sequence(), unused -> source.firstOffset(position));
+                >= firstOffsets.computeIfAbsent(position.inPartition(), unused -> source.firstOffset(position));
     }
 }

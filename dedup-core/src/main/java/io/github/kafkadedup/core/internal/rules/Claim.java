@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param index the operation's place among those that were delivered together
  * @param owner a number by which the attempt knows its own claims again
+ * @param lookMillis the database's time of the look that it was made from
  * @param result what the work has returned, once it has
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
@@ -17,19 +18,20 @@ public record Claim(
         Operation operation,
         @Nullable InboxRow previous,
         long owner,
+        long lookMillis,
         @Nullable Object result,
         byte @Nullable [] storedResult) {
     /** For a write that no work belongs to. */
     public Claim(int index, Operation operation, @Nullable InboxRow previous) {
-        this(index, operation, previous, 0);
+        this(index, operation, previous, 0, 0);
     }
 
-    public Claim(int index, Operation operation, @Nullable InboxRow previous, long owner) {
-        this(index, operation, previous, owner, null, null);
+    public Claim(int index, Operation operation, @Nullable InboxRow previous, long owner, long lookMillis) {
+        this(index, operation, previous, owner, lookMillis, null, null);
     }
 
     public Claim withResult(@Nullable Object returned, byte @Nullable [] stored) {
-        return new Claim(index, operation, previous, owner, returned, stored);
+        return new Claim(index, operation, previous, owner, lookMillis, returned, stored);
     }
 
     public UUID hash() {

@@ -15,6 +15,9 @@ public final class CorrectionRules {
         if (!now.isOpen()) {
             return Decision.Result.CLOSED_OTHERWISE;
         }
+        if (!now.position().equals(seen.position())) {
+            return Decision.Result.OUTDATED;
+        }
         if (now.decisions() != seen.decisions()) {
             return Decision.Result.DECIDED_MEANWHILE;
         }

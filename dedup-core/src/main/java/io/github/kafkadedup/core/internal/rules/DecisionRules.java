@@ -33,7 +33,9 @@ public record DecisionRules(
         if (!now.isOpen()) {
             return isHowItClosed() ? Result.ALREADY_CLOSED : Result.CLOSED_OTHERWISE;
         }
-        if (now.attempt() != seen.attempt() || now.contested() != seen.contested()) {
+        if (now.attempt() != seen.attempt()
+                || !now.position().equals(seen.position())
+                || now.contested() != seen.contested()) {
             return Result.OUTDATED;
         }
         boolean comesSecond = now.decisions() != seen.decisions();

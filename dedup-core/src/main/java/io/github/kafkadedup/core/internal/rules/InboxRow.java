@@ -28,7 +28,8 @@ public record InboxRow(
         boolean conflicted,
         Duration age,
         boolean stepped,
-        boolean hasJournal) {
+        boolean hasJournal,
+        long changedMillis) {
 
     public boolean isAt(@Nullable Position other) {
         return position != null && position.equals(other);
@@ -39,6 +40,18 @@ public record InboxRow(
     }
 
     public InboxRow afterConflict() {
-        return new InboxRow(hash, state, attempt, fingerprint, position, result, alive, true, age, stepped, hasJournal);
+        return new InboxRow(
+                hash,
+                state,
+                attempt,
+                fingerprint,
+                position,
+                result,
+                alive,
+                true,
+                age,
+                stepped,
+                hasJournal,
+                changedMillis);
     }
 }

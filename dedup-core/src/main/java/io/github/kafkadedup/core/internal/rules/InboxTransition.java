@@ -27,6 +27,8 @@ public enum InboxTransition {
     FAIL(FAILED, null, PROCESSING, FAILED),
     /** From UNKNOWN: the lease had run out, and now the owner reports its doubt too. */
     DOUBT(UNKNOWN, PROCESSING, UNKNOWN),
+    /** The database has lost an attempt that may have had its effect. */
+    LOST(UNKNOWN, null, FAILED),
     /** An attempt went on after it had been declared to have had no effect. */
     CONTEST(UNKNOWN, FAILED),
     DID_NOT_HAPPEN(FAILED, UNKNOWN, FAILED),

@@ -53,6 +53,8 @@ public record StepEntry(
     public enum Next {
         RETURN_RESULT,
         START,
+        /** The database may have lost its entry, so it starts only if it has not happened. */
+        ASK_FIRST,
         /** An earlier run caught this step's exception and went on to others, perhaps in its place. This one must too. */
         THROW_AGAIN,
         /** End in doubt about this step. */
@@ -82,6 +84,12 @@ public record StepEntry(
                         ? Next.START
                         : started(unreached).isPresent() ? Next.STOP_FOR_UNREACHED : Next.WITHHOLD;
         };
+    }
+
+    /** As {@link #next}, where the journal lacks whatever followed this attempt. Only a person's later word counts. */
+    public static Next afterLoss(Next next, @Nullable StepEntry own, OnDoubt onDoubt, int lastKnownAttempt) {
+        boolean allowed = own != null && own.stage == Stage.ALLOWED && own.attempt > lastKnownAttempt;
+        return next == Next.START && onDoubt != OnDoubt.NOBODY && !allowed ? Next.ASK_FIRST : next;
     }
 
     public static Optional<StepEntry> started(Collection<StepEntry> entries) {
@@ -173,8 +181,8 @@ public record StepEntry(
     }
 
     /** Returns null where the entry goes. */
-    public @Nullable StepEntry afterDidNotHappen() {
-        return stage == Stage.WITHHELD
+    public @Nullable StepEntry afterDidNotHappen(boolean afterLoss) {
+        return stage == Stage.WITHHELD || afterLoss
                 ? new StepEntry(number, name, Stage.ALLOWED, attempt, onDoubt, hasResult, null)
                 : null;
     }

@@ -120,8 +120,10 @@ final class InboxJobs {
             if (due.job() == Overview.Job.SENDS) {
                 outbox.sweep(due.owner(), names());
             } else {
-                open().filter(scope -> scope.name().equals(due.owner()))
-                        .forEach(scope -> requireNonNull(scopes.get(scope)).startDue(Set.of(due.job())));
+                open().filter(scope -> scope.name().equals(due.owner())).forEach(scope -> {
+                    scope.losses().noteScan(due);
+                    requireNonNull(scopes.get(scope)).startDue(Set.of(due.job()));
+                });
             }
         }
     }
@@ -144,6 +146,7 @@ final class InboxJobs {
         tables.runs().deleteOlderThan(CRASH_MARKS_KEPT);
         tables.refusals().deleteLeftOvers();
         tables.steps().deleteLeftOvers();
+        tables.suspects().deleteLeftOvers();
         tables.instances().deleteExpired();
     }
 }

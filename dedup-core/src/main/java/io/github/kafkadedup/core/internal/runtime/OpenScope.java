@@ -11,6 +11,7 @@ import io.github.kafkadedup.core.internal.attempt.PendingHooks;
 import io.github.kafkadedup.core.internal.attempt.Reconcilers;
 import io.github.kafkadedup.core.internal.attempt.Reconciliation;
 import io.github.kafkadedup.core.internal.attempt.StepReconciliation;
+import io.github.kafkadedup.core.internal.attempt.Suspects;
 import io.github.kafkadedup.core.internal.attempt.TransactionalAttempts;
 import io.github.kafkadedup.core.internal.attempt.WorkCaller;
 import io.github.kafkadedup.core.internal.cases.CaseFeed;
@@ -32,7 +33,9 @@ import io.github.kafkadedup.core.internal.local.OutageTracker;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.local.ScopeStats;
 import io.github.kafkadedup.core.internal.local.UnreadableHere;
+import io.github.kafkadedup.core.internal.local.Witnesses;
 import io.github.kafkadedup.core.internal.lock.Locks;
+import io.github.kafkadedup.core.internal.loss.LossWatch;
 import io.github.kafkadedup.core.internal.outbox.SendingTransaction;
 import io.github.kafkadedup.core.internal.parking.CaseOpener;
 import io.github.kafkadedup.core.internal.parking.ContentComparison;
@@ -80,6 +83,8 @@ public final class OpenScope {
     private final Doubts doubts;
     private final LeaseKeeper leases;
     private final Journals journals;
+    private final Witnesses witnesses;
+    private final LossWatch losses;
     private final ScopeEngine engine;
 
     /**
@@ -107,9 +112,11 @@ public final class OpenScope {
                 name, retry.laterWait(1, Duration.ofSeconds(1)), retry.timeOfAllTries(), shared.clock());
         crashMarks = new CrashMarks(store, name, retry, shared.oneSuspect());
         comparison = new ContentComparison(scope, store);
-        opener = new CaseOpener(scope, store, outage, unreadableHere);
+        witnesses = new Witnesses(shared.clock(), scope.source() != null);
+        losses = new LossWatch(scope, store, witnesses, shared.clock());
+        opener = new CaseOpener(scope, store, outage, unreadableHere, witnesses);
         doubts = new Doubts(scope, store, opener);
-        leases = new LeaseKeeper(scope, store, stats, outage, doubts, shared.clock());
+        leases = new LeaseKeeper(scope, store, stats, outage, doubts, witnesses, shared.clock());
         journals = new Journals(store, shared.results());
 
         engine = new ScopeEngine(
@@ -119,6 +126,7 @@ public final class OpenScope {
                 rounds(order, inbox.transactionOf(scope.action(), scope.storesSends()), shared),
                 stats,
                 outage,
+                losses,
                 new Lanes(name, mostLanes(), Threads.daemons("dedup-" + name + "-"), scheduler));
     }
 
@@ -130,17 +138,19 @@ public final class OpenScope {
         var ofWork = new Reconciliation(scope, store, transaction, results, hooks, failures, outage);
         var ofSteps = new StepReconciliation(name(), store, transaction, results, ofWork);
         var transactional = new TransactionalAttempts(name(), store, path, failures, leases, doubts);
-        var attempts = new Attempts(order, path, leases, failures, doubts, journals, ofSteps, transactional);
+        var suspects = new Suspects(scope, store, losses, witnesses, ofWork, doubts);
+        var attempts = new Attempts(order, path, leases, failures, doubts, journals, suspects, ofSteps, transactional);
         return new Rounds(
                 new InboxReader(
                         name(),
                         store,
+                        losses,
                         shared.locks(),
                         Locks.space(name(), store.tables().scopes().inboxId(name()))),
                 new Decider(scope, store.tables(), comparison, outage, crashMarks),
                 new Dispositions(name(), store.tables(), results, comparison, opener, doubts),
                 new Reconcilers(scope, store.clock(), doubts, ofWork, ofSteps),
-                new AttemptRunner(scope, attempts, outage, crashMarks, opener));
+                new AttemptRunner(scope, attempts, outage, crashMarks, opener, witnesses));
     }
 
     /** Even if every case hangs, two connections stay for live records and one for signs of life. */
@@ -167,7 +177,8 @@ public final class OpenScope {
     /** A new kind of background work is added here. */
     List<Routine> routines(Retention retention, Optional<Duration> window, Semaphore spareConnections) {
         ExpiredLeaseSweeper sweeper = newSweeper();
-        PurgeJob purge = new PurgeJob(scope, store, opener, retention, window);
+        PurgeJob purge = new PurgeJob(
+                scope, store, opener, retention, window, () -> losses.rules().isRereading());
         List<Routine> all = new ArrayList<>(List.of(
                 Routine.when(
                         due -> due.contains(Overview.Job.EXPIRED_LEASES) || leases.hasUnrecordedOutcomes(),
@@ -201,6 +212,7 @@ public final class OpenScope {
                     engine.lanes().call();
                 })),
                 Routine.when(due -> due.contains(Overview.Job.PUBLISHING), Pool.PUBLISHING, publishing::round),
+                Routine.when(due -> losses.isCheckDue(), Pool.LOSSES, Scheduler.once(losses::check)),
                 Routine.when(due -> waker.isDue(), Pool.SWEEPS, Scheduler.once(waker::wakeAll)),
                 Routine.when(due -> conflicts.isDue(), Pool.PURGE, conflicts::round),
                 Routine.every(InboxJobs.SCAN, Pool.INTERRUPTS, () -> feed.enforceTimeLimits(scheduler)));
@@ -237,6 +249,10 @@ public final class OpenScope {
 
     public ScopeStats stats() {
         return stats;
+    }
+
+    public LossWatch losses() {
+        return losses;
     }
 
     public OutageTracker outage() {

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.LeaseExpiredException;
+import io.github.kafkadedup.core.Verdict;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.results.Results;
 import io.github.kafkadedup.core.internal.rules.StepEntry;
@@ -13,7 +14,9 @@ import io.github.kafkadedup.core.internal.store.StepTable;
 import io.github.kafkadedup.core.spi.NeedsPerson;
 import io.github.kafkadedup.core.spi.failure.Failures;
 import java.lang.reflect.Type;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.function.Supplier;
@@ -25,6 +28,8 @@ public final class JournaledRun extends StepRun {
     private final LeasedWrites writes;
     private final int attempt;
     private final Permission claim;
+    private final @Nullable Gap gap;
+    private final Map<String, StepEntry> called = new LinkedHashMap<>();
     private int lastNumber;
     private @Nullable Throwable failure;
     private @Nullable Doubt doubt;
@@ -42,6 +47,20 @@ public final class JournaledRun extends StepRun {
     }
 
     /**
+     * What the journal lacks, since the database has gone back in time.
+     *
+     * @param hasLanded whether "did not happen" can be true yet
+     */
+    public record Gap(int lastKnownAttempt, boolean hasLanded) {}
+
+    /** Ends a run that has to come again when a lost attempt's requests have had their time to land. */
+    public static final class TooEarly extends RuntimeException {
+        TooEarly() {
+            super("A request from before the database went back in time may still land", null, false, false);
+        }
+    }
+
+    /**
      * The step that the run has ended in doubt about.
      *
      * @param called whether this run made its call
@@ -49,8 +68,15 @@ public final class JournaledRun extends StepRun {
     public record Doubt(StepEntry step, Throwable cause, boolean called) {}
 
     public JournaledRun(
-            LeasedWrites writes, Results results, UUID key, int attempt, List<StepEntry> entries, Permission claim) {
+            LeasedWrites writes,
+            Results results,
+            UUID key,
+            int attempt,
+            List<StepEntry> entries,
+            Permission claim,
+            @Nullable Gap gap) {
         super(results, key, entries);
+        this.gap = gap;
         this.writes = writes;
         this.attempt = attempt;
         this.claim = claim;
@@ -69,7 +95,8 @@ public final class JournaledRun extends StepRun {
     @Nullable
     Object reach(StepSpec step, @Nullable Type type, StepSpec.Code<?> effect, StepEntry.Next next) throws Exception {
         StepEntry own = journal.get(step.name());
-        return switch (next) {
+        return switch (gap == null ? next : StepEntry.afterLoss(next, own, step.onDoubt(), gap.lastKnownAttempt())) {
+            case ASK_FIRST -> askFirst(step, type, effect);
             case RETURN_RESULT -> storedResult(requireNonNull(own), type);
             case STOP_FOR_WRITES ->
                 throw noteAndStop(
@@ -98,6 +125,40 @@ public final class JournaledRun extends StepRun {
         };
     }
 
+    /** What cannot be settled here becomes a doubt like any other. */
+    private @Nullable Object askFirst(StepSpec step, @Nullable Type type, StepSpec.Code<?> effect) throws Exception {
+        StepSpec.Code<Verdict> reconciler = step.reconciler();
+        Verdict.Kind kind = Verdict.Kind.CANNOT_TELL;
+        Object result = null;
+        Exception thrown = null;
+        try {
+            Verdict verdict = reconciler == null ? null : enter(step, reconciler);
+            if (verdict != null && verdict.kind() == Verdict.Kind.HAPPENED && type != null) {
+                result = read(finished(entry(step, type, StepEntry.Stage.STARTED, 0), type, verdict.result()), type);
+            }
+            boolean lacksResult =
+                    verdict != null && verdict.kind() == Verdict.Kind.HAPPENED && type != null && result == null;
+            kind = verdict == null || lacksResult ? kind : verdict.kind();
+        } catch (Exception e) {
+            thrown = e;
+        }
+        Object found = result;
+        if (kind == Verdict.Kind.HAPPENED) {
+            return call(step, type, unused -> found, begin(step, type, StepEntry.Stage.STARTED));
+        }
+        if (step.repeatable()
+                || (kind == Verdict.Kind.DID_NOT_HAPPEN && requireNonNull(gap).hasLanded())) {
+            return call(step, type, effect, begin(step, type, StepEntry.Stage.STARTED));
+        }
+        if (kind == Verdict.Kind.DID_NOT_HAPPEN) {
+            TooEarly early = new TooEarly();
+            failure = early;
+            throw early;
+        }
+        StepEntry open = begin(step, type, reconciler == null ? StepEntry.Stage.WITHHELD : StepEntry.Stage.STARTED);
+        throw stopAt(open, new MayHaveRun("the step " + step.name(), thrown));
+    }
+
     private @Nullable Object storedResult(StepEntry finished, @Nullable Type type) {
         try {
             return read(finished, type);
@@ -114,14 +175,7 @@ public final class JournaledRun extends StepRun {
     private StepEntry begin(StepSpec step, @Nullable Type type, StepEntry.Stage stage) {
         claim.noteProgress();
         StepEntry before = journal.get(step.name());
-        StepEntry entry = new StepEntry(
-                before == null ? ++lastNumber : before.number(),
-                step.name(),
-                stage,
-                attempt,
-                step.onDoubt(),
-                type != null,
-                null);
+        StepEntry entry = entry(step, type, stage, before == null ? ++lastNumber : before.number());
         // If the commit's answer is lost the entry may exist, for a call that is never made.
         unwritten = replacing(entry, before);
         stoppingOnFailure(() -> {
@@ -135,6 +189,10 @@ public final class JournaledRun extends StepRun {
         });
         unwritten = null;
         return entry;
+    }
+
+    private StepEntry entry(StepSpec step, @Nullable Type type, StepEntry.Stage stage, int number) {
+        return new StepEntry(number, step.name(), stage, attempt, step.onDoubt(), type != null, null);
     }
 
     private boolean beginAgain(StepTable steps, StepEntry before, StepTable.Row start) {
@@ -156,6 +214,7 @@ public final class JournaledRun extends StepRun {
 
     private @Nullable Object call(StepSpec step, @Nullable Type type, StepSpec.Code<?> effect, StepEntry started)
             throws Exception {
+        called.put(started.name(), started);
         Object result;
         try {
             result = enter(step, effect);
@@ -195,6 +254,7 @@ public final class JournaledRun extends StepRun {
     private void undo(StepEntry started, Throwable proof) {
         StepEntry before = journal.get(started.name());
         reached.remove(started.name());
+        called.remove(started.name());
         StepEntry next = before != null && (before.mayHaveHadEffect() || before.stage() == StepEntry.Stage.ALLOWED)
                 ? before
                 : started.withoutEffect(proof);
@@ -220,7 +280,10 @@ public final class JournaledRun extends StepRun {
     }
 
     private RuntimeException stopAt(StepEntry step, String why) {
-        IllegalStateException stop = new IllegalStateException(why);
+        return stopAt(step, new IllegalStateException(why));
+    }
+
+    private RuntimeException stopAt(StepEntry step, RuntimeException stop) {
         failure = stop;
         doubt = new Doubt(step, stop, false);
         return stop;
@@ -245,6 +308,21 @@ public final class JournaledRun extends StepRun {
         if (passedOver.isPresent()) {
             throw stopForUnreached(passedOver.get());
         }
+    }
+
+    /** A failover may have kept the claim and lost its steps. While the claim stands, each goes back in as started. Tells whether all are there. */
+    public boolean restoreLostStarts() {
+        return called.isEmpty()
+                || writes.alone(tables -> {
+                    List<String> kept = tables.steps().journal(key).stream()
+                            .map(StepEntry::name)
+                            .toList();
+                    return called.values().stream()
+                            .filter(entry -> !kept.contains(entry.name()))
+                            .allMatch(entry -> tables.steps()
+                                    .begin(List.of(new StepTable.Row(key, entry)))
+                                    .get(0));
+                });
     }
 
     /** Returns what has ended the run, whatever the work made of that. */

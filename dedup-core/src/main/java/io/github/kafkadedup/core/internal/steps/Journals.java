@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -27,10 +28,10 @@ public final class Journals {
         this.results = results;
     }
 
-    public JournaledRun open(Claim claim, JournaledRun.Permission permission) {
+    public JournaledRun open(Claim claim, JournaledRun.Permission permission, JournaledRun.@Nullable Gap gap) {
         List<StepEntry> journal =
                 claim.previous() == null ? List.of() : store.tables().steps().journal(claim.hash());
-        return new JournaledRun(store.leasedWrites(), results, claim.hash(), claim.attempt(), journal, permission);
+        return new JournaledRun(store.leasedWrites(), results, claim.hash(), claim.attempt(), journal, permission, gap);
     }
 
     public void noteFinished(UUID key) {

@@ -1,5 +1,7 @@
 package io.github.kafkadedup.core.internal.store;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Original.Kept;
 import io.github.kafkadedup.core.Reason;
@@ -91,7 +93,7 @@ public record CaseTable(Session session) {
                 .set("record_headers", original.kept() == Kept.ERASED ? null : Json.write(original.headers()));
     }
 
-    public void open(Entry entry, Original original) {
+    public StoredCase open(Entry entry, Original original) {
         withBytes(withState(entry.columns(), entry.state()), original)
                 .set("scope", entry.scope())
                 .set("first_position", entry.position())
@@ -99,8 +101,9 @@ public record CaseTable(Session session) {
                 .set("version", 1)
                 .setTime("opened_ms", Duration.ZERO)
                 .insert(session, "dedup_case");
-        String sql = "SELECT id FROM dedup_case WHERE scope = ? AND first_position = ?";
-        note(session.number(sql, entry.scope(), entry.position()), entry.history());
+        StoredCase opened = requireNonNull(new CaseQueries(session).at(entry.scope(), entry.position()));
+        note(opened.id(), entry.history());
+        return opened;
     }
 
     /** Parks a record in the case that its position already has, open or closed. */
@@ -185,21 +188,30 @@ public record CaseTable(Session session) {
     }
 
     private void write(StoredCase stored, CaseState next, Columns others, @Nullable HistoryEntry history) {
-        change(stored.id(), stored.version(), withState(others, next));
+        // By its position too, since a restored database gives a number out again.
+        LostRace.unless(1
+                == withState(others, next)
+                        .set("version", stored.version() + 1)
+                        .update(
+                                session,
+                                "dedup_case",
+                                "id = ? AND version = ? AND first_position = ?",
+                                stored.id(),
+                                stored.version(),
+                                stored.view().position()));
         if (history != null) {
             note(stored.id(), history);
         }
     }
 
-    private void change(long id, int version, Columns columns) {
-        LostRace.unless(1
-                == columns.set("version", version + 1)
-                        .update(session, "dedup_case", "id = ? AND version = ?", id, version));
-    }
-
     /** Makes the worker's claim and an operator's decision exclude each other. */
     public void fence(Origin.Replayed taken) {
-        change(taken.caseId(), taken.version(), new Columns());
+        LostRace.unless(1
+                == session.update(
+                        "UPDATE dedup_case SET version = ? WHERE id = ? AND version = ?",
+                        taken.version() + 1,
+                        taken.caseId(),
+                        taken.version()));
     }
 
     public void keep(long id, Original original) {

@@ -40,7 +40,8 @@ public record InboxTable(Session session) {
             content_type, conflicted, steps_attempt,
             CASE WHEN state = 'FAILED' AND steps_attempt IS NOT NULL
                  THEN (SELECT COUNT(*) FROM dedup_step s WHERE s.key_hash = i.key_hash AND s.state <> 'NO_EFFECT')
-                 ELSE 0 END AS steps
+                 ELSE 0 END AS steps,
+                changed_ms
             """;
     private static final String INSERT = """
             INSERT INTO dedup_inbox (key_hash, fingerprint, fingerprint_method, content_type, key_label, first_position,
@@ -112,7 +113,8 @@ public record InboxTable(Session session) {
                 row.getBoolean(11),
                 Duration.ofMillis(row.getLong(8)),
                 row.getInt(12) == row.getInt(3),
-                row.getInt(13) > 0);
+                row.getInt(13) > 0,
+                row.getLong(14));
     }
 
     /** Writes all the claims, or throws {@link LostRace}. Everybody writes in key order, which averts deadlocks. */

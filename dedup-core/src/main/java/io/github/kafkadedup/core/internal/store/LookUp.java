@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.UUID;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,12 +19,15 @@ import org.jspecify.annotations.Nullable;
  *
  * @param caseNearPositions whether one of the live records may have a case
  * @param caseNearOrders whether the Kafka key of one may have an open case
+ * @param epoch that of the scope's timeline
+ * @param millis the database's clock
  */
-public record LookUp(Map<UUID, InboxRow> rows, boolean caseNearPositions, boolean caseNearOrders) {
+public record LookUp(
+        Map<UUID, InboxRow> rows, boolean caseNearPositions, boolean caseNearOrders, long epoch, long millis) {
     private static final String SELECT =
             """
-        SELECT %s, case_position, first_case
-        FROM (SELECT (SELECT first_position FROM dedup_case WHERE %s) AS case_position,
+        SELECT %s, case_position, first_case, scope_epoch, {now} AS read_ms FROM (SELECT
+                (SELECT epoch FROM dedup_timeline WHERE scope = ?) AS scope_epoch, (SELECT first_position FROM dedup_case WHERE %s) AS case_position,
                      (SELECT id FROM dedup_case WHERE %s) AS first_case) o
         LEFT JOIN dedup_inbox i ON key_hash IN (?)
         """.formatted(InboxTable.COLUMNS, CaseQueries.ANY_AMONG_POSITIONS, CaseQueries.FIRST_IN_ORDER);
@@ -32,9 +36,10 @@ public record LookUp(Map<UUID, InboxRow> rows, boolean caseNearPositions, boolea
                     UUID::getMostSignificantBits, Long::compareUnsigned)
             .thenComparing(UUID::getLeastSignificantBits, Long::compareUnsigned);
 
-    private record Line(@Nullable InboxRow row, boolean nearPositions, boolean nearOrders) {}
+    private record Line(@Nullable InboxRow row, boolean nearPositions, boolean nearOrders, long epoch, long millis) {}
 
-    static LookUp read(Session session, String scope, List<Operation> operations) {
+    /** Also reads the rows of the witnesses. */
+    static LookUp read(Session session, String scope, List<Operation> operations, List<UUID> witnesses) {
         List<Operation> live = operations.stream().filter(Operation::isLive).toList();
         List<String> positions =
                 live.stream().map(record -> record.recordPosition().toString()).toList();
@@ -45,19 +50,30 @@ public record LookUp(Map<UUID, InboxRow> rows, boolean caseNearPositions, boolea
                 (row, n) -> new Line(
                         row.getObject(1) == null ? null : InboxTable.row(row, n),
                         n == 0 && row.getObject("case_position") != null,
-                        n == 0 && row.getObject("first_case") != null),
+                        n == 0 && row.getObject("first_case") != null,
+                        n == 0 ? row.getLong("scope_epoch") : 0,
+                        n == 0 ? row.getLong("read_ms") : 0),
+                scope,
                 scope,
                 positions.isEmpty() ? null : Collections.min(positions),
                 positions.isEmpty() ? null : Collections.max(positions),
                 orders.isEmpty() ? null : Collections.min(orders, AS_STORED),
                 orders.isEmpty() ? null : Collections.max(orders, AS_STORED),
-                operations.stream().map(Operation::hash).toList());
+                Stream.concat(operations.stream().map(Operation::hash), witnesses.stream())
+                        .toList());
         return new LookUp(
                 lines.stream()
                         .map(Line::row)
                         .filter(Objects::nonNull)
                         .collect(Collectors.toMap(InboxRow::hash, row -> row)),
                 lines.get(0).nearPositions(),
-                lines.get(0).nearOrders());
+                lines.get(0).nearOrders(),
+                lines.get(0).epoch(),
+                lines.get(0).millis());
+    }
+
+    /** Returns the database's time, but none from before the epoch, whose clock may have been ahead. */
+    public long time() {
+        return Math.max(millis, epoch);
     }
 }

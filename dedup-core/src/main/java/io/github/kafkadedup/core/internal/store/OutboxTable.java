@@ -26,7 +26,7 @@ public record OutboxTable(Session session) {
             {rows}""";
 
     private static final String SELECT =
-            "SELECT id, order_hash, topic, partition_no, timestamp_ms, record_size, relay, ";
+            "SELECT id, order_hash, topic, partition_no, timestamp_ms, record_size, relay, stored_ms, ";
     private static final String BYTES = "record_key, record_value, record_headers";
     private static final String BYTES_IF_SMALL =
             BYTES.replaceAll("\\w+", "CASE WHEN record_size <= " + READ_AT_ONCE + " THEN $0 END");
@@ -44,7 +44,7 @@ public record OutboxTable(Session session) {
     public record Entry(String relay, UUID order, Message message) {}
 
     /** A send as it was read. A large one comes without its bytes. */
-    public record Row(long id, UUID order, String relay, Message message) {
+    public record Row(long id, UUID order, String relay, long stored, Message message) {
         public boolean hasBytes() {
             return message.bytes().kept().hasBytes();
         }
@@ -100,9 +100,9 @@ public record OutboxTable(Session session) {
                 row.getString(3),
                 row.getObject(4, Integer.class),
                 row.getObject(5, Long.class),
-                hasBytes ? CaseQueries.bytes(Original.Kept.ORIGINAL, row, 8) : Original.NONE,
+                hasBytes ? CaseQueries.bytes(Original.Kept.ORIGINAL, row, 9) : Original.NONE,
                 row.getInt(6));
-        return new Row(row.getLong(1), Session.hash(row.getObject(2)), row.getString(7), message);
+        return new Row(row.getLong(1), Session.hash(row.getObject(2)), row.getString(7), row.getLong(8), message);
     }
 
     /** A send that its own instance should have delivered by now. */
@@ -115,6 +115,16 @@ public record OutboxTable(Session session) {
                 (row, n) -> new Overdue(row.getLong(1), Session.hash(row.getObject(2)), row.getString(3)),
                 afterId,
                 relay);
+    }
+
+    /** By their time too. After a failover in the middle of a round, newer sends may have the same ids. */
+    public int deleteDelivered(List<Row> rows) {
+        return session.deleteByKey(
+                "dedup_outbox",
+                "id",
+                rows.stream().map(Row::id).toList(),
+                " AND stored_ms <= ?",
+                rows.stream().mapToLong(Row::stored).max().orElse(0));
     }
 
     public int delete(List<Long> ids) {

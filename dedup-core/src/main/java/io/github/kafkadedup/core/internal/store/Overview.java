@@ -20,23 +20,32 @@ public record Overview(Session session) {
         EXPIRED_LEASES("dedup_inbox", "state = 'PROCESSING' AND lease_ms"),
         OVERDUE_HOOKS("dedup_hooks", "lease_ms"),
         PURGE("dedup_scope", "purge_due_ms"),
+        /** These two always have a row, with that number of the scope's timeline. */
+        EPOCH("epoch", 0),
+        VERSION("version", 0),
         /** This one belongs to a relay instead of a scope. */
         SENDS(RelayTable.DUE);
 
         private final String query;
 
         Job(String relays) {
-            query = "SELECT relay, '%s' %s".formatted(name(), relays);
+            query = "SELECT relay, '%s', 0 %s".formatted(name(), relays);
+        }
+
+        Job(String column, int absent) {
+            query =
+                    "SELECT s.scope, '%s', COALESCE(t.%s, %s) FROM dedup_scope s LEFT JOIN dedup_timeline t ON t.scope = s.scope WHERE s.scope IN (?)"
+                            .formatted(name(), column, absent);
         }
 
         Job(String table, String due) {
-            query = "SELECT DISTINCT scope, '%s' FROM %s WHERE scope IN (?) AND %s <= {now}"
+            query = "SELECT DISTINCT scope, '%s', 0 FROM %s WHERE scope IN (?) AND %s <= {now}"
                     .formatted(name(), table, due);
         }
     }
 
     /** Work that is due, and the scope or relay whose it is. */
-    public record Due(String owner, Job job) {}
+    public record Due(String owner, Job job, long number) {}
 
     private static final String DUE =
             Stream.of(Job.values()).map(job -> job.query).collect(joining(" UNION ALL "));
@@ -45,7 +54,8 @@ public record Overview(Session session) {
     public List<Due> due(Collection<String> scopes) {
 
         Object[] lists = Collections.nCopies(Job.values().length - 1, scopes).toArray();
-        return session.query(DUE, (row, n) -> new Due(row.getString(1), Job.valueOf(row.getString(2))), lists);
+        return session.query(
+                DUE, (row, n) -> new Due(row.getString(1), Job.valueOf(row.getString(2)), row.getLong(3)), lists);
     }
 
     public Backlog backlog(String scope) {

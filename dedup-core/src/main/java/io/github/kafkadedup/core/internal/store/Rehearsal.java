@@ -34,7 +34,7 @@ public final class Rehearsal {
     private static void rehearse(Tables tables) {
         List<Claim> claims = Stream.generate(() -> Key.of(SCOPE, KeySource.BUSINESS_KEY, List.of(UUID.randomUUID())))
                 .limit(2)
-                .map(key -> new Claim(0, Operation.ofCall(key, Fingerprint.NONE), null, 1))
+                .map(key -> new Claim(0, Operation.ofCall(key, Fingerprint.NONE), null, 1, 0))
                 .toList();
         List<UUID> keys = claims.stream().map(Claim::hash).toList();
         Duration lease = Duration.ofSeconds(1);

@@ -3,6 +3,7 @@ package io.github.kafkadedup.core.internal.store;
 import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.spi.Operation;
 import java.util.List;
+import java.util.UUID;
 
 /** The library's tables. */
 public record Tables(Session session) {
@@ -14,8 +15,8 @@ public record Tables(Session session) {
         return new InboxTable(session);
     }
 
-    public LookUp lookUp(String scope, List<Operation> operations) {
-        return LookUp.read(session, scope, operations);
+    public LookUp lookUp(String scope, List<Operation> operations, List<UUID> witnesses) {
+        return LookUp.read(session, scope, operations, witnesses);
     }
 
     public HookTable hooks() {
@@ -100,5 +101,13 @@ public record Tables(Session session) {
 
     public InstanceTable instances() {
         return new InstanceTable(session);
+    }
+
+    public TimelineTable timelines() {
+        return new TimelineTable(session);
+    }
+
+    public SuspectTable suspects() {
+        return new SuspectTable(session);
     }
 }

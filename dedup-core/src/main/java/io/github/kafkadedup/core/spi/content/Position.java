@@ -54,9 +54,8 @@ public record Position(
         return new Position(topic, partition, offset, timestamp);
     }
 
-    /** Returns what it has in common with the positions whose order matters to it. */
-    public String sequence() {
-        return topic + "/" + partition;
+    public Partition inPartition() {
+        return new Partition(topic, partition);
     }
 
     public boolean precedes(Position other) {

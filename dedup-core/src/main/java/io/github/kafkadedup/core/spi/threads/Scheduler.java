@@ -30,6 +30,7 @@ public final class Scheduler implements AutoCloseable {
         SCAN(1),
         SWEEPS(3),
         PUBLISHING(1),
+        LOSSES(1),
         PURGE(1);
 
         private final int threads;

@@ -54,7 +54,8 @@ class DecisionRulesTest {
     }
 
     private static InboxRow row(State state, int attempt, boolean alive) {
-        return new InboxRow(KEY.hash(), state, attempt, CONTENT, HERE, null, alive, false, Duration.ZERO, false, false);
+        return new InboxRow(
+                KEY.hash(), state, attempt, CONTENT, HERE, null, alive, false, Duration.ZERO, false, false, 0);
     }
 
     private static DecisionRules rules(Decision decision, StoredCase now, InboxRow row, Decision... earlier) {

@@ -18,7 +18,7 @@ class InboxTransitionTest {
     /** Every change that an inbox row can undergo. A new one needs a reason, and a line in docs/architecture.md. */
     @Test
     void aRowChangesOnlyInTheseWays() {
-        assertThat(ends(null)).containsExactlyInAnyOrder(PROCESSING, SUCCEEDED, FAILED, DISCARDED);
+        assertThat(ends(null)).containsExactlyInAnyOrder(PROCESSING, SUCCEEDED, FAILED, UNKNOWN, DISCARDED);
         assertThat(ends(PROCESSING)).containsExactlyInAnyOrder(SUCCEEDED, FAILED, UNKNOWN);
         assertThat(ends(FAILED)).containsExactlyInAnyOrder(PROCESSING, SUCCEEDED, FAILED, UNKNOWN, DISCARDED);
         assertThat(ends(UNKNOWN)).containsExactlyInAnyOrder(SUCCEEDED, FAILED, UNKNOWN, DISCARDED);

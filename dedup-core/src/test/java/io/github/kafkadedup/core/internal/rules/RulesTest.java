@@ -45,7 +45,8 @@ class RulesTest {
                         false,
                         Duration.ZERO,
                         false,
-                        false))
+                        false,
+                        0))
                 .injectNull(0.1);
     }
 

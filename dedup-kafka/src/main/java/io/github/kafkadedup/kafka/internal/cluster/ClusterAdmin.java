@@ -1,17 +1,20 @@
 package io.github.kafkadedup.kafka.internal.cluster;
 
 import java.time.Duration;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.Config;
 import org.apache.kafka.clients.admin.CreateTopicsResult;
@@ -19,6 +22,7 @@ import org.apache.kafka.clients.admin.DescribeTopicsOptions;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.TopicDescription;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.acl.AclOperation;
@@ -94,10 +98,31 @@ public final class ClusterAdmin {
         TopicDescription description = describe(partition.topic());
         return description == null || description.partitions().size() <= partition.partition()
                 ? Long.MAX_VALUE
-                : await(admin.get()
-                                .listOffsets(Map.of(partition, OffsetSpec.earliest()))
-                                .partitionResult(partition))
-                        .offset();
+                : offsets(List.of(partition), OffsetSpec.earliest()).getOrDefault(partition, 0L);
+    }
+
+    public Set<String> topics() {
+        return await(admin.get().listTopics().names());
+    }
+
+    /** Leaves out the partitions for which the group has committed nothing. */
+    public Map<TopicPartition, OffsetAndMetadata> committed(String group) {
+        Map<TopicPartition, OffsetAndMetadata> offsets =
+                new HashMap<>(await(admin.get().listConsumerGroupOffsets(group).partitionsToOffsetAndMetadata()));
+        offsets.values().removeIf(Objects::isNull);
+        return offsets;
+    }
+
+    /** Asks for one kind of offset in each partition. There is none for a time after the last record. */
+    public Map<TopicPartition, Long> offsets(Collection<TopicPartition> partitions, OffsetSpec which) {
+        return await(admin.get()
+                        .listOffsets(partitions.stream().collect(Collectors.toMap(each -> each, each -> which)))
+                        .all())
+                .entrySet()
+                .stream()
+                .filter(each -> each.getValue().offset() >= 0)
+                .collect(Collectors.toMap(
+                        Map.Entry::getKey, each -> each.getValue().offset()));
     }
 
     /**
@@ -107,9 +132,7 @@ public final class ClusterAdmin {
      */
     public Optional<Duration> repeatWindow(Function<Supplier<Set<String>>, Set<String>> topics) {
         try {
-            List<ConfigResource> wanted = topics
-                    .apply(() -> await(admin.get().listTopics().names()))
-                    .stream()
+            List<ConfigResource> wanted = topics.apply(this::topics).stream()
                     .map(topic -> new ConfigResource(ConfigResource.Type.TOPIC, topic))
                     .toList();
             List<Optional<Duration>> windows = await(

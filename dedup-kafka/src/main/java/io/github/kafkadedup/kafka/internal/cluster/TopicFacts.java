@@ -1,5 +1,6 @@
 package io.github.kafkadedup.kafka.internal.cluster;
 
+import io.github.kafkadedup.core.spi.content.Partition;
 import io.github.kafkadedup.core.spi.content.Position;
 import io.github.kafkadedup.core.spi.threads.Moment;
 import java.time.Duration;
@@ -14,7 +15,7 @@ public final class TopicFacts {
     private static final Duration SIZE_HOLDS = Duration.ofMinutes(1);
 
     private final ClusterAdmin cluster;
-    private final Map<String, Id> ids = new ConcurrentHashMap<>();
+    private final Map<Partition, Id> ids = new ConcurrentHashMap<>();
     private final Map<String, Size> sizes = new ConcurrentHashMap<>();
 
     private record Id(String id, long offset, Moment at) {}
@@ -27,15 +28,15 @@ public final class TopicFacts {
 
     /** A topic that is made anew begins at offset 0, so an answer holds for a moment as long as offsets rise. */
     public @Nullable String id(Position position, Runnable onChange) {
-        Id last = ids.get(position.sequence());
+        Id last = ids.get(position.inPartition());
         if (last != null && position.offset() > last.offset() && !last.at().isOlderThan(ID_HOLDS)) {
-            ids.put(position.sequence(), new Id(last.id(), position.offset(), last.at()));
+            ids.put(position.inPartition(), new Id(last.id(), position.offset(), last.at()));
             return last.id();
         }
         Moment now = Moment.now();
         String id = cluster.topicId(position.topic());
         if (id != null) {
-            ids.put(position.sequence(), new Id(id, position.offset(), now));
+            ids.put(position.inPartition(), new Id(id, position.offset(), now));
         }
         if (last != null && !last.id().equals(id)) {
             onChange.run();

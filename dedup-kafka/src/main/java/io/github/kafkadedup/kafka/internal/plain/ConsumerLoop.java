@@ -2,6 +2,7 @@ package io.github.kafkadedup.kafka.internal.plain;
 
 import io.github.kafkadedup.kafka.internal.source.LaneIntake;
 import io.github.kafkadedup.kafka.internal.source.PollProcessor;
+import io.github.kafkadedup.kafka.internal.source.WatchedConsumer;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Collection;
@@ -28,20 +29,26 @@ import org.slf4j.LoggerFactory;
 public final class ConsumerLoop<K, V> implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(ConsumerLoop.class);
 
+    private final WatchedConsumer watched;
     private final Consumer<K, V> consumer;
     private final ConsumerSubscription<K, V> subscription;
     private final boolean groupCommit;
     private final @Nullable CommittedFilter committed;
     private final @Nullable LaneIntake lanes;
 
-    public ConsumerLoop(Consumer<K, V> consumer, ConsumerSubscription<K, V> subscription, boolean groupCommit) {
-        this.consumer = consumer;
+    public ConsumerLoop(Consumer<K, V> real, ConsumerSubscription<K, V> subscription, boolean groupCommit) {
+        this.watched = new WatchedConsumer(subscription, real, this::lanes);
+        this.consumer = watched.proxy();
         this.subscription = subscription;
         this.groupCommit = groupCommit;
         this.lanes = subscription.firstScope().parallelism() > 1 ? new LaneIntake(subscription, consumer, true) : null;
         this.committed = subscription.client().choosesIsolation()
                 ? null
                 : new CommittedFilter(subscription.client(), subscription.reader());
+    }
+
+    private @Nullable LaneIntake lanes() {
+        return lanes;
     }
 
     public ConsumerRecords<K, V> poll(Duration timeout) {
@@ -83,6 +90,8 @@ public final class ConsumerLoop<K, V> implements AutoCloseable {
         }
         commit(offsets);
         subscription.pauses().resumeDue();
+        // The application may poll by itself.
+        watched.betweenPolls();
         prepareToPoll();
     }
 
@@ -164,6 +173,7 @@ public final class ConsumerLoop<K, V> implements AutoCloseable {
         if (lanes != null) {
             lanes.giveUpAll();
         }
+        watched.beforeLeaving();
 
         if (committed != null) {
             committed.close();

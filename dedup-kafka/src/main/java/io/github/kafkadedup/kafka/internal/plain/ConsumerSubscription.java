@@ -27,7 +27,8 @@ public final class ConsumerSubscription<K, V> extends Subscription {
     private volatile Set<String> topics;
     private volatile boolean polling;
     private final Set<TopicPartition> pausedByApplication = new HashSet<>();
-    private Set<TopicPartition> assignment = Set.of();
+    private volatile Set<TopicPartition> assignment = Set.of();
+    private volatile boolean subscribes;
 
     /** Takes the deserializers of keys and of values, in that order. */
     public ConsumerSubscription(
@@ -52,6 +53,7 @@ public final class ConsumerSubscription<K, V> extends Subscription {
 
     void noteTopics() {
         Set<String> known = new HashSet<>(consumer.subscription());
+        subscribes = !known.isEmpty();
         Set<TopicPartition> now = consumer.assignment();
         now.forEach(partition -> known.add(partition.topic()));
         if (!now.equals(assignment)) {
@@ -96,6 +98,11 @@ public final class ConsumerSubscription<K, V> extends Subscription {
     @Override
     public boolean mayRead(String topic) {
         return topics.isEmpty() || reads(topic);
+    }
+
+    @Override
+    public boolean mayGet(TopicPartition partition) {
+        return subscribes ? reads(partition.topic()) : assignment.contains(partition);
     }
 
     @Override

@@ -1,5 +1,6 @@
 package io.github.kafkadedup.kafka.internal.record;
 
+import io.github.kafkadedup.core.spi.content.Partition;
 import io.github.kafkadedup.core.spi.content.Position;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
@@ -30,5 +31,13 @@ public final class Positions {
 
     public static TopicPartition partitionOf(Position position) {
         return new TopicPartition(position.topic(), position.partition());
+    }
+
+    public static TopicPartition partitionOf(Partition partition) {
+        return new TopicPartition(partition.topic(), partition.number());
+    }
+
+    public static Partition of(TopicPartition partition) {
+        return new Partition(partition.topic(), partition.partition());
     }
 }

@@ -13,7 +13,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
-import java.util.UUID;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -68,7 +67,7 @@ public final class RecordWriter implements AutoCloseable {
         }
         // A copy, so that a record which is sent twice gets two ids.
         Headers headers = new RecordHeaders(record.headers().toArray());
-        identify(headers, record.value(), sends);
+        identify(headers, topic, record.value(), sends);
         byte[] key = keys.serialize(topic, headers, record.key());
         byte[] value = values.serialize(topic, headers, record.value());
         List<Original.Header> kept = new ArrayList<>();
@@ -115,14 +114,14 @@ public final class RecordWriter implements AutoCloseable {
     }
 
     /** An id of the sender's own stays. One that came with the input's headers would pass the send off as a copy of that. */
-    private static void identify(Headers headers, @Nullable Object value, Sends sends) {
+    private static void identify(Headers headers, String topic, @Nullable Object value, Sends sends) {
         String own = MessageIds.strongLabel(headers, value);
         if (own == null || sends.isInputId(own)) {
             Stream.of(headers.toArray())
                     .map(Header::key)
                     .filter(MessageIds.HEADER::equalsIgnoreCase)
                     .forEach(headers::remove);
-            headers.add(MessageIds.HEADER, UUID.randomUUID().toString().getBytes(UTF_8));
+            headers.add(MessageIds.HEADER, sends.ids().next(topic).toString().getBytes(UTF_8));
         }
     }
 

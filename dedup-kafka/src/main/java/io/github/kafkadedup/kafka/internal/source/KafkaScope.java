@@ -10,6 +10,7 @@ import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.spi.Action;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.EngineRegistry;
+import io.github.kafkadedup.core.spi.Offsets;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Publisher;
 import io.github.kafkadedup.core.spi.RecordSource;
@@ -255,6 +256,11 @@ public final class KafkaScope implements RecordSource {
     @Override
     public Original read(Position position) {
         return subscriptions.of(position).original(position.inTopic());
+    }
+
+    @Override
+    public Offsets offsets() {
+        return new GroupOffsets(subscriptions, cluster);
     }
 
     @Override

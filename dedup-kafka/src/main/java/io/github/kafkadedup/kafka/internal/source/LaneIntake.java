@@ -70,6 +70,11 @@ public final class LaneIntake {
         try {
             for (; taken < records.size(); taken++) {
                 ConsumerRecord<Object, Object> record = (ConsumerRecord<Object, Object>) records.get(taken);
+                // In the lanes it would take the memory, or its key's turn, from the lost records that it waits for.
+                if (subscription.firstScope().engine().losses().mustWait(Positions.of(record))) {
+                    subscription.retries().defer(partition, record.offset());
+                    return false;
+                }
                 RuntimeException unread = Unreadable.flagThatMayPass(record);
                 if (unread == null) {
                     tasks.add(enter(new LaneRecord(subscription, backlog, record, null, logContext), record));
@@ -208,6 +213,14 @@ public final class LaneIntake {
         return backlogs.values().stream().anyMatch(backlog -> backlog.bytes() > 0)
                 || !full.isEmpty()
                 || !uncommitted(backlogs).isEmpty();
+    }
+
+    /** Returns the offset of the partition's first record that is still in the lanes, or the greatest there is. */
+    long firstUnsettled(TopicPartition partition) {
+        PartitionBacklog backlog = backlogs.get(partition);
+        return backlog == null || backlog.bytes() == 0
+                ? Long.MAX_VALUE
+                : requireNonNull(backlog.settledUpTo()).offset();
     }
 
     /** Tells whether the partition is paused here, for want of room. */

@@ -6,6 +6,7 @@ import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.LookAhead;
 import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.kafka.internal.record.Positions;
 import io.github.kafkadedup.kafka.internal.record.Unreadable;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -166,7 +167,9 @@ public final class PollProcessor {
             List<Operation> expected = new ArrayList<>(records.size() - first);
             for (ConsumerRecord<?, ?> record : records.subList(first, records.size())) {
                 try {
-                    expected.add(scope.keys().forecast(record, subscription.firstPosition(record)));
+                    expected.add(scope.keys()
+                            .forecast(record, subscription.firstPosition(record))
+                            .deliveredAt(Positions.of(record)));
                 } catch (RuntimeException | Error e) {
                     // The record's own delivery will meet this again, and report it.
                 }

@@ -32,7 +32,8 @@ final class RecordOperations {
     Operation of(Subscription subscription, ConsumerRecord<?, ?> record, @Nullable Object payload) {
         Position first = subscription.firstPosition(record);
         noteTopic(first);
-        return keys.operation(record, first, payload, () -> subscription.original(record));
+        return keys.operation(record, first, payload, () -> subscription.original(record))
+                .deliveredAt(Positions.of(record));
     }
 
     /** Describes a record that has failed before the engine got it. */
@@ -58,7 +59,7 @@ final class RecordOperations {
     private Operation unreadable(ConsumerRecord<?, ?> record, Position first, Supplier<Original> original) {
         Unreadable.throwIfKeyMayBeReadLater(record);
         noteTopic(first);
-        return keys.unreadable(record, first, original);
+        return keys.unreadable(record, first, original).deliveredAt(Positions.of(record));
     }
 
     /** A topic's id must be stored before its first row, or nobody could tell later that it was made anew. */

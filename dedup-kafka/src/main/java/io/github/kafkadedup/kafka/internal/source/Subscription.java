@@ -2,6 +2,7 @@ package io.github.kafkadedup.kafka.internal.source;
 
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.spi.Losses;
 import io.github.kafkadedup.core.spi.content.Content;
 import io.github.kafkadedup.core.spi.content.Position;
 import io.github.kafkadedup.kafka.internal.cluster.ClientSettings;
@@ -66,6 +67,8 @@ public abstract class Subscription implements Pauses.Partitions, AutoCloseable {
         return reads(topic);
     }
 
+    public abstract boolean mayGet(TopicPartition partition);
+
     public abstract @Nullable String group();
 
     public abstract boolean isReady();
@@ -99,6 +102,9 @@ public abstract class Subscription implements Pauses.Partitions, AutoCloseable {
     /** A partition may have come here because a record killed its last owner. */
     public final void assigned(Collection<TopicPartition> partitions) {
         partitions.forEach(survivors::remove);
+        if (!partitions.isEmpty()) {
+            losses().forEach(Losses::noteAssignment);
+        }
     }
 
     /** After a crash, the killer is among the first records of its partition to run, as many as run at once. */
@@ -115,6 +121,19 @@ public abstract class Subscription implements Pauses.Partitions, AutoCloseable {
 
     public final OwnRetries ownRetries() {
         return ownRetries;
+    }
+
+    final List<Losses> losses() {
+        return scopes.stream().map(scope -> scope.engine().losses()).toList();
+    }
+
+    /** Returns the metadata for an offset commit, or null if what Kafka has must stay until a scope has checked it. */
+    public final @Nullable String stamp() {
+        // A broker takes 4,096 characters by default.
+        int witnesses = Math.max(1, Math.min(8, 60 / scopes.size()));
+        List<@Nullable String> stamps =
+                losses().stream().map(losses -> losses.stamp(witnesses)).toList();
+        return stamps.contains(null) ? null : String.join(" ", stamps);
     }
 
     final void serve(KafkaScope scope) {

@@ -4,10 +4,13 @@ import io.github.kafkadedup.core.spi.content.Position;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
 
 /** The consumers that serve one scope. The first is the main one. */
 final class Subscriptions {
@@ -31,6 +34,25 @@ final class Subscriptions {
                 .filter(subscription -> subscription.reads(position.topic()))
                 .max(Comparator.comparing(Subscription::isReady))
                 .orElse(main());
+    }
+
+    /** Returns the group in which the topic is read, or null. */
+    @Nullable
+    String group(String topic) {
+        return all.stream()
+                .filter(subscription -> subscription.reads(topic))
+                .map(Subscription::group)
+                .filter(Objects::nonNull)
+                .findFirst()
+                .orElse(null);
+    }
+
+    boolean mayGet(TopicPartition partition) {
+        return all.stream().anyMatch(subscription -> subscription.mayGet(partition));
+    }
+
+    Set<String> groups() {
+        return all.stream().map(Subscription::group).filter(Objects::nonNull).collect(Collectors.toSet());
     }
 
     Set<String> topics(Supplier<Set<String>> allOfTheCluster) {

@@ -4,7 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.kafka.internal.cluster.ClientSettings;
 import java.util.Map;
+import java.util.function.UnaryOperator;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.apache.kafka.clients.consumer.Consumer;
 import org.jspecify.annotations.Nullable;
+import org.springframework.aop.framework.ProxyFactory;
+import org.springframework.kafka.core.ConsumerFactory;
 import org.springframework.kafka.listener.AbstractMessageListenerContainer;
 import org.springframework.kafka.listener.AfterRollbackProcessor;
 import org.springframework.kafka.listener.BatchMessageListener;
@@ -21,7 +26,10 @@ import org.springframework.util.Assert;
  * @param listener Spring's own chain of adapters, which ends at the listener method
  */
 public record SpringContainer(
-        AbstractMessageListenerContainer<Object, Object> container, Object listener, SpringInternals internals) {
+        AbstractMessageListenerContainer<Object, Object> container,
+        Object listener,
+        ConsumerFactory<?, ?> factory,
+        SpringInternals internals) {
     @SuppressWarnings("unchecked")
     public static SpringContainer of(MessageListenerContainer given) {
         Assert.state(
@@ -29,8 +37,19 @@ public record SpringContainer(
                 "a share consumer cannot pause, seek or keep order, and drops a record after a number of deliveries."
                         + " Use a consumer group");
         Object listener = requireNonNull(given.getContainerProperties().getMessageListener());
-        return new SpringContainer(
-                (AbstractMessageListenerContainer<Object, Object>) given, listener, new SpringInternals());
+        var container = (AbstractMessageListenerContainer<Object, Object>) given;
+        SpringInternals internals = new SpringInternals();
+        return new SpringContainer(container, listener, internals.consumerFactory(container), internals);
+    }
+
+    /** Changes only this container, since its factory may serve others. */
+    public void wrapConsumers(UnaryOperator<Consumer<?, ?>> wrapper) {
+        ProxyFactory wrapping = new ProxyFactory(ConsumerFactory.class, (MethodInterceptor) call -> {
+            Object result = call.proceed();
+            return result instanceof Consumer<?, ?> consumer ? wrapper.apply(consumer) : result;
+        });
+        wrapping.setTarget(factory);
+        internals.setConsumerFactory(container, wrapping.getProxy(ConsumerFactory.class.getClassLoader()));
     }
 
     public ContainerProperties properties() {
@@ -75,6 +94,6 @@ public record SpringContainer(
     }
 
     public Map<String, Object> factorySettings() {
-        return internals.consumerFactory(container).getConfigurationProperties();
+        return factory.getConfigurationProperties();
     }
 }

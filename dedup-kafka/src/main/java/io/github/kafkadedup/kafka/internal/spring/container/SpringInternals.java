@@ -68,8 +68,12 @@ public final class SpringInternals {
         return (T) ReflectionUtils.getField(field, target);
     }
 
-    public ConsumerFactory<?, ?> consumerFactory(AbstractMessageListenerContainer<?, ?> container) {
+    ConsumerFactory<?, ?> consumerFactory(AbstractMessageListenerContainer<?, ?> container) {
         return requireNonNull(read(consumerFactory, container));
+    }
+
+    void setConsumerFactory(AbstractMessageListenerContainer<?, ?> container, Object factory) {
+        ReflectionUtils.setField(consumerFactory, container, factory);
     }
 
     @Nullable

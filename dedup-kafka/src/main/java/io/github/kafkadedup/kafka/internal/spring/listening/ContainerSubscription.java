@@ -166,6 +166,14 @@ public final class ContainerSubscription extends Subscription {
     }
 
     @Override
+    public boolean mayGet(TopicPartition partition) {
+        TopicPartitionOffset[] assigned = container.properties().getTopicPartitions();
+        return assigned == null
+                ? reads(partition.topic())
+                : Stream.of(assigned).anyMatch(each -> each.getTopicPartition().equals(partition));
+    }
+
+    @Override
     public @Nullable String group() {
         return container.get().getGroupId();
     }
@@ -180,7 +188,7 @@ public final class ContainerSubscription extends Subscription {
 
     @Override
     public Deserializer<?> deserializer(boolean forKeys) {
-        ConsumerFactory<?, ?> factory = container.internals().consumerFactory(container.get());
+        ConsumerFactory<?, ?> factory = container.factory();
         Deserializer<?> given = forKeys ? factory.getKeyDeserializer() : factory.getValueDeserializer();
         if (given != null && container.internals().configuresDeserializers(factory)) {
             given.configure(client().resolved(), forKeys);

@@ -45,6 +45,11 @@ public final class ParallelGuard extends SeekAwareGuard
         return feed;
     }
 
+    /** Returns null on the thread of a consumer without lanes. */
+    public static @Nullable LaneIntake feedOfThisThread() {
+        return FEED.get();
+    }
+
     @Override
     public void setupThreadState(Consumer<?, ?> consumer) {
         if (fixTxOffsets) {

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.github.kafkadedup.kafka.internal.cluster.ClientSettings;
 import io.github.kafkadedup.kafka.internal.source.LaneIntake;
+import io.github.kafkadedup.kafka.internal.source.WatchedConsumer;
 import io.github.kafkadedup.kafka.internal.spring.container.SpringContainer;
 import io.github.kafkadedup.kafka.internal.spring.container.SpringInternals;
 import io.github.kafkadedup.kafka.internal.spring.errors.GuardErrorHandler;
@@ -21,6 +22,7 @@ import java.util.Properties;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -49,6 +51,7 @@ final class ContainerInstaller {
         } else {
             installGuard(subscription, groupCommit);
         }
+        stampCommits(subscription);
         prepareConsumer(
                 subscription.container(),
                 new PollWatcher.Target(
@@ -58,6 +61,19 @@ final class ContainerInstaller {
                             subscription.consumerHasStartedWith(settings);
                         },
                         !parallel && !subscription.container().takesBatches()));
+    }
+
+    private static void stampCommits(ContainerSubscription subscription) {
+        subscription
+                .container()
+                .wrapConsumers(consumer ->
+                        new WatchedConsumer(subscription, consumer, ParallelGuard::feedOfThisThread).proxy());
+        ContainerProperties properties = subscription.container().properties();
+        // Under Kafka transactions it is a producer that commits the offsets.
+        if (subscription.isTransactional() && properties.getOffsetAndMetadataProvider() == null) {
+            properties.setOffsetAndMetadataProvider((listener, offset) ->
+                    new OffsetAndMetadata(offset, Objects.requireNonNullElse(subscription.stamp(), "")));
+        }
     }
 
     @SuppressWarnings("unchecked")

@@ -1,0 +1,335 @@
+package io.github.kafkadedup.core.internal.loss;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.github.kafkadedup.core.Effects;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
+import io.github.kafkadedup.core.internal.local.ScopeSettings;
+import io.github.kafkadedup.core.internal.local.Witnesses;
+import io.github.kafkadedup.core.internal.rules.InboxRow;
+import io.github.kafkadedup.core.internal.rules.LossRules;
+import io.github.kafkadedup.core.internal.rules.Progress;
+import io.github.kafkadedup.core.internal.rules.Stamp;
+import io.github.kafkadedup.core.internal.rules.StoredCase;
+import io.github.kafkadedup.core.internal.rules.Timeline;
+import io.github.kafkadedup.core.internal.rules.Witness;
+import io.github.kafkadedup.core.internal.store.LookUp;
+import io.github.kafkadedup.core.internal.store.Overview;
+import io.github.kafkadedup.core.internal.store.Store;
+import io.github.kafkadedup.core.operator.Loss;
+import io.github.kafkadedup.core.spi.Losses;
+import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.Origin;
+import io.github.kafkadedup.core.spi.content.Partition;
+import io.github.kafkadedup.core.spi.content.Position;
+import io.github.kafkadedup.core.spi.threads.Moment;
+import io.github.kafkadedup.core.spi.threads.SteadyClock;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BiFunction;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What this instance knows of one scope's losses, and when it has a {@link LossCheck} made. A scope of calls has no offsets to check. */
+public final class LossWatch implements Losses {
+    private static final Logger LOG = LoggerFactory.getLogger(LossWatch.class);
+    private static final Duration BETWEEN_CHECKS = Duration.ofSeconds(5);
+    private static final Duration BEFORE_A_REPLAY = Duration.ofSeconds(1);
+    private static final Duration FOR_ANOTHERS_CHECK = Duration.ofSeconds(5);
+
+    private final ScopeSettings scope;
+    private final Store store;
+    private final Witnesses witnesses;
+    private final SteadyClock clock;
+    private final ReentrantLock checking = new ReentrantLock();
+    private final AtomicLong assignments = new AtomicLong(1);
+    private final AtomicLong setbacks = new AtomicLong();
+    private volatile long answered;
+    private volatile LossRules rules;
+    private volatile Moment checkedAt;
+    private volatile boolean hasCommitted;
+    private volatile boolean scanDiffers;
+    private volatile long checkedWrites;
+    private boolean hasLoggedOtherInbox;
+
+    public LossWatch(ScopeSettings scope, Store store, Witnesses witnesses, SteadyClock clock) {
+        this.scope = scope;
+        this.store = store;
+        this.witnesses = witnesses;
+        this.clock = clock;
+        rules = new LossRules(Timeline.UNREAD, Map.of(), scope.effects() != Effects.TRANSACTIONAL);
+        checkedAt = clock.now();
+    }
+
+    public LossRules rules() {
+        return rules;
+    }
+
+    public Optional<Loss> loss() {
+        LossRules known = rules;
+        return LossRules.loss(known.timeline(), known.partitions().values());
+    }
+
+    /** Tells whether what began before the loss was noticed has had its lease, and its time to land. */
+    public boolean hasLanded() {
+        Timeline timeline = rules.timeline();
+        Duration age = checkedAt.age().plusMillis(timeline.now() - requireNonNullElse(timeline.lostAt(), 0L));
+        return age.compareTo(scope.lease().plus(scope.reconcileAfter())) >= 0;
+    }
+
+    /** Returns a number that changes when earlier looks at the inbox may have been at a database that is gone. */
+    public long setbacks() {
+        return setbacks.get();
+    }
+
+    public void noteLostConnection() {
+        setbacks.incrementAndGet();
+    }
+
+    @Override
+    public void noteAssignment() {
+        assignments.incrementAndGet();
+    }
+
+    /** Counts the reasons for a check that there have been. */
+    private long questions() {
+        return assignments.get() + witnesses.misses();
+    }
+
+    @Override
+    public boolean mustWait(Position position) {
+        return rules.handling(new Origin.Live(position)) == LossRules.Handling.WAIT;
+    }
+
+    /** Called before a look. Throws if a check is needed and cannot be made. */
+    public void requireChecked(List<Operation> operations) {
+        if (scope.source() != null && needsCheck(operations)) {
+            exclusively(() -> {
+                if (needsCheck(operations)) {
+                    check(operations);
+                }
+            });
+        }
+    }
+
+    private boolean needsCheck(List<Operation> operations) {
+        LossRules known = rules;
+        for (Operation operation : operations) {
+            // Another instance may have run the case, and only its stamps would tell.
+            if (operation.isReplay() && known.callsOutside() && checkedAt.isOlderThan(BEFORE_A_REPLAY)) {
+                return true;
+            }
+            if (operation.origin() instanceof Origin.Live live
+                    && !known.hasMet(live.at().inPartition())
+                    && scope.recordSource().offsets().group(live.at().topic()) != null) {
+                return true;
+            }
+        }
+        return answered != questions();
+    }
+
+    /** Reads the operations' rows and, in the same statement, those of the witnesses. Throws {@link LostRace} if one is missing. */
+    public LookUp lookUp(List<Operation> operations) {
+        if (scope.source() == null) {
+            return store.tables().lookUp(scope.name(), operations, List.of());
+        }
+        Moment sentAt = clock.now();
+        List<Witness> keys =
+                witnesses.all().stream().filter(each -> !each.isCase()).toList();
+        long epoch = rules.timeline().epoch();
+        List<UUID> ids = keys.stream().map(Witness::id).toList();
+        LookUp found = store.tables().lookUp(scope.name(), operations, ids);
+        Predicate<Witness> isThere = each -> Stream.ofNullable(found.rows().get(each.id()))
+                .anyMatch(row -> Witness.of(row).version() >= each.version());
+        if (found.epoch() != epoch || !keys.stream().allMatch(isThere)) {
+            witnesses.noteMissing();
+            throw LostRace.happened();
+        }
+        witnesses.noteChecked(keys, each -> true);
+        witnesses.noteWhole(sentAt);
+        found.rows().values().stream()
+                .filter(row -> row.isFinal() && !ids.contains(row.hash()))
+                .max(Comparator.comparingLong(InboxRow::changedMillis))
+                .ifPresent(row -> witnesses.noteSeen(Witness.of(row)));
+        return found;
+    }
+
+    public void noteSeen(StoredCase stored) {
+        witnesses.noteSeen(Witness.of(stored));
+    }
+
+    /** An idle instance has no looks. The scan shows it that its last check is gone, or that another has found a loss. */
+    public void noteScan(Overview.Due due) {
+        Timeline known = rules.timeline();
+        if ((due.job() == Overview.Job.EPOCH && due.number() != known.epoch())
+                || (due.job() == Overview.Job.VERSION && due.number() < known.version())) {
+            scanDiffers = true;
+        }
+    }
+
+    public boolean isCheckDue() {
+        boolean hasNews = hasCommitted || witnesses.writes() != checkedWrites;
+        return scope.recordSource().isReady()
+                && (answered != questions()
+                        || scanDiffers
+                        || (hasNews && checkedAt.isOlderThan(BETWEEN_CHECKS))
+                        || (rules.isRereading() && checkedAt.isOlderThan(Duration.ofMillis(500))));
+    }
+
+    public void check() {
+        exclusively(() -> check(List.of()));
+    }
+
+    private void exclusively(Runnable action) {
+        try {
+            LostRace.unless(checking.tryLock(FOR_ANOTHERS_CHECK.toMillis(), TimeUnit.MILLISECONDS));
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw LostRace.happened();
+        }
+        try {
+            action.run();
+        } finally {
+            checking.unlock();
+        }
+    }
+
+    private void check(List<Operation> operations) {
+        long asked = questions();
+        long writes = witnesses.writes();
+        hasCommitted = false;
+        Stamp own = stamp(rules, witnesses.all());
+        Map<Partition, Long> inHand = new HashMap<>();
+        for (Operation operation : operations) {
+            if (operation.origin() instanceof Origin.Live live) {
+                inHand.merge(live.at().inPartition(), live.at().offset(), Math::min);
+            }
+        }
+        LossCheck check = new LossCheck(scope, rules, own);
+        adopt(
+                Store.retrying(() -> store.transaction(tables -> check.run(tables, inHand, writes != checkedWrites))),
+                own);
+        scanDiffers = false;
+        checkedWrites = writes;
+        answered = asked;
+    }
+
+    private void adopt(LossCheck.Result result, Stamp own) {
+        Timeline timeline = result.rules().timeline();
+        boolean isNew = timeline.epoch() != own.epoch() || timeline.inbox() != own.inbox();
+        if (isNew) {
+            witnesses.beginEpoch(timeline.epoch());
+        }
+        witnesses.noteChecked(own.witnesses(), result.there()::contains);
+        // This instance's commits will replace the stamps that it has read.
+        result.there().stream()
+                .sorted(Comparator.comparingLong(Witness::millis))
+                .forEach(witnesses::noteSeen);
+        if (result.report() != null) {
+            LOG.error("Scope {}: {}", scope.name(), result.report());
+        }
+        if (result.ofOtherInbox() && !hasLoggedOtherInbox) {
+            hasLoggedOtherInbox = true;
+            LOG.warn(
+                    "Scope {}: its offsets were committed with another inbox, such as that of another database. Nothing is read again",
+                    scope.name());
+        }
+        setRules(result.rules());
+        checkedAt = clock.now();
+        if (isNew) {
+            setbacks.incrementAndGet();
+        }
+    }
+
+    private void setRules(LossRules next) {
+        if (rules.isRereading() && !next.isRereading()) {
+            LOG.info("Scope {}: all lost records that the topics still have were read again", scope.name());
+        }
+        rules = next;
+    }
+
+    private static Stamp stamp(LossRules known, List<Witness> some) {
+        long origin = known.partitions().values().stream()
+                .mapToLong(Progress::origin)
+                .max()
+                .orElse(Progress.NOWHERE);
+        return new Stamp(known.timeline().inbox(), known.timeline().epoch(), origin, some);
+    }
+
+    /** The epoch is read first. A lost witness under an old one is passed over, and under a new one it would be a second loss. */
+    @Override
+    public @Nullable String stamp(int mostWitnesses) {
+        hasCommitted = true;
+        if (answered != questions()) {
+            return null;
+        }
+        LossRules known = rules;
+        List<Witness> all = witnesses.all();
+        return stamp(known, all.subList(Math.max(0, all.size() - mostWitnesses), all.size()))
+                .toString();
+    }
+
+    @Override
+    public long writes() {
+        return witnesses.writes();
+    }
+
+    @Override
+    public Collection<Stretch> stretches() {
+        LossRules known = rules;
+        return !known.isRereading()
+                ? List.of()
+                : known.partitions().values().stream()
+                        .filter(each -> each.stage() != Progress.Stage.WHOLE)
+                        .map(each -> new Stretch(
+                                each.partition(),
+                                each.epoch(),
+                                each.stage() == Progress.Stage.REWINDING ? each.passed() : null,
+                                each.lost().readTo()))
+                        .toList();
+    }
+
+    @Override
+    public void rewound(Stretch stretch) {
+        move(stretch, (progress, now) -> progress.rewound());
+    }
+
+    @Override
+    public void reread(Stretch stretch) {
+        move(stretch, Progress::reread);
+    }
+
+    /** The check behind it shows the change, and any newer loss that has made it void. */
+    private void move(Stretch stretch, BiFunction<Progress, Long, Progress> change) {
+        exclusively(() -> {
+            Progress own = rules.partitions().get(stretch.partition());
+            store.inTransaction(tables -> {
+                long now = tables.timelines().lock(scope.name()).now();
+                List<Progress> old = tables.timelines().progress(scope.name()).stream()
+                        .filter(each ->
+                                own != null && each.reader().equals(own.reader()) && each.epoch() == stretch.epoch())
+                        .toList();
+                tables.timelines()
+                        .replace(
+                                scope.name(),
+                                old,
+                                old.stream()
+                                        .map(each -> change.apply(each, now))
+                                        .toList());
+            });
+            check(List.of());
+        });
+    }
+}

@@ -1,0 +1,165 @@
+package io.github.kafkadedup.core.internal.store;
+
+import io.github.kafkadedup.core.InboxException;
+import io.github.kafkadedup.core.internal.jdbc.Columns;
+import io.github.kafkadedup.core.internal.jdbc.Session;
+import io.github.kafkadedup.core.internal.rules.Progress;
+import io.github.kafkadedup.core.internal.rules.Timeline;
+import io.github.kafkadedup.core.internal.rules.Witness;
+import io.github.kafkadedup.core.spi.content.Partition;
+import io.github.kafkadedup.core.spi.content.Position;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+
+/** The statements on each scope's timeline, and on its progress in each partition. Whoever changes either has locked the timeline. */
+public record TimelineTable(Session session) {
+    private static final String COLUMNS =
+            "epoch, version, purged_ms, lost_ms, since_ms, COALESCE(measured, TRUE), {now}";
+
+    /** Needs a transaction. Throws {@link LostRace} if somebody else has just made the scope's row. */
+    public Timeline lock(String scope) {
+        List<Timeline> locked = session.query(
+                "SELECT (SELECT cache_id FROM dedup_scope WHERE scope = ?), " + COLUMNS
+                        + " FROM dedup_timeline WHERE scope = ? FOR UPDATE",
+                (row, n) -> timeline(scope, row),
+                scope,
+                scope);
+        if (!locked.isEmpty()) {
+            return locked.get(0);
+        }
+        new Columns().set("scope", scope).insert(session, "dedup_timeline");
+        return read(scope);
+    }
+
+    public Timeline read(String scope) {
+        String sql = "SELECT cache_id, " + COLUMNS
+                + " FROM dedup_scope s LEFT JOIN dedup_timeline t ON t.scope = s.scope WHERE s.scope = ?";
+        return session.query(sql, (row, n) -> timeline(scope, row), scope).stream()
+                .findFirst()
+                .orElseThrow(() -> lacks(scope));
+    }
+
+    private static Timeline timeline(String scope, ResultSet row) throws SQLException {
+        if (row.getObject(1) == null) {
+            throw lacks(scope);
+        }
+        return new Timeline(
+                row.getLong(1),
+                row.getLong(2),
+                row.getLong(3),
+                row.getLong(4),
+                row.getObject(5, Long.class),
+                row.getObject(6, Long.class),
+                row.getBoolean(7),
+                row.getLong(8));
+    }
+
+    private static InboxException lacks(String scope) {
+        return new InboxException(new IllegalStateException("The database does not have the scope " + scope
+                + ". It is being restored, or is another one. Restart the application once it is whole"));
+    }
+
+    public void write(String scope, Timeline timeline) {
+        new Columns()
+                .set("epoch", timeline.epoch())
+                .set("version", timeline.version())
+                .set("lost_ms", timeline.lostAt())
+                .set("since_ms", timeline.since())
+                .set("measured", timeline.measured())
+                .update(session, "dedup_timeline", "scope = ?", scope);
+    }
+
+    public void notePurge(String scope, long before) {
+        if (read(scope).purgedBefore() < before) {
+            Store.retrying(() -> {
+                new Columns().set("purged_ms", before).put(session, "dedup_timeline", "scope", scope);
+                return true;
+            });
+        }
+    }
+
+    public List<Progress> progress(String scope) {
+        return session.query(
+                """
+            SELECT reader_hash, topic, partition_no, origin, passed, epoch, stage, lost_from, kept_from, lost_to, read_to, read_ms
+            FROM dedup_progress WHERE scope = ?""",
+                (row, n) -> new Progress(
+                        Session.hash(row.getObject(1)),
+                        new Partition(row.getString(2), row.getInt(3)),
+                        row.getLong(4),
+                        row.getLong(5),
+                        row.getLong(6),
+                        Progress.Stage.valueOf(row.getString(7)),
+                        new Progress.Lost(
+                                row.getLong(8), row.getLong(9), row.getLong(10), row.getLong(11), row.getLong(12))),
+                scope);
+    }
+
+    /** Takes two statements, however many partitions have changed. */
+    public void replace(String scope, List<Progress> old, List<Progress> changed) {
+        session.deleteByKey(
+                "dedup_progress",
+                "reader_hash",
+                old.stream().map(Progress::reader).toList());
+        for (int from = 0; from < changed.size(); from += Session.LONGEST_LIST) {
+            session.insertRows(
+                    """
+                INSERT INTO dedup_progress (reader_hash, scope, topic, partition_no, origin, passed, epoch, stage, lost_from, kept_from,
+                    lost_to, read_to, read_ms) {rows}""",
+                    "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?",
+                    changed.stream().skip(from).limit(Session.LONGEST_LIST).map(each -> new Object[] {
+                        each.reader(),
+                        scope,
+                        each.partition().topic(),
+                        each.partition().number(),
+                        each.origin(),
+                        each.passed(),
+                        each.epoch(),
+                        each.stage().name(),
+                        each.lost().from(),
+                        each.lost().keptFrom(),
+                        each.lost().to(),
+                        each.lost().readTo(),
+                        each.lost().readAt()
+                    }));
+        }
+    }
+
+    /** Returns the offset of the partition's record that has succeeded last. It may read the whole scope. */
+    public Optional<Long> lastSuccess(String scope, Partition partition) {
+        String sql =
+                "SELECT first_position FROM dedup_inbox WHERE scope = ? AND state = 'SUCCEEDED' AND POSITION(? IN first_position) = 1 ORDER BY changed_ms DESC LIMIT 1";
+        return session.waitingAtMost(600).texts(sql, scope, partition + "/").stream()
+                .map(text -> Position.parse(text).offset())
+                .findFirst();
+    }
+
+    /** Returns the version that each of the witnesses has now, for those that are there. */
+    public Map<UUID, Integer> find(List<Witness> witnesses) {
+        List<UUID> keys = witnesses.stream()
+                .filter(each -> !each.isCase())
+                .map(Witness::id)
+                .toList();
+        List<Long> cases =
+                witnesses.stream().filter(Witness::isCase).map(Witness::caseId).toList();
+        Map<UUID, Integer> found = new HashMap<>();
+        if (!keys.isEmpty()) {
+            new InboxTable(session)
+                    .read(keys).values().stream()
+                            .map(Witness::of)
+                            .forEach(each -> found.put(each.id(), each.version()));
+        }
+        if (!cases.isEmpty()) {
+            new CaseQueries(session)
+                    .where("id IN (?)", cases).stream()
+                            .map(Witness::of)
+                            .forEach(each -> found.put(each.id(), each.version()));
+        }
+        return found;
+    }
+}
