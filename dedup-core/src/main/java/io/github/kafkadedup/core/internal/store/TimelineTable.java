@@ -21,7 +21,7 @@ public record TimelineTable(Session session) {
     private static final String COLUMNS =
             "epoch, version, purged_ms, lost_ms, since_ms, COALESCE(measured, TRUE), {now}";
 
-    /** Needs a transaction. Throws {@link LostRace} if somebody else has just made the scope's row. */
+    /** Needs a transaction. Loses a race if somebody else has just made the scope's row. */
     public Timeline lock(String scope) {
         List<Timeline> locked = session.query(
                 "SELECT (SELECT cache_id FROM dedup_scope WHERE scope = ?), " + COLUMNS

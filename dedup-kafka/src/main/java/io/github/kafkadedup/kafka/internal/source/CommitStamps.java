@@ -17,6 +17,9 @@ final class CommitStamps {
     private static final Logger LOG = LoggerFactory.getLogger(CommitStamps.class);
     private static final Duration BETWEEN_REPEATS = Duration.ofSeconds(1);
 
+    // Nobody has asked for that commit, so it must not keep a poll or a shutdown waiting for a broker that is away.
+    private static final Duration FOR_A_REPEAT = Duration.ofSeconds(3);
+
     private final Subscription subscription;
     private final Consumer<?, ?> consumer;
     private long stampedWrites;
@@ -89,9 +92,10 @@ final class CommitStamps {
                 && (atOnce || stampedAt.isOlderThan(BETWEEN_REPEATS))
                 && subscription.group() != null
                 && !consumer.assignment().isEmpty()) {
-            Map<TopicPartition, OffsetAndMetadata> offsets = new HashMap<>(consumer.committed(consumer.assignment()));
+            Map<TopicPartition, OffsetAndMetadata> offsets =
+                    new HashMap<>(consumer.committed(consumer.assignment(), FOR_A_REPEAT));
             offsets.values().removeIf(offset -> offset == null || !isOurs(offset));
-            commit(offsets, consumer::commitSync);
+            commit(offsets, stamped -> consumer.commitSync(stamped, FOR_A_REPEAT));
         }
     }
 }
