@@ -31,7 +31,7 @@ class OnePlaceTest {
         // Failures prints the state, and LastWrite asks only whether there is one.
         assertThat(callersOf("java\\.sql\\.\\w+\\.(getErrorCode|getSQLState)\\(\\)"))
                 .filteredOn(caller -> !caller.matches("core\\.internal\\.jdbc\\.\\w*Dialects?"))
-                .containsExactlyInAnyOrder("core.spi.Failures", "core.internal.transaction.LastWrite");
+                .containsExactlyInAnyOrder("core.spi.failure.Failures", "core.internal.transaction.LastWrite");
     }
 
     @Test

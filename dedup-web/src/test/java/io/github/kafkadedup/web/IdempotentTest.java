@@ -86,7 +86,8 @@ class IdempotentTest {
         DB.jdbc().update("DELETE FROM orders WHERE item = ?", item);
         DB.jdbc().update("DELETE FROM dedup_inbox WHERE key_label LIKE ?", "%" + key);
 
-        assertThat(SHOP.order(key, item).outcome()).isEqualTo("201");
+        // The first request's lock has up to half a second left.
+        eventually(() -> assertThat(SHOP.order(key, item).outcome()).isEqualTo("201"));
         assertThat(orders()).isOne();
     }
 

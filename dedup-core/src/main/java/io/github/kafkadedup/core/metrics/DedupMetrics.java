@@ -18,7 +18,6 @@ import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import io.micrometer.core.instrument.search.Search;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
@@ -88,11 +87,7 @@ public final class DedupMetrics implements MeterBinder {
         seconds("dedup.outage", tags, registry, () -> Optional.of(scope.outage().length()));
 
         Supplier<Optional<Loss>> loss = scope.losses()::loss;
-        seconds(
-                "dedup.loss.age",
-                tags,
-                registry,
-                () -> loss.get().map(last -> Duration.between(last.noticed(), Instant.now())));
+        seconds("dedup.loss.age", tags, registry, scope.losses()::ageOfLoss);
         Map.<String, Function<Loss, Long>>of("records", Loss::records, "gone", Loss::gone, "left", Loss::left)
                 .forEach((name, part) -> count(
                         "dedup.loss." + name,

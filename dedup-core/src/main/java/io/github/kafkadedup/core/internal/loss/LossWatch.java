@@ -1,7 +1,5 @@
 package io.github.kafkadedup.core.internal.loss;
 
-import static java.util.Objects.requireNonNullElse;
-
 import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
@@ -84,9 +82,14 @@ public final class LossWatch implements Losses {
 
     /** Tells whether what began before the loss was noticed has had its lease, and its time to land. */
     public boolean hasLanded() {
+        return ageOfLoss().stream().noneMatch(age -> age.compareTo(scope.lease().plus(scope.reconcileAfter())) < 0);
+    }
+
+    /** Returns how long ago the last loss was noticed. */
+    public Optional<Duration> ageOfLoss() {
         Timeline timeline = rules.timeline();
-        Duration age = checkedAt.age().plusMillis(timeline.now() - requireNonNullElse(timeline.lostAt(), 0L));
-        return age.compareTo(scope.lease().plus(scope.reconcileAfter())) >= 0;
+        return Optional.ofNullable(timeline.lostAt())
+                .map(lostAt -> checkedAt.age().plusMillis(timeline.now() - lostAt));
     }
 
     /** Returns a number that changes when earlier looks at the inbox may have been at a database that is gone. */
@@ -246,8 +249,9 @@ public final class LossWatch implements Losses {
                     "Scope {}: its offsets were committed with another inbox, such as that of another database. Nothing is read again",
                     scope.name());
         }
-        setRules(result.rules());
+        // In this order, or a loss would seem as old as the check before it for a moment.
         checkedAt = clock.now();
+        setRules(result.rules());
         if (isNew) {
             setbacks.incrementAndGet();
         }

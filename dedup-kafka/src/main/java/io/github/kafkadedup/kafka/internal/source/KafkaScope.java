@@ -20,6 +20,7 @@ import io.github.kafkadedup.core.spi.content.Position;
 import io.github.kafkadedup.core.spi.threads.Scheduler;
 import io.github.kafkadedup.kafka.internal.cluster.ClientSettings;
 import io.github.kafkadedup.kafka.internal.cluster.ClusterAdmin;
+import io.github.kafkadedup.kafka.internal.cluster.GroupOffsets;
 import io.github.kafkadedup.kafka.internal.cluster.SharedClients;
 import io.github.kafkadedup.kafka.internal.cluster.TopicFacts;
 import io.github.kafkadedup.kafka.internal.lanes.LaneMemory;

@@ -1,6 +1,7 @@
 package io.github.kafkadedup.kafka.internal.source;
 
 import io.github.kafkadedup.core.spi.content.Position;
+import io.github.kafkadedup.kafka.internal.cluster.GroupOffsets;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
@@ -13,7 +14,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
 /** The consumers that serve one scope. The first is the main one. */
-final class Subscriptions {
+final class Subscriptions implements GroupOffsets.Readers {
     private final List<Subscription> all = new CopyOnWriteArrayList<>();
 
     void add(Subscription subscription) {
@@ -36,9 +37,8 @@ final class Subscriptions {
                 .orElse(main());
     }
 
-    /** Returns the group in which the topic is read, or null. */
-    @Nullable
-    String group(String topic) {
+    @Override
+    public @Nullable String group(String topic) {
         return all.stream()
                 .filter(subscription -> subscription.reads(topic))
                 .map(Subscription::group)
@@ -47,15 +47,18 @@ final class Subscriptions {
                 .orElse(null);
     }
 
-    boolean mayGet(TopicPartition partition) {
+    @Override
+    public boolean mayGet(TopicPartition partition) {
         return all.stream().anyMatch(subscription -> subscription.mayGet(partition));
     }
 
-    Set<String> groups() {
+    @Override
+    public Set<String> groups() {
         return all.stream().map(Subscription::group).filter(Objects::nonNull).collect(Collectors.toSet());
     }
 
-    Set<String> topics(Supplier<Set<String>> allOfTheCluster) {
+    @Override
+    public Set<String> topics(Supplier<Set<String>> allOfTheCluster) {
         return all.stream()
                 .flatMap(subscription -> (subscription.topics().isEmpty()
                                 ? allOfTheCluster.get()

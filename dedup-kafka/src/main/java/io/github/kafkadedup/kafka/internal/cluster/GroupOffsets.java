@@ -1,19 +1,33 @@
-package io.github.kafkadedup.kafka.internal.source;
+package io.github.kafkadedup.kafka.internal.cluster;
 
 import io.github.kafkadedup.core.spi.Offsets;
 import io.github.kafkadedup.core.spi.content.Partition;
-import io.github.kafkadedup.kafka.internal.cluster.ClusterAdmin;
 import io.github.kafkadedup.kafka.internal.record.Positions;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
 /** Asks the broker about the groups and partitions of one scope's subscriptions. */
-record GroupOffsets(Subscriptions subscriptions, ClusterAdmin cluster) implements Offsets {
+public record GroupOffsets(Readers subscriptions, ClusterAdmin cluster) implements Offsets {
+    /** What those subscriptions read. */
+    public interface Readers {
+        /** Returns the group in which the topic is read, or null. */
+        @Nullable
+        String group(String topic);
+
+        Set<String> groups();
+
+        boolean mayGet(TopicPartition partition);
+
+        Set<String> topics(Supplier<Set<String>> allOfTheCluster);
+    }
+
     @Override
     public @Nullable String group(String topic) {
         return subscriptions.group(topic);
