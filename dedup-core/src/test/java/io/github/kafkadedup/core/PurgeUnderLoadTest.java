@@ -40,8 +40,11 @@ class PurgeUnderLoadTest {
                 try {
                     Object answer = statement.proceed();
                     if (statement.deletes("dedup_inbox")) {
-                        // On PostgreSQL the count comes with a later result, and the keys are one array.
-                        int rows = postgres ? Array.getLength(statement.parameter(1)) : (Integer) answer;
+                        // The count comes with a later call. On PostgreSQL the keys are one array, and a time follows
+                        // them.
+                        int rows = postgres
+                                ? Array.getLength(statement.parameter(1))
+                                : statement.parameters().size() - 1;
                         largest.accumulate(rows);
                         deleted.add(rows);
                     }
