@@ -124,8 +124,14 @@ final class Campaign {
         // An owner that is still stalled must get its chance to do harm.
         awaitAtMost(Duration.ofSeconds(30), () -> System.nanoTime() - lastStall > 2 * CampaignConsumer.STALL.toNanos());
         consumers.forEach(ServerProcess::kill);
-        Checker.Findings findings =
-                new Checker(stage.topics, db).check(gateway::log).plus(new Checker.Findings(0, 0, 0, 0, notCaughtUp));
+        long losses = db.number("SELECT COUNT(*) FROM dedup_scope_event WHERE action = 'loss'");
+        long realLosses = Lane.values().length
+                * schedule.stream()
+                        .filter(fault -> fault == Fault.RESTORE || fault == Fault.FAILOVER_TO_LAGGING_STANDBY)
+                        .count();
+        Checker.Findings findings = new Checker(stage.topics, db)
+                .check(gateway::log)
+                .plus(new Checker.Findings(0, 0, 0, 0, notCaughtUp + Math.max(0, losses - realLosses)));
         System.out.printf(
                 "%s, %s: %d messages in %d records, %d faults, %d s, %s%n  faults: %s%n  cases: %s%n  losses: %s%n  %s%n",
                 stage.kind,
@@ -140,7 +146,7 @@ final class Campaign {
                         .query(
                                 "SELECT action, COUNT(*) FROM dedup_case_event GROUP BY action ORDER BY action",
                                 (row, n) -> row.getLong(2) + " " + row.getString(1)),
-                db.number("SELECT COUNT(*) FROM dedup_scope_event WHERE action = 'loss'"),
+                losses,
                 findings);
         return converged || sabotage != Sabotage.NONE ? findings : findings.plus(new Checker.Findings(0, 0, 0, 0, 1));
     }

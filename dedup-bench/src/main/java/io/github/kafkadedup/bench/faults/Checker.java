@@ -40,7 +40,7 @@ final class Checker {
      * @param reordered effects that came after that of a later message with the same Kafka key, and keys whose last
      *     record on an outgoing topic is not that of their last commit
      * @param unsettled messages without their effect that are not yet consumed or stand on a compensation
-     *     topic, and outages that were not caught up with in time
+     *     topic, outages that were not caught up with in time, and alarms of a loss that there was not
      */
     record Findings(long messages, long lost, long repeated, long reordered, long unsettled) {
         boolean isClean() {

@@ -8,8 +8,6 @@ import io.github.kafkadedup.core.internal.rules.Timeline;
 import io.github.kafkadedup.core.internal.rules.Witness;
 import io.github.kafkadedup.core.spi.content.Partition;
 import io.github.kafkadedup.core.spi.content.Position;
-import java.sql.ResultSet;
-import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -18,50 +16,42 @@ import java.util.UUID;
 
 /** The statements on each scope's timeline, and on its progress in each partition. Whoever changes either has locked the timeline. */
 public record TimelineTable(Session session) {
-    private static final String COLUMNS =
-            "epoch, version, purged_ms, lost_ms, since_ms, COALESCE(measured, TRUE), {now}";
 
     /** Needs a transaction. Loses a race if somebody else has just made the scope's row. */
     public Timeline lock(String scope) {
-        List<Timeline> locked = session.query(
-                "SELECT (SELECT cache_id FROM dedup_scope WHERE scope = ?), " + COLUMNS
-                        + " FROM dedup_timeline WHERE scope = ? FOR UPDATE",
-                (row, n) -> timeline(scope, row),
-                scope,
-                scope);
-        if (!locked.isEmpty()) {
-            return locked.get(0);
+        // By itself. InnoDB would take its snapshot for a subquery before it waits for the lock, and miss the holder's
+        // progress.
+        if (session.numbers("SELECT epoch FROM dedup_timeline WHERE scope = ? FOR UPDATE", scope)
+                .isEmpty()) {
+            new Columns().set("scope", scope).insert(session, "dedup_timeline");
         }
-        new Columns().set("scope", scope).insert(session, "dedup_timeline");
         return read(scope);
     }
 
     public Timeline read(String scope) {
-        String sql = "SELECT cache_id, " + COLUMNS
-                + " FROM dedup_scope s LEFT JOIN dedup_timeline t ON t.scope = s.scope WHERE s.scope = ?";
-        return session.query(sql, (row, n) -> timeline(scope, row), scope).stream()
+        String sql = """
+            SELECT cache_id, epoch, version, purged_ms, lost_ms, since_ms, COALESCE(measured, TRUE), {now}
+            FROM dedup_scope s LEFT JOIN dedup_timeline t ON t.scope = s.scope WHERE s.scope = ?""";
+        return session
+                .query(
+                        sql,
+                        (row, n) -> new Timeline(
+                                row.getLong(1),
+                                row.getLong(2),
+                                row.getLong(3),
+                                row.getLong(4),
+                                row.getObject(5, Long.class),
+                                row.getObject(6, Long.class),
+                                row.getBoolean(7),
+                                row.getLong(8)),
+                        scope)
+                .stream()
                 .findFirst()
-                .orElseThrow(() -> lacks(scope));
-    }
-
-    private static Timeline timeline(String scope, ResultSet row) throws SQLException {
-        if (row.getObject(1) == null) {
-            throw lacks(scope);
-        }
-        return new Timeline(
-                row.getLong(1),
-                row.getLong(2),
-                row.getLong(3),
-                row.getLong(4),
-                row.getObject(5, Long.class),
-                row.getObject(6, Long.class),
-                row.getBoolean(7),
-                row.getLong(8));
-    }
-
-    private static InboxException lacks(String scope) {
-        return new InboxException(new IllegalStateException("The database does not have the scope " + scope
-                + ". It is being restored, or is another one. Restart the application once it is whole"));
+                .orElseThrow(
+                        () -> new InboxException(
+                                new IllegalStateException(
+                                        "The database does not have the scope " + scope
+                                                + ". It is being restored, or is another one. Restart the application once it is whole")));
     }
 
     public void write(String scope, Timeline timeline) {
