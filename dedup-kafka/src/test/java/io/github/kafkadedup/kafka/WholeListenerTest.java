@@ -29,6 +29,7 @@ import java.net.ConnectException;
 import java.net.SocketTimeoutException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -212,7 +213,7 @@ class WholeListenerTest {
                 }
                 String statement = call.isCommit()
                         ? "the commit"
-                        : call.inserts("ledger")
+                        : call.sql().toLowerCase(Locale.ROOT).startsWith("insert into ledger")
                                 ? "the row"
                                 : call.inserts("dedup_outbox") ? "the send" : "another statement";
                 String order = requireNonNullElse(WRITING.get(), "");
