@@ -40,6 +40,7 @@ class LayersTest {
             Set.of("core.metrics", "core.testing"),
             Set.of(ENTRY),
             Set.of("core.internal.runtime", "core.internal.admin"),
+            Set.of("core.internal.tenants"),
             Set.of("core.internal.cases", "core.internal.purge"),
             Set.of("core.internal.engine"),
             Set.of("core.internal.attempt"),

@@ -11,6 +11,7 @@ import io.github.kafkadedup.bench.speed.ScaleBench;
 import io.github.kafkadedup.bench.speed.SendsBench;
 import io.github.kafkadedup.bench.speed.SpeedBench;
 import io.github.kafkadedup.bench.speed.StepsBench;
+import io.github.kafkadedup.bench.speed.TenantsBench;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 
@@ -29,6 +30,7 @@ import picocli.CommandLine.Command;
             StepsBench.class,
             ScaleBench.class,
             LossBench.class,
+            TenantsBench.class,
             CasesBench.class,
             ConsoleBench.class,
             FaultsCommand.class

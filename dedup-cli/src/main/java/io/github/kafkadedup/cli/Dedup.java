@@ -7,6 +7,7 @@ import io.github.kafkadedup.cli.command.FindCommand;
 import io.github.kafkadedup.cli.command.HistoryCommand;
 import io.github.kafkadedup.cli.command.ImportCommand;
 import io.github.kafkadedup.cli.command.Invocation;
+import io.github.kafkadedup.cli.command.MoveCommand;
 import io.github.kafkadedup.cli.command.PurgeCommand;
 import io.github.kafkadedup.cli.command.RecoverCommand;
 import io.github.kafkadedup.cli.command.ReplayCommand;
@@ -50,6 +51,7 @@ import picocli.CommandLine.Command;
             EraseCommand.class,
             ResetCommand.class,
             RecoverCommand.class,
+            MoveCommand.class,
             HistoryCommand.class,
             PurgeCommand.class,
             SchemaCommand.class,

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.kafkadedup.cli.console.ConsoleApi;
 import io.github.kafkadedup.cli.console.ConsoleServer;
+import io.github.kafkadedup.cli.view.Databases;
 import io.github.kafkadedup.test.DatabaseKind;
 import io.github.kafkadedup.test.Loopback;
 import java.io.IOException;
@@ -23,7 +24,7 @@ class ConsoleServerTest {
     @Test
     void dataNeedsTheTokenAndEveryRequestTheConsolesOwnHostAndOrigin() throws IOException {
         try (Backoffice office = new Backoffice(DatabaseKind.POSTGRESQL);
-                ConsoleServer server = new ConsoleServer(new ConsoleApi(office.operator, ""), 0)) {
+                ConsoleServer server = new ConsoleServer(new ConsoleApi(Databases.of(office.operator), ""), 0)) {
             String call = "POST /api/scopes HTTP/1.1\r\nHost: ";
             String token =
                     "\r\nAuthorization: Bearer " + URI.create(server.link()).getFragment();

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.kafkadedup.cli.console.ConsoleApi;
 import io.github.kafkadedup.cli.console.ConsoleServer;
+import io.github.kafkadedup.cli.view.Databases;
 import io.github.kafkadedup.core.Operator;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.key.KeySource;
@@ -39,7 +40,7 @@ class ConsoleTest {
     ConsoleTest(DatabaseKind kind) throws IOException {
         office = workspace.own(new Backoffice(kind));
         database = new FaultyDataSource(office.db.pool(pool -> {}));
-        server = workspace.own(new ConsoleServer(new ConsoleApi(new Operator(database), ""), 0));
+        server = workspace.own(new ConsoleServer(new ConsoleApi(Databases.of(new Operator(database)), ""), 0));
         page = workspace.own(new Browser(workspace.resolve("profile")));
     }
 

@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
  * A stored record that could not be settled at once, as it was when it was read.
  *
  * @param position where the record first stood; {@code call:} and more for a call, which has no record
+ * @param tenant null in a scope without tenants, and for a record that names none
  * @param attempt the attempt that a decision on this snapshot judges; 0 if the record never ran
  * @param step the step that an UNKNOWN case is about, or null
  * @param contested an owner finished after its attempt had been ended, so the effect may have happened twice
@@ -23,6 +24,7 @@ public record Case(
         Reason reason,
         Key key,
         @Nullable String messageId,
+        @Nullable String tenant,
         int attempt,
         @Nullable String step,
         String error,
@@ -43,6 +45,7 @@ public record Case(
                 reason,
                 key,
                 messageId,
+                tenant,
                 attempt,
                 step,
                 error,

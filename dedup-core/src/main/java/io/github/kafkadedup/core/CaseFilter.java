@@ -19,12 +19,37 @@ public record CaseFilter(
         boolean includeClosed,
         @Nullable String errorType,
         @Nullable String differences,
-        @Nullable Standing standing) {
+        @Nullable Standing standing,
+        @Nullable String tenant) {
     /** Who moves an open case on. */
     public enum Standing {
         FOR_A_PERSON,
         RECOVERING,
         HELD
+    }
+
+    /** Selects cases of any tenant. */
+    public CaseFilter(
+            @Nullable String scope,
+            @Nullable Reason reason,
+            @Nullable String errorContains,
+            @Nullable Instant openedFrom,
+            @Nullable Instant openedBefore,
+            boolean includeClosed,
+            @Nullable String errorType,
+            @Nullable String differences,
+            @Nullable Standing standing) {
+        this(
+                scope,
+                reason,
+                errorContains,
+                openedFrom,
+                openedBefore,
+                includeClosed,
+                errorType,
+                differences,
+                standing,
+                null);
     }
 
     /** Selects cases with any type of error. */
@@ -46,24 +71,75 @@ public record CaseFilter(
     /** Returns a copy that selects only cases with this reason. */
     public CaseFilter withReason(@Nullable Reason only) {
         return new CaseFilter(
-                scope, only, errorContains, openedFrom, openedBefore, includeClosed, errorType, differences, standing);
+                scope,
+                only,
+                errorContains,
+                openedFrom,
+                openedBefore,
+                includeClosed,
+                errorType,
+                differences,
+                standing,
+                tenant);
     }
 
     /** Selects the cases of one group, and not those whose error merely begins in the same way. */
     public CaseFilter withErrorType(@Nullable String only) {
         return new CaseFilter(
-                scope, reason, errorContains, openedFrom, openedBefore, includeClosed, only, differences, standing);
+                scope,
+                reason,
+                errorContains,
+                openedFrom,
+                openedBefore,
+                includeClosed,
+                only,
+                differences,
+                standing,
+                tenant);
     }
 
     /** Returns a copy that selects only the conflicts of one {@linkplain Operator.Group group}. */
     public CaseFilter withDifferences(@Nullable String only) {
         return new CaseFilter(
-                scope, reason, errorContains, openedFrom, openedBefore, includeClosed, errorType, only, standing);
+                scope,
+                reason,
+                errorContains,
+                openedFrom,
+                openedBefore,
+                includeClosed,
+                errorType,
+                only,
+                standing,
+                tenant);
     }
 
     /** Returns a copy that selects only the cases that wait for a person, are recovering, or are held. */
     public CaseFilter withStanding(@Nullable Standing only) {
         return new CaseFilter(
-                scope, reason, errorContains, openedFrom, openedBefore, includeClosed, errorType, differences, only);
+                scope,
+                reason,
+                errorContains,
+                openedFrom,
+                openedBefore,
+                includeClosed,
+                errorType,
+                differences,
+                only,
+                tenant);
+    }
+
+    /** Returns a copy that selects only one tenant's cases. */
+    public CaseFilter withTenant(@Nullable String only) {
+        return new CaseFilter(
+                scope,
+                reason,
+                errorContains,
+                openedFrom,
+                openedBefore,
+                includeClosed,
+                errorType,
+                differences,
+                standing,
+                only);
     }
 }

@@ -30,6 +30,7 @@ public final class Deduplicator extends EngineRegistry.Owner implements AutoClos
         private @Nullable RedisClient redis;
         private @Nullable String application;
         private @Nullable Object jsonMapper;
+        private @Nullable Tenants tenants;
 
         private Builder(DataSource dataSource) {
             this.dataSource = dataSource;
@@ -59,6 +60,12 @@ public final class Deduplicator extends EngineRegistry.Owner implements AutoClos
             return this;
         }
 
+        /** Sets how a tenant is entered, and which database it is in. The builder's data source is then the one that the work uses. */
+        public Builder tenants(@Nullable Tenants tenants) {
+            this.tenants = tenants;
+            return this;
+        }
+
         /** Puts a lock in front of the claim. It is closed with the deduplicator. */
         public Builder lock(RedisLock lock) {
             redis = lock.client;
@@ -73,7 +80,7 @@ public final class Deduplicator extends EngineRegistry.Owner implements AutoClos
          */
         public Deduplicator build() {
             return new Deduplicator(
-                    new Engines(dataSource, settings, application, transactionManagers, redis, jsonMapper));
+                    new Engines(dataSource, settings, application, transactionManagers, redis, jsonMapper, tenants));
         }
     }
 
@@ -92,9 +99,19 @@ public final class Deduplicator extends EngineRegistry.Owner implements AutoClos
         return new ScopeDefinition(engines, name, effects);
     }
 
-    /** Returns the operator's view of the same database. */
+    /** Returns the operator's view of the main database. */
     public Operator operator() {
         return new Operator(engines.inbox().store());
+    }
+
+    /**
+     * Returns the operator's view of one of the {@linkplain Tenants#databases tenants' databases}.
+     *
+     * @throws IllegalArgumentException if that is not listed
+     * @throws InboxException if it cannot be reached
+     */
+    public Operator operator(String database) {
+        return new Operator(engines.databases().inbox(database).store());
     }
 
     /** Defers new deliveries, and waits for those that are running, for as long as the longest lease. */

@@ -2,6 +2,7 @@ package io.github.kafkadedup.core;
 
 import io.github.kafkadedup.core.internal.attempt.RunningAttempt;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 
 /** The operation that the calling thread is running or reconciling. */
@@ -31,6 +32,11 @@ public final class Delivery {
     /** Returns a UUID that is the same for every copy and attempt of this operation, to hand downstream. */
     public String key() {
         return running.operation().hash().toString();
+    }
+
+    /** Returns the operation's tenant, or null in a scope without tenants. */
+    public @Nullable String tenant() {
+        return running.operation().tenant();
     }
 
     /** Returns the number of this attempt, from 1. A reconciler sees the number of the attempt in doubt. */

@@ -8,6 +8,7 @@ import io.github.kafkadedup.core.internal.admin.KeySpellings;
 import io.github.kafkadedup.core.internal.admin.LossDeclaration;
 import io.github.kafkadedup.core.internal.admin.PartialSearch;
 import io.github.kafkadedup.core.internal.admin.Resetter;
+import io.github.kafkadedup.core.internal.admin.TenantMove;
 import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.Migration;
 import io.github.kafkadedup.core.internal.purge.Purge;
@@ -26,9 +27,12 @@ import io.github.kafkadedup.core.operator.Conflict;
 import io.github.kafkadedup.core.operator.Erasure;
 import io.github.kafkadedup.core.operator.Intent;
 import io.github.kafkadedup.core.operator.Loss;
+import io.github.kafkadedup.core.operator.Move;
+import io.github.kafkadedup.core.operator.Postponed;
 import io.github.kafkadedup.core.operator.Recovery;
 import io.github.kafkadedup.core.operator.Reset;
 import io.github.kafkadedup.core.spi.Action;
+import io.github.kafkadedup.core.spi.content.TenantNames;
 import io.github.kafkadedup.core.spi.content.Text;
 import io.github.kafkadedup.core.spi.threads.Scheduler;
 import io.github.kafkadedup.core.spi.threads.SteadyClock;
@@ -37,6 +41,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
@@ -136,10 +141,27 @@ public final class Operator {
                                 : known.stream().map(ScopeInfo::name).collect(joining(", ")))));
     }
 
+    /** Returns the name under which the application lists this database among its tenants'. It is empty for the main one. */
+    public Optional<String> database() {
+        return scopes().stream()
+                .map(ScopeInfo::database)
+                .filter(Objects::nonNull)
+                .findFirst();
+    }
+
+    /** Counts a scope's postponed records for the hundred tenants that have waited longest, or for one. Only the main database has any. */
+    public List<Postponed> postponed(String scope, @Nullable String tenant) {
+        return store.tables().postponed().byTenant(scope(scope).name(), tenant, MOST_FOUND);
+    }
+
     /** Counts a scope's open cases by reason. */
     public Backlog backlog(String scope) {
-        String name = scope(scope).name();
-        return store.tables().overview().backlog(name);
+        return backlog(scope, null);
+    }
+
+    /** As {@link #backlog(String)}, for one tenant or, with null, for all. */
+    public Backlog backlog(String scope, @Nullable String tenant) {
+        return store.tables().overview().backlog(scope(scope).name(), tenant);
     }
 
     /**
@@ -187,9 +209,14 @@ public final class Operator {
 
     /** Returns a page of closed cases, the last to be closed first. Pages work as for {@link #cases}. */
     public List<Case> closedCases(String scope, long afterId, int limit) {
+        return closedCases(scope, null, afterId, limit);
+    }
+
+    /** As {@link #closedCases(String, long, int)}, for one tenant or, with null, for all. */
+    public List<Case> closedCases(String scope, @Nullable String tenant, long afterId, int limit) {
         return views(store.tables()
                 .caseLists()
-                .closed(scope(scope).name(), get(afterId).orElse(null), checkedPage(limit)));
+                .closed(scope(scope).name(), tenant, get(afterId).orElse(null), checkedPage(limit)));
     }
 
     private static int checkedPage(int limit) {
@@ -278,9 +305,14 @@ public final class Operator {
 
     /** Returns a page of the scope's sends that the broker has refused, oldest first. Pages work as for {@link #cases}. */
     public List<RefusedSend> refusedSends(String scope, long afterId, int limit) {
+        return refusedSends(scope, null, afterId, limit);
+    }
+
+    /** As {@link #refusedSends(String, long, int)}, for one tenant or, with null, for all. */
+    public List<RefusedSend> refusedSends(String scope, @Nullable String tenant, long afterId, int limit) {
         Assert.isTrue(limit >= 1 && limit <= MOST_FOUND, "A page has 1 to " + MOST_FOUND + " sends");
         String name = scope(scope).name();
-        return store.tables().refusals().page(name, afterId, limit);
+        return store.tables().refusals().page(name, tenant, afterId, limit);
     }
 
     /** Has a refused send tried again now. Returns false if no send with this id is refused. */
@@ -337,10 +369,25 @@ public final class Operator {
         return new Eraser(store, scope(scope), intent).ofKafkaKey(kafkaKey);
     }
 
+    /** As {@link #erase}, for all that a tenant has in the scope, its postponed records among it. This reads the whole scope. */
+    public Erasure eraseTenant(String scope, String tenant, Intent intent) {
+        return new Eraser(store, scope(scope), intent).ofTenant(TenantNames.of(tenant, "The tenant"));
+    }
+
+    /**
+     * Takes a tenant's keys, cases, journals and stored sends, of all scopes, to another database, while the application runs. From now on the
+     * tenant's records are postponed, until {@link Tenants#databaseOf} names the new database. Copy its own rows in between.
+     *
+     * @throws IllegalStateException if the application has not opened the other database, or the tenant's work does not end
+     */
+    public Move move(String tenant, Operator to, Intent intent) {
+        return new TenantMove(store, to.store, TenantNames.of(tenant, "The tenant"), intent).run();
+    }
+
     /**
      * Forgets all of a scope's keys and closed cases, so that a rewind runs every record again.
      *
-     * @throws IllegalStateException while the scope has open cases, or is running anywhere
+     * @throws IllegalStateException while the scope has open cases, or is running anywhere. Only the main database knows that, so reset it in front of the tenants' databases
      */
     public Reset reset(String scope, Intent intent) {
         return new Resetter(store, scope(scope), intent).run();
@@ -368,7 +415,8 @@ public final class Operator {
 
     /** Makes a scope known before its application has ever started, so that keys can be imported into it. */
     public void createScope(String name, KeySource keySource, int keyParts) {
-        ScopeInfo scope = new ScopeInfo(Action.checkedName(name), keySource, "", keyParts, false, null, null, null);
+        ScopeInfo scope =
+                new ScopeInfo(Action.checkedName(name), keySource, "", keyParts, false, null, null, null, false, null);
         store.inTransaction(tables -> {
             if (tables.scopes().find(name).isEmpty()) {
                 tables.scopes().insert(scope);

@@ -44,6 +44,8 @@ public sealed interface Outcome<T> {
         BUSY,
         /** The inbox's database does not answer. */
         DATABASE_AWAY,
+        /** The tenant's database is not listed or not the one that its work reaches, or the tenant is being moved. */
+        TENANT_AWAY,
         /** Redis is away, and {@code lock.on-outage} is {@code defer}. */
         LOCK_AWAY,
         /** The record has to be parked, and its original bytes cannot be fetched just now. */

@@ -10,6 +10,7 @@ import io.github.kafkadedup.core.spi.compare.Fingerprinter;
 import io.github.kafkadedup.core.spi.content.Content;
 import io.github.kafkadedup.core.spi.content.Fingerprint;
 import io.github.kafkadedup.core.spi.content.Hasher;
+import io.github.kafkadedup.core.spi.content.TenantNames;
 import java.lang.reflect.Type;
 import java.util.Arrays;
 import java.util.List;
@@ -17,6 +18,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 import org.springframework.util.ConcurrentLruCache;
@@ -33,7 +35,10 @@ public final class Scope implements AutoCloseable {
     private final ConcurrentLruCache<Map.Entry<Class<?>, List<String>>, Fingerprinter> ways =
             new ConcurrentLruCache<>(64, way -> new Fingerprinter(way.getValue(), List.of(way.getKey()), "call"));
 
-    Scope(EngineRegistry engines, Engine engine) {
+    private final boolean hasTenants;
+
+    Scope(EngineRegistry engines, Engine engine, boolean hasTenants) {
+        this.hasTenants = hasTenants;
         this.engines = engines;
         this.engine = engine;
     }
@@ -44,10 +49,41 @@ public final class Scope implements AutoCloseable {
      * @throws IllegalArgumentException if there is no part, or one is null or blank
      */
     public Call key(Object... parts) {
+        Assert.state(!hasTenants, "The scope has tenants, so begin with tenant(name)");
+        return call(null, parts);
+    }
+
+    /**
+     * Names the tenant, in a scope that is {@linkplain ScopeDefinition#withTenants declared to have them}. It is the first part of the key.
+     *
+     * @throws IllegalArgumentException if it is blank, or has more than 100 characters
+     */
+    public OfTenant tenant(String name) {
+        Assert.state(hasTenants, "The scope has no tenants. Open it with withTenants()");
+        return new OfTenant(TenantNames.of(name, "The tenant"));
+    }
+
+    /** One tenant's operations. */
+    public final class OfTenant {
+        private final String tenant;
+
+        private OfTenant(String tenant) {
+            this.tenant = tenant;
+        }
+
+        /** As {@link Scope#key}, without the tenant. */
+        public Call key(Object... parts) {
+            return call(tenant, parts);
+        }
+    }
+
+    private Call call(@Nullable String tenant, Object[] parts) {
         Assert.isTrue(
                 parts.length > 0 && Arrays.stream(parts).noneMatch(Key::isMissing),
                 "A key needs at least one part, and none may be null or blank");
-        return new Call(Key.of(engine.action().name(), KeySource.BUSINESS_KEY, List.of(parts)), Fingerprint.NONE, null);
+        List<Object> all = Stream.concat(Stream.<Object>ofNullable(tenant), Stream.of(parts))
+                .toList();
+        return new Call(tenant, Key.of(engine.action().name(), KeySource.BUSINESS_KEY, all), Fingerprint.NONE, null);
     }
 
     /**
@@ -63,11 +99,14 @@ public final class Scope implements AutoCloseable {
 
     /** One operation, to run or to ask about. */
     public final class Call {
+        private final @Nullable String tenant;
         private final Key key;
         private final Fingerprint fingerprint;
         private final @Nullable Callable<Verdict> reconciler;
 
-        private Call(Key key, Fingerprint fingerprint, @Nullable Callable<Verdict> reconciler) {
+        private Call(
+                @Nullable String tenant, Key key, Fingerprint fingerprint, @Nullable Callable<Verdict> reconciler) {
+            this.tenant = tenant;
             this.key = key;
             this.fingerprint = fingerprint;
             this.reconciler = reconciler;
@@ -78,7 +117,7 @@ public final class Scope implements AutoCloseable {
             Class<?> type =
                     content instanceof Map ? Map.class : content instanceof List ? List.class : content.getClass();
             Fingerprinter way = ways.get(Map.entry(type, List.of(ignore)));
-            return new Call(key, way.fingerprint(new Content(content), new Hasher()), reconciler);
+            return new Call(tenant, key, way.fingerprint(new Content(content), new Hasher()), reconciler);
         }
 
         /** Has this asked if an earlier attempt is in doubt and {@code reconcile-after} has passed. */
@@ -86,7 +125,7 @@ public final class Scope implements AutoCloseable {
             Assert.state(
                     engine.action().effects() != Effects.STEPS,
                     "With STEPS, each step has its own reconciler. Move it to Step.named(...).reconcile(...)");
-            return new Call(key, fingerprint, reconciler);
+            return new Call(tenant, key, fingerprint, reconciler);
         }
 
         /** Runs work without a result, as {@link #run(Class, Callable)} does. */
@@ -109,14 +148,14 @@ public final class Scope implements AutoCloseable {
 
         /** Answers "what became of this key?". */
         public Optional<KeyStatus> status() {
-            return engine.status(key.hash());
+            return engine.status(tenant, key.hash());
         }
 
         @SuppressWarnings("unchecked")
         private <T> Outcome<T> deliver(@Nullable Type resultType, Callable<?> body) throws Exception {
             Assert.state(!closed.get(), () -> "The scope " + engine.action().name() + " is closed. Open it again");
-            Outcome<Object> outcome =
-                    engine.deliver(Operation.ofCall(key, fingerprint), new SimpleWork(resultType, body, reconciler));
+            Outcome<Object> outcome = engine.deliver(
+                    Operation.ofCall(key, fingerprint).ofTenant(tenant), new SimpleWork(resultType, body, reconciler));
             Throwable thrown = outcome instanceof Outcome.Failed<Object> failed
                     ? failed.cause()
                     : outcome instanceof Outcome.Parked<Object> parked ? parked.cause() : null;

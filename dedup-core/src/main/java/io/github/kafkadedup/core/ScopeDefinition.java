@@ -13,6 +13,7 @@ import org.springframework.transaction.TransactionDefinition;
 public final class ScopeDefinition {
     private final EngineRegistry engines;
     private Action action;
+    private boolean hasTenants;
 
     ScopeDefinition(EngineRegistry engines, String name, Effects effects) {
         this.engines = engines;
@@ -33,6 +34,12 @@ public final class ScopeDefinition {
         return this;
     }
 
+    /** Declares that each call names its {@linkplain Scope#tenant tenant}. */
+    public ScopeDefinition withTenants() {
+        hasTenants = true;
+        return this;
+    }
+
     /**
      * Registers the scope, and starts its background work.
      *
@@ -42,7 +49,8 @@ public final class ScopeDefinition {
     public Scope open() {
         return new Scope(
                 engines,
-                engines.attach(
-                        new ScopeSpec(action, KeySource.BUSINESS_KEY, "the caller's key", 0, Optional::empty, null)));
+                engines.attach(new ScopeSpec(
+                        action, KeySource.BUSINESS_KEY, "the caller's key", 0, hasTenants, Optional::empty, null)),
+                hasTenants);
     }
 }

@@ -13,6 +13,8 @@ import org.jspecify.annotations.Nullable;
  * @param compensationTopic null for a scope that guards calls
  * @param retention null for ever
  * @param effects null until an application of this release has started
+ * @param hasTenants whether its keys begin with a tenant
+ * @param database the name under which the application lists this database, or null for its main one
  */
 public record ScopeInfo(
         String name,
@@ -22,7 +24,9 @@ public record ScopeInfo(
         boolean hasReconciler,
         @Nullable String compensationTopic,
         @Nullable Duration retention,
-        @Nullable Effects effects) {
+        @Nullable Effects effects,
+        boolean hasTenants,
+        @Nullable String database) {
 
     /** Says what it means, and what it does not, that a search of this scope has found nothing. */
     public String meaningOfNoMatch() {
@@ -30,6 +34,7 @@ public record ScopeInfo(
         return keySource == KeySource.BUSINESS_KEY
                 ? "If that is a whole key" + (keyDefinition.isEmpty() ? "" : " (" + keyDefinition + ")") + ", it"
                         + absent + " Cannot tell from a message id in this scope, unless its record has a case."
-                : "If that is a message id, it" + absent + " Cannot tell from a value of the payload in this scope.";
+                : "If that is " + (hasTenants ? "a tenant and " : "") + "a message id, it" + absent
+                        + " Cannot tell from a value of the payload in this scope.";
     }
 }

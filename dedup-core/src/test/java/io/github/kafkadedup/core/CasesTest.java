@@ -304,7 +304,7 @@ class CasesTest extends StoreContract {
 
         records.engine.park(keyed.apply(Key.none(Rig.SCOPE, position, "Unreadable")), new IllegalStateException());
 
-        assertThat(records.engine.status(byPosition.hash()).orElseThrow().state())
+        assertThat(records.engine.status(null, byPosition.hash()).orElseThrow().state())
                 .isEqualTo(State.SUCCEEDED);
     }
 

@@ -68,7 +68,7 @@ final class Records implements RecordSource, RecordSource.Comparer {
     static ScopeSpec spec(Effects effects, boolean reconciles, String keys, @Nullable RecordSource source) {
         List<Class<? extends Throwable>> retryOn = effects == EXTERNAL ? List.of(ConnectException.class) : List.of();
         Action action = new Action(Rig.SCOPE, effects, "a test", retryOn, reconciles);
-        return new ScopeSpec(action, KeySource.BUSINESS_KEY, keys, 0, Optional::empty, source);
+        return new ScopeSpec(action, KeySource.BUSINESS_KEY, keys, 0, false, Optional::empty, source);
     }
 
     /** Returns the new record's position. */
@@ -180,7 +180,7 @@ final class Records implements RecordSource, RecordSource.Comparer {
 
     @Override
     public Original read(Position position) {
-        return fetch(position).original();
+        return fetch(position, null).original();
     }
 
     @Override
@@ -216,7 +216,7 @@ final class Records implements RecordSource, RecordSource.Comparer {
     }
 
     @Override
-    public Fetched fetch(Position position) {
+    public Fetched fetch(Position position, String tenant) {
         String record = topic.get(position.toString());
         return record == null
                 ? new Fetched(Original.NONE, null, null)
@@ -226,7 +226,7 @@ final class Records implements RecordSource, RecordSource.Comparer {
     @Override
     public Outcome<Object> replay(Replay replay) {
         String record = new String(replay.original().value(), UTF_8);
-        return replay.run().apply(operation(replay.parked().position(), record), work(List.of(record)));
+        return replay.run().apply(operation(replay.position().toString(), record), work(List.of(record)));
     }
 
     @Override

@@ -11,6 +11,7 @@ import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.Dialects;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.local.DeliveryGate.Intake;
+import io.github.kafkadedup.core.internal.local.Outages;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.lock.Locks;
 import io.github.kafkadedup.core.internal.outbox.RelayRound;
@@ -18,9 +19,12 @@ import io.github.kafkadedup.core.internal.results.Results;
 import io.github.kafkadedup.core.internal.rules.CommitOrder;
 import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.runtime.Inbox;
-import io.github.kafkadedup.core.internal.runtime.OpenScope;
+import io.github.kafkadedup.core.internal.runtime.ScopeInInbox;
+import io.github.kafkadedup.core.internal.runtime.ScopeParts;
+import io.github.kafkadedup.core.internal.runtime.SharedParts;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.transaction.AfterCommitHooks;
+import io.github.kafkadedup.core.internal.transaction.DataAccess;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.operator.Intent;
 import io.github.kafkadedup.core.spi.Engine;
@@ -306,7 +310,8 @@ final class Simulation implements AutoCloseable {
         private final SteadyClock clock = () -> 1_000_000 * schedule.now;
         private final Database database = Database.open(dataSource, null, NO_THREADS);
         private Store store = new Store(database, clock);
-        private OpenScope scope;
+        private ScopeInInbox scope;
+        Outages outages;
         private CaseWaker waker;
         private Records records;
         private boolean dead;
@@ -403,12 +408,11 @@ final class Simulation implements AutoCloseable {
             offset = committed;
             Inbox inbox = Inbox.of(
                     database,
-                    new JdbcTransactionManager(dataSource),
-                    new AfterCommitHooks(),
+                    new DataAccess(new JdbcTransactionManager(dataSource), dataSource, new AfterCommitHooks(), null),
                     "simulated",
                     NO_THREADS,
                     clock);
-            var shared = new OpenScope.SharedParts(
+            var shared = new SharedParts(
                     NO_THREADS,
                     clock,
                     new Locks(null, LEASE, false),
@@ -422,7 +426,9 @@ final class Simulation implements AutoCloseable {
                     source -> {
                         ScopeSpec spec = Records.spec(effects, effects == EXTERNAL, "calls", source);
                         var settings = new ScopeSettings(spec, LEASE, RECONCILE_AFTER, retry, 1000, 1, true);
-                        scope = new OpenScope(settings, order, inbox, shared);
+                        ScopeParts parts = ScopeParts.of(settings, shared, database.pool());
+                        outages = parts.outages();
+                        scope = new ScopeInInbox(parts, order, inbox, null);
                         return scope.engine();
                     },
                     this::listen);
@@ -445,7 +451,7 @@ final class Simulation implements AutoCloseable {
 
         private Object listen(String record) throws Exception {
             if (schedule.oneIn(5) || (!schedule.healed && refusals > 0)) {
-                refusals -= scope.outage().isOn() ? 1 : 0;
+                refusals -= outages.of(null).isOn() ? 1 : 0;
                 throw new ConnectException();
             }
             if (effects == EXTERNAL) {
@@ -545,7 +551,7 @@ final class Simulation implements AutoCloseable {
                     } catch (InboxException | LostRace backgroundJobsTryAgain) {
                         schedule.trace.add(name + " gives up its round");
                     }
-                    if (scope.outage().ends() > 0) {
+                    if (outages.ends() > 0) {
                         schedule.trace.add("an outage has ended");
                     }
                     if (dead) {

@@ -23,6 +23,12 @@ public final class CompensationHeaders {
     /** The step that is in doubt. Only the records of such cases have this header. */
     public static final String STEP = "dedup-step";
 
+    /** The record's tenant. Only those that have one have this header. */
+    public static final String TENANT = "dedup-tenant";
+
+    /** The tenant's database, in which the case has its number. A case in the main database lacks this header. */
+    public static final String DATABASE = "dedup-database";
+
     /** The recorded error, which ends before the exception's message unless the scope has {@code publish-error-message}. */
     public static final String ERROR = "dedup-error";
 

@@ -28,7 +28,7 @@ public final class ConsumerBuilder<K, V> {
     private final List<Class<? extends Throwable>> retryOn = new ArrayList<>();
     private @Nullable String scope;
     private @Nullable Effects effects;
-    private RecordKeys.Spec keys = new RecordKeys.Spec("", List.of(), List.of(), true);
+    private RecordKeys.Spec keys = new RecordKeys.Spec("", "", List.of(), List.of(), true);
     private boolean groupCommit;
     private int parallelism = 1;
     private DeduplicatedConsumer.@Nullable Reconciler<K, V> reconciler;
@@ -46,27 +46,34 @@ public final class ConsumerBuilder<K, V> {
         return this;
     }
 
+    /** As {@link Deduplicated#tenant}. */
+    public ConsumerBuilder<K, V> tenant(String expression) {
+        keys = new RecordKeys.Spec(expression, keys.messageId(), keys.businessKey(), keys.ignore(), keys.ordered());
+        return this;
+    }
+
     /** As {@link Deduplicated#messageId}. */
     public ConsumerBuilder<K, V> messageId(String expression) {
-        keys = new RecordKeys.Spec(expression, keys.businessKey(), keys.ignore(), keys.ordered());
+        keys = new RecordKeys.Spec(keys.tenant(), expression, keys.businessKey(), keys.ignore(), keys.ordered());
         return this;
     }
 
     /** As {@link Deduplicated#businessKey}. */
     public ConsumerBuilder<K, V> businessKey(String... expressions) {
-        keys = new RecordKeys.Spec(keys.messageId(), List.of(expressions), keys.ignore(), keys.ordered());
+        keys = new RecordKeys.Spec(
+                keys.tenant(), keys.messageId(), List.of(expressions), keys.ignore(), keys.ordered());
         return this;
     }
 
     /** As {@link Deduplicated#ignore}. */
     public ConsumerBuilder<K, V> ignore(String... paths) {
-        keys = new RecordKeys.Spec(keys.messageId(), keys.businessKey(), List.of(paths), keys.ordered());
+        keys = new RecordKeys.Spec(keys.tenant(), keys.messageId(), keys.businessKey(), List.of(paths), keys.ordered());
         return this;
     }
 
     /** As {@link Deduplicated#ordered}. */
     public ConsumerBuilder<K, V> ordered(boolean ordered) {
-        keys = new RecordKeys.Spec(keys.messageId(), keys.businessKey(), keys.ignore(), ordered);
+        keys = new RecordKeys.Spec(keys.tenant(), keys.messageId(), keys.businessKey(), keys.ignore(), ordered);
         return this;
     }
 

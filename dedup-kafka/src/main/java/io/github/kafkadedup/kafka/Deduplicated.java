@@ -32,6 +32,13 @@ public @interface Deduplicated {
     /** Whether a rollback undoes all that the method does, and if not, where its calls are. */
     Effects effects();
 
+    /**
+     * An expression for the record's tenant, which may come from a {@code ${…}}. It is the first part of the key, and is {@linkplain io.github.kafkadedup.core.Tenants#enter
+     * entered} in front of the transaction. A record without one is parked. No tenant keeps another waiting, so a record that fails is parked
+     * at once, and does not go to an error handler.
+     */
+    String tenant() default "";
+
     /** An expression for the message id. By default it comes from the well-known headers. */
     String messageId() default "";
 

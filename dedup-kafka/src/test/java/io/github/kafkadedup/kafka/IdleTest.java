@@ -122,8 +122,8 @@ class IdleTest {
                 .withShortWaits()
                 .with("dedup.scopes.tenant.opened-later", true)
                 .with("dedup.scopes.tenant.parallelism", 4)) {
-            app.start(Tenants.Tenant.class);
-            Tenants tenants = new Tenants(app);
+            app.start(ListenersPerTenant.Tenant.class);
+            ListenersPerTenant tenants = new ListenersPerTenant(app);
             List<String> threads = clientsAndLanes();
             Set<ObjectName> clients = registeredClients();
 

@@ -1,5 +1,6 @@
 package io.github.kafkadedup.kafka;
 
+import io.github.kafkadedup.core.Tenants;
 import java.io.IOException;
 import java.util.Collections;
 import java.util.List;
@@ -13,6 +14,7 @@ final class Script {
     final List<String> calls = new CopyOnWriteArrayList<>();
     private final Map<String, Step> steps = new ConcurrentHashMap<>();
     volatile JdbcTemplate jdbc;
+    volatile Tenants tenants;
 
     interface Step {
         void run(int call) throws Exception;

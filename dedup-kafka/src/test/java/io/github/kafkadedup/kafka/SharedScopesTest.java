@@ -9,7 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.github.kafkadedup.core.Decision;
 import io.github.kafkadedup.core.Deduplicator;
 import io.github.kafkadedup.core.Reason;
-import io.github.kafkadedup.kafka.Tenants.Tenant;
+import io.github.kafkadedup.kafka.ListenersPerTenant.Tenant;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -34,7 +34,7 @@ class SharedScopesTest {
     @AutoClose
     private final App app = new App().withShortWaits();
 
-    private final Tenants tenants = new Tenants(app);
+    private final ListenersPerTenant tenants = new ListenersPerTenant(app);
 
     static class TwoTopics extends Listeners.Scripted {
         @KafkaListener(topics = "${topic}")

@@ -25,6 +25,12 @@ public @interface Idempotent {
     /** Whether a rollback undoes all that the method does, and if not, where its calls are. */
     Effects effects();
 
+    /**
+     * An expression for the request's tenant, which is a part of the key and is {@linkplain io.github.kafkadedup.core.Tenants#enter entered}
+     * in front of the transaction. A request without one gets 400. Take it from what the application has authenticated.
+     */
+    String tenant() default "";
+
     /** Expressions for the parts of a business key, such as a callback's serial number. They replace the header. */
     String[] businessKey() default {};
 

@@ -61,7 +61,7 @@ final class IdempotentEndpoint {
         Assert.state(
                 !offersStatus() || keys.callerNeedsOnlyHeaders(),
                 "with dedup.web.accept-while-running the status resource must know the caller too."
-                        + " Let its caller expression use only #principal and #header");
+                        + " Let its caller and tenant expressions use only #principal and #header");
         Action action = new Action(
                 name, annotation.effects(), method.toString(), List.of(annotation.retryOn()), reconciler != null);
         engine = engines.attach(new ScopeSpec(
@@ -69,6 +69,7 @@ final class IdempotentEndpoint {
                 KeySource.BUSINESS_KEY,
                 keys.definition(),
                 keys.fixedParts(),
+                keys.hasTenants(),
                 () -> keys.hasBusinessKey() ? Optional.empty() : Optional.of(Duration.ofHours(24)),
                 null));
         renderer = SingletonSupplier.of(() -> new ResponseRenderer(beans.getBean(RequestMappingHandlerAdapter.class)));
@@ -142,7 +143,8 @@ final class IdempotentEndpoint {
 
     /** Returns the state of a key that the requester can prove to be theirs, by giving what it was made from. */
     Optional<String> status(HttpServletRequest request, String hash, String idempotencyKey) {
-        UUID key = keys.callersKey(new RequestView(request), idempotencyKey).hash();
+        RequestView view = new RequestView(request);
+        UUID key = keys.callersKey(view, idempotencyKey).hash();
         if (!offersStatus() || !key.toString().equals(hash)) {
             return Optional.empty();
         }
@@ -150,7 +152,7 @@ final class IdempotentEndpoint {
         return Optional.of(
                 running.containsKey(key)
                         ? "processing"
-                        : engine.status(key)
+                        : engine.status(keys.tenant(view), key)
                                 .map(row -> row.state().name().toLowerCase(Locale.ROOT))
                                 .orElse("unconfirmed"));
     }

@@ -9,6 +9,7 @@ import io.github.kafkadedup.core.spi.content.Content;
 import io.github.kafkadedup.core.spi.content.Fingerprint;
 import io.github.kafkadedup.core.spi.content.Hasher;
 import io.github.kafkadedup.core.spi.content.TenantHeaders;
+import io.github.kafkadedup.core.spi.content.TenantNames;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.Part;
@@ -18,6 +19,7 @@ import java.lang.reflect.Method;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
@@ -34,6 +36,7 @@ final class RequestKeys {
     private static final Pattern BARE = Pattern.compile("[!#-+\\--~]+");
 
     private final String scope;
+    private final @Nullable KeyExpression tenant;
     private final @Nullable KeyExpression caller;
     private final List<KeyExpression> businessKey;
     private final Fingerprinter fingerprinter;
@@ -42,11 +45,32 @@ final class RequestKeys {
     RequestKeys(String scope, Idempotent annotation, Method method) {
         this.scope = scope;
         caller = RequestView.optionalExpression(annotation.caller(), method);
-        businessKey = Stream.of(annotation.businessKey())
-                .map(part -> RequestView.expression(part, method))
-                .toList();
+        tenant = RequestView.optionalExpression(annotation.tenant(), method);
+        businessKey = KeyExpression.behindTenant(
+                isTenantApart() ? tenant : null,
+                Stream.of(annotation.businessKey())
+                        .map(part -> RequestView.expression(part, method))
+                        .toList());
         ignore = List.of(annotation.ignore());
         fingerprinter = new Fingerprinter(ignore, List.of(), "request");
+    }
+
+    boolean hasTenants() {
+        return tenant != null;
+    }
+
+    /** A caller that is the tenant is in the key already. */
+    private boolean isTenantApart() {
+        return tenant != null && !tenant.isSameAs(caller);
+    }
+
+    @Nullable
+    String tenant(RequestView request) {
+        try {
+            return tenant == null ? null : TenantNames.of(request.require(tenant), "The tenant");
+        } catch (IllegalArgumentException e) {
+            throw new Problem.Raised(Problem.KEY_MISSING.answer(e.getMessage() + "."));
+        }
     }
 
     boolean hasBusinessKey() {
@@ -58,17 +82,20 @@ final class RequestKeys {
     }
 
     boolean callerNeedsOnlyHeaders() {
-        return caller == null || caller.readsOnly(Set.of("#principal", "#header"));
+        return Stream.of(caller, tenant)
+                .allMatch(each -> each == null || each.readsOnly(Set.of("#principal", "#header")));
     }
 
     /** Returns everything that decides a key, in words. It is stored, and must not change between releases. */
     String definition() {
         return hasBusinessKey()
                 ? "businessKey " + businessKey + (caller == null ? "" : " of " + caller)
-                : HEADER + " of " + (caller == null ? "the principal" : caller);
+                : HEADER + " of " + (caller == null ? "the principal" : caller)
+                        + (isTenantApart() ? " of tenant " + tenant : "");
     }
 
     Operation operation(RequestView request) throws IOException, ServletException {
+        String name = tenant(request);
         Key key = hasBusinessKey()
                 ? Key.of(
                         scope,
@@ -77,13 +104,17 @@ final class RequestKeys {
                                 .map(request::require)
                                 .toList())
                 : callersKey(request, idempotencyKey(request));
-        return Operation.ofCall(key, fingerprint(request));
+        return Operation.ofCall(key, fingerprint(request)).ofTenant(name);
     }
 
     Key callersKey(RequestView request, String idempotencyKey) {
         Object who = request.caller(caller);
         return Key.of(
-                scope, KeySource.BUSINESS_KEY, who == null ? List.of(idempotencyKey) : List.of(who, idempotencyKey));
+                scope,
+                KeySource.BUSINESS_KEY,
+                Stream.of(isTenantApart() ? tenant(request) : null, who, idempotencyKey)
+                        .filter(Objects::nonNull)
+                        .toList());
     }
 
     /** A business key need not name the caller, so a stored response does, and is replayed to nobody else. */
@@ -126,11 +157,11 @@ final class RequestKeys {
         }
         return fingerprinter
                 .fingerprint(new Content(request.rawBody()), context)
-                .withType(tenant(servlet));
+                .withType(tenantHeaders(servlet));
     }
 
     /** It stands beside the digest, so that a stored one from before tenants were compared still matches. */
-    private int tenant(HttpServletRequest request) {
+    private int tenantHeaders(HttpServletRequest request) {
         List<String> values = Collections.list(request.getHeaderNames()).stream()
                 .filter(name ->
                         TenantHeaders.namesTenant(name) && ignore.stream().noneMatch(name::equalsIgnoreCase))

@@ -35,7 +35,9 @@ class ManualTest {
     @Test
     void everyJavaSampleStandsInCompiledCode() throws IOException {
         StringBuilder compiled = new StringBuilder();
-        for (Path source : files(Path.of("src"), ".java")) {
+        List<Path> sources = new ArrayList<>(files(Path.of("src"), ".java"));
+        sources.addAll(files(ROOT.resolve("dedup-kafka/src/test/java/io/github/kafkadedup/kafka/recipes"), ".java"));
+        for (Path source : sources) {
             compiled.append(Files.readString(source).replaceAll("\\s", ""));
         }
         List<String> samples = new ArrayList<>();

@@ -6,6 +6,7 @@ import io.github.kafkadedup.bench.stage.Stage;
 import io.github.kafkadedup.core.Schema;
 import io.github.kafkadedup.test.Conditions;
 import io.github.kafkadedup.test.TestDatabase;
+import io.github.kafkadedup.test.internal.DatabaseServer;
 import io.github.kafkadedup.test.internal.KafkaBroker;
 import io.github.kafkadedup.test.internal.ServerProcess;
 import java.io.IOException;
@@ -17,6 +18,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Random;
 import java.util.TreeMap;
 import java.util.function.BooleanSupplier;
@@ -41,7 +43,8 @@ final class Campaign {
     private final Stage stage;
     private final Sabotage sabotage;
     private final Random random;
-    private final TestDatabase db;
+    private final Ledgers db;
+    private final @Nullable DatabaseServer ofTenants;
     private final CampaignGateway gateway;
     private final Traffic traffic;
     private final List<ServerProcess> consumers = new ArrayList<>();
@@ -60,26 +63,34 @@ final class Campaign {
         this.sabotage = sabotage;
         this.random = new Random(seed);
         this.traffic = new Traffic(stage.topics, random);
-        this.failovers = Fault.usual().containsAll(schedule) ? null : new Failovers(stage);
-        this.db = failovers == null ? stage.database() : failovers.database();
+        this.failovers = schedule.contains(Fault.RESTORE) ? new Failovers(stage) : null;
+        this.ofTenants = schedule.contains(Fault.STOP_TENANTS_SERVER) ? stage.newServer() : null;
+        this.db = new Ledgers(Stream.concat(
+                        Stream.of(failovers == null ? stage.database() : failovers.database()),
+                        Stream.of(ofTenants, ofTenants)
+                                .filter(Objects::nonNull)
+                                .map(server -> stage.own(stage.kind.createOn(server.access()))))
+                .toList());
         if (schedule.contains(Fault.LOSE_LEADER)) {
             // This puts the groups' offsets, which have one replica, on the broker that stays.
             stage.topics.committedOffsets("first");
             Stream.of(2, 3).forEach(number -> otherBrokers.add(stage.own(stage.broker.another(number))));
         }
         this.gateway = stage.own(new CampaignGateway(seed));
-        Schema.create(requireNonNull(db.jdbc().getDataSource()));
+        db.all().forEach(each -> Schema.create(requireNonNull(each.jdbc().getDataSource())));
         for (Lane lane : Lane.values()) {
-            db.createTable(lane.id(), "id INT NOT NULL");
+            db.all().forEach(each -> each.createTable(lane.id(), "id INT NOT NULL"));
             create(lane.id(), 2 * CONSUMERS);
             lane.events().ifPresent(topic -> create(topic, 2));
         }
-        db.jdbc().execute("CREATE TABLE inbox (id VARCHAR(36) PRIMARY KEY)");
+        db.main().jdbc().execute("CREATE TABLE inbox (id VARCHAR(36) PRIMARY KEY)");
         if (sabotage == Sabotage.NO_STORED_BYTES) {
-            db.jdbc()
+            db.main()
+                    .jdbc()
                     .execute(
                             "CREATE FUNCTION forget() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.record_value = NULL; RETURN NEW; END'");
-            db.jdbc()
+            db.main()
+                    .jdbc()
                     .execute(
                             "CREATE TRIGGER forget BEFORE INSERT ON dedup_case FOR EACH ROW EXECUTE FUNCTION forget()");
         }
@@ -117,14 +128,15 @@ final class Campaign {
         boolean converged = awaitAtMost(
                 Duration.ofSeconds(sabotage == Sabotage.NONE ? 300 : 45),
                 () -> lag() == 0
-                        && db.number("SELECT COUNT(*) FROM dedup_hooks") == 0
+                        && db.sum("SELECT COUNT(*) FROM dedup_hooks") == 0
+                        && db.sum("SELECT COUNT(*) FROM dedup_postponed") == 0
                         && hasReadLostRecords()
                         && openCases().isEmpty()
-                        && db.number("SELECT COUNT(*) FROM dedup_outbox") == 0);
+                        && db.sum("SELECT COUNT(*) FROM dedup_outbox") == 0);
         // An owner that is still stalled must get its chance to do harm.
         awaitAtMost(Duration.ofSeconds(30), () -> System.nanoTime() - lastStall > 2 * CampaignConsumer.STALL.toNanos());
         consumers.forEach(ServerProcess::kill);
-        long losses = db.number("SELECT COUNT(*) FROM dedup_scope_event WHERE action = 'loss'");
+        long losses = db.sum("SELECT COUNT(*) FROM dedup_scope_event WHERE action = 'loss'");
         long realLosses = Lane.values().length
                 * schedule.stream()
                         .filter(fault -> fault == Fault.RESTORE || fault == Fault.FAILOVER_TO_LAGGING_STANDBY)
@@ -142,10 +154,9 @@ final class Campaign {
                 seconds(start),
                 converged ? "converged" : "DID NOT CONVERGE",
                 schedule.stream().collect(Collectors.groupingBy(fault -> fault, TreeMap::new, Collectors.counting())),
-                db.jdbc()
-                        .query(
-                                "SELECT action, COUNT(*) FROM dedup_case_event GROUP BY action ORDER BY action",
-                                (row, n) -> row.getLong(2) + " " + row.getString(1)),
+                db.query(
+                        "SELECT action, COUNT(*) FROM dedup_case_event GROUP BY action ORDER BY action",
+                        (row, n) -> row.getLong(2) + " " + row.getString(1)),
                 losses,
                 findings);
         return converged || sabotage != Sabotage.NONE ? findings : findings.plus(new Checker.Findings(0, 0, 0, 0, 1));
@@ -153,7 +164,7 @@ final class Campaign {
 
     /** Counts them by scope and reason. Poison and hooks that were cut off stay in their cases, which the checker looks for on the compensation topic. */
     private List<String> openCases() {
-        return db.jdbc().query("""
+        return db.query("""
         SELECT scope, reason, COUNT(*) FROM dedup_case
         WHERE closed_ms IS NULL AND (publish_ms IS NOT NULL
                     OR NOT (COALESCE(message_id, '') LIKE 'poison%' OR (scope = 'hooked' AND reason = 'UNKNOWN')))
@@ -180,7 +191,13 @@ final class Campaign {
     }
 
     private ServerProcess startConsumer(int number) {
-        Map<String, Object> settings = new HashMap<>(db.springProperties());
+        Map<String, Object> settings = new HashMap<>(db.main().springProperties());
+        if (ofTenants != null) {
+            settings.put("tenant", "#key");
+            settings.put(
+                    "databases",
+                    db.all().stream().skip(1).map(TestDatabase::url).collect(Collectors.joining(" ")));
+        }
         settings.putAll(Map.of(
                 "sabotage",
                 sabotage,
@@ -271,7 +288,7 @@ final class Campaign {
             case RESTORE ->
                 requireNonNull(failovers)
                         .restore(
-                                db,
+                                db.main(),
                                 this::workAWhile,
                                 sabotage == Sabotage.NO_DETECTION
                                         ? "UPDATE dedup_timeline SET purged_ms = " + Long.MAX_VALUE
@@ -284,6 +301,8 @@ final class Campaign {
                 traffic.send((int) (200 * trickle));
                 lost.restart();
             }
+            case STOP_MAIN_SERVER -> stop(stage.server);
+            case STOP_TENANTS_SERVER -> stop(requireNonNull(ofTenants));
             case POISON -> traffic.sendPoison();
             case STALL_OWNER, REBALANCE, REWIND, CUT_AROUND_COMMIT -> {
                 Path order = Files.writeString(stage.file(victim + "-" + fault), "");
@@ -318,14 +337,25 @@ final class Campaign {
             restartInTurn();
         }
         boolean converged = awaitAtMost(
-                Duration.ofMinutes(5), () -> lag() == 0 && db.number("SELECT COUNT(*) FROM dedup_outbox") == 0);
+                Duration.ofMinutes(5), () -> lag() == 0 && db.sum("SELECT COUNT(*) FROM dedup_outbox") == 0);
         consumers.forEach(ServerProcess::kill);
         Checker.Findings findings = new Checker(stage.topics, db).check(gateway::log);
-        long cases = db.number("SELECT COUNT(*) FROM dedup_case");
+        long cases = db.sum("SELECT COUNT(*) FROM dedup_case");
         System.out.printf(
                 "%s: %d messages, %d restarts, %d cases%n  %s%n",
                 stage.kind, findings.messages(), rounds * CONSUMERS, cases, findings);
         return converged && cases == 0 && findings.isClean();
+    }
+
+    private void stop(DatabaseServer server) throws IOException, InterruptedException {
+        server.crash();
+        traffic.send((int) (400 * trickle));
+        Thread.sleep(6000);
+        if (!server.equals(stage.server)) {
+            System.out.printf(
+                    "      %d records are postponed%n", db.main().number("SELECT COUNT(*) FROM dedup_postponed"));
+        }
+        server.restart();
     }
 
     private static void freeze(ServerProcess process, int millis) throws InterruptedException {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.zaxxer.hikari.HikariDataSource;
 import io.github.kafkadedup.bench.stage.Service;
+import io.github.kafkadedup.bench.stage.TenantRouting;
 import io.github.kafkadedup.test.internal.FaultyDataSource;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -14,12 +15,15 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 import org.springframework.context.ApplicationContext;
@@ -48,11 +52,22 @@ final class CampaignConsumer {
                 .collect(Collectors.toMap(pair -> pair[0], pair -> pair[1]));
         Function<String, String> setting = name -> requireNonNull(given.get(name));
         Sabotage sabotage = Sabotage.valueOf(setting.apply("sabotage"));
-        HikariDataSource pool = new HikariDataSource();
-        pool.setJdbcUrl(setting.apply("spring.datasource.url"));
-        pool.setUsername(setting.apply("spring.datasource.username"));
-        pool.setConnectionTimeout(2000);
-        FaultyDataSource.below(pool).intercept(call -> intercept(call, sabotage));
+        Function<String, DataSource> connect = url -> {
+            HikariDataSource one = new HikariDataSource();
+            one.setJdbcUrl(url);
+            one.setUsername(setting.apply("spring.datasource.username"));
+            one.setConnectionTimeout(2000);
+            FaultyDataSource.below(one).intercept(call -> intercept(call, sabotage));
+            return one;
+        };
+        DataSource main = connect.apply(setting.apply("spring.datasource.url"));
+        DataSource pool = given.containsKey("databases")
+                ? routing(
+                        main,
+                        Stream.of(setting.apply("databases").split(" ", -1))
+                                .map(connect)
+                                .toList())
+                : main;
         List<Class<?>> listeners = new ArrayList<>(List.of(
                 CampaignListeners.Single.class,
                 CampaignListeners.Hooked.class,
@@ -91,6 +106,18 @@ final class CampaignConsumer {
             container.start();
         }
         obey(setting.apply("orders"), context);
+    }
+
+    private static DataSource routing(DataSource main, List<DataSource> others) {
+        return new TenantRouting(
+                main,
+                IntStream.range(0, others.size())
+                        .boxed()
+                        .collect(Collectors.toMap(i -> "shard-" + (i + 1), others::get)),
+                tenant -> Optional.of(Ledgers.placeOf(tenant, others.size() + 1))
+                        .filter(place -> place > 0)
+                        .map(place -> "shard-" + place)
+                        .orElse(null));
     }
 
     private static void obey(String prefix, ApplicationContext context) throws InterruptedException, IOException {

@@ -29,6 +29,9 @@ import org.springframework.transaction.event.TransactionalEventListener;
 
 /** The listeners of a consumer process, one for each lane. */
 final class CampaignListeners {
+    /** Empty unless the campaign has tenants. */
+    static final String TENANT = "${tenant:}";
+
     private CampaignListeners() {}
 
     @SuppressWarnings("NullAway.Init") // Spring fills the fields.
@@ -79,7 +82,7 @@ final class CampaignListeners {
 
     static class Single extends Booking {
         @KafkaListener(id = "single", topics = "single")
-        @Deduplicated(scope = "single", effects = TRANSACTIONAL)
+        @Deduplicated(scope = "single", tenant = TENANT, effects = TRANSACTIONAL)
         void on(Order order) {
             book(Lane.SINGLE, List.of(order));
         }
@@ -93,7 +96,7 @@ final class CampaignListeners {
         ApplicationEventPublisher events;
 
         @KafkaListener(id = "hooked", topics = "hooked")
-        @Deduplicated(scope = "hooked", effects = TRANSACTIONAL)
+        @Deduplicated(scope = "hooked", tenant = TENANT, effects = TRANSACTIONAL)
         void on(Order order) {
             book(Lane.HOOKED, List.of(order));
         }
@@ -111,7 +114,7 @@ final class CampaignListeners {
 
     static class Grouped extends Booking {
         @KafkaListener(id = "grouped", topics = "grouped")
-        @Deduplicated(scope = "grouped", effects = TRANSACTIONAL, groupCommit = true)
+        @Deduplicated(scope = "grouped", tenant = TENANT, effects = TRANSACTIONAL, groupCommit = true)
         void on(Order order) {
             book(Lane.GROUPED, List.of(order));
         }
@@ -119,7 +122,7 @@ final class CampaignListeners {
 
     static class Batched extends Booking {
         @KafkaListener(id = "batched", topics = "batched", batch = "true")
-        @Deduplicated(scope = "batched", effects = TRANSACTIONAL)
+        @Deduplicated(scope = "batched", tenant = TENANT, effects = TRANSACTIONAL)
         void on(List<Order> orders) {
             book(Lane.BATCHED, orders);
         }
@@ -127,7 +130,7 @@ final class CampaignListeners {
 
     static class ParallelBooked extends Booking {
         @KafkaListener(id = "parallel_booked", topics = "parallel_booked")
-        @Deduplicated(scope = "parallel_booked", effects = TRANSACTIONAL, parallelism = 4)
+        @Deduplicated(scope = "parallel_booked", tenant = TENANT, effects = TRANSACTIONAL, parallelism = 4)
         void on(Order order) {
             book(Lane.PARALLEL_BOOKED, List.of(order));
         }
@@ -209,7 +212,7 @@ final class CampaignListeners {
 
     static class Stepped extends Charging {
         @KafkaListener(id = "stepped", topics = "stepped")
-        @Deduplicated(scope = "stepped", effects = STEPS)
+        @Deduplicated(scope = "stepped", tenant = TENANT, effects = STEPS)
         void on(Order order) throws Exception {
             takeSteps(Lane.STEPPED, order);
         }
@@ -217,7 +220,7 @@ final class CampaignListeners {
 
     static class ParallelStepped extends Charging {
         @KafkaListener(id = "parallel_stepped", topics = "parallel_stepped")
-        @Deduplicated(scope = "parallel_stepped", effects = STEPS, parallelism = 20)
+        @Deduplicated(scope = "parallel_stepped", tenant = TENANT, effects = STEPS, parallelism = 20)
         void on(Order order) throws Exception {
             takeSteps(Lane.PARALLEL_STEPPED, order);
         }
@@ -225,7 +228,12 @@ final class CampaignListeners {
 
     static class Charged extends Charging {
         @KafkaListener(id = "charged", topics = "charged")
-        @Deduplicated(scope = "charged", effects = EXTERNAL, retryOn = Refused.class, reconciler = "ask")
+        @Deduplicated(
+                scope = "charged",
+                tenant = TENANT,
+                effects = EXTERNAL,
+                retryOn = Refused.class,
+                reconciler = "ask")
         void on(Order order) throws IOException, InterruptedException {
             charge(Lane.CHARGED, order);
         }
@@ -239,6 +247,7 @@ final class CampaignListeners {
         @KafkaListener(id = "parallel_charged", topics = "parallel_charged")
         @Deduplicated(
                 scope = "parallel_charged",
+                tenant = TENANT,
                 effects = EXTERNAL,
                 retryOn = Refused.class,
                 reconciler = "ask",

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.github.kafkadedup.bench.stage.Order;
 import io.github.kafkadedup.kafka.CompensationHeaders;
-import io.github.kafkadedup.test.TestDatabase;
 import io.github.kafkadedup.test.Topics;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -20,22 +19,19 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
-import org.springframework.jdbc.core.RowCallbackHandler;
 
 /** Counts what went wrong from the topics, the business tables and the gateway's log. It never reads the inbox. */
 final class Checker {
     /** How the Kafka key of a record begins that no listener can handle. */
     static final String POISON = "poison-";
 
-    private static final int PAGE = 50_000;
-
     private final Topics topics;
-    private final TestDatabase db;
+    private final Ledgers db;
 
     /**
      * What went wrong.
      *
-     * @param lost messages without an effect that nothing still accounts for
+     * @param lost messages without an effect that nothing still accounts for, and rows in another tenant's database
      * @param repeated effects beyond a message's first
      * @param reordered effects that came after that of a later message with the same Kafka key, and keys whose last
      *     record on an outgoing topic is not that of their last commit
@@ -125,6 +121,18 @@ final class Checker {
                     .count();
         }
 
+        /** Takes the rows of each database. A row in the wrong one counts as lost. */
+        Findings againstEach(List<List<Integer>> databases) {
+            int[] place = new int[keyNumbers.size()];
+            keyNumbers.forEach((tenant, number) -> place[number] = Ledgers.placeOf(tenant, databases.size()));
+            long misplaced = IntStream.range(0, databases.size())
+                    .mapToLong(database -> databases.get(database).stream()
+                            .filter(id -> sent.get(id) && place[key[id]] != database)
+                            .count())
+                    .sum();
+            return against(databases.stream().flatMap(List::stream).toList()).plus(new Findings(0, misplaced, 0, 0, 0));
+        }
+
         Findings against(Iterable<Integer> effects) {
             BitSet missing = (BitSet) sent.clone();
             int[] latest = new int[keyNumbers.size()];
@@ -145,21 +153,21 @@ final class Checker {
         }
     }
 
-    Checker(Topics topics, TestDatabase db) {
+    Checker(Topics topics, Ledgers db) {
         this.topics = topics;
         this.db = db;
     }
 
     /** Tells whether all of a lane's messages below this number have had their effect. */
     boolean hasBooked(Lane lane, int below) {
-        return db.number("SELECT COUNT(DISTINCT id) FROM " + lane.id() + " WHERE id < " + below) >= below;
+        return db.sum("SELECT COUNT(DISTINCT id) FROM " + lane.id() + " WHERE id < " + below) >= below;
     }
 
     Findings check(Function<String, List<Integer>> gatewayLog) {
         Findings all = new Findings(0, 0, 0, 0, 0);
         for (Lane lane : Lane.values()) {
             Expected expected = expected(lane.id());
-            all = all.plus(named(lane.id(), expected.against(rows(lane.id()))));
+            all = all.plus(named(lane.id(), expected.againstEach(db.rows(lane.id()))));
             for (String service : lane.calls()) {
                 all = all.plus(named(service, expected.against(gatewayLog.apply(service)))
                         .ofTheSameMessages());
@@ -233,19 +241,5 @@ final class Checker {
         });
         withCases.forEach(expected::parked);
         return expected;
-    }
-
-    private List<Integer> rows(String table) {
-        List<Integer> ids = new ArrayList<>();
-        long last = db.number("SELECT MAX(seq) FROM " + table);
-        for (long from = 0; from < last; from += PAGE) {
-            db.jdbc()
-                    .query(
-                            "SELECT id FROM " + table + " WHERE seq > ? AND seq <= ? ORDER BY seq",
-                            (RowCallbackHandler) row -> ids.add(row.getInt(1)),
-                            from,
-                            from + PAGE);
-        }
-        return ids;
     }
 }

@@ -31,7 +31,10 @@ enum Fault {
     FAILOVER_TO_SYNCHRONOUS_STANDBY(0),
     FAILOVER_TO_LAGGING_STANDBY(0),
     /** One of three brokers dies, and its partitions get other leaders. */
-    LOSE_LEADER(0);
+    LOSE_LEADER(0),
+    /** With tenants: the main database's server is away for some seconds, under traffic. */
+    STOP_MAIN_SERVER(0),
+    STOP_TENANTS_SERVER(0);
 
     private final int weight;
 
@@ -55,6 +58,20 @@ enum Fault {
                         FAILOVER_TO_LAGGING_STANDBY,
                         REBALANCE)
                 : List.of(RESTORE, KILL_CONSUMER, REBALANCE);
+    }
+
+    /** Consumers are killed and rebalanced while they run what was postponed. */
+    static List<Fault> ofTenants() {
+        return List.of(
+                STOP_TENANTS_SERVER,
+                KILL_CONSUMER,
+                STOP_MAIN_SERVER,
+                CUT_AROUND_COMMIT,
+                GATEWAY_REFUSES,
+                POISON,
+                STOP_TENANTS_SERVER,
+                REBALANCE,
+                REWIND);
     }
 
     /** Has every usual kind once, and the rest by weight. */

@@ -53,6 +53,12 @@ public final class FaultsCommand implements Callable<Integer> {
                     "Instead of the usual faults, restores a dump. On PostgreSQL it also fails over twice, and loses one of three brokers.")
     private boolean failovers;
 
+    @Option(
+            names = "--tenants",
+            description =
+                    "Instead of the usual faults, has tenants in three databases on two servers, and stops either.")
+    private boolean tenants;
+
     @Override
     public Integer call() throws Exception {
         Assert.isTrue(load > 0, "--load must be above 0");
@@ -63,8 +69,12 @@ public final class FaultsCommand implements Callable<Integer> {
                         : 1;
             }
         }
-        if (failovers) {
-            return run(kind, Sabotage.NONE, quick ? 14_000 : messages, Fault.ofFailovers(kind))
+        if (failovers || tenants) {
+            return run(
+                                    kind,
+                                    Sabotage.NONE,
+                                    quick ? 14_000 : messages,
+                                    tenants ? Fault.ofTenants() : Fault.ofFailovers(kind))
                             .isClean()
                     ? 0
                     : 1;

@@ -52,7 +52,7 @@ class JpaListener extends CampaignListeners.Booking {
     }
 
     @KafkaListener(id = "persisted", topics = "persisted")
-    @Deduplicated(scope = "persisted", effects = TRANSACTIONAL)
+    @Deduplicated(scope = "persisted", tenant = CampaignListeners.TENANT, effects = TRANSACTIONAL)
     void on(Order order) {
         book(Lane.PERSISTED, List.of(order));
     }

@@ -1,5 +1,6 @@
 package io.github.kafkadedup.bench.stage;
 
+import io.github.kafkadedup.core.Tenants;
 import io.github.kafkadedup.core.boot.DedupAutoConfiguration;
 import io.github.kafkadedup.kafka.DedupKafkaAutoConfiguration;
 import io.github.kafkadedup.test.Loopback;
@@ -17,6 +18,7 @@ import org.springframework.context.annotation.AnnotationConfigApplicationContext
 import org.springframework.context.support.PropertySourcesPlaceholderConfigurer;
 import org.springframework.core.env.MapPropertySource;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
+import org.springframework.jdbc.datasource.DelegatingDataSource;
 import org.springframework.kafka.config.KafkaListenerEndpointRegistry;
 import org.springframework.kafka.listener.MessageListenerContainer;
 
@@ -49,6 +51,11 @@ public final class Service {
         context.getEnvironment().getPropertySources().addFirst(new MapPropertySource("bench", all));
         context.registerBean(PropertySourcesPlaceholderConfigurer.class);
         context.registerBean(DataSource.class, () -> dataSource);
+        DataSource inner =
+                dataSource instanceof DelegatingDataSource wrapper ? wrapper.getTargetDataSource() : dataSource;
+        if (inner instanceof TenantRouting routing) {
+            context.registerBean(Tenants.class, routing::asTenants);
+        }
         context.registerBean(
                 LettuceConnectionFactory.class, () -> new LettuceConnectionFactory(Loopback.HOST, redisPort));
         context.register(listeners);

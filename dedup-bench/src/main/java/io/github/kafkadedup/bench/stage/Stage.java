@@ -28,7 +28,11 @@ public final class Stage implements AutoCloseable {
 
     public Stage(DatabaseKind kind) {
         this.kind = kind;
-        server = own(
+        server = newServer();
+    }
+
+    public DatabaseServer newServer() {
+        return own(
                 switch (kind) {
                     case POSTGRESQL -> PostgresServer.start(Durability.FSYNC);
                     case MARIADB, CONNECTOR_J -> MariaDbServer.start(Durability.FSYNC);

@@ -4,6 +4,7 @@ import io.github.kafkadedup.cli.view.CaseViews;
 import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.Operator;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -51,5 +52,16 @@ public final class CasesCommand extends InboxCommand {
                     }
                 },
                 true);
+    }
+
+    @Override
+    @Nullable
+    String scope() {
+        return filter.scope;
+    }
+
+    @Override
+    boolean needsOneDatabase() {
+        return after > 0;
     }
 }

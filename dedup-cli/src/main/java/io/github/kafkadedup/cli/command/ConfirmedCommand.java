@@ -5,11 +5,9 @@ import io.github.kafkadedup.core.operator.Intent;
 import java.util.List;
 import picocli.CommandLine.Option;
 
-/** A command that changes a whole scope for good. It shows what, asks, and is recorded. */
+/** A command that changes much at once, and for good. It shows what, asks, and is recorded. */
 @SuppressWarnings("NullAway.Init")
 abstract class ConfirmedCommand extends InboxCommand {
-    @Option(names = "--scope", required = true, description = "The scope.")
-    String scope;
 
     @Option(names = "--who", description = "For the history. Default: your login name.")
     private String who = System.getProperty("user.name");

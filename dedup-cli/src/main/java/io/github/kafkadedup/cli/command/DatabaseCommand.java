@@ -8,7 +8,10 @@ import io.github.kafkadedup.cli.view.Terminal;
 import java.sql.Driver;
 import java.sql.DriverManager;
 import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 import picocli.CommandLine.Option;
@@ -20,8 +23,12 @@ abstract class DatabaseCommand implements Callable<Integer> {
     @ParentCommand
     private Invocation dedup;
 
-    @Option(names = "--url", paramLabel = "JDBC_URL", description = "The inbox's database. Default: DEDUP_URL.")
-    private @Nullable String url;
+    @Option(
+            names = "--url",
+            paramLabel = "JDBC_URL",
+            description =
+                    "The inbox's database, and again for each of the tenants'. Default: DEDUP_URL, with spaces between them.")
+    private List<String> urls = new ArrayList<>();
 
     @Option(names = "--user", description = "Default: DEDUP_USER. The password is read from DEDUP_PASSWORD.")
     private @Nullable String user;
@@ -43,9 +50,27 @@ abstract class DatabaseCommand implements Callable<Integer> {
         return schema != null ? schema : dedup.environment().get("DEDUP_SCHEMA");
     }
 
+    final List<String> urls() {
+        List<String> all = !urls.isEmpty()
+                ? urls
+                : Stream.of(dedup.environment()
+                                .getOrDefault("DEDUP_URL", "")
+                                .strip()
+                                .split("\\s+(?=jdbc:)", -1))
+                        .filter(url -> !url.isEmpty())
+                        .toList();
+        Assert.notEmpty(all, "Say where the database is, with --url or DEDUP_URL");
+        return all.stream().distinct().toList();
+    }
+
+    /** Returns a URL's place among them, and its part without a user or a password. */
+    final String address(String url) {
+        return "URL " + (urls().indexOf(url) + 1) + " ("
+                + url.replaceAll("[?;].*", "").replaceAll(".*(@|//)", "").replaceAll("\\(.*", "") + ")";
+    }
+
     /** No message quotes the URL, which may hold a password. */
-    final HikariDataSource connect() throws SQLException {
-        String address = url != null ? url : dedup.environment().get("DEDUP_URL");
+    final HikariDataSource connect(String address) throws SQLException {
         Assert.isTrue(address != null, "Say where the database is, with --url or DEDUP_URL");
         Assert.isTrue(
                 DriverManager.drivers().anyMatch(driver -> accepts(driver, address)),
@@ -73,7 +98,7 @@ abstract class DatabaseCommand implements Callable<Integer> {
         }
     }
 
-    final int print(Object forScripts, Runnable forPeople, boolean done) {
+    int print(Object forScripts, Runnable forPeople, boolean done) {
         if (json) {
             terminal().json(forScripts);
         } else {

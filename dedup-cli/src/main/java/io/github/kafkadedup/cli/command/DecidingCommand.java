@@ -129,4 +129,14 @@ abstract class DecidingCommand extends InboxCommand {
                 },
                 tally.keySet().stream().noneMatch(Decision.Result::isRefusal));
     }
+
+    @Override
+    final @Nullable String scope() {
+        return filter.scope;
+    }
+
+    @Override
+    final boolean needsOneDatabase() {
+        return !ids.isEmpty();
+    }
 }

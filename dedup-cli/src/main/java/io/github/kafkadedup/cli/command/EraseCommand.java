@@ -7,6 +7,7 @@ import io.github.kafkadedup.core.operator.Intent;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
@@ -22,7 +23,7 @@ import picocli.CommandLine.Parameters;
         name = "erase",
         description =
                 "Removes all readable traces of some keys, and keeps their hashes, so that a copy is still a duplicate.")
-public final class EraseCommand extends ConfirmedCommand {
+public final class EraseCommand extends ScopeChangingCommand {
     @Parameters(paramLabel = "KEY", description = "A key as find takes it, or several keys, each as one argument.")
     private List<String> typed = new ArrayList<>();
 
@@ -38,6 +39,27 @@ public final class EraseCommand extends ConfirmedCommand {
             description = "All records with this Kafka key. This reads the whole scope.")
     private @Nullable String kafkaKey;
 
+    @Option(names = "--tenant", description = "All that this tenant has. This reads the whole scope.")
+    private @Nullable String tenant;
+
+    private final List<Erasure> erasures = new ArrayList<>();
+    private final List<Integer> given = new ArrayList<>();
+    private int selected = 1;
+    private boolean wasDeclined;
+
+    /** A key is in one database, so the others do not know it. */
+    @Override
+    int exitCode(List<Integer> ofEach) {
+        // Words that are one key where that is known are several elsewhere.
+        boolean allFound = !erasures.isEmpty()
+                && given.stream().mapToLong(keys -> keys).sum()
+                                - erasures.stream().mapToLong(Erasure::notFound).sum()
+                        >= Collections.min(given);
+        return allFound && !wasDeclined && erasures.stream().allMatch(each -> each.running() == 0)
+                ? Invocation.DONE
+                : Invocation.NOT_DONE;
+    }
+
     @Override
     int run(Operator operator) throws IOException {
         Function<Intent, Erasure> erase = selection(operator);
@@ -45,15 +67,18 @@ public final class EraseCommand extends ConfirmedCommand {
         if (!yes && !dryRun) {
             Erasure planned = erase.apply(intent().asDryRun());
             Reports.of(planned, false).forEach(terminal()::note);
-            if (planned.keys() + planned.cases() == 0) {
+            if (planned.keys() + planned.cases() + planned.postponed() == 0) {
                 return Invocation.NOT_DONE;
             }
             if (!terminal().confirms(Reports.warning(planned) + " Go on?")) {
+                wasDeclined = true;
                 return declined();
             }
             intent = intent.confirming(planned);
         }
         Erasure erasure = erase.apply(intent);
+        erasures.add(erasure);
+        given.add(selected);
         List<String> lines = new ArrayList<>(Reports.of(erasure, !dryRun));
         if (dryRun) {
             lines.add(Reports.warning(erasure));
@@ -63,11 +88,15 @@ public final class EraseCommand extends ConfirmedCommand {
 
     private Function<Intent, Erasure> selection(Operator operator) throws IOException {
         Assert.isTrue(
-                Stream.of(typed.isEmpty() ? null : typed, path, kafkaKey)
+                Stream.of(typed.isEmpty() ? null : typed, path, kafkaKey, tenant)
                                 .filter(Objects::nonNull)
                                 .count()
                         == 1,
-                "Say what to erase in one way: keys, --file or --kafka-key");
+                "Say what to erase in one way: keys, --file, --kafka-key or --tenant");
+        String owner = tenant;
+        if (owner != null) {
+            return intent -> operator.eraseTenant(scope, owner, intent);
+        }
         String whole = kafkaKey;
         if (whole != null) {
             return intent -> operator.eraseKafkaKey(scope, whole, intent);
@@ -81,6 +110,7 @@ public final class EraseCommand extends ConfirmedCommand {
         } else {
             typed.forEach(key -> keys.add(List.of(key)));
         }
+        selected = keys.size();
         return intent -> operator.erase(scope, keys, intent);
     }
 }

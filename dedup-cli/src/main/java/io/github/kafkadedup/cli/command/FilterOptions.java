@@ -14,6 +14,10 @@ final class FilterOptions {
     @Nullable
     String scope;
 
+    @Option(names = "--tenant", description = "Only this tenant's.")
+    @Nullable
+    String tenant;
+
     @Option(names = "--reason", description = "Only with this reason: ${COMPLETION-CANDIDATES}.")
     @Nullable
     Reason reason;
@@ -45,13 +49,14 @@ final class FilterOptions {
     Instant until;
 
     CaseFilter filter(boolean includeClosed) {
-        return new CaseFilter(scope, reason, error, since, until, includeClosed, errorType, differences, null);
+        return new CaseFilter(scope, reason, error, since, until, includeClosed, errorType, differences, null, tenant);
     }
 
     /** Applies all but the times, which on a topic are those of its records. */
     boolean admits(Case parked) {
         Assert.isTrue(differences == null, "--differences goes with neither case numbers nor --from-topic");
         return (scope == null || scope.equals(parked.scope()))
+                && (tenant == null || tenant.equals(parked.tenant()))
                 && (reason == null || reason == parked.reason())
                 && (error == null || parked.error().contains(error))
                 && (errorType == null || errorType.equals(parked.errorType()));

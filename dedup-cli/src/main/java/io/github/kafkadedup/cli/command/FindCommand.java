@@ -1,12 +1,15 @@
 package io.github.kafkadedup.cli.command;
 
 import io.github.kafkadedup.cli.view.CaseViews;
+import io.github.kafkadedup.cli.view.Reports;
 import io.github.kafkadedup.cli.view.Views;
 import io.github.kafkadedup.core.Operator;
 import io.github.kafkadedup.core.ScopeInfo;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -17,6 +20,9 @@ import picocli.CommandLine.Parameters;
 public final class FindCommand extends InboxCommand {
     @Option(names = "--scope", description = "Only this scope.")
     private @Nullable String scope;
+
+    @Option(names = "--tenant", description = "The tenant, which is a key's first part.")
+    private @Nullable String tenant;
 
     @Option(names = "--partial", description = "Looks for a piece of a key. This reads the whole scope.")
     private boolean partial;
@@ -32,10 +38,12 @@ public final class FindCommand extends InboxCommand {
         List<Map<String, @Nullable Object>> keys = new ArrayList<>();
         List<Map<String, @Nullable Object>> cases = new ArrayList<>();
         List<ScopeInfo> scopes = scope == null ? operator.scopes() : List.of(operator.scope(scope));
+        List<String> whole =
+                Stream.concat(Stream.ofNullable(tenant), parts.stream()).toList();
         for (ScopeInfo each : scopes) {
             Operator.Found found = partial
-                    ? operator.search(each.name(), String.join(" | ", parts))
-                    : operator.find(each.name(), parts);
+                    ? operator.search(each.name(), String.join(" | ", whole))
+                    : operator.find(each.name(), whole);
             found.keys().forEach(key -> keys.add(Views.key(key)));
             cases.addAll(new CaseViews(operator).cases(found.cases()));
         }
@@ -43,7 +51,8 @@ public final class FindCommand extends InboxCommand {
         List<String> meanings = any
                 ? List.of()
                 : scopes.stream()
-                        .map(each -> each.name() + ": " + each.meaningOfNoMatch())
+                        .map(each -> each.name() + ": " + each.meaningOfNoMatch()
+                                + Reports.ofPostponed(operator.backlog(each.name(), tenant)))
                         .toList();
         return print(
                 Views.fields("keys", keys, "cases", cases, "partial", partial, "meaning", meanings),
@@ -68,5 +77,16 @@ public final class FindCommand extends InboxCommand {
                     }
                 },
                 any);
+    }
+
+    @Override
+    @Nullable
+    String scope() {
+        return scope;
+    }
+
+    @Override
+    int exitCode(List<Integer> ofEach) {
+        return Collections.min(ofEach);
     }
 }

@@ -5,7 +5,9 @@ import io.github.kafkadedup.core.Operator;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-@Command(name = "history", description = "Lists a scope's erasures, resets, losses and key changes, the latest first.")
+@Command(
+        name = "history",
+        description = "Lists a scope's erasures, resets, moves, losses and key changes, the latest first.")
 @SuppressWarnings("NullAway.Init")
 public final class HistoryCommand extends InboxCommand {
     @Option(names = "--scope", required = true, description = "The scope.")
@@ -20,5 +22,10 @@ public final class HistoryCommand extends InboxCommand {
                         .line("%s  %s by %s: %s"
                                 .formatted(row.get("at"), row.get("what"), row.get("who"), row.get("why")))),
                 true);
+    }
+
+    @Override
+    String scope() {
+        return scope;
     }
 }

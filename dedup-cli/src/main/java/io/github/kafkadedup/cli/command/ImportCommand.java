@@ -84,4 +84,14 @@ public final class ImportCommand extends InboxCommand {
         batch.clear();
         terminal().progress(() -> added + " of " + read + " keys imported");
     }
+
+    @Override
+    String scope() {
+        return scope;
+    }
+
+    @Override
+    boolean needsOneDatabase() {
+        return true;
+    }
 }

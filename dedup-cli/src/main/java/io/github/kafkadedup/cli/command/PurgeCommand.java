@@ -28,4 +28,10 @@ public final class PurgeCommand extends InboxCommand {
         }
         return print(rows, () -> terminal().table(rows, "scope", "rows", "closedCases"), true);
     }
+
+    @Override
+    @Nullable
+    String scope() {
+        return scope;
+    }
 }

@@ -14,7 +14,7 @@ import picocli.CommandLine.Option;
         description =
                 "Declares that the database has gone back in time, so that the records since then are read again.")
 @SuppressWarnings("NullAway.Init")
-public final class RecoverCommand extends ConfirmedCommand {
+public final class RecoverCommand extends ScopeChangingCommand {
     @Option(
             names = "--since",
             required = true,

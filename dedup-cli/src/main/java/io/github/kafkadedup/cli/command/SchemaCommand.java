@@ -32,18 +32,27 @@ public final class SchemaCommand extends DatabaseCommand {
         if (product != null && !create) {
             return printDdl(product);
         }
-        try (HikariDataSource database = connect();
-                Connection connection = database.getConnection()) {
-            if (!create) {
+        if (!create) {
+            try (HikariDataSource database = connect(urls().get(0));
+                    Connection connection = database.getConnection()) {
                 return printDdl(connection.getMetaData().getDatabaseProductName());
             }
+        }
+        for (String url : urls()) {
+            create(url, urls().size() == 1 ? "" : " in " + address(url));
+        }
+        return Invocation.DONE;
+    }
+
+    private void create(String url, String where) throws SQLException {
+        try (HikariDataSource database = connect(url)) {
             int before = Schema.version(database, schema());
             Schema.create(database, schema());
             int now = Schema.version(database, schema());
-            return print(
+            print(
                     Views.fields("tables", "ready", "versionBefore", before, "version", now),
                     () -> terminal()
-                            .line("The tables are ready, at version " + now
+                            .line("The tables" + where + " are ready, at version " + now
                                     + (before == 0 || before == now ? "." : ", from version " + before + ".")),
                     true);
         }

@@ -20,6 +20,9 @@ public final class SendsCommand extends InboxCommand {
     @Option(names = "--scope", description = "Only this scope.")
     private @Nullable String scope;
 
+    @Option(names = "--tenant", description = "Only this tenant's.")
+    private @Nullable String tenant;
+
     @Option(names = "--after", paramLabel = "ID", description = "The page after this send.")
     private long after;
 
@@ -72,7 +75,7 @@ public final class SendsCommand extends InboxCommand {
     private int list(Operator operator) {
         List<RefusedSend> page = (scope == null ? operator.scopes() : List.of(operator.scope(scope)))
                 .stream()
-                        .flatMap(each -> operator.refusedSends(each.name(), after, PAGE).stream())
+                        .flatMap(each -> operator.refusedSends(each.name(), tenant, after, PAGE).stream())
                         .sorted(Comparator.comparingLong(RefusedSend::id))
                         .limit(PAGE)
                         .toList();
@@ -81,7 +84,7 @@ public final class SendsCommand extends InboxCommand {
         return print(
                 rows,
                 () -> {
-                    terminal().table(rows, "id", "scope", "topic", "key", "stored", "behind");
+                    terminal().table(rows, "id", "scope", "tenant", "topic", "key", "stored", "behind");
                     page.stream().map(RefusedSend::error).distinct().forEach(terminal()::line);
                     if (page.size() == PAGE) {
                         terminal()
@@ -90,5 +93,16 @@ public final class SendsCommand extends InboxCommand {
                     }
                 },
                 true);
+    }
+
+    @Override
+    @Nullable
+    String scope() {
+        return scope;
+    }
+
+    @Override
+    boolean needsOneDatabase() {
+        return after > 0 || !retry.isEmpty() || !discard.isEmpty();
     }
 }

@@ -145,4 +145,15 @@ public final class ShowCommand extends InboxCommand {
     private static String text(byte @Nullable [] bytes) {
         return bytes == null ? "(null)" : Text.of(bytes);
     }
+
+    @Override
+    @Nullable
+    String scope() {
+        return null;
+    }
+
+    @Override
+    boolean needsOneDatabase() {
+        return true;
+    }
 }

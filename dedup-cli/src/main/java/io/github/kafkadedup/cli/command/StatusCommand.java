@@ -15,10 +15,19 @@ public final class StatusCommand extends InboxCommand {
     @Option(names = "--scope", description = "Only this scope.")
     private @Nullable String scope;
 
+    @Option(names = "--tenant", description = "Counts only this tenant's.")
+    private @Nullable String tenant;
+
+    @Override
+    @Nullable
+    String scope() {
+        return scope;
+    }
+
     @Override
     int run(Operator operator) {
         var rows = (scope == null ? operator.scopes() : List.of(operator.scope(scope)))
-                .stream().map(each -> Views.scope(each, operator)).toList();
+                .stream().map(each -> Views.scope(each, operator, tenant)).toList();
         return print(
                 rows,
                 () -> {
@@ -43,6 +52,10 @@ public final class StatusCommand extends InboxCommand {
                     for (var row : rows) {
                         if (row.get("loss") instanceof Map<?, ?> loss) {
                             terminal().line(row.get("scope") + ": " + loss.get("text"));
+                        }
+                        if (row.get("postponedFor") instanceof List<?> tenants) {
+                            tenants.forEach(each ->
+                                    terminal().line(row.get("scope") + ": " + ((Map<?, ?>) each).get("text")));
                         }
                     }
                 },

@@ -4,7 +4,9 @@ import static io.github.kafkadedup.cli.console.Request.required;
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.cli.view.CaseViews;
+import io.github.kafkadedup.cli.view.Databases;
 import io.github.kafkadedup.cli.view.Views;
+import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Operator;
 import java.time.Duration;
 import java.time.Instant;
@@ -12,7 +14,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 
@@ -21,44 +25,80 @@ public final class ConsoleApi {
     private static final int PAGE = 50;
     private static final int MOST_ENDED_JOBS = 100;
 
-    private final Operator operator;
-    private final CaseViews views;
-    private final Plans plans;
+    private final Databases databases;
     private final String suggestedName;
     // In the order of their making. Each tab has its own.
     private final Map<String, Job> jobs = new LinkedHashMap<>();
 
-    public ConsoleApi(Operator operator, String suggestedName) {
-        this.operator = operator;
-        this.views = new CaseViews(operator);
-        this.plans = new Plans(operator);
+    public ConsoleApi(Databases databases, String suggestedName) {
+        this.databases = databases;
         this.suggestedName = suggestedName;
     }
 
     Object call(String path, Request request) {
+        return switch (path) {
+            case "/api/scopes" -> scopes(request);
+            case "/api/confirm" -> confirm(request);
+            case "/api/job" -> progress(job(request));
+            case "/api/stop" -> job(request).stop();
+            default -> call(path, request, databases.get(request.database()));
+        };
+    }
+
+    /** With several databases, those that do not answer are named. The tenant counts only in the scope that is shown. */
+    private Object scopes(Request request) {
+        Databases.Answers answers = databases.open();
+        Map<String, String> missing = new ConcurrentSkipListMap<>(answers.missing());
+        List<Map<String, @Nullable Object>> scopes = answers.databases().parallelStream()
+                .flatMap(database -> {
+                    try {
+                        return scopesOf(database, request).stream();
+                    } catch (InboxException e) {
+                        if (!databases.areSeveral()) {
+                            throw e;
+                        }
+                        missing.put(database.name(), String.valueOf(e.getMessage()));
+                        return Stream.empty();
+                    }
+                })
+                .toList();
+        return Views.fields("who", suggestedName, "scopes", scopes, "missing", missing);
+    }
+
+    private List<Map<String, @Nullable Object>> scopesOf(Databases.Named database, Request request) {
+        return database.operator().scopes().stream()
+                .map(scope -> {
+                    Map<String, @Nullable Object> view = Views.scope(
+                            scope, database.operator(), scope.name().equals(request.scope()) ? request.tenant() : null);
+                    view.put("database", databases.areSeveral() ? database.name() : null);
+                    return view;
+                })
+                .toList();
+    }
+
+    private Object call(String path, Request request, Operator operator) {
+        CaseViews views = new CaseViews(operator);
+        Plans plans = new Plans(operator);
         long after = requireNonNullElse(request.after(), 0L);
         return switch (path) {
-            case "/api/scopes" ->
-                Views.fields(
-                        "who",
-                        suggestedName,
-                        "scopes",
-                        operator.scopes().stream()
-                                .map(scope -> Views.scope(scope, operator))
-                                .toList());
             case "/api/groups" -> views.groups(request.filter());
             case "/api/cases" -> views.cases(operator.cases(request.filter(), after, PAGE));
-            case "/api/closed" -> views.cases(operator.closedCases(required(request.scope()), after, PAGE));
+            case "/api/closed" ->
+                views.cases(operator.closedCases(required(request.scope()), request.tenant(), after, PAGE));
             case "/api/activity" -> operator.activity(required(request.scope()), Duration.ofHours(1), 24);
             case "/api/history" -> Views.history(operator.history(required(request.scope())));
             case "/api/find" ->
-                find(required(request.scope()), required(request.text()).strip(), request.before());
+                find(
+                        operator,
+                        required(request.scope()),
+                        required(request.text()).strip(),
+                        request.before());
             case "/api/case" ->
                 views.detail(operator.show(required(request.id()))
                         .orElseThrow(() -> new IllegalArgumentException(
                                 "There is no case " + request.id() + ". A closed one may have been purged.")));
             case "/api/sends" ->
-                operator.refusedSends(required(request.scope()), 0, PAGE).stream()
+                operator.refusedSends(required(request.scope()), request.tenant(), 0, PAGE).stream()
                         .map(Views::send)
                         .toList();
             case "/api/retry-send" -> operator.retrySend(required(request.id()));
@@ -66,14 +106,12 @@ public final class ConsoleApi {
             case "/api/preview-decision" -> start(job -> plans.decision(request, job));
             case "/api/preview-erasure" -> start(job -> plans.erasure(request, job));
             case "/api/preview-reset" -> start(job -> plans.reset(request));
-            case "/api/confirm" -> confirm(request);
-            case "/api/job" -> progress(job(request));
-            case "/api/stop" -> job(request).stop();
             default -> throw new IllegalArgumentException("There is no such call");
         };
     }
 
-    private Object find(String scope, String text, @Nullable Instant before) {
+    private static Object find(Operator operator, String scope, String text, @Nullable Instant before) {
+        CaseViews views = new CaseViews(operator);
         Operator.Found exact = operator.find(scope, List.of(text));
         Operator.Recent partial = exact.isEmpty() ? operator.searchRecent(scope, text, before) : null;
         Map<String, @Nullable Object> view = views.found(partial == null ? exact : partial.found());

@@ -109,12 +109,14 @@ record Plans(Operator operator) {
 
     Plan erasure(Request request, Job job) {
         String scope = required(request.scope());
-        Function<Intent, Erasure> erase = intent -> request.kafkaKey() != null
-                ? operator.eraseKafkaKey(scope, request.kafkaKey(), intent)
-                : operator.erase(scope, List.of(List.of(required(request.text()))), intent);
+        Function<Intent, Erasure> erase = intent -> request.tenant() != null
+                ? operator.eraseTenant(scope, request.tenant(), intent)
+                : request.kafkaKey() != null
+                        ? operator.eraseKafkaKey(scope, request.kafkaKey(), intent)
+                        : operator.erase(scope, List.of(List.of(required(request.text()))), intent);
         Erasure planned = erase.apply(counting(DRY_RUN, job));
         return new Plan(
-                Math.max(planned.keys(), planned.cases()),
+                Math.max(planned.keys(), planned.cases()) + planned.postponed(),
                 Reports.of(planned, false),
                 List.of(Reports.warning(planned)),
                 (confirmation, erasing) ->
@@ -123,6 +125,9 @@ record Plans(Operator operator) {
 
     Plan reset(Request request) {
         ScopeInfo scope = operator.scope(required(request.scope()));
+        Assert.state(
+                !scope.hasTenants(),
+                "A scope with tenants may be in several databases. Type dedup reset, with a --url for each.");
         Reset planned = operator.reset(scope.name(), DRY_RUN);
         // An empty scope too, since a reset that was cut short has to be ended.
         return new Plan(

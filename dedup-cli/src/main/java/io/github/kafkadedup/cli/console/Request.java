@@ -13,7 +13,9 @@ import org.springframework.util.Assert;
 /** The fields of all requests. Each reads those that it needs. */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
 record Request(
+        @Nullable String database,
         @Nullable String scope,
+        @Nullable String tenant,
         CaseFilter.@Nullable Standing standing,
         @Nullable Reason reason,
         @Nullable String error,
@@ -36,6 +38,7 @@ record Request(
 
     CaseFilter filter() {
         return CaseFilter.open(required(scope))
+                .withTenant(tenant)
                 .withStanding(standing)
                 .withReason(reason)
                 .withErrorType(error)

@@ -26,8 +26,8 @@ public record CaseViews(Operator operator) {
     private static Map<String, @Nullable Object> line(CaseLine line) {
         Case parked = line.parked();
         Case.Event ending = line.ending();
-        Map<String, @Nullable Object> view =
-                Views.fields("id", parked.id(), "scope", parked.scope(), "reason", parked.reason());
+        Map<String, @Nullable Object> view = Views.fields(
+                "id", parked.id(), "scope", parked.scope(), "tenant", parked.tenant(), "reason", parked.reason());
         view.putAll(Views.fields(
                 "key", parked.key().label(), "keyHash", parked.key().hash(), "messageId", parked.messageId()));
         view.putAll(Views.fields("position", parked.position(), "attempt", parked.attempt(), "step", parked.step()));

@@ -1,9 +1,11 @@
 package io.github.kafkadedup.cli.view;
 
+import io.github.kafkadedup.core.Backlog;
 import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.ScopeInfo;
 import io.github.kafkadedup.core.operator.Erasure;
 import io.github.kafkadedup.core.operator.Loss;
+import io.github.kafkadedup.core.operator.Postponed;
 import io.github.kafkadedup.core.operator.Recovery;
 import io.github.kafkadedup.core.operator.Reset;
 import java.time.Instant;
@@ -21,6 +23,10 @@ public final class Reports {
                 .formatted(done ? "Erased" : "This erases", erasure.keys(), erasure.cases()));
         if (done && erasure.discarded() > 0) {
             lines.add(erasure.discarded() + " open case(s) were discarded.");
+        }
+        if (erasure.postponed() > 0) {
+            lines.add(erasure.postponed() + " postponed record(s) " + (done ? "were" : "will be")
+                    + " deleted without running.");
         }
         if (erasure.notFound() > 0) {
             lines.add(erasure.notFound() + " key(s) that you gave are not known in this scope.");
@@ -87,5 +93,21 @@ public final class Reports {
                                         ? "The application has yet to read them again."
                                         : loss.left() + " are still to be read.",
                         loss.gone() == 0 ? "" : " The topics no longer had " + loss.gone() + " of them.");
+    }
+
+    public static String of(Postponed postponed) {
+        return "%s record(s) of tenant %s have been postponed for up to %s%s, and will run by themselves."
+                .formatted(
+                        postponed.records(),
+                        postponed.tenant(),
+                        Views.brief(postponed.oldest()),
+                        postponed.database() == null ? "" : ", for database " + postponed.database());
+    }
+
+    /** Returns a sentence to append for a record that was not found, or the empty text. */
+    public static String ofPostponed(Backlog backlog) {
+        return backlog.postponed().cases() == 0
+                ? ""
+                : " It may be among the " + backlog.postponed().cases() + " postponed record(s).";
     }
 }

@@ -29,6 +29,7 @@ import tools.jackson.databind.json.JsonMapper;
 
 /** All that the commands read and write. Stored text is a producer's, so no control character gets through here. */
 public final class Terminal {
+    private static final Set<String> RARE = Set.of("tenant", "step", "waitsBehind", "ended", "differences");
     private static final int WIDEST_CELL = 70;
     private static final int LONGEST_LINE = 100_000;
     private static final long PROGRESS_EVERY = Duration.ofSeconds(1).toNanos();
@@ -73,28 +74,27 @@ public final class Terminal {
     }
 
     public void cases(List<? extends Map<String, ?>> rows) {
-        Set<String> whereAnyHasThem = Set.of("step", "waitsBehind", "ended", "differences");
         table(
                 rows,
-                Stream.of(
-                                "id",
-                                "scope",
-                                "reason",
-                                "key",
-                                "step",
-                                "opened",
-                                "next",
-                                "waitsBehind",
-                                "ended",
-                                "differences",
-                                "error")
-                        .filter(field -> !whereAnyHasThem.contains(field)
-                                || rows.stream().anyMatch(row -> row.get(field) != null))
-                        .toArray(String[]::new));
+                "id",
+                "scope",
+                "tenant",
+                "reason",
+                "key",
+                "step",
+                "opened",
+                "next",
+                "waitsBehind",
+                "ended",
+                "differences",
+                "error");
     }
 
-    /** Prints the named fields of each row in columns. */
-    public void table(List<? extends Map<String, ?>> rows, String... fields) {
+    /** Prints the named fields of each row in columns. Those that most rows lack get one only where a row has them. */
+    public void table(List<? extends Map<String, ?>> rows, String... wanted) {
+        String[] fields = Stream.of(wanted)
+                .filter(field -> !RARE.contains(field) || rows.stream().anyMatch(row -> row.get(field) != null))
+                .toArray(String[]::new);
         List<List<String>> cells = new ArrayList<>();
         cells.add(Stream.of(fields)
                 .map(field -> field.replaceAll("([A-Z])", " $1").toUpperCase(Locale.ROOT))

@@ -39,8 +39,8 @@ public final class Views {
     }
 
     /** A loss that is over is shown for a week. After that, the history has it. */
-    public static Map<String, @Nullable Object> scope(ScopeInfo scope, Operator operator) {
-        Backlog backlog = operator.backlog(scope.name());
+    public static Map<String, @Nullable Object> scope(ScopeInfo scope, Operator operator, @Nullable String tenant) {
+        Backlog backlog = operator.backlog(scope.name(), tenant);
         Loss loss = operator.loss(scope.name())
                 .filter(last -> !last.over()
                         || Duration.between(last.noticed(), Instant.now()).toDays() < 7)
@@ -93,6 +93,28 @@ public final class Views {
                                 loss.stretches(),
                                 "text",
                                 Reports.of(loss))));
+        view.putAll(fields(
+                "hasTenants",
+                scope.hasTenants(),
+                "postponed",
+                backlog.postponed().cases()));
+        view.put(
+                "postponedFor",
+                backlog.postponed().cases() == 0
+                        ? List.of()
+                        : operator.postponed(scope.name(), tenant).stream()
+                                .map(each -> fields(
+                                        "tenant",
+                                        each.tenant(),
+                                        "database",
+                                        each.database(),
+                                        "records",
+                                        each.records(),
+                                        "oldestSeconds",
+                                        each.oldest().toSeconds(),
+                                        "text",
+                                        Reports.of(each)))
+                                .toList());
         return view;
     }
 
@@ -127,14 +149,24 @@ public final class Views {
     public static Map<String, @Nullable Object> send(RefusedSend send) {
         byte[] key = send.record().key();
         Map<String, @Nullable Object> view = fields(
-                "id", send.id(),
-                "scope", send.scope(),
-                "topic", send.topic(),
-                "key", key == null ? null : Text.line(Text.of(key), 200),
-                "stored", send.stored(),
-                "tries", send.tries(),
-                "behind", send.behind(),
-                "error", send.error());
+                "id",
+                send.id(),
+                "scope",
+                send.scope(),
+                "tenant",
+                send.tenant(),
+                "topic",
+                send.topic(),
+                "key",
+                key == null ? null : Text.line(Text.of(key), 200),
+                "stored",
+                send.stored(),
+                "tries",
+                send.tries(),
+                "behind",
+                send.behind(),
+                "error",
+                send.error());
         view.putAll(record(send.record()));
         return view;
     }

@@ -1,7 +1,7 @@
 // What the page shows is all in its address, so that it survives a reload and can be sent on. The token is not.
 import { el, guarded } from './dom.js';
 
-const FIELDS = ['scope', 'tab', 'reason', 'error', 'differences', 'after', 'find', 'case'];
+const FIELDS = ['scope', 'database', 'tenant', 'tab', 'reason', 'error', 'differences', 'after', 'find', 'case'];
 let show;
 
 export const onGo = listener => { show = listener; };
@@ -13,6 +13,9 @@ export function current() {
 
 export const address = view =>
   '/?' + new URLSearchParams(FIELDS.filter(field => view[field] !== undefined && view[field] !== null).map(field => [field, view[field]]));
+
+/** Whose keys and cases a view is about. */
+export const placeOf = ({ scope, database, tenant }) => ({ scope, database, tenant });
 
 export const go = view => show(view);
 

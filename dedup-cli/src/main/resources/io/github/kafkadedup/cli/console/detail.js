@@ -40,7 +40,7 @@ export function detail(view, parked) {
   return el('div', {},
     el('div', { className: 'bar' }, el('h2', {}, `Case ${parked.id} `, badge(parked.reason)), link({ ...view, case: null }, 'Close')),
     el('p', { className: parked.contested ? 'error bad' : 'error' }, parked.error),
-    facts([['Key', parked.key], ['Message id', parked.messageId], ['Position', parked.position],
+    facts([['Tenant', parked.tenant], ['Key', parked.key], ['Message id', parked.messageId], ['Position', parked.position],
       ['Inbox', parked.inbox ? `${parked.inbox.state}, attempt ${parked.inbox.attempt}` : 'no row'],
       ['Next', !parked.closed && parked.next], ['Waits behind', parked.waitsBehind && other(parked.waitsBehind)], ['Ended', parked.ended]]),
     parked.conflict && [el('h3', {}, 'What differs'), conflict(parked.conflict)],

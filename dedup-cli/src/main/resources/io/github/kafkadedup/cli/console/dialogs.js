@@ -29,7 +29,7 @@ function show({ title, subject }, body, ...actions) {
 const redraw = () => go(current()).catch(() => {});
 
 async function preview(about, kind, request) {
-  const job = await call('preview-' + kind, request);
+  const job = await call('preview-' + kind, { database: current().database, ...request });
   const before = dialog.open ? [...dialog.children] : null;
   let isShown;
   let plan;
@@ -113,7 +113,8 @@ export function decideCase(decision, parked) {
 }
 
 export function decideGroup(decision, filter) {
-  const subject = ['Scope ', code(filter.scope), `, all ${filter.reason} cases of the group `, code(filter.differences || filter.error)];
+  const subject = ['Scope ', code(filter.scope), `, all ${filter.reason} cases of the group `, code(filter.differences || filter.error),
+    filter.tenant && [', of tenant ', code(filter.tenant)]];
   return preview({ title: DECISIONS[decision], subject, paced: true }, 'decision', { ...filter, decision });
 }
 
@@ -136,6 +137,9 @@ export function correct(parked) {
 
 export const eraseKey = (scope, text) => preview({ title: 'Erase', subject: ['Scope ', code(scope), ', key ', code(text)] }, 'erasure', { scope, text });
 
+export const eraseTenant = (scope, tenant) =>
+  preview({ title: 'Erase', subject: ['Scope ', code(scope), ', tenant ', code(tenant)], word: tenant }, 'erasure', { scope, tenant });
+
 export function eraseKafkaKey(scope) {
   const key = el('input', { id: 'kafka-key' });
   show({ title: 'Erase', subject: ['Scope ', code(scope)] }, field('The Kafka key whose records are to be erased', key), close(), button('Preview', () =>
@@ -145,7 +149,7 @@ export function eraseKafkaKey(scope) {
 export const reset = scope => preview({ title: 'Reset', subject: ['Scope ', code(scope)], word: scope }, 'reset', { scope });
 
 export async function changeSend(name, send, done) {
-  const changed = await call(name, { id: send.id });
+  const changed = await call(name, { database: current().database, id: send.id });
   dialog.close();
   await redraw();
   notice(changed ? `Send ${send.id} ${done}.` : `Send ${send.id} is no longer refused, so nothing was changed.`);

@@ -1,7 +1,7 @@
 // The middle of the page: a scope's tabs, its cases, and what a search has found.
-import { go, link } from './address.js';
+import { go, link, placeOf } from './address.js';
 import { call } from './api.js';
-import { changeSend, decideGroup, DECISIONS, discardSend, eraseKafkaKey, eraseKey, reset } from './dialogs.js';
+import { changeSend, decideGroup, DECISIONS, discardSend, eraseKafkaKey, eraseKey, eraseTenant, reset } from './dialogs.js';
 import { badge, button, code, el, empty, fill, guarded, number, quiet, row, table, time, visible } from './dom.js';
 
 const PAGE = 50;
@@ -14,35 +14,35 @@ const TABS = {
 };
 
 const tabOf = view => Object.hasOwn(TABS, view.tab) ? view.tab : 'person';
-const filterOf = view => ({ scope: view.scope, standing: TABS[tabOf(view)].standing, reason: view.reason, error: view.error, differences: view.differences });
+const filterOf = view => ({ ...placeOf(view), standing: TABS[tabOf(view)].standing, reason: view.reason, error: view.error, differences: view.differences });
 
 export async function loadList(view) {
-  const { scope } = view;
+  const place = placeOf(view);
   const after = Number(view.after ?? 0);
-  if (view.find) return { found: await call('find', { scope, text: view.find }) };
-  if (tabOf(view) === 'upkeep') return { history: await call('history', { scope }) };
-  if (tabOf(view) === 'closed') return { cases: await call('closed', { scope, after }), groups: [], sends: [] };
+  if (view.find) return { found: await call('find', { ...place,  text: view.find }) };
+  if (tabOf(view) === 'upkeep') return { history: await call('history', place) };
+  if (tabOf(view) === 'closed') return { cases: await call('closed', { ...place,  after }), groups: [], sends: [] };
   const [groups, cases, sends] = await Promise.all([
-    call('groups', { scope, standing: filterOf(view).standing }),
+    call('groups', { ...place,  standing: filterOf(view).standing }),
     call('cases', { ...filterOf(view), after }),
-    tabOf(view) === 'person' ? call('sends', { scope }) : [],
+    tabOf(view) === 'person' ? call('sends', place) : [],
   ]);
   return { groups, cases, sends };
 }
 
 export const tabs = (view, scope) => Object.entries(TABS).map(([tab, { title, count }]) =>
-  link({ scope: view.scope, tab }, [title, count && el('span', { className: `count ${scope[count] ? tab : ''}` }, number(scope[count]))],
+  link({ ...placeOf(view), tab }, [title, count && el('span', { className: `count ${scope[count] ? tab : ''}` }, number(scope[count]))],
     !view.find && tab === tabOf(view) ? 'chosen' : ''));
 
 export const list = (view, scope, data) =>
   data.found ? found(view, data.found) : data.history ? upkeep(view, data.history) : [refusedSends(scope, data.sends), cases(view, data)];
 
 function caseRow(view, parked) {
-  const at = id => ({ ...(parked.scope === view.scope ? view : { scope: parked.scope }), case: id });
+  const at = id => ({ ...(parked.scope === view.scope ? view : { scope: parked.scope, database: view.database }), case: id });
   const next = parked.waitsBehind ? ['behind ', link(at(parked.waitsBehind), '#' + parked.waitsBehind)] : parked.ended ?? parked.next;
   return row({ className: String(parked.id) === String(view.case) ? 'pick chosen' : 'pick', onclick: guarded(() => go(at(parked.id))) },
     link(at(parked.id), '#' + parked.id), badge(parked.reason),
-    [code(parked.key), parked.step && quiet(' at step ', visible(parked.step)), parked.scope !== view.scope && quiet(' in scope ', parked.scope)],
+    [code(parked.key), parked.tenant && !parked.key.startsWith(parked.tenant + ' | ') && quiet(' of tenant ', visible(parked.tenant)), parked.step && quiet(' at step ', visible(parked.step)), parked.scope !== view.scope && quiet(' in scope ', parked.scope)],
     quiet(time(parked.closed ?? parked.opened)), next);
 }
 
@@ -54,7 +54,7 @@ function caseTable(view, cases) {
 
 function groupCard(view, group, chosen) {
   const { reason, error, differences } = group;
-  return link({ scope: view.scope, tab: view.tab, ...(chosen ? {} : { reason, error, differences }) }, [
+  return link({ ...placeOf(view), tab: view.tab, ...(chosen ? {} : { reason, error, differences }) }, [
     el('strong', {}, number(group.cases)), badge(reason),
     el('small', {}, differences ? ['differ in ', code(differences)] : error),
     group.cure && el('small', {}, 'If that is harmless: ', code(group.cure)),
@@ -105,7 +105,7 @@ function olderKeys(view, inbox, backTo) {
     try {
       for (let keys = []; backTo && !keys.length && line.isConnected;) {
         tell('Looking…');
-        ({ keys, backTo } = await call('find', { scope: view.scope, text: view.find, before: backTo }));
+        ({ keys, backTo } = await call('find', { ...placeOf(view), text: view.find, before: backTo }));
         inbox.querySelector('tbody').append(...keys.map(keyRow));
         inbox.hidden &&= !keys.length;
       }
@@ -131,6 +131,7 @@ function upkeep(view, history) {
   const offer = (action, text) => el('div', { className: 'choice' }, action, quiet(text));
   return [
     offer(button('Erase a Kafka key…', () => eraseKafkaKey(view.scope), 'danger'), 'Removes the text of all its records, and keeps their hashes. To erase one key, find it first.'),
+    view.tenant && offer(button('Erase this tenant…', () => eraseTenant(view.scope, view.tenant), 'danger'), 'Removes the text of all that it has in this scope and database.'),
     offer(button('Reset the scope…', () => reset(view.scope), 'danger'), 'Forgets every key, so that a rewind runs every record again. For rebuilding a read model.'),
     el('h3', {}, 'Erasures, resets and key changes'),
     history.length ? table(['When', 'Who', 'What', ''], history.map(event => row({}, quiet(time(event.at)), event.who, event.what, event.why))) : empty('None so far.'),

@@ -3,6 +3,7 @@ package io.github.kafkadedup.core.boot;
 import io.github.kafkadedup.core.DedupSettings;
 import io.github.kafkadedup.core.Deduplicator;
 import io.github.kafkadedup.core.RedisLock;
+import io.github.kafkadedup.core.Tenants;
 import io.github.kafkadedup.core.internal.runtime.Engines;
 import java.util.Arrays;
 import java.util.Objects;
@@ -24,6 +25,7 @@ record DeduplicatorAssembly(ConfigurableListableBeanFactory beans, DedupSettings
         Deduplicator.Builder builder = Deduplicator.builder(dataSource())
                 .settings(settings)
                 .jsonMapper(jsonMapper())
+                .tenants(beans.getBeanProvider(Tenants.class).getIfAvailable())
                 .application(beans.getBean(Environment.class).getProperty("spring.application.name"))
                 .transactionManager(transactionManagers().toArray(PlatformTransactionManager[]::new));
         if (settings.getLock().getType() != DedupSettings.LockType.NONE

@@ -5,8 +5,10 @@ import io.github.kafkadedup.core.Deduplicator;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.internal.local.ScopeStats;
 import io.github.kafkadedup.core.internal.lock.RedisClient;
+import io.github.kafkadedup.core.internal.loss.LossWatch;
 import io.github.kafkadedup.core.internal.runtime.Engines;
 import io.github.kafkadedup.core.internal.runtime.OpenScope;
+import io.github.kafkadedup.core.internal.runtime.TenantDatabase;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.operator.Loss;
 import io.github.kafkadedup.core.spi.RecordSource;
@@ -27,6 +29,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** The library's Micrometer meters. Deliveries only add to plain counters, which the meters read. */
 public final class DedupMetrics implements MeterBinder {
@@ -49,6 +52,15 @@ public final class DedupMetrics implements MeterBinder {
             Gauge.builder("dedup.lock.available", () -> lock.isUnavailable() ? 0 : 1)
                     .register(registry);
         });
+        if (engines.databases().areGiven()) {
+            Gauge.builder(
+                            "dedup.databases.away",
+                            () -> engines.databases().byName().values().stream()
+                                    .filter(TenantDatabase::isAway)
+                                    .count())
+                    .description("How many of the tenants' databases cannot be used")
+                    .register(registry);
+        }
         engines.addScopeListener(new Engines.ScopeListener() {
             @Override
             public void opened(OpenScope scope) {
@@ -84,16 +96,27 @@ public final class DedupMetrics implements MeterBinder {
                 .tags(tags)
                 .register(registry);
         seconds("dedup.deferral.longest", tags, registry, () -> Optional.of(longestWait(scope)));
-        seconds("dedup.outage", tags, registry, () -> Optional.of(scope.outage().length()));
+        seconds(
+                "dedup.outage",
+                tags,
+                registry,
+                () -> Optional.of(scope.outages().longest()));
 
-        Supplier<Optional<Loss>> loss = scope.losses()::loss;
-        seconds("dedup.loss.age", tags, registry, scope.losses()::ageOfLoss);
+        Supplier<Stream<LossWatch>> losses = () -> scope.losses().values().stream();
+        seconds(
+                "dedup.loss.age",
+                tags,
+                registry,
+                () -> losses.get().flatMap(each -> each.ageOfLoss().stream()).min(Duration::compareTo));
         Map.<String, Function<Loss, Long>>of("records", Loss::records, "gone", Loss::gone, "left", Loss::left)
                 .forEach((name, part) -> count(
                         "dedup.loss." + name,
                         tags,
                         registry,
-                        () -> loss.get().map(part).or(() -> Optional.of(0L))));
+                        () -> Optional.of(losses.get()
+                                .flatMap(each -> each.loss().stream())
+                                .map(part)
+                                .reduce(0L, Long::sum))));
         Supplier<Optional<Backlog>> backlog = () -> backlogs.of(scope.name());
         for (Reason reason : Reason.values()) {
             count(
@@ -108,6 +131,9 @@ public final class DedupMetrics implements MeterBinder {
         share("dedup.cases.recovering", tags, registry, () -> backlog.get().map(Backlog::recovering));
         share("dedup.lag", tags, registry, () -> backlog.get().map(Backlog::lag));
 
+        if (scope.settings().hasTenants()) {
+            share("dedup.postponed", tags, registry, () -> backlog.get().map(Backlog::postponed));
+        }
         Supplier<Optional<Backlog.Outbox>> sends = () -> backlog.get().map(Backlog::sends);
         count("dedup.sends.waiting", tags, registry, () -> sends.get().map(Backlog.Outbox::waiting));
         count("dedup.sends.refused", tags, registry, () -> sends.get().map(Backlog.Outbox::refused));

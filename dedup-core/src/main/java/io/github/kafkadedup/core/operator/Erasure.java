@@ -9,6 +9,7 @@ import java.util.List;
  * @param cases the cases that keep no text and no bytes
  * @param discarded those of them that were open, and will never run
  * @param inDoubt those of the open ones whose effect may have happened
+ * @param postponed the postponed records, which are deleted without having run
  * @param running the keys and cases that were left as they are, because an attempt is running
  * @param notFound the given keys of which the scope knows nothing
  * @param outOfReach where else the text may be, in words
@@ -19,6 +20,7 @@ public record Erasure(
         long cases,
         long discarded,
         long inDoubt,
+        long postponed,
         long running,
         long notFound,
         List<String> outOfReach,

@@ -51,7 +51,7 @@ public interface Engine {
     void noteTopic(Position position);
 
     /** Answers "what became of this key?". */
-    Optional<KeyStatus> status(UUID key);
+    Optional<KeyStatus> status(@Nullable String tenant, UUID key);
 
     /** Tells whether the sender may forget a delivery: it succeeded, now or earlier, or is stored in a case. */
     static boolean isSettled(@Nullable Outcome<?> outcome) {

@@ -13,9 +13,9 @@ public interface Losses {
     /** Called when partitions have come from another consumer. No record runs until its stamps have been checked. */
     void noteAssignment();
 
-    /** Returns the metadata for an offset commit, with at most so many witnesses. With null, what Kafka has must stay. */
+    /** Returns the metadata for an offset commit, in the room that so many witnesses take. With null, what Kafka has must stay. */
     @Nullable
-    String stamp(int mostWitnesses);
+    String stamp(int room);
 
     /** Returns a number that rises with each write which a stamp should tell of. */
     long writes();
@@ -35,8 +35,13 @@ public interface Losses {
     /**
      * The records of one partition whose work may be lost.
      *
+     * @param inbox the database that has lost them
      * @param rewindTo null once that is done
      */
     record Stretch(
-            Partition partition, long epoch, @Nullable Long rewindTo, long end) {}
+            long inbox,
+            Partition partition,
+            long epoch,
+            @Nullable Long rewindTo,
+            long end) {}
 }

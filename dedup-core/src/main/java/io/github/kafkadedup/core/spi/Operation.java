@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * One delivery, as the engine takes it.
  *
  * @param position where the record first stood in its source; null for a call, which its caller retries
+ * @param tenant null in a scope without tenants, and for a record that names none
  * @param order shared by the records that must not overtake each other, or null
  * @param messageId a readable message id, for operators
  * @param recordKeyDigest of its Kafka key, by which an erasure finds it; a duplicate never needs it
@@ -25,6 +26,7 @@ public record Operation(
         Key key,
         Fingerprint fingerprint,
         @Nullable Position position,
+        @Nullable String tenant,
         @Nullable UUID order,
         @Nullable String messageId,
         Supplier<@Nullable Long> recordKeyDigest,
@@ -52,7 +54,16 @@ public record Operation(
 
     public static Operation ofCall(Key key, Fingerprint fingerprint) {
         return new Operation(
-                key, fingerprint, null, null, null, () -> null, () -> Original.NONE, Traits.NONE, new Origin.Caller());
+                key,
+                fingerprint,
+                null,
+                null,
+                null,
+                null,
+                () -> null,
+                () -> Original.NONE,
+                Traits.NONE,
+                new Origin.Caller());
     }
 
     public static Operation ofRecord(
@@ -66,6 +77,7 @@ public record Operation(
                 key,
                 fingerprint,
                 position,
+                null,
                 order,
                 messageId,
                 () -> null,
@@ -75,20 +87,42 @@ public record Operation(
     }
 
     public Operation with(Traits traits, Supplier<@Nullable Long> recordKeyDigest) {
-        return new Operation(key, fingerprint, position, order, messageId, recordKeyDigest, original, traits, origin);
+        return new Operation(
+                key, fingerprint, position, tenant, order, messageId, recordKeyDigest, original, traits, origin);
     }
 
     public Operation with(Key key, @Nullable Position position) {
-        return new Operation(key, fingerprint, position, order, messageId, recordKeyDigest, original, traits, origin);
+        return new Operation(
+                key, fingerprint, position, tenant, order, messageId, recordKeyDigest, original, traits, origin);
     }
 
     public Operation deliveredAt(Position at) {
         return new Operation(
-                key, fingerprint, position, order, messageId, recordKeyDigest, original, traits, new Origin.Live(at));
+                key,
+                fingerprint,
+                position,
+                tenant,
+                order,
+                messageId,
+                recordKeyDigest,
+                original,
+                traits,
+                new Origin.Live(at));
+    }
+
+    public Operation with(Supplier<Original> original) {
+        return new Operation(
+                key, fingerprint, position, tenant, order, messageId, recordKeyDigest, original, traits, origin);
+    }
+
+    public Operation ofTenant(@Nullable String tenant) {
+        return new Operation(
+                key, fingerprint, position, tenant, order, messageId, recordKeyDigest, original, traits, origin);
     }
 
     public Operation withoutOrder() {
-        return new Operation(key, fingerprint, position, null, messageId, recordKeyDigest, original, traits, origin);
+        return new Operation(
+                key, fingerprint, position, tenant, null, messageId, recordKeyDigest, original, traits, origin);
     }
 
     public boolean isCall() {

@@ -41,6 +41,11 @@ public interface RecordSource {
     /** Tells whether the failure is one of reading the record, which only another release of the application can mend. */
     boolean isUnreadable(Throwable failure);
 
+    /** Tells whether the failure is none, but the application's wish that the record's partition wait. */
+    default boolean asksToWait(Throwable failure) {
+        return false;
+    }
+
     /** Returns the broker's id of the position's topic, or null if that is gone. Throws while the source is away. */
     @Nullable
     String topicId(Position position);
@@ -81,7 +86,7 @@ public interface RecordSource {
     record Sent(String topic, Original bytes) {}
 
     /** Fetches the record at a position, for a claim whose owner died. Throws while the source is away. */
-    Fetched fetch(Position position);
+    Fetched fetch(Position position, @Nullable String tenant);
 
     /** Decodes the case's bytes, hands the operation and its work to {@link Replay#run}, and returns what came of it. */
     Outcome<Object> replay(Replay replay);
@@ -89,8 +94,8 @@ public interface RecordSource {
     /** Writes cases to the compensation topic, and returns why each has not arrived, in words that say what to do, or null. */
     List<@Nullable Throwable> publish(List<Notice> cases);
 
-    /** A case as it is published. */
-    record Notice(Case parked, Original original) {}
+    /** A case as it is published, with the name of its database unless that is the main one. */
+    record Notice(Case parked, @Nullable String database, Original original) {}
 
     /** A record read back from its source, or {@link Original#NONE}. */
     record Fetched(

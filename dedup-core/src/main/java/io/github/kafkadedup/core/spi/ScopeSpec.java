@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param keyDefinition says in words how keys are made. It is stored, and start-up refuses another
  * @param keyParts how many parts a business key has, or 0 where that is not fixed
+ * @param hasTenants whether each operation names a tenant
  * @param repeatWindow how long a repeat can come, or empty for ever. It is asked again before each purge
  * @param source where records come from, or null for a scope of calls
  */
@@ -19,5 +20,6 @@ public record ScopeSpec(
         KeySource keySource,
         String keyDefinition,
         int keyParts,
+        boolean hasTenants,
         Supplier<Optional<Duration>> repeatWindow,
         @Nullable RecordSource source) {}

@@ -28,6 +28,8 @@ CREATE TABLE IF NOT EXISTS dedup_timeline (
     epoch     BIGINT DEFAULT 0 NOT NULL,
     version   BIGINT DEFAULT 0 NOT NULL,
     purged_ms BIGINT DEFAULT 0 NOT NULL,
+    -- the postponed records and the stamps that were stored up to then are dealt with
+    passed_ms BIGINT DEFAULT 0 NOT NULL,
     lost_ms   BIGINT,
     since_ms  BIGINT,
     measured  BOOLEAN DEFAULT TRUE NOT NULL,
@@ -58,6 +60,58 @@ CREATE TABLE IF NOT EXISTS dedup_suspect (
     epoch    BIGINT NOT NULL,
     attempt  INT NOT NULL,
     PRIMARY KEY (key_hash)
+);
+
+-- null in a scope without tenants
+ALTER TABLE dedup_inbox ADD COLUMN IF NOT EXISTS tenant VARCHAR(100);
+ALTER TABLE dedup_case ADD COLUMN IF NOT EXISTS tenant VARCHAR(100);
+ALTER TABLE dedup_outbox ADD COLUMN IF NOT EXISTS tenant VARCHAR(100);
+ALTER TABLE dedup_tombstone ADD COLUMN IF NOT EXISTS tenant VARCHAR(100);
+ALTER TABLE dedup_scope ADD COLUMN IF NOT EXISTS has_tenants BOOLEAN;
+-- as the application lists this database, null for its main one
+ALTER TABLE dedup_scope ADD COLUMN IF NOT EXISTS database_name VARCHAR(100);
+
+-- In the main database: records that wait for their tenant, and whose offsets are committed.
+CREATE TABLE IF NOT EXISTS dedup_postponed (
+    -- covers the scope and the position
+    record_hash       UUID NOT NULL,
+    -- covers the scope, the tenant and the partition
+    queue_hash        UUID NOT NULL,
+    key_hash          UUID NOT NULL,
+    order_hash        UUID,
+    scope             VARCHAR(100) NOT NULL,
+    tenant            VARCHAR(100) NOT NULL,
+    -- where the tenant was when the record came
+    database_name     VARCHAR(100),
+    topic             VARCHAR(249) NOT NULL,
+    partition_no      INT NOT NULL,
+    offset_no         BIGINT NOT NULL,
+    timestamp_ms      BIGINT NOT NULL,
+    stored_ms         BIGINT NOT NULL,
+    record_key_digest BIGINT,
+    record_size       INT NOT NULL,
+    kept              VARCHAR(10) NOT NULL,
+    record_key        VARBINARY,
+    record_value      VARBINARY,
+    record_headers    VARBINARY,
+    PRIMARY KEY (record_hash)
+);
+CREATE INDEX IF NOT EXISTS dedup_postponed_queue ON dedup_postponed (scope, queue_hash, offset_no);
+CREATE INDEX IF NOT EXISTS dedup_postponed_offset ON dedup_postponed (scope, topic, partition_no, offset_no);
+CREATE INDEX IF NOT EXISTS dedup_postponed_age ON dedup_postponed (scope, database_name, stored_ms);
+
+-- In the main database: the stamps of tenants' databases that an offset's metadata does not have.
+CREATE TABLE IF NOT EXISTS dedup_stamp (
+    inbox BIGINT NOT NULL,
+    stamp VARCHAR(1000) NOT NULL,
+    PRIMARY KEY (inbox)
+);
+
+-- The tenants that must not run in this database, because they are being moved or have left.
+CREATE TABLE IF NOT EXISTS dedup_move (
+    tenant VARCHAR(100) NOT NULL,
+    stage  VARCHAR(10) NOT NULL,
+    PRIMARY KEY (tenant)
 );
 
 MERGE INTO dedup_schema (version) VALUES (3);

@@ -15,15 +15,20 @@ import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.store.ErasedRows;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.Tables;
+import io.github.kafkadedup.core.internal.store.TenantRows;
 import io.github.kafkadedup.core.operator.Erasure;
 import io.github.kafkadedup.core.operator.Intent;
 import io.github.kafkadedup.core.spi.content.Hasher;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -39,6 +44,7 @@ public final class Eraser {
     private final Intent intent;
     private final Set<UUID> seen = new HashSet<>();
     private final List<Part> parts = new ArrayList<>();
+    private final Map<UUID, Long> postponed = new HashMap<>();
     private final Hasher found = new Hasher();
     private long keys;
     private long cases;
@@ -66,6 +72,7 @@ public final class Eraser {
                     meant.stream().flatMap(Set::stream).filter(selected::add).toList();
             if (!hashes.isEmpty()) {
                 select(hashes, store.tables().erased().casesOfKeys(scope.name(), hashes));
+                selectPostponed("key_hash", hashes);
             }
         });
         return eraseSelected(List.of());
@@ -82,9 +89,40 @@ public final class Eraser {
         List<UUID> hashes = rows.keysOfRecordKey(scope.name(), digest);
         List<StoredCase> own = new ArrayList<>(rows.casesOfRecordKey(scope.name(), digest, kafkaKey.getBytes(UTF_8)));
         inParts(hashes, some -> own.addAll(rows.casesOfNoKnownRecordKey(some)));
-        notFound = hashes.isEmpty() && own.isEmpty() ? 1 : 0;
-        select(hashes, own);
-        return eraseSelected(List.of(older));
+        selectPostponed("record_key_digest", List.of(digest));
+        return eraseAll(hashes, own, List.of(older));
+    }
+
+    public Erasure ofTenant(String tenant) {
+        Assert.isTrue(scope.hasTenants(), "Scope " + scope.name() + " has no tenants");
+        TenantRows rows = store.tables().ofTenant(tenant);
+        List<UUID> hashes = new ArrayList<>();
+        for (List<UUID> some = rows.keysAfter(scope.name(), new UUID(0, 0));
+                !some.isEmpty();
+                some = rows.keysAfter(scope.name(), hashes.get(hashes.size() - 1))) {
+            hashes.addAll(some);
+        }
+        selectPostponed("tenant", List.of(tenant));
+        Erasure erasure = eraseAll(hashes, rows.cases(scope.name()), List.of());
+        if (!intent.dryRun()) {
+            rows.eraseName(scope.name());
+        }
+        return erasure;
+    }
+
+    private Erasure eraseAll(List<UUID> hashes, List<StoredCase> itsCases, List<String> alsoOutOfReach) {
+        notFound = hashes.isEmpty() && itsCases.isEmpty() && postponed.isEmpty() ? 1 : 0;
+        select(hashes, itsCases);
+        return eraseSelected(alsoOutOfReach);
+    }
+
+    private void selectPostponed(String column, List<?> values) {
+        if (scope.hasTenants()) {
+            Map<UUID, Long> some = new TreeMap<>(
+                    store.tables().waitingAtMost(600).postponed().withAnyOf(scope.name(), column, values));
+            some.keySet().forEach(hash -> found.text(hash.toString()));
+            postponed.putAll(some);
+        }
     }
 
     /** A case that has since become a doubt, or open again, is not the case that the preview showed. */
@@ -205,6 +243,10 @@ public final class Eraser {
                 intent.preview() == null || preview.equals(intent.preview()),
                 "Its keys or cases have changed since the preview, so nothing was erased. Look at a new preview");
         try {
+            if (!intent.dryRun() && !postponed.isEmpty()) {
+                store.inTransaction(tables -> tables.postponed()
+                        .delete(scope.name(), List.copyOf(postponed.keySet()), Collections.max(postponed.values())));
+            }
             parts.forEach(part -> erase(part.hashes(), part.cases()));
         } catch (InboxException e) {
             throw intent.dryRun()
@@ -212,9 +254,14 @@ public final class Eraser {
                     : new InboxException(
                             "Stopped after " + keys + " key(s). It is safe to erase again. " + e.getMessage(), e);
         }
-        if (!intent.dryRun() && keys + cases > 0) {
-            String note = "%s key(s) and %s case(s), of which %s were open. %s"
-                    .formatted(keys, cases, discarded, intent.why());
+        if (!intent.dryRun() && keys + cases + postponed.size() > 0) {
+            String note = "%s key(s) and %s case(s), of which %s were open%s. %s"
+                    .formatted(
+                            keys,
+                            cases,
+                            discarded,
+                            postponed.isEmpty() ? "" : ", and " + postponed.size() + " postponed record(s)",
+                            intent.why());
             store.tables().scopes().note(scope.name(), HistoryEntry.byPerson(intent.who(), "erase", note.strip()));
         }
         return new Erasure(
@@ -222,6 +269,7 @@ public final class Eraser {
                 cases,
                 discarded,
                 inDoubt,
+                postponed.size(),
                 running,
                 notFound,
                 Stream.concat(outOfReach().stream(), alsoOutOfReach.stream()).toList(),
@@ -234,7 +282,7 @@ public final class Eraser {
             places.add("The source topic, and the compensation topic " + scope.compensationTopic()
                     + ", which keep records until their retention ends.");
         }
-        long sends = store.tables().outbox().backlog(scope.name()).waiting();
+        long sends = store.tables().overview().backlog(scope.name()).sends().waiting();
         if (sends > 0) {
             places.add("The scope's " + sends
                     + " stored send(s), which stay until the broker has them or you discard them.");

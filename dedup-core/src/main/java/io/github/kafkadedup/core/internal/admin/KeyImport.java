@@ -1,12 +1,14 @@
 package io.github.kafkadedup.core.internal.admin;
 
 import io.github.kafkadedup.core.ScopeInfo;
+import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
 import io.github.kafkadedup.core.internal.store.InboxTable;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.content.Fingerprint;
+import io.github.kafkadedup.core.spi.content.TenantNames;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -23,7 +25,13 @@ public record KeyImport(Store store, ScopeInfo scope) {
         Map<UUID, Operation> operations = new TreeMap<>();
         for (List<?> parts : keys) {
             Key key = checkedKey(parts);
-            operations.put(key.hash(), Operation.ofCall(key, Fingerprint.NONE));
+            operations.put(
+                    key.hash(),
+                    Operation.ofCall(key, Fingerprint.NONE)
+                            .ofTenant(
+                                    scope.hasTenants()
+                                            ? TenantNames.of(parts.get(0), "The tenant, a key's first part,")
+                                            : null));
         }
         return operations.isEmpty()
                 ? 0
@@ -44,9 +52,8 @@ public record KeyImport(Store store, ScopeInfo scope) {
         List<Operation> fresh = operations.values().stream()
                 .filter(operation -> !present.contains(operation.hash()))
                 .toList();
-        if (!fresh.isEmpty()) {
-            inbox.insert(fresh, new InboxTable.Terms(scope.name(), InboxTransition.COUNT_AS_DONE));
-        }
+        Session.inParts(fresh, any -> 1, Session.LONGEST_LIST)
+                .forEach(some -> inbox.insert(some, new InboxTable.Terms(scope.name(), InboxTransition.COUNT_AS_DONE)));
         return fresh.size();
     }
 }

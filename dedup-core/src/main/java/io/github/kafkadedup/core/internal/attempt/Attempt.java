@@ -54,6 +54,12 @@ final class Attempt {
         return claims.get(0);
     }
 
+    /** All its claims have the same. */
+    @Nullable
+    String tenant() {
+        return first().operation().tenant();
+    }
+
     boolean hasStarted() {
         return entered > 0;
     }

@@ -6,6 +6,7 @@ import io.github.kafkadedup.core.internal.local.CrashMarks;
 import io.github.kafkadedup.core.internal.local.FailoverGuard;
 import io.github.kafkadedup.core.internal.local.OutageTracker;
 import io.github.kafkadedup.core.internal.local.OutageTracker.Failure;
+import io.github.kafkadedup.core.internal.local.Outages;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.local.Witnesses;
 import io.github.kafkadedup.core.internal.parking.CaseOpener;
@@ -23,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 public record AttemptRunner(
         ScopeSettings scope,
         Attempts attempts,
-        OutageTracker outage,
+        Outages outages,
         CrashMarks crashMarks,
         CaseOpener opener,
         Witnesses witnesses) {
@@ -31,6 +32,7 @@ public record AttemptRunner(
     public void run(List<Claim> claims, Work work, BatchCursor cursor) {
         Claim first = claims.get(0);
         boolean live = first.operation().isLive();
+        OutageTracker outage = outages.of(first.operation().tenant());
         boolean probes = live && outage.isOn();
         int fitting = 0;
         while (fitting < (probes ? 1 : claims.size()) && fitsEffects(claims.get(fitting))) {
@@ -67,7 +69,7 @@ public record AttemptRunner(
                 report(claim, outcome, scope.recordSource());
                 return;
             }
-            outage.succeeded();
+            outages.succeeded(claim.operation().tenant());
         }
     }
 
@@ -112,16 +114,16 @@ public record AttemptRunner(
 
     private void report(Claim claim, @Nullable Outcome<Object> outcome, RecordSource source) {
         if (outcome instanceof Outcome.Ran) {
-            outage.succeeded();
+            outages.succeeded(claim.operation().tenant());
         } else if (outcome instanceof Outcome.Parked<Object> doubt) {
             // A lost record that nobody can be asked about says nothing of the downstream.
             if (!(doubt.cause() instanceof MayHaveRun lost && lost.getCause() == null)) {
-                outage.failed(claim.hash(), Failure.DOUBT, doubt.cause());
+                outages.failed(claim.operation().tenant(), claim.hash(), Failure.DOUBT, doubt.cause());
             }
         } else if (outcome instanceof Outcome.Failed<Object> failed
                 && !claim.operation().isReplay()) {
-            Failure how = source.hasOwnErrorHandling() ? Failure.HANDED_OVER : Failure.CERTAIN;
-            outage.failed(claim.hash(), how, failed.cause());
+            Failure how = source.hasOwnErrorHandling() && !scope.hasTenants() ? Failure.HANDED_OVER : Failure.CERTAIN;
+            outages.failed(claim.operation().tenant(), claim.hash(), how, failed.cause());
         }
     }
 }

@@ -7,6 +7,7 @@ import io.github.kafkadedup.core.internal.steps.Journals;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Work;
 import java.util.List;
+import java.util.Objects;
 import org.springframework.util.Assert;
 
 /** Makes each attempt in the scope's {@link CommitOrder}. */
@@ -39,6 +40,11 @@ public record Attempts(
                         || effects == Effects.TRANSACTIONAL
                         || (work.takesBatches() && effects == Effects.EXTERNAL),
                 "Only TRANSACTIONAL records, or an EXTERNAL batch, can share a commit");
+        Assert.isTrue(
+                operations.stream()
+                        .allMatch(each ->
+                                Objects.equals(each.tenant(), operations.get(0).tenant())),
+                "Only the operations of one tenant can share a commit");
         BatchCursor cursor = new BatchCursor(operations.size());
         if (failures.takeSplit(operations)) {
             cursor.goOneByOne();

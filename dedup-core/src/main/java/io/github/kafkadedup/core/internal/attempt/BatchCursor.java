@@ -14,8 +14,8 @@ import org.jspecify.annotations.Nullable;
  * that is deferred or failed is touched.
  */
 public final class BatchCursor {
-    // Thirteen parameters a row stay below the 65,535 that a statement may have.
-    private static final int WIDEST = 5000;
+    // Fourteen parameters a row stay below the 65,535 that a statement may have.
+    private static final int WIDEST = 4500;
     private static final int MOST_RACES = 4;
 
     private final @Nullable Outcome<Object>[] outcomes;

@@ -2,6 +2,7 @@ package io.github.kafkadedup.core.internal.attempt;
 
 import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.State;
+import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.outbox.SendingTransaction;
@@ -11,6 +12,7 @@ import io.github.kafkadedup.core.internal.rules.HistoryEntry;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
 import io.github.kafkadedup.core.internal.rules.Witness;
 import io.github.kafkadedup.core.internal.store.InboxTable;
+import io.github.kafkadedup.core.internal.store.MoveTable;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.internal.transaction.Transactions;
@@ -42,6 +44,7 @@ public record CommitPath(
             // A commit of the work's own must take a claim along, or nothing would show that a part of the work stands.
             open.beforeOwnCommit(() -> claimInside(open, attempt));
             caller.call(attempt, () -> true, null);
+            requireNoMove(open, attempt);
             if (attempt.claimedInside) {
                 succeedInside(open, attempt);
             } else {
@@ -55,6 +58,7 @@ public record CommitPath(
             claimInside(open, attempt);
             fenceCase(open.tables(), attempt);
             caller.call(attempt, () -> true, null);
+            requireNoMove(open, attempt);
             succeedInside(open, attempt);
         });
     }
@@ -94,6 +98,7 @@ public record CommitPath(
 
     private void commit(Attempt attempt, Sends.Mode mode, Body body) throws Throwable {
         transaction.run(
+                attempt.tenant(),
                 mode,
                 hooks.of(() -> attempt.reached().stream().map(Claim::operation).toList()),
                 open -> {
@@ -103,6 +108,15 @@ public record CommitPath(
                 });
         attempt.guard.committed(attempt.first(), Witness.DONE);
         attempt.cursor.committed(attempt.reached());
+    }
+
+    /** A move waits for the claims that it can see, and a little longer for those that it cannot. */
+    private static void requireNoMove(Transactions.Open open, Attempt attempt) {
+        String tenant = attempt.tenant();
+        if (tenant != null && attempt.began.isOlderThan(MoveTable.WORK_LASTS)) {
+            attempt.claimingLast = true;
+            LostRace.unless(open.tables().moves().stage(tenant) == null);
+        }
     }
 
     private InboxTable.Terms withLease() {

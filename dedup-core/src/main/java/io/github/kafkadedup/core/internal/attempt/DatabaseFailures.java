@@ -3,11 +3,13 @@ package io.github.kafkadedup.core.internal.attempt;
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
-import io.github.kafkadedup.core.internal.local.OutageTracker;
-import io.github.kafkadedup.core.internal.local.ScopeStats;
+import io.github.kafkadedup.core.internal.local.DatabaseLog;
+import io.github.kafkadedup.core.internal.local.Outages;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.store.Tables;
+import io.github.kafkadedup.core.internal.transaction.EnteredTenant;
+import io.github.kafkadedup.core.internal.transaction.TenantAway;
 import io.github.kafkadedup.core.spi.Operation;
 import java.util.List;
 import java.util.Map;
@@ -21,25 +23,30 @@ public final class DatabaseFailures {
     private static final int MOST_REMEMBERED = 10_000;
 
     private final Tables tables;
-    private final ScopeStats stats;
-    private final OutageTracker outage;
+    private final DatabaseLog log;
+    private final Outages outages;
     private final Set<UUID> groupsToSplit = ConcurrentHashMap.newKeySet();
     private final Map<UUID, Integer> sqlErrors = new ConcurrentHashMap<>();
 
-    public DatabaseFailures(Tables tables, ScopeStats stats, OutageTracker outage) {
+    public DatabaseFailures(Tables tables, DatabaseLog log, Outages outages) {
         this.tables = tables;
-        this.stats = stats;
-        this.outage = outage;
+        this.log = log;
+        this.outages = outages;
     }
 
     /** Decides what follows when the claims could not be written, or the database failed under them. */
     void defer(Attempt attempt, Throwable failure) {
         Trouble trouble = Trouble.of(failure);
         boolean alone = attempt.claims.size() == 1;
-        if (trouble == Trouble.LOST_RACE || (!attempt.hasStarted() && alone && trouble == Trouble.DEADLOCK)) {
+        if (failure instanceof EnteredTenant.Refused) {
+            attempt.cursor.decide(attempt.first().index(), new Outcome.Failed<>(failure));
+        } else if (failure instanceof TenantAway elsewhere) {
+            log.tenantAway(attempt.tenant(), elsewhere);
+            attempt.defer(Outcome.Obstacle.TENANT_AWAY);
+        } else if (trouble == Trouble.LOST_RACE || (!attempt.hasStarted() && alone && trouble == Trouble.DEADLOCK)) {
             attempt.cursor.lostRace(attempt.first().index());
         } else if (!trouble.isBusy()) {
-            stats.databaseAway(failure);
+            log.away(failure);
             attempt.defer(Outcome.Obstacle.DATABASE_AWAY);
         } else if (alone) {
             attempt.defer(Outcome.Obstacle.BUSY);
@@ -50,7 +57,8 @@ public final class DatabaseFailures {
 
     /** Counts a failure of a record's SQL, and tells whether it now counts as the record's. Else it could be deferred for ever. */
     boolean countAgainst(Claim claim) {
-        if (takeFreeDeferral(claim.hash()) && !outage.isOn()) {
+        if (takeFreeDeferral(claim.hash())
+                && !outages.of(claim.operation().tenant()).isOn()) {
             return false;
         }
         try {

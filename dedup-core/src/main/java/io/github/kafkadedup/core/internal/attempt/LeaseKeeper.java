@@ -2,9 +2,9 @@ package io.github.kafkadedup.core.internal.attempt;
 
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.State;
-import io.github.kafkadedup.core.internal.local.OutageTracker;
+import io.github.kafkadedup.core.internal.local.DatabaseLog;
+import io.github.kafkadedup.core.internal.local.Outages;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
-import io.github.kafkadedup.core.internal.local.ScopeStats;
 import io.github.kafkadedup.core.internal.local.Witnesses;
 import io.github.kafkadedup.core.internal.parking.Doubts;
 import io.github.kafkadedup.core.internal.rules.Claim;
@@ -38,8 +38,8 @@ public final class LeaseKeeper {
 
     private final ScopeSettings scope;
     private final Store store;
-    private final ScopeStats stats;
-    private final OutageTracker outage;
+    private final DatabaseLog log;
+    private final Outages outages;
     private final Doubts doubts;
     private final Witnesses witnesses;
     private final SteadyClock clock;
@@ -52,16 +52,16 @@ public final class LeaseKeeper {
     public LeaseKeeper(
             ScopeSettings scope,
             Store store,
-            ScopeStats stats,
-            OutageTracker outage,
+            DatabaseLog log,
+            Outages outages,
             Doubts doubts,
             Witnesses witnesses,
             SteadyClock clock) {
         this.witnesses = witnesses;
         this.scope = scope;
         this.store = store;
-        this.stats = stats;
-        this.outage = outage;
+        this.log = log;
+        this.outages = outages;
         this.doubts = doubts;
         this.clock = clock;
     }
@@ -86,7 +86,7 @@ public final class LeaseKeeper {
     public void interruptExpired() {
         held.forEach((lease, attempt) -> {
             if (lease.interruptIfExpired()) {
-                outage.noteInterrupt();
+                outages.noteInterrupt();
                 LOG.warn(
                         "Scope {}: the work at key {} is interrupted, because its lease has run out",
                         scope.name(),
@@ -136,7 +136,7 @@ public final class LeaseKeeper {
             }
             attempt.abort.run();
         }
-        outage.noteInterrupt();
+        outages.noteInterrupt();
         doubts.opener().noteLateCase();
         attempt.work.abandon();
     }
@@ -165,7 +165,7 @@ public final class LeaseKeeper {
             Set<UUID> keys = claims.stream().map(Claim::hash).collect(Collectors.toSet());
             retryUnrecordedOutcomes(keys::contains);
         } catch (InboxException e) {
-            stats.databaseAway(e);
+            log.away(e);
         }
     }
 

@@ -50,6 +50,12 @@ abstract sealed class LeasedAttempt permits ExternalAttempt, StepAttempt {
 
     void run() {
         try {
+            path.transaction().transaction().tryTenant(attempt.tenant());
+        } catch (RuntimeException e) {
+            failures.defer(attempt, e);
+            return;
+        }
+        try {
             path.claimCommit(attempt);
         } catch (LostRace | InboxException e) {
             if (!Trouble.of(e).isBusy()) {

@@ -43,6 +43,11 @@ public record Reconcilers(
         if (!clock.hasBeenSteadyFor(scope.lease().plus(scope.reconcileAfter()))) {
             return new Outcome.Deferred<>(Outcome.Obstacle.BUSY);
         }
+        try {
+            ofWork.transaction().transaction().tryTenant(operation.tenant());
+        } catch (RuntimeException e) {
+            return ofWork.failed(operation, row, e);
+        }
         if (scope.effects() == Effects.STEPS) {
             return ofSteps.ask(operation, row, work, index);
         }

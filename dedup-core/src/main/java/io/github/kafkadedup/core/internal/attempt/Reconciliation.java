@@ -10,7 +10,7 @@ import io.github.kafkadedup.core.Verdict;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
 import io.github.kafkadedup.core.internal.local.FailoverGuard;
-import io.github.kafkadedup.core.internal.local.OutageTracker;
+import io.github.kafkadedup.core.internal.local.Outages;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.local.TimeLimit;
 import io.github.kafkadedup.core.internal.outbox.SendingTransaction;
@@ -24,6 +24,7 @@ import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.store.InboxTable;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.Tables;
+import io.github.kafkadedup.core.internal.transaction.TenantAway;
 import io.github.kafkadedup.core.internal.transaction.Transactions;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Origin;
@@ -43,7 +44,7 @@ public record Reconciliation(
         Results results,
         PendingHooks hooks,
         DatabaseFailures failures,
-        OutageTracker outage) {
+        Outages outages) {
     private static final Logger LOG = LoggerFactory.getLogger(Reconciliation.class);
 
     /** Rolls back what the reconciler wrote. */
@@ -60,6 +61,7 @@ public record Reconciliation(
     Outcome<Object> ask(Operation operation, InboxRow row, Work work, int index) {
         try {
             return transaction.run(
+                    operation.tenant(),
                     Sends.Mode.STORED,
                     hooks.of(() -> List.of(operation)),
                     open -> confirm(open, operation, row, work, index));
@@ -73,8 +75,11 @@ public record Reconciliation(
     }
 
     Outcome<Object> failed(Operation operation, InboxRow row, Throwable failure) {
-        boolean isFree = Trouble.of(failure) != Trouble.NONE
-                && (failure instanceof LostRace || operation.isCall() || failures.takeFreeDeferral(row.hash()));
+        boolean isFree = failure instanceof TenantAway
+                || (Trouble.of(failure) != Trouble.NONE
+                        && (failure instanceof LostRace
+                                || operation.isCall()
+                                || failures.takeFreeDeferral(row.hash())));
         if (isFree) {
             return new Outcome.Deferred<>(Obstacle.BUSY);
         }
@@ -86,7 +91,7 @@ public record Reconciliation(
     Verdict askAboutLost(Claim claim, Work work, FailoverGuard guard) throws Throwable {
         Operation operation = claim.operation();
         try {
-            return transaction.run(Sends.Mode.STORED, hooks.of(() -> List.of(operation)), open -> {
+            return transaction.run(operation.tenant(), Sends.Mode.STORED, hooks.of(() -> List.of(operation)), open -> {
                 Verdict verdict = happened(open, operation, claim.attempt(), work, claim.index());
                 Claim done = claim.withResult(verdict.result(), results.write(verdict.result(), work.resultType()));
                 Origin.Replayed taken = operation.origin() instanceof Origin.Replayed replayed ? replayed : null;
@@ -171,8 +176,15 @@ public record Reconciliation(
                         throw new NotConfirmed(Verdict.Kind.CANNOT_TELL);
                     }
                     if (stored.reason() == Reason.UNKNOWN) {
-                        int asksLeft =
-                                Math.max(0, stored.state().asksLeft() - (spendsAsk && !outage.sparesTries() ? 1 : 0));
+                        int asksLeft = Math.max(
+                                0,
+                                stored.state().asksLeft()
+                                        - (spendsAsk
+                                                        && !outages.of(stored.view()
+                                                                        .tenant())
+                                                                .sparesTries()
+                                                ? 1
+                                                : 0));
                         tables.cases()
                                 .clearOfDoubt(stored, asksLeft, scope.retry().tries(), history);
                     }

@@ -4,6 +4,7 @@ import io.github.kafkadedup.core.internal.steps.StepRun;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Sends;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.MDC;
@@ -63,12 +64,14 @@ public record RunningAttempt(
         MDC.put(
                 "dedup.key",
                 attempts.size() == 1 ? attempts.get(0).operation.hash().toString() : "batch");
+        Optional.ofNullable(attempts.get(0).operation.tenant()).ifPresent(tenant -> MDC.put("dedup.tenant", tenant));
         try {
             return body.run();
         } finally {
             RUNNING.set(outer);
             MDC.remove("dedup.scope");
             MDC.remove("dedup.key");
+            MDC.remove("dedup.tenant");
         }
     }
 }

@@ -64,7 +64,7 @@ public record StepReconciliation(
         List<RunningAttempt> attempt = List.of(new RunningAttempt(operation, row.attempt(), () -> true, run));
         Throwable thrown = null;
         try {
-            transaction.runAndRollBack(open -> {
+            transaction.runAndRollBack(operation.tenant(), open -> {
                 try (TimeLimit.Held held = TimeLimit.hold(open::abort)) {
                     run.beginIn(open);
                     RunningAttempt.during(scope, attempt, () -> work.run(List.of(index)));

@@ -18,6 +18,7 @@ import io.github.kafkadedup.core.internal.steps.JournaledRun;
 import io.github.kafkadedup.core.internal.steps.MayHaveRun;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.SuspectTable;
+import io.github.kafkadedup.core.internal.transaction.TenantAway;
 import io.github.kafkadedup.core.spi.Work;
 import org.jspecify.annotations.Nullable;
 
@@ -51,9 +52,15 @@ public record Suspects(
         Throwable thrown = null;
         FailoverGuard guard = new FailoverGuard(witnesses);
         try {
+            reconciliation
+                    .transaction()
+                    .transaction()
+                    .tryTenant(claim.operation().tenant());
             verdict = scope.action().hasReconciler() ? reconciliation.askAboutLost(claim, work, guard) : verdict;
         } catch (LostRace | InboxException e) {
             throw e;
+        } catch (TenantAway e) {
+            return new Outcome.Deferred<>(Outcome.Obstacle.TENANT_AWAY);
         } catch (Throwable failure) {
             // The database may have gone back once more. A case now would stand in front of what that has lost.
             if (Trouble.of(failure) != Trouble.NONE && reconciliation.failures().takeFreeDeferral(claim.hash())) {

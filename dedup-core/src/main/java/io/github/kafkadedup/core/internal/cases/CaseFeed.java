@@ -53,6 +53,10 @@ public final class CaseFeed implements Lanes.Feed {
         this.spareConnections = spareConnections;
     }
 
+    public boolean isRunning() {
+        return !running.isEmpty();
+    }
+
     /** Called when cases are due. */
     public void noteDue() {
         leftAlone.clear();
@@ -69,13 +73,13 @@ public final class CaseFeed implements Lanes.Feed {
     }
 
     /**
-     * Cases that hang must leave a lane to live records that share them. Other listeners get more lanes than they have threads,
+     * Cases that hang must leave a lane to live records that share them, and most to other databases. Other listeners get more lanes than they have threads,
      * since a replay costs more than a live run.
      */
     private boolean hasRoom() {
         RecordSource source = scope.recordSource();
         return source.parallelism() > 1
-                ? lanes.get() < Math.max(1, scope.parallelism() - 1)
+                ? lanes.get() < Math.max(1, scope.hasTenants() ? scope.parallelism() / 4 : scope.parallelism() - 1)
                 : !borrows() || (lanes.get() < 2 * source.concurrency() + 2 && spareConnections.availablePermits() > 0);
     }
 

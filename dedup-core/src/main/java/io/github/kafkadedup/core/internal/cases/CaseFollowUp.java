@@ -7,8 +7,8 @@ import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
-import io.github.kafkadedup.core.internal.local.OutageTracker;
 import io.github.kafkadedup.core.internal.local.OutageTracker.Failure;
+import io.github.kafkadedup.core.internal.local.Outages;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.local.UnreadableHere;
 import io.github.kafkadedup.core.internal.rules.CaseState;
@@ -31,7 +31,7 @@ import org.slf4j.LoggerFactory;
 import org.slf4j.event.Level;
 
 /** Writes what the {@link FollowUpRules} say of a case after the worker has run its record, or asked about it. */
-public record CaseFollowUp(ScopeSettings scope, Store store, OutageTracker outage, UnreadableHere unreadableHere) {
+public record CaseFollowUp(ScopeSettings scope, Store store, Outages outages, UnreadableHere unreadableHere) {
     private static final Logger LOG = LoggerFactory.getLogger(CaseFollowUp.class);
 
     /**
@@ -48,8 +48,11 @@ public record CaseFollowUp(ScopeSettings scope, Store store, OutageTracker outag
         for (Moment end = Moment.in(scope.lease().multipliedBy(10)); ; ) {
             try {
                 StoredCase now = store.tables().caseQueries().byId(taken.id());
-                var ending =
-                        new FollowUpRules.Ending(outcome, doubtful, unreadable, beganInOutage || outage.sparesTries());
+                var ending = new FollowUpRules.Ending(
+                        outcome,
+                        doubtful,
+                        unreadable,
+                        beganInOutage || outages.of(taken.view().tenant()).sparesTries());
                 FollowUp followUp = now == null ? null : rules.after(taken, now, ending);
                 if (now != null && followUp != null) {
                     write(now, followUp, cause);
@@ -68,10 +71,10 @@ public record CaseFollowUp(ScopeSettings scope, Store store, OutageTracker outag
         if (unreadable) {
             unreadableHere.add(taken.recordPosition());
         } else if (taken.reason() == Reason.UNKNOWN) {
-            outage.failed(key, Failure.NO_VERDICT, cause);
+            outages.failed(taken.view().tenant(), key, Failure.NO_VERDICT, cause);
         } else {
             boolean first = taken.reason() == Reason.HELD && hasFailedOnce(taken);
-            outage.failed(key, first ? Failure.OF_A_CASE : Failure.REPEATED, cause);
+            outages.failed(taken.view().tenant(), key, first ? Failure.OF_A_CASE : Failure.REPEATED, cause);
         }
     }
 

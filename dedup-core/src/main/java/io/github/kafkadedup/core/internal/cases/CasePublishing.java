@@ -76,7 +76,8 @@ public final class CasePublishing {
             if (bytes < MOST_BYTES && unlessRunning(cases -> cases.takeToPublish(stored.id(), TAKEN_FOR))) {
                 Original original = tables.caseQueries().original(stored.id());
                 bytes += original.value() == null ? 0 : original.value().length;
-                taken.add(new RecordSource.Notice(stored.view(), original));
+                taken.add(
+                        new RecordSource.Notice(stored.view(), tables.session().databaseName(), original));
             }
         }
         return taken;

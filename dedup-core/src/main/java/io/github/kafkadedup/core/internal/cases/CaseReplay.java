@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
 /** Runs a case's record under the key that the case has, or asks the reconciler about its doubtful attempt. */
 final class CaseReplay {
     private final ScopeEngine engine;
+    private final Forwarding forwarding;
     private final Store store;
     private final StoredCase taken;
     private final Original original;
@@ -28,7 +29,14 @@ final class CaseReplay {
 
     private @Nullable Operation nowReadable;
 
-    CaseReplay(ScopeEngine engine, Store store, StoredCase taken, Original original, @Nullable InboxRow doubtful) {
+    CaseReplay(
+            ScopeEngine engine,
+            Forwarding forwarding,
+            Store store,
+            StoredCase taken,
+            Original original,
+            @Nullable InboxRow doubtful) {
+        this.forwarding = forwarding;
         this.store = store;
         this.engine = engine;
         this.taken = taken;
@@ -37,10 +45,14 @@ final class CaseReplay {
     }
 
     Outcome<Object> through(RecordSource source) {
-        return source.replay(new Replay(taken.view(), taken.recordPosition(), original, this::run));
+        return source.replay(new Replay(taken.view().scope(), taken.recordPosition(), original, this::run));
     }
 
     private Outcome<Object> run(Operation decoded, Work work) {
+        Outcome<Object> elsewhere = forwarding.unlessHere(taken, decoded, work);
+        if (elsewhere != null) {
+            return elsewhere;
+        }
         Case parked = taken.view();
         boolean sameKey =
                 decoded.hash().equals(parked.key().hash()) && decoded.key().source() != KeySource.NONE;
@@ -53,6 +65,7 @@ final class CaseReplay {
                 unread ? decoded.key() : taken.replayKey(),
                 decoded.fingerprint(),
                 taken.position(),
+                decoded.tenant(),
                 decoded.order(),
                 decoded.messageId(),
                 decoded.recordKeyDigest(),

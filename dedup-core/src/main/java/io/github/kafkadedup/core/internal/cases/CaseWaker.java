@@ -1,7 +1,7 @@
 package io.github.kafkadedup.core.internal.cases;
 
 import io.github.kafkadedup.core.Reason;
-import io.github.kafkadedup.core.internal.local.OutageTracker;
+import io.github.kafkadedup.core.internal.local.Outages;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.local.UnreadableHere;
 import io.github.kafkadedup.core.internal.rules.CaseState;
@@ -25,17 +25,17 @@ public final class CaseWaker {
 
     private final ScopeSettings scope;
     private final Store store;
-    private final OutageTracker outage;
+    private final Outages outages;
     private final UnreadableHere unreadableHere;
     private final long lastBeforeStartUp;
     private final StartUpRounds startUp = new StartUpRounds();
     private volatile long endsSeen;
     private volatile Moment restUntil = Moment.now();
 
-    public CaseWaker(ScopeSettings scope, Store store, OutageTracker outage, UnreadableHere unreadableHere) {
+    public CaseWaker(ScopeSettings scope, Store store, Outages outages, UnreadableHere unreadableHere) {
         this.scope = scope;
         this.store = store;
-        this.outage = outage;
+        this.outages = outages;
         this.unreadableHere = unreadableHere;
         // The start-up is no reason to try those again that this instance parks itself.
         this.lastBeforeStartUp = store.tables().caseQueries().lastId();
@@ -43,7 +43,7 @@ public final class CaseWaker {
 
     /** A downstream that fails nine calls in ten has one short outage after another, so this rests in between. */
     public boolean isDue() {
-        boolean afterOutage = endsSeen != outage.ends() && restUntil.hasCome();
+        boolean afterOutage = endsSeen != outages.ends() && restUntil.hasCome();
         return (startUp.isDue() || afterOutage) && scope.recordSource().isReady();
     }
 
@@ -61,7 +61,7 @@ public final class CaseWaker {
             }
             return;
         }
-        long ends = outage.ends();
+        long ends = outages.ends();
         wakeWhere(false, stored -> stored.reason() != Reason.UNKNOWN || hasLanded(stored));
         restUntil = Moment.in(Collections.min(List.of(scope.retry().waitAfter(3), LONGEST_REST)));
         endsSeen = ends;

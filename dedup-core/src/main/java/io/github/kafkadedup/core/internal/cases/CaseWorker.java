@@ -8,6 +8,7 @@ import io.github.kafkadedup.core.internal.engine.ScopeEngine;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.local.CrashMarks;
 import io.github.kafkadedup.core.internal.local.OutageTracker;
+import io.github.kafkadedup.core.internal.local.Outages;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.local.TimeLimit;
 import io.github.kafkadedup.core.internal.parking.ContentComparison;
@@ -32,9 +33,10 @@ public record CaseWorker(
         Store store,
         ScopeEngine engine,
         ContentComparison comparison,
-        OutageTracker outage,
+        Outages outages,
         CrashMarks crashMarks,
-        CaseFollowUp followUp) {
+        CaseFollowUp followUp,
+        Forwarding forwarding) {
     private static final Duration SHORTEST_LIMIT = Duration.ofSeconds(10);
 
     /** Returns how long the application gets to answer about a case, or to run it. */
@@ -45,12 +47,17 @@ public record CaseWorker(
 
     /** Returns false if the case waits for a probe, and so is still due. Throws {@link LostRace} if it has changed. */
     public boolean handle(StoredCase due) {
+        OutageTracker outage = outages.of(due.view().tenant());
         if (!due.state().open()) {
             passOn(due);
         } else if (!due.state().hasWork() || due.waitsFor(firstOfItsKey(due))) {
             followUp.lookAgainIn(due, null);
         } else if (!outage.takeTurnOfCase(due.reason() == Reason.UNKNOWN)) {
-            return false;
+            if (due.view().tenant() == null) {
+                return false;
+            }
+            // If they stayed due, one tenant's cases would stand in front of all others.
+            followUp.lookAgainIn(due, outage.untilProbe().plusSeconds(1));
         } else {
             // A slow replay holds its claim, which keeps others away. A slow reconciler holds nothing.
             followUp.lookAgainIn(
@@ -120,8 +127,8 @@ public record CaseWorker(
 
     private boolean replay(
             StoredCase taken, Original original, @Nullable InboxRow doubtful, CrashMarks.Run run, ReplayLog log) {
-        boolean beganInOutage = outage.sparesTries();
-        CaseReplay replay = new CaseReplay(engine, store, taken, original, doubtful);
+        boolean beganInOutage = outages.of(taken.view().tenant()).sparesTries();
+        CaseReplay replay = new CaseReplay(engine, forwarding, store, taken, original, doubtful);
         Outcome<Object> outcome = replay.through(scope.recordSource());
         log.restore();
         if (TimeLimit.isExceededHere()) {

@@ -94,8 +94,9 @@ public final class Correction {
         }
         // A position has no copies, and should the record turn out a CONFLICT, its replay needs that key.
         if (parked.key().source() != KeySource.NONE && parked.key().source() != KeySource.POSITION) {
-            Operation faulty =
-                    Operation.ofCall(parked.key(), taken.fingerprint()).with(parked.key(), taken.position());
+            Operation faulty = Operation.ofCall(parked.key(), taken.fingerprint())
+                    .with(parked.key(), taken.position())
+                    .ofTenant(parked.tenant());
             tables.inbox()
                     .claim(
                             List.of(new Claim(0, faulty.with(Operation.Traits.NONE, decoded.recordKeyDigest()), old)),

@@ -116,7 +116,9 @@ public final class DecisionApplier {
             tables.inbox().move(requireNonNull(rules.row()), transition, null);
         } else if (rules.needsNewRow()) {
             Case view = stored.view();
-            Operation settled = Operation.ofCall(key, stored.fingerprint()).with(key, stored.position());
+            Operation settled = Operation.ofCall(key, stored.fingerprint())
+                    .with(key, stored.position())
+                    .ofTenant(view.tenant());
             // An owner that read the inbox before this record was held may be about to claim it, and now loses.
             tables.inbox()
                     .claim(List.of(new Claim(0, settled, rules.row())), new InboxTable.Terms(view.scope(), transition));

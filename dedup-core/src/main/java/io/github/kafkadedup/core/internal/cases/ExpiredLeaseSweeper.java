@@ -1,6 +1,5 @@
 package io.github.kafkadedup.core.internal.cases;
 
-import io.github.kafkadedup.core.KeyStatus;
 import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.internal.attempt.LeaseKeeper;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
@@ -12,7 +11,6 @@ import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.store.ErasedRows;
 import io.github.kafkadedup.core.internal.store.InboxTable;
 import io.github.kafkadedup.core.internal.store.Store;
-import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.RecordSource;
 import io.github.kafkadedup.core.spi.content.Position;
@@ -31,10 +29,10 @@ public record ExpiredLeaseSweeper(
 
     public boolean round() {
         leases.retryUnrecordedOutcomes(key -> true);
-        List<InboxTable.Expired> expired = store.tables().inbox().expired(scope.name(), AT_A_TIME);
+        List<InboxTable.Labelled> expired = store.tables().inbox().expired(scope.name(), AT_A_TIME);
         // One that cannot be opened holds back the later ones of its own sequence, and no others.
         Map<Object, RuntimeException> stuck = new HashMap<>();
-        for (InboxTable.Expired lease : expired) {
+        for (InboxTable.Labelled lease : expired) {
             Position position = lease.row().position();
             Object sequence = position == null ? lease.row().hash() : position.inPartition();
             try {
@@ -59,13 +57,11 @@ public record ExpiredLeaseSweeper(
         RuntimeException stuck = null;
         for (UUID key : overdue) {
             try {
-                InboxRow row = store.tables().inbox().read(key);
-                String label =
-                        store.tables().inbox().status(key).map(KeyStatus::label).orElse(null);
-                if (row == null || label == null || label.equals(ErasedRows.ERASED)) {
+                InboxTable.Labelled row = store.tables().inbox().labelled(key);
+                if (row == null || row.label().equals(ErasedRows.ERASED)) {
                     store.tables().hooks().end(List.of(key));
                 } else {
-                    opener.hooksNotEnded(operation(new InboxTable.Expired(row, label)), null);
+                    opener.hooksNotEnded(operation(row), null);
                 }
             } catch (LostRace e) {
                 LOG.debug("The hooks of key {} have just ended", key);
@@ -79,21 +75,22 @@ public record ExpiredLeaseSweeper(
         return !overdue.isEmpty();
     }
 
-    private Operation operation(InboxTable.Expired lease) {
+    private Operation operation(InboxTable.Labelled lease) {
         InboxRow row = lease.row();
         Position position = row.position();
         RecordSource source = scope.source();
-        Key key = new Key(row.hash(), lease.label(), scope.spec().keySource());
+        Operation call = lease.asCall(scope.spec().keySource());
         if (position == null || source == null) {
-            return Operation.ofCall(key, row.fingerprint());
+            return call;
         }
         // The owner may have died in a replay, of a record that its source has long dropped.
         StoredCase known = store.tables().caseQueries().at(scope.name(), position);
         RecordSource.Fetched record = known != null && known.view().kept().hasBytes()
                 ? new RecordSource.Fetched(
                         Original.NONE, known.order(), known.view().messageId())
-                : source.fetch(position);
+                : source.fetch(position, lease.tenant());
         return Operation.ofRecord(
-                key, row.fingerprint(), position, record.order(), record.messageId(), record::original);
+                        call.key(), row.fingerprint(), position, record.order(), record.messageId(), record::original)
+                .ofTenant(lease.tenant());
     }
 }

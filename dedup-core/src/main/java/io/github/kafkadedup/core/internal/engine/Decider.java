@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.internal.local.CrashMarks;
-import io.github.kafkadedup.core.internal.local.OutageTracker;
+import io.github.kafkadedup.core.internal.local.Outages;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.parking.ContentComparison;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules;
@@ -17,7 +17,7 @@ import java.util.UUID;
 
 /** Asks the {@link DeliveryRules} about a delivery, and finds out what they need beyond a snapshot. */
 public record Decider(
-        ScopeSettings scope, Tables tables, ContentComparison comparison, OutageTracker outage, CrashMarks crashMarks) {
+        ScopeSettings scope, Tables tables, ContentComparison comparison, Outages outages, CrashMarks crashMarks) {
     private static final Duration SEEMS_TO_HANG = Duration.ofSeconds(10);
 
     /** Decides as if nothing stood in front of the operation, and has the records compared where that is needed. */
@@ -37,13 +37,15 @@ public record Decider(
             return handling;
         }
         DeliveryRules.Queue queue = tables.caseQueries().queue(order, operation.hash(), scope.maxHeld());
-        boolean draining = queue == DeliveryRules.Queue.WAITING && isDraining(order);
+        boolean draining = queue == DeliveryRules.Queue.WAITING
+                && !outages.of(operation.tenant()).isOn()
+                && isDraining(order);
         return snapshot.handling(operation, draining ? DeliveryRules.Queue.DRAINING : queue);
     }
 
     /** A replay that seems to hang drains nothing, and must not keep the partition's other keys waiting. */
     private boolean isDraining(UUID order) {
-        if (outage.isOn() || !scope.recordSource().isReady()) {
+        if (!scope.recordSource().isReady()) {
             return false;
         }
         StoredCase front = tables.caseQueries().firstInOrder(order);

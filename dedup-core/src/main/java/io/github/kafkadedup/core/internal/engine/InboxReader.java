@@ -2,6 +2,7 @@ package io.github.kafkadedup.core.internal.engine;
 
 import io.github.kafkadedup.core.internal.lock.Locks;
 import io.github.kafkadedup.core.internal.loss.LossWatch;
+import io.github.kafkadedup.core.internal.loss.WitnessedLookUp;
 import io.github.kafkadedup.core.internal.parking.Tombstones;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules.Handling;
@@ -24,13 +25,17 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Reads what the inbox says about some operations, and locks those that may run. */
-public record InboxReader(String scope, Store store, LossWatch losses, Locks locks, String lockSpace) {
+public record InboxReader(String scope, Store store, WitnessedLookUp lookUp, Locks locks, String lockSpace) {
+    LossWatch losses() {
+        return lookUp.losses();
+    }
+
     Tombstones newTombstones() {
         return new Tombstones(scope, store);
     }
 
     InboxSnapshot read(List<Operation> operations, Tombstones tombstones) {
-        LookUp found = losses.lookUp(operations);
+        LookUp found = lookUp.of(operations);
         InboxSnapshot snapshot = new InboxSnapshot(found, tombstones);
         if (found.caseNearPositions() || found.caseNearOrders()) {
             readCases(operations, found, snapshot);
@@ -54,7 +59,7 @@ public record InboxReader(String scope, Store store, LossWatch losses, Locks loc
         CaseQueries queries = store.tables().caseQueries();
         Map<Position, StoredCase> cases =
                 found.caseNearPositions() && !positions.isEmpty() ? queries.at(scope, positions) : Map.of();
-        cases.values().stream().max(Comparator.comparingLong(StoredCase::id)).ifPresent(losses::noteSeen);
+        cases.values().stream().max(Comparator.comparingLong(StoredCase::id)).ifPresent(lookUp::noteSeen);
         snapshot.addCases(
                 cases, found.caseNearOrders() && !orders.isEmpty() ? queries.ordersWithCases(orders) : List.of());
     }

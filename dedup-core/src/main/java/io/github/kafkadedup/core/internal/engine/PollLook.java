@@ -10,11 +10,13 @@ import io.github.kafkadedup.core.internal.loss.LossWatch;
 import io.github.kafkadedup.core.internal.parking.SourceAway;
 import io.github.kafkadedup.core.internal.parking.Tombstones;
 import io.github.kafkadedup.core.internal.rules.DeliveryRules.Handling;
+import io.github.kafkadedup.core.internal.store.MoveTable;
 import io.github.kafkadedup.core.spi.LookAhead;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Work;
 import io.github.kafkadedup.core.spi.content.Position;
 import io.github.kafkadedup.core.spi.threads.Moment;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -54,7 +56,10 @@ final class PollLook implements LookAhead {
         this.decider = decider;
         this.lockOwner = lockOwner;
         this.missesACase = missesACase;
-        locksEnd = Moment.in(reader.locks().ttl());
+        boolean ofTenants = engine.scope().hasTenants();
+        locksEnd = Moment.in(Collections.min(List.of(
+                reader.locks().ttl(),
+                ofTenants ? MoveTable.LOOK_LASTS : reader.locks().ttl())));
         tombstones = reader.newTombstones();
         operations.forEach(operation -> expected.put(operation.position(), operation));
         losses = reader.losses();
@@ -98,7 +103,7 @@ final class PollLook implements LookAhead {
      * row again, because the first has written it since.
      */
     boolean takeFor(Operation operation) {
-        if (snapshot == null || losses.setbacks() != setbacks) {
+        if (snapshot == null || losses.setbacks() != setbacks || (operation.tenant() != null && locksEnd.hasCome())) {
             return false;
         }
         Handling handling = decider.decideAlone(operation, snapshot);
@@ -108,6 +113,7 @@ final class PollLook implements LookAhead {
                         && foreseen != null
                         && foreseen.hash().equals(operation.hash())
                         && Objects.equals(foreseen.order(), operation.order())
+                        && Objects.equals(foreseen.tenant(), operation.tenant())
                         && !snapshot.hasCaseInFront(operation)
                         && locks().refusal(operation.hash()) == null
                         && delivered.add(operation.hash()));

@@ -86,6 +86,10 @@ public record Rounds(
             if (subject != null && waitingSubjects.contains(subject)) {
                 break;
             }
+            if (snapshot.look.hasMoved(operation)) {
+                cursor.defer(index, Outcome.Obstacle.TENANT_AWAY);
+                break;
+            }
             Handling handling = decider.decide(operation, snapshot);
             InboxRow row = snapshot.row(operation);
             TombstoneRules.Kind kind = snapshot.tombstones.observe(operation, row, handling);
@@ -123,6 +127,9 @@ public record Rounds(
                 return new Outcome.Deferred<>(Outcome.Obstacle.BUSY);
             }
             InboxSnapshot snapshot = reader.read(List.of(operation), reader.newTombstones());
+            if (snapshot.look.hasMoved(operation)) {
+                return new Outcome.Deferred<>(Outcome.Obstacle.TENANT_AWAY);
+            }
             Handling handling = decider.decideAlone(operation, snapshot);
             if (handling == Handling.PARK_NO_KEY) {
                 snapshot.tombstones.observe(operation, null, handling);

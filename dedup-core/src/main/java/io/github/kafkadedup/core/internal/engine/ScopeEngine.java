@@ -8,6 +8,7 @@ import io.github.kafkadedup.core.internal.attempt.BatchCursor;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.jdbc.ReservedConnection;
 import io.github.kafkadedup.core.internal.jdbc.Trouble;
+import io.github.kafkadedup.core.internal.local.DatabaseLog;
 import io.github.kafkadedup.core.internal.local.DeliveryGate;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.local.ScopeStats;
@@ -45,6 +46,7 @@ public record ScopeEngine(
         ReservedConnection reserved,
         Rounds rounds,
         ScopeStats stats,
+        DatabaseLog log,
         Outage outage,
         LossWatch losses,
         Lanes lanes)
@@ -115,11 +117,13 @@ public record ScopeEngine(
         stats.delivered(operations, outcomes, start.age());
         if (outcomes.stream().anyMatch(ScopeEngine::showsLostConnection)) {
             losses.noteLostConnection();
+        } else if (!outcomes.isEmpty() && !(outcomes.get(0) instanceof Outcome.Deferred)) {
+            log.answers();
         }
         return outcomes;
     }
 
-    private static boolean showsLostConnection(Outcome<Object> outcome) {
+    public static boolean showsLostConnection(Outcome<Object> outcome) {
         return outcome instanceof Outcome.Deferred<Object> later
                 && (later.obstacle() == Obstacle.DATABASE_AWAY || later.obstacle() == Obstacle.IN_DOUBT);
     }
@@ -161,7 +165,8 @@ public record ScopeEngine(
         }
     }
 
-    private Obstacle obstacle(RuntimeException trouble) {
+    /** Says what a delivery that has met this trouble waits for, and logs that. */
+    public Obstacle obstacle(RuntimeException trouble) {
         if (trouble instanceof SourceAway) {
             LOG.warn(
                     "Scope {}: a record waits, because it or its group's offsets cannot be read just now: {}",
@@ -172,13 +177,18 @@ public record ScopeEngine(
         if (Trouble.of(trouble).isBusy()) {
             return Obstacle.BUSY;
         }
-        stats.databaseAway(trouble);
+        log.away(trouble);
         return Obstacle.DATABASE_AWAY;
     }
 
     @Override
-    public Optional<KeyStatus> status(UUID key) {
+    public Optional<KeyStatus> status(@Nullable String tenant, UUID key) {
         return rounds.reader().store().tables().inbox().status(key);
+    }
+
+    /** Tells whether the tenant is being moved, or has left this database. */
+    public boolean hasMoved(String tenant) {
+        return !rounds.reader().store().tables().moves().among(List.of(tenant)).isEmpty();
     }
 
     /** Asks the reconciler about a replayed record. */

@@ -44,9 +44,14 @@ public final class Columns {
 
     /** Updates the row with this key, or inserts it. Throws {@link LostRace} if somebody else has just inserted it. */
     public void put(Session session, String table, String column, Object key) {
-        if (update(session, table, column + " = ?", key) == 0
-                && session.number("SELECT COUNT(*) FROM " + table + " WHERE " + column + " = ?", key) == 0) {
+        if (!updateIfThere(session, table, column, key)) {
             set(column, key).insert(session, table);
         }
+    }
+
+    /** Tells whether the row is there. Some drivers do not count one that stays as it was. */
+    public boolean updateIfThere(Session session, String table, String column, Object key) {
+        return update(session, table, column + " = ?", key) > 0
+                || session.number("SELECT COUNT(*) FROM " + table + " WHERE " + column + " = ?", key) > 0;
     }
 }

@@ -3,6 +3,7 @@ package io.github.kafkadedup.core.internal.jdbc;
 import com.zaxxer.hikari.HikariDataSource;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Optional;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
@@ -16,18 +17,24 @@ import org.springframework.util.ClassUtils;
  * @param plain whether it is known to do nothing of its own for each borrower, as a wrapper or a subclass may with a tenant
  */
 public record ConnectionPool(int size, boolean lazy, boolean autoCommit, int isolation, boolean plain) {
+    private static final boolean HAS_HIKARI =
+            ClassUtils.isPresent("com.zaxxer.hikari.HikariDataSource", ConnectionPool.class.getClassLoader());
+
     static ConnectionPool of(DataSource dataSource, Connection sample) throws SQLException {
-        boolean hasHikari =
-                ClassUtils.isPresent("com.zaxxer.hikari.HikariDataSource", ConnectionPool.class.getClassLoader());
         return new ConnectionPool(
-                hasHikari ? Hikari.size(dataSource) : Integer.MAX_VALUE,
+                HAS_HIKARI ? Hikari.size(dataSource) : Integer.MAX_VALUE,
                 isLazy(dataSource),
                 sample.getAutoCommit(),
                 sample.getTransactionIsolation(),
                 dataSource.getClass().getName().equals("com.zaxxer.hikari.HikariDataSource"));
     }
 
-    private static boolean isLazy(@Nullable DataSource dataSource) {
+    /** Tells whether the pool is known to have no connection at all, in use or not. */
+    static boolean isEmpty(DataSource dataSource) {
+        return HAS_HIKARI && Hikari.isEmpty(dataSource);
+    }
+
+    public static boolean isLazy(@Nullable DataSource dataSource) {
         try {
             return dataSource != null && dataSource.isWrapperFor(LazyConnectionDataSourceProxy.class);
         } catch (SQLException | UnsupportedOperationException cannotBeUnwrapped) {
@@ -44,12 +51,23 @@ public record ConnectionPool(int size, boolean lazy, boolean autoCommit, int iso
         private Hikari() {}
 
         static int size(DataSource dataSource) {
+            return in(dataSource).map(HikariDataSource::getMaximumPoolSize).orElse(Integer.MAX_VALUE);
+        }
+
+        static boolean isEmpty(DataSource dataSource) {
+            return in(dataSource)
+                    .map(HikariDataSource::getHikariPoolMXBean)
+                    .filter(pool -> pool.getTotalConnections() == 0)
+                    .isPresent();
+        }
+
+        private static Optional<HikariDataSource> in(DataSource dataSource) {
             try {
                 return dataSource.isWrapperFor(HikariDataSource.class)
-                        ? dataSource.unwrap(HikariDataSource.class).getMaximumPoolSize()
-                        : Integer.MAX_VALUE;
+                        ? Optional.of(dataSource.unwrap(HikariDataSource.class))
+                        : Optional.empty();
             } catch (SQLException | UnsupportedOperationException cannotBeUnwrapped) {
-                return Integer.MAX_VALUE;
+                return Optional.empty();
             }
         }
     }

@@ -3,6 +3,7 @@ package io.github.kafkadedup.core.internal.jdbc;
 import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.InboxException;
+import io.github.kafkadedup.core.spi.content.Text;
 import io.github.kafkadedup.core.spi.threads.Scheduler;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -22,9 +23,12 @@ import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
  * The inbox's database. Its short transactions borrow a connection directly, so they neither join nor disturb one that
  * Spring has bound to the thread, and they work whether or not the pool commits by itself.
  *
+ * @param name as the application lists it among its tenants' databases, or null for the main one
  * @param role the one that the pool's connections have at start-up, or null where the database has no such thing
  */
 public record Database(
+        @Nullable String name,
+        Address address,
         DataSource dataSource,
         String product,
         Dialect dialect,
@@ -33,10 +37,25 @@ public record Database(
         Statements statements,
         @Nullable String role,
         StatementWatchdog watchdog) {
+    /** Where a connection leads, as far as its driver knows without asking. */
+    public record Address(@Nullable String url, @Nullable String catalog) {
+        public static Address of(Connection connection) throws SQLException {
+            return new Address(connection.getMetaData().getURL(), connection.getCatalog());
+        }
+    }
+
     public static Database open(DataSource given, @Nullable String schema, Scheduler scheduler) {
-        DataSource source = given instanceof TransactionAwareDataSourceProxy proxy
+        return open(null, given, schema, scheduler);
+    }
+
+    public static DataSource behindProxy(DataSource given) {
+        return given instanceof TransactionAwareDataSourceProxy proxy
                 ? requireNonNull(proxy.getTargetDataSource())
                 : given;
+    }
+
+    public static Database open(@Nullable String name, DataSource given, @Nullable String schema, Scheduler scheduler) {
+        DataSource source = behindProxy(given);
         try (Connection connection = source.getConnection()) {
             String product = connection.getMetaData().getDatabaseProductName();
             ConnectionPool pool = ConnectionPool.of(source, connection);
@@ -51,13 +70,43 @@ public record Database(
             String role = Optional.ofNullable(dialect.currentRole())
                     .map(sql -> plain.queryForObject(sql, String.class))
                     .orElse(null);
+            Address address = Address.of(connection);
             if (!connection.getAutoCommit()) {
                 connection.rollback();
             }
             var watchdog = new StatementWatchdog(scheduler);
-            return new Database(source, product, dialect, pool, names, new Statements(dialect, names), role, watchdog);
+            return new Database(
+                    name,
+                    address,
+                    source,
+                    product,
+                    dialect,
+                    pool,
+                    names,
+                    new Statements(dialect, names),
+                    role,
+                    watchdog);
         } catch (SQLException | DataAccessException e) {
             throw new InboxException(e);
+        }
+    }
+
+    /** Returns the words that name it in a log line, and none for the main one. */
+    public String where() {
+        return name == null ? "" : " in database " + Text.line(name, 100);
+    }
+
+    /**
+     * Bounds this thread's wait for a connection to a tenant's database whose server is gone, until it is closed. The pool would let
+     * it wait for half a minute, and other tenants' records behind it.
+     */
+    public StatementWatchdog.@Nullable Wait limitWait() {
+        return name == null ? null : watchdog.watchWait(() -> ConnectionPool.isEmpty(dataSource));
+    }
+
+    public Connection connect() throws SQLException {
+        try (StatementWatchdog.Wait limited = limitWait()) {
+            return dataSource.getConnection();
         }
     }
 
@@ -67,7 +116,7 @@ public record Database(
     }
 
     public <T> T borrow(boolean atomic, Function<Session, T> work) {
-        try (Connection connection = dataSource.getConnection()) {
+        try (Connection connection = connect()) {
             return runAndCommit(connection, atomic, work);
         } catch (SQLException e) {
             throw new InboxException(e);

@@ -57,7 +57,8 @@ public record Migration(Database database) {
                         + " has no inbox, but the connection's own schema has one, whose keys new tables would not know."
                         + " Move the tables there or, if they are another application's, type dedup schema --create --schema "
                         + schema);
-        List<String> elsewhere = mayMigrate && version() == 0 ? schemasWithAnInbox() : List.of();
+        List<String> elsewhere =
+                mayMigrate && database.name() == null && version() == 0 ? schemasWithAnInbox() : List.of();
         if (!elsewhere.isEmpty()) {
             LOG.warn(
                     "An empty inbox is being created, although {} has one. If that is this application's, set dedup.jdbc.schema to it",
@@ -72,7 +73,7 @@ public record Migration(Database database) {
             run();
         }
         int version = version();
-        if (version == 0) {
+        if (version == 0 && database.name() == null) {
             refuseIfElsewhere();
         }
         if (version < LATEST) {
@@ -97,6 +98,20 @@ public record Migration(Database database) {
                         (row, n) -> Text.line(row.getString(1), 80),
                         "dedup_inbox",
                         "DEDUP_INBOX");
+    }
+
+    /** Tells whether the session's own schema has an inbox that is not this one. */
+    public boolean isInOtherInbox(Session session) {
+        String schema = session.texts(database.dialect().currentSchema()).get(0);
+        return schema != null
+                && !schema.equals(database.text(database.dialect().currentSchema()))
+                && !schema.equals(database.tableNames().schema())
+                && 0
+                        < new Session(null, database)
+                                .number(
+                                        "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = ? AND table_name = ?",
+                                        schema,
+                                        "dedup_inbox");
     }
 
     private void refuseIfElsewhere() {
@@ -137,7 +152,7 @@ public record Migration(Database database) {
             database.text("SELECT COUNT(*) FROM " + table + " WHERE 1 = 0");
             return true;
         } catch (InboxException e) {
-            if (Trouble.errors(e).contains(SqlError.NO_SUCH_TABLE)) {
+            if (Trouble.lacksTable(e)) {
                 return false;
             }
             throw e;
@@ -152,8 +167,10 @@ public record Migration(Database database) {
         }
         for (int next = version() + 1; next <= LATEST; next++) {
             // The SET statements bound the waits of migration tools. Here each statement has a time limit of its own.
+            // And a column that exists is no error here, so MySQL's look in front of an ALTER is left out.
             List<String> statements = Stream.of(script(database.dialect(), next)
                             .replaceAll("--.*", "")
+                            .replaceAll("SET @[^;]*'(ALTER [^']*)'\\);\\s*PREPARE[^;]*; EXECUTE[^;]*", "$1")
                             .split(";", -1))
                     .map(String::strip)
                     .filter(statement -> !statement.isEmpty() && !statement.startsWith("SET "))
@@ -164,7 +181,7 @@ public record Migration(Database database) {
                     : statements.stream().map(List::of).toList()) {
                 execute(together, next);
             }
-            LOG.info("The tables are now of version {}", next);
+            LOG.info("The tables{} are now of version {}", database.where(), next);
         }
     }
 

@@ -109,6 +109,7 @@ final class PostgresDialect implements Dialect {
             case "UUID" -> "UUID[]";
             case "Long" -> "BIGINT[]";
             case "Integer" -> "INT[]";
+            case "Boolean" -> "BOOLEAN[]";
             case "byte[]" -> "BYTEA[]";
             default -> "TEXT[]";
         };

@@ -115,7 +115,7 @@ public final class ReservedConnection {
     private Connection borrow() {
         Connection connection = null;
         try {
-            connection = database.dataSource().getConnection();
+            connection = database.connect();
             if (database.pool().lazy()) {
                 // Only this takes it out of the pool.
                 connection.getMetaData();

@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.UUID;
+import java.util.function.ToIntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -68,6 +69,11 @@ public final class Session {
     /** Returns a session for one update of one row, which also commits. It needs a dialect that can. */
     public Session committing() {
         return new Session(connection, database, timeoutSeconds, Use.COMMITS_WORK);
+    }
+
+    /** Returns null for the main database. */
+    public @Nullable String databaseName() {
+        return database.name();
     }
 
     public Dialect dialect() {
@@ -178,8 +184,7 @@ public final class Session {
             String conditions,
             @Nullable Object[] arguments) {
         int changed = 0;
-        for (int from = 0; from < keys.size(); from += LONGEST_LIST) {
-            List<?> some = keys.subList(from, Math.min(keys.size(), from + LONGEST_LIST));
+        for (List<?> some : inParts(keys, any -> 1, LONGEST_LIST)) {
             String join = some.size() == 1 ? null : dialect().byKey(table, column, some);
             List<@Nullable Object> values = new ArrayList<>(Arrays.asList(arguments));
             values.addAll(join == null ? values.size() : 0, join == null ? List.of(some) : some);
@@ -226,6 +231,22 @@ public final class Session {
 
     public List<UUID> hashes(String sql, @Nullable Object... arguments) {
         return query(sql, (row, n) -> hash(row.getObject(1)), arguments);
+    }
+
+    /** Cuts a list into those of one statement each, which end with the item that takes them past that weight. */
+    public static <T> List<List<T>> inParts(List<T> all, ToIntFunction<T> weight, int most) {
+        List<List<T>> parts = new ArrayList<>();
+        int from = 0;
+        long sum = 0;
+        for (int i = 0; i < all.size(); i++) {
+            sum += weight.applyAsInt(all.get(i));
+            if (i + 1 == all.size() || i + 1 - from == LONGEST_LIST || sum >= most) {
+                parts.add(all.subList(from, i + 1));
+                from = i + 1;
+                sum = 0;
+            }
+        }
+        return parts;
     }
 
     public static UUID hash(@Nullable Object column) {

@@ -9,6 +9,7 @@ import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -23,7 +24,10 @@ public final class StatementWatchdog {
     private static final Duration GRACE = Duration.ofSeconds(3);
     private static final Duration DISTRUST_OF_CANCELS = Duration.ofMinutes(10);
 
+    private static final Duration TO_CONNECT = Duration.ofSeconds(1);
+
     private final Scheduler scheduler;
+    private final Set<Wait> waits = ConcurrentHashMap.newKeySet();
     private final Set<Watch> watched = ConcurrentHashMap.newKeySet();
     private final AtomicBoolean looking = new AtomicBoolean();
     private volatile Moment trustsCancelsFrom = Moment.now();
@@ -70,6 +74,41 @@ public final class StatementWatchdog {
         }
     }
 
+    /** One thread's wait for a connection. */
+    public final class Wait implements AutoCloseable {
+        private final Thread thread = Thread.currentThread();
+        private final Moment deadline = Moment.in(TO_CONNECT);
+        private final BooleanSupplier isHopeless;
+        private boolean interrupted;
+
+        private Wait(BooleanSupplier isHopeless) {
+            this.isHopeless = isHopeless;
+        }
+
+        private synchronized void enforce() {
+            if (deadline.hasCome() && isHopeless.getAsBoolean() && waits.remove(this)) {
+                interrupted = true;
+                thread.interrupt();
+            }
+        }
+
+        @Override
+        public synchronized void close() {
+            waits.remove(this);
+            if (interrupted) {
+                Thread.interrupted();
+            }
+        }
+    }
+
+    /** Interrupts this thread if it still waits after a second, and the wait is hopeless. */
+    Wait watchWait(BooleanSupplier isHopeless) {
+        Wait wait = new Wait(isHopeless);
+        waits.add(wait);
+        lookSoon();
+        return wait;
+    }
+
     /** Cancels the statement, if one is given, after that time. If it still runs a little later, cuts its connection. */
     public Watch watch(@Nullable Statement toCancel, Connection connection, int seconds) {
         Watch watch = new Watch(toCancel, connection, seconds);
@@ -95,9 +134,10 @@ public final class StatementWatchdog {
     /** The next look is arranged first, so a cancel request that hangs holds up no other. */
     private void look() {
         looking.set(false);
-        if (!watched.isEmpty()) {
+        if (!watched.isEmpty() || !waits.isEmpty()) {
             lookSoon();
         }
+        waits.forEach(Wait::enforce);
         for (Watch watch : watched) {
             try {
                 watch.enforce();

@@ -12,9 +12,9 @@ import org.springframework.util.Assert;
  * connection's search path or database does not take the library's statements along.
  */
 public final class TableNames {
-    // A name in front of a dot belongs to a column, and needs no schema.
+    // A name in front of a dot belongs to a column, and one in front of a quote is text. Neither takes a schema.
     private static final Pattern TABLE = Pattern.compile(
-            "\\bdedup_(scope|scope_event|inbox|lease|case|case_event|topic|tombstone|run|outbox|relay|refusal|step|instance|schema|hooks|sending|fixed_retention|timeline|progress|suspect)\\b(?!\\.)");
+            "\\bdedup_(scope|scope_event|inbox|lease|case|case_event|topic|tombstone|run|outbox|relay|refusal|step|instance|schema|hooks|sending|fixed_retention|timeline|progress|suspect|postponed|stamp|move)\\b(?![.'])");
 
     private final Dialect dialect;
     private final @Nullable String schema;
@@ -44,10 +44,14 @@ public final class TableNames {
     }
 
     public String qualify(String sql) {
-        return TABLE.matcher(sql).replaceAll(table -> {
-            String name = schemaOfTable.apply(table.group());
-            return name == null ? "$0" : Matcher.quoteReplacement(dialect.quote(name)) + ".$0";
-        });
+        return TABLE.matcher(
+                        schema == null
+                                ? sql
+                                : sql.replace("table_schema = DATABASE()", "table_schema = '" + schema + "'"))
+                .replaceAll(table -> {
+                    String name = schemaOfTable.apply(table.group());
+                    return name == null ? "$0" : Matcher.quoteReplacement(dialect.quote(name)) + ".$0";
+                });
     }
 
     /** Returns the statement that makes the schema, or the empty text if there is none to make. */

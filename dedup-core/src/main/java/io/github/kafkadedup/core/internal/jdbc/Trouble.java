@@ -39,6 +39,10 @@ public enum Trouble {
         return errors(failure).stream().allMatch(error -> error == SqlError.OTHER);
     }
 
+    public static boolean lacksTable(InboxException failure) {
+        return errors(failure).contains(SqlError.NO_SUCH_TABLE);
+    }
+
     static List<SqlError> errors(Throwable failure) {
         return Failures.chain(failure).stream().map(Trouble::error).toList();
     }

@@ -4,6 +4,7 @@ import io.github.kafkadedup.core.spi.threads.Moment;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Says whether a scope takes work, and lets a shutdown wait for the attempts that are running, which would otherwise end in doubt. */
 public final class DeliveryGate {
@@ -16,11 +17,22 @@ public final class DeliveryGate {
 
     private final Supplier<Intake> intake;
     private final boolean ofRecords;
+    private final @Nullable DeliveryGate whole;
     private final AtomicInteger inside = new AtomicInteger();
     private volatile boolean resetting;
     private volatile boolean closed;
 
     public DeliveryGate(Supplier<Intake> intake, boolean ofRecords) {
+        this(intake, ofRecords, null);
+    }
+
+    /** Returns one for the scope's work in one database, which can be closed by itself. */
+    public DeliveryGate part() {
+        return new DeliveryGate(intake, ofRecords, this);
+    }
+
+    private DeliveryGate(Supplier<Intake> intake, boolean ofRecords, @Nullable DeliveryGate whole) {
+        this.whole = whole;
         this.intake = intake;
         this.ofRecords = ofRecords;
     }
@@ -28,16 +40,24 @@ public final class DeliveryGate {
     /** Counts a delivery, and returns what ends that. It asks {@link #isOpen} afterwards, so a shutdown cannot miss it. */
     public Runnable enter() {
         inside.incrementAndGet();
-        return inside::decrementAndGet;
+        Runnable leaveWhole = whole == null ? () -> {} : whole.enter();
+        return () -> {
+            leaveWhole.run();
+            inside.decrementAndGet();
+        };
     }
 
     public boolean isOpen() {
-        return !closed && intake.get() != Intake.NOTHING;
+        return !isClosed() && intake.get() != Intake.NOTHING;
+    }
+
+    private boolean isClosed() {
+        return closed || (whole != null && whole.closed);
     }
 
     /** Tells whether more work may begin. */
     public boolean takesWork() {
-        return isOpen() && !resetting && (!ofRecords || intake.get() == Intake.ALL);
+        return isOpen() && !isResetting() && (!ofRecords || intake.get() == Intake.ALL);
     }
 
     /** While a reset is under way, the scope would skip the records whose keys are still there. */
@@ -46,7 +66,7 @@ public final class DeliveryGate {
     }
 
     public boolean isResetting() {
-        return resetting;
+        return whole == null ? resetting : whole.resetting;
     }
 
     public void close() {
@@ -54,7 +74,11 @@ public final class DeliveryGate {
     }
 
     public boolean isClosedAndEmpty() {
-        return closed && inside.get() == 0;
+        return isClosed() && isEmpty();
+    }
+
+    public boolean isEmpty() {
+        return inside.get() == 0;
     }
 
     public void awaitEmpty(Moment end) {

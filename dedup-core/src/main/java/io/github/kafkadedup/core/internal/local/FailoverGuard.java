@@ -41,8 +41,8 @@ public final class FailoverGuard {
     public void confirm(Supplier<Tables> tables) {
         LostRace.unless(epoch == witnesses.epoch());
         if (!witnesses.areFresh() && !before.isEmpty()) {
-            Map<UUID, Integer> found = tables.get().timelines().find(before);
-            if (before.stream().anyMatch(each -> found.getOrDefault(each.id(), 0) < each.version())) {
+            Map<UUID, Integer> found = tables.get().timelines().find(witnesses.scope, before);
+            if (!before.stream().allMatch(each -> each.isIn(found))) {
                 witnesses.noteMissing();
                 throw LostRace.happened();
             }
@@ -55,10 +55,14 @@ public final class FailoverGuard {
 
     /** A commit shows that nothing of its own is lost. It speaks for the writes of other threads only while those are fresh. */
     public void committed(Claim claim, int version) {
+        committed(Witness.ofKey(claim.hash(), version, claim.lookMillis()));
+    }
+
+    public void committed(Witness written) {
         if (witnesses.areFresh() || witnesses.writes() == writes) {
             witnesses.noteWhole(sentAt);
         }
-        witnesses.noteWritten(claim, version);
+        witnesses.noteWritten(written);
         writes++;
     }
 }

@@ -1,15 +1,13 @@
 package io.github.kafkadedup.core.internal.local;
 
 import io.github.kafkadedup.core.spi.Outage;
-import io.github.kafkadedup.core.spi.failure.Failures;
 import io.github.kafkadedup.core.spi.threads.Moment;
 import io.github.kafkadedup.core.spi.threads.SteadyClock;
-import java.nio.channels.ClosedChannelException;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.UUID;
-import org.jspecify.annotations.Nullable;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -21,7 +19,7 @@ import org.slf4j.LoggerFactory;
  */
 public final class OutageTracker implements Outage {
     private static final Logger LOG = LoggerFactory.getLogger(OutageTracker.class);
-    private static final int KEYS = 3;
+
     private static final int IN_A_ROW = 25;
 
     private static final Duration FORGOTTEN = Duration.ofMinutes(2);
@@ -40,7 +38,8 @@ public final class OutageTracker implements Outage {
         NO_VERDICT
     }
 
-    private final String scope;
+    private final String subject;
+    private final int keysInARow;
     private final SteadyClock clock;
     private final Duration afterDoubt;
     private final Duration afterFailures;
@@ -48,7 +47,7 @@ public final class OutageTracker implements Outage {
     private final Set<UUID> keys = new HashSet<>();
     private volatile boolean anyFailed;
     private volatile boolean on;
-    private volatile boolean hasInterrupted;
+
     private volatile long ends;
     private Moment firstFailure;
     private Moment lastFailure;
@@ -60,11 +59,14 @@ public final class OutageTracker implements Outage {
     /**
      * Takes the times that it goes by.
      *
+     * @param subject names it in the log, as in {@code Scope orders}
+     * @param keysInARow how many have to fail for an outage
      * @param step a quarter of the wait after a doubt
      * @param patience how long records that fail for certain wait before they are parked
      */
-    public OutageTracker(String scope, Duration step, Duration patience, SteadyClock clock) {
-        this.scope = scope;
+    public OutageTracker(String subject, int keysInARow, Duration step, Duration patience, SteadyClock clock) {
+        this.subject = subject;
+        this.keysInARow = keysInARow;
         this.clock = clock;
         this.afterDoubt = step.multipliedBy(4);
         this.afterFailures = step.multipliedBy(2);
@@ -99,14 +101,14 @@ public final class OutageTracker implements Outage {
     private synchronized void end(String why) {
         if (on) {
             ends = ends + 1;
-            LOG.info("Scope {}: the outage is over, since {}", scope, why);
+            LOG.info("{}: the outage is over, since {}", subject, why);
         }
         keys.clear();
         anyFailed = false;
         on = false;
     }
 
-    public synchronized void failed(UUID key, Failure how, @Nullable Throwable cause) {
+    public synchronized void failed(UUID key, Failure how, Supplier<String> cause) {
         if ((how == Failure.REPEATED || how == Failure.NO_VERDICT) && !on) {
             return;
         }
@@ -114,16 +116,16 @@ public final class OutageTracker implements Outage {
         firstFailure = anyFailed ? firstFailure : now;
         lastFailure = now;
         anyFailed = true;
-        if (!on && keys.add(key) && keys.size() == KEYS) {
+        if (!on && keys.add(key) && keys.size() == keysInARow) {
             on = true;
             inARow = 0;
             nextProbe = now.plus(afterDoubt);
             nextAsk = now;
             liveWaitsUntil = now;
             LOG.warn(
-                    "Scope {}: an outage: record after record fails, so the scope slows down and probes until one succeeds{}",
-                    scope,
-                    cause == null ? "" : ": " + Failures.outline(cause) + likelyCause(cause));
+                    "{}: an outage: record after record fails, so the scope slows down and probes until one succeeds{}",
+                    subject,
+                    cause.get());
         }
         // After a doubt, the wait that the probe began with stands.
         switch (how) {
@@ -134,17 +136,6 @@ public final class OutageTracker implements Outage {
         }
     }
 
-    /** Called when the library has interrupted some work. */
-    public void noteInterrupt() {
-        hasInterrupted = true;
-    }
-
-    private String likelyCause(Throwable failure) {
-        return hasInterrupted && Failures.find(failure, ClosedChannelException.class) != null
-                ? ". The cause is the interrupt by which the library stopped earlier work: an interrupt closes a channel, such as a FileChannel, for good. Open it again, or restart"
-                : "";
-    }
-
     /** Tells whether a live record may run. During an outage it is then the probe. */
     public synchronized boolean takeTurnOfLiveRecord() {
         boolean taken = takeProbe();
@@ -152,6 +143,13 @@ public final class OutageTracker implements Outage {
             liveWaitsUntil = nextProbe.plus(afterFailures);
         }
         return taken;
+    }
+
+    /** Tells whether a postponed record could be the probe now. If not, it is waiting. */
+    public synchronized boolean hasTurnForLiveRecord() {
+        boolean due = !isOn() || nextProbe.hasCome();
+        liveWaitsUntil = due ? liveWaitsUntil : nextProbe.plus(afterFailures);
+        return due;
     }
 
     /** A live record that waits goes first: the cases may all be at fault, and would then never end the outage. */
@@ -174,7 +172,7 @@ public final class OutageTracker implements Outage {
     public synchronized boolean noteFailureToRead(UUID record) {
         boolean admitted = takeProbe();
         if (admitted) {
-            failed(record, Failure.CERTAIN, null);
+            failed(record, Failure.CERTAIN, () -> "");
         }
         return admitted;
     }

@@ -72,6 +72,10 @@ public record ScopeSettings(
         return spec.action().effects();
     }
 
+    public boolean hasTenants() {
+        return spec.hasTenants();
+    }
+
     /** Returns null for a scope of calls. */
     public @Nullable RecordSource source() {
         return spec.source();

@@ -6,7 +6,6 @@ import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.content.Position;
-import io.github.kafkadedup.core.spi.failure.Failures;
 import io.github.kafkadedup.core.spi.threads.FailureStreak;
 import io.github.kafkadedup.core.spi.threads.Moment;
 import java.time.Duration;
@@ -36,7 +35,6 @@ public final class ScopeStats {
     private final Set<KeySource> seenSources = ConcurrentHashMap.newKeySet();
     private final LongAdder nanos = new LongAdder();
     private final Map<Position, Deferral> deferrals = new ConcurrentHashMap<>();
-    private final FailureStreak database = new FailureStreak();
     private final FailureStreak publishing = new FailureStreak();
 
     private record Deferral(Moment first, Moment last) {
@@ -73,9 +71,7 @@ public final class ScopeStats {
         if (position != null && !deferrals.isEmpty()) {
             deferrals.remove(position);
         }
-        if (database.ends()) {
-            LOG.info("Scope {}: the database answers again", scope);
-        }
+
         // A replayed CONFLICT is keyed by its position, which says nothing about what producers send.
         if (operation.isReplay()) {
             return;
@@ -92,11 +88,9 @@ public final class ScopeStats {
         }
     }
 
-    public void databaseAway(Throwable trouble) {
-        String why = Failures.outline(trouble);
-        if (database.begins(why)) {
-            LOG.warn("Scope {}: deliveries are deferred until the database answers: {}", scope, why);
-        }
+    /** The record is no longer waiting in its partition. */
+    public void notePostponed(Operation operation) {
+        deferrals.remove(operation.recordPosition());
     }
 
     /** Returns the failures in publishing cases to the compensation topic. */

@@ -24,6 +24,7 @@ public final class Witnesses {
     static final Duration QUICKEST_FAILOVER = Duration.ofMillis(200);
     private static final int MOST = 500;
 
+    final String scope;
     final SteadyClock clock;
     private final boolean ofRecords;
     private final List<Noted> noted = new ArrayList<>();
@@ -36,7 +37,8 @@ public final class Witnesses {
     private record Noted(Witness witness, Moment at) {}
 
     /** A scope of calls keeps none, since nothing could be read again. */
-    public Witnesses(SteadyClock clock, boolean ofRecords) {
+    public Witnesses(String scope, SteadyClock clock, boolean ofRecords) {
+        this.scope = scope;
         this.clock = clock;
         this.ofRecords = ofRecords;
         wholeAt = clock.now();

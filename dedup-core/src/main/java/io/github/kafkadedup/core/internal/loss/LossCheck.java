@@ -13,7 +13,6 @@ import io.github.kafkadedup.core.internal.store.TimelineTable;
 import io.github.kafkadedup.core.spi.Offsets;
 import io.github.kafkadedup.core.spi.content.Hasher;
 import io.github.kafkadedup.core.spi.content.Partition;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,6 +21,7 @@ import java.util.Set;
 import java.util.UUID;
 import java.util.function.BiConsumer;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,7 +33,8 @@ final class LossCheck {
     private final Offsets offsets;
     private final LossRules before;
     private final Map<Partition, Offsets.Committed> committed;
-    private final List<Stamp> stamps = new ArrayList<>();
+    private final Evidence evidence;
+    private final Stamp ofThisInstance;
 
     /**
      * What a check has found.
@@ -45,18 +46,13 @@ final class LossCheck {
     record Result(
             LossRules rules, Set<Witness> there, @Nullable String report, boolean ofOtherInbox) {}
 
-    /** Asks the broker. The database is read after that, so it has all that the offsets rest on, unless it has gone back. */
-    LossCheck(ScopeSettings scope, LossRules before, Stamp own) {
+    LossCheck(ScopeSettings scope, LossRules before, Stamp own, Evidence evidence) {
         this.scope = scope;
         this.offsets = scope.recordSource().offsets();
         this.before = before;
-        committed = SourceAway.asking(offsets::committed);
-        committed.values().stream()
-                .map(Offsets.Committed::metadata)
-                .distinct()
-                .map(Stamp::allIn)
-                .forEach(stamps::addAll);
-        stamps.add(own);
+        this.evidence = evidence;
+        committed = evidence.committed();
+        ofThisInstance = own;
     }
 
     /**
@@ -68,13 +64,14 @@ final class LossCheck {
     Result run(Tables tables, Map<Partition, Long> inHand, boolean hasWritten) {
         TimelineTable table = tables.timelines();
         Timeline read = table.lock(scope.name());
-        List<Stamp> own =
-                stamps.stream().filter(stamp -> stamp.inbox() == read.inbox()).toList();
+        List<Stamp> own = Stream.concat(evidence.stamps().stream(), Stream.of(ofThisInstance))
+                .filter(stamp -> stamp.inbox() == read.inbox())
+                .toList();
         List<Witness> witnesses = LossRules.witnesses(read, own);
-        Map<UUID, Integer> found = table.find(witnesses);
-        boolean goneBack = LossRules.hasGoneBack(read, own, found);
+        Map<UUID, Integer> found = table.find(scope.name(), witnesses);
+        boolean goneBack = LossRules.hasGoneBack(read, own, found) || evidence.isLostFor(read);
         Timeline timeline = goneBack
-                ? read.afterLoss(own.stream().mapToLong(Stamp::epoch).max().orElseThrow(), null)
+                ? read.afterLoss(own.stream().mapToLong(Stamp::epoch).max().orElse(0), null)
                 : read;
 
         Map<Partition, Progress> stored = table.progress(scope.name()).stream()
@@ -112,9 +109,7 @@ final class LossCheck {
         }
         return new Result(
                 new LossRules(checked, Map.copyOf(next), before.callsOutside()),
-                witnesses.stream()
-                        .filter(each -> !goneBack && found.getOrDefault(each.id(), 0) >= each.version())
-                        .collect(Collectors.toSet()),
+                witnesses.stream().filter(each -> !goneBack && each.isIn(found)).collect(Collectors.toSet()),
                 report,
                 committed.values().stream()
                         .map(each -> Stamp.allIn(each.metadata()))
@@ -173,8 +168,8 @@ final class LossCheck {
         BiConsumer<Partition, Long> begin = (partition, offset) -> Optional.ofNullable(reader(partition))
                 .ifPresent(reader -> all.merge(
                         partition,
-                        Progress.begin(reader, partition, offset, timeline.epoch()),
-                        (known, fresh) -> known.meeting(offset)));
+                        Progress.begin(reader, partition, evidence.settled(partition, offset), timeline.epoch()),
+                        (known, fresh) -> known.meeting(fresh.passed())));
         committed.forEach((partition, offset) -> {
             begin.accept(partition, offset.offset());
             // The offset was read before this transaction. Its consumer may have rewound since, and said so.
@@ -184,7 +179,8 @@ final class LossCheck {
                             && earlier.epoch() == timeline.epoch()
                             && earlier.stage() != Progress.Stage.REWINDING);
             if (wasRewound) {
-                all.computeIfPresent(partition, (unused, progress) -> progress.at(offset.offset()));
+                all.computeIfPresent(
+                        partition, (unused, progress) -> progress.at(evidence.settled(partition, offset.offset())));
             }
         });
         inHand.forEach(begin);

@@ -4,16 +4,15 @@ import io.github.kafkadedup.core.Effects;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.local.Witnesses;
-import io.github.kafkadedup.core.internal.rules.InboxRow;
+import io.github.kafkadedup.core.internal.parking.SourceAway;
 import io.github.kafkadedup.core.internal.rules.LossRules;
 import io.github.kafkadedup.core.internal.rules.Progress;
 import io.github.kafkadedup.core.internal.rules.Stamp;
-import io.github.kafkadedup.core.internal.rules.StoredCase;
 import io.github.kafkadedup.core.internal.rules.Timeline;
 import io.github.kafkadedup.core.internal.rules.Witness;
-import io.github.kafkadedup.core.internal.store.LookUp;
 import io.github.kafkadedup.core.internal.store.Overview;
 import io.github.kafkadedup.core.internal.store.Store;
+import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.operator.Loss;
 import io.github.kafkadedup.core.spi.Losses;
 import io.github.kafkadedup.core.spi.Operation;
@@ -29,13 +28,11 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.UUID;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BiFunction;
-import java.util.function.Predicate;
-import java.util.stream.Stream;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -47,7 +44,11 @@ public final class LossWatch implements Losses {
     private static final Duration BEFORE_A_REPLAY = Duration.ofSeconds(1);
     private static final Duration FOR_ANOTHERS_CHECK = Duration.ofSeconds(5);
 
+    private static final int MOST_WITNESSES = 8;
+
     private final ScopeSettings scope;
+    private final long inbox;
+    private final LossWatch main;
     private final Store store;
     private final Witnesses witnesses;
     private final SteadyClock clock;
@@ -62,7 +63,16 @@ public final class LossWatch implements Losses {
     private volatile long checkedWrites;
     private boolean hasLoggedOtherInbox;
 
-    public LossWatch(ScopeSettings scope, Store store, Witnesses witnesses, SteadyClock clock) {
+    /** For a tenant's database, takes the same scope's watch on the main one. */
+    public LossWatch(
+            ScopeSettings scope,
+            Store store,
+            long inbox,
+            Witnesses witnesses,
+            SteadyClock clock,
+            @Nullable LossWatch main) {
+        this.inbox = inbox;
+        this.main = main == null ? this : main;
         this.scope = scope;
         this.store = store;
         this.witnesses = witnesses;
@@ -90,6 +100,12 @@ public final class LossWatch implements Losses {
         Timeline timeline = rules.timeline();
         return Optional.ofNullable(timeline.lostAt())
                 .map(lostAt -> checkedAt.age().plusMillis(timeline.now() - lostAt));
+    }
+
+    /** Returns about the database's time, without asking it. It is none from before the epoch. */
+    public long millis() {
+        Timeline timeline = rules.timeline();
+        return Math.max(timeline.epoch(), timeline.now() + checkedAt.age().toMillis());
     }
 
     /** Returns a number that changes when earlier looks at the inbox may have been at a database that is gone. */
@@ -127,6 +143,20 @@ public final class LossWatch implements Losses {
         }
     }
 
+    /** As {@link #requireChecked}, for stored records. Another instance may have run some, and only its stamps would tell. */
+    public void requireRecentCheck() {
+        exclusively(() -> {
+            if (isUnchecked() || checkedAt.isOlderThan(BEFORE_A_REPLAY)) {
+                check(List.of());
+            }
+        });
+    }
+
+    /** Tells whether records must wait for a check. */
+    public boolean isUnchecked() {
+        return answered != questions();
+    }
+
     private boolean needsCheck(List<Operation> operations) {
         LossRules known = rules;
         for (Operation operation : operations) {
@@ -140,37 +170,7 @@ public final class LossWatch implements Losses {
                 return true;
             }
         }
-        return answered != questions();
-    }
-
-    /** Reads the operations' rows and, in the same statement, those of the witnesses. Throws {@link LostRace} if one is missing. */
-    public LookUp lookUp(List<Operation> operations) {
-        if (scope.source() == null) {
-            return store.tables().lookUp(scope.name(), operations, List.of());
-        }
-        Moment sentAt = clock.now();
-        List<Witness> keys =
-                witnesses.all().stream().filter(each -> !each.isCase()).toList();
-        long epoch = rules.timeline().epoch();
-        List<UUID> ids = keys.stream().map(Witness::id).toList();
-        LookUp found = store.tables().lookUp(scope.name(), operations, ids);
-        Predicate<Witness> isThere = each -> Stream.ofNullable(found.rows().get(each.id()))
-                .anyMatch(row -> Witness.of(row).version() >= each.version());
-        if (found.epoch() != epoch || !keys.stream().allMatch(isThere)) {
-            witnesses.noteMissing();
-            throw LostRace.happened();
-        }
-        witnesses.noteChecked(keys, each -> true);
-        witnesses.noteWhole(sentAt);
-        found.rows().values().stream()
-                .filter(row -> row.isFinal() && !ids.contains(row.hash()))
-                .max(Comparator.comparingLong(InboxRow::changedMillis))
-                .ifPresent(row -> witnesses.noteSeen(Witness.of(row)));
-        return found;
-    }
-
-    public void noteSeen(StoredCase stored) {
-        witnesses.noteSeen(Witness.of(stored));
+        return isUnchecked();
     }
 
     /** An idle instance has no looks. The scan shows it that its last check is gone, or that another has found a loss. */
@@ -185,9 +185,9 @@ public final class LossWatch implements Losses {
     public boolean isCheckDue() {
         boolean hasNews = hasCommitted || witnesses.writes() != checkedWrites;
         return scope.recordSource().isReady()
-                && (answered != questions()
+                && (isUnchecked()
                         || scanDiffers
-                        || (hasNews && checkedAt.isOlderThan(BETWEEN_CHECKS))
+                        || ((hasNews || rules.suspectsWait()) && checkedAt.isOlderThan(BETWEEN_CHECKS))
                         || (rules.isRereading() && checkedAt.isOlderThan(Duration.ofMillis(500))));
     }
 
@@ -213,14 +213,14 @@ public final class LossWatch implements Losses {
         long asked = questions();
         long writes = witnesses.writes();
         hasCommitted = false;
-        Stamp own = stamp(rules, witnesses.all());
+        Stamp own = ownStamp();
         Map<Partition, Long> inHand = new HashMap<>();
         for (Operation operation : operations) {
             if (operation.origin() instanceof Origin.Live live) {
                 inHand.merge(live.at().inPartition(), live.at().offset(), Math::min);
             }
         }
-        LossCheck check = new LossCheck(scope, rules, own);
+        LossCheck check = new LossCheck(scope, rules, own, fromMain(tables -> Evidence.gather(scope, tables, inbox)));
         adopt(
                 Store.retrying(() -> store.transaction(tables -> check.run(tables, inHand, writes != checkedWrites))),
                 own);
@@ -229,8 +229,23 @@ public final class LossWatch implements Losses {
         answered = asked;
     }
 
+    /** While the main database is away, this one is not, so to its records that is like a broker which is. */
+    private <T> T fromMain(Function<Tables, T> read) {
+        return main.equals(this)
+                ? read.apply(store.tables())
+                : SourceAway.asking(() -> {
+                    main.requireChecked(List.of());
+                    return read.apply(main.store.tables());
+                });
+    }
+
     private void adopt(LossCheck.Result result, Stamp own) {
         Timeline timeline = result.rules().timeline();
+        // Read behind the check. Whoever has read the loss again has first postponed what it could not run.
+        Duration postponed = scope.hasTenants() && timeline.lostAt() != null
+                ? fromMain(tables -> tables.postponed()
+                        .longestWait(scope.name(), store.database().name()))
+                : Duration.ZERO;
         boolean isNew = timeline.epoch() != own.epoch() || timeline.inbox() != own.inbox();
         if (isNew) {
             witnesses.beginEpoch(timeline.epoch());
@@ -241,9 +256,9 @@ public final class LossWatch implements Losses {
                 .sorted(Comparator.comparingLong(Witness::millis))
                 .forEach(witnesses::noteSeen);
         if (result.report() != null) {
-            LOG.error("Scope {}: {}", scope.name(), result.report());
+            LOG.error("Scope {}{}: {}", scope.name(), store.database().where(), result.report());
         }
-        if (result.ofOtherInbox() && !hasLoggedOtherInbox) {
+        if (result.ofOtherInbox() && main.equals(this) && !hasLoggedOtherInbox) {
             hasLoggedOtherInbox = true;
             LOG.warn(
                     "Scope {}: its offsets were committed with another inbox, such as that of another database. Nothing is read again",
@@ -251,7 +266,7 @@ public final class LossWatch implements Losses {
         }
         // In this order, or a loss would seem as old as the check before it for a moment.
         checkedAt = clock.now();
-        setRules(result.rules());
+        setRules(result.rules().withPostponed(postponed));
         if (isNew) {
             setbacks.incrementAndGet();
         }
@@ -259,7 +274,10 @@ public final class LossWatch implements Losses {
 
     private void setRules(LossRules next) {
         if (rules.isRereading() && !next.isRereading()) {
-            LOG.info("Scope {}: all lost records that the topics still have were read again", scope.name());
+            LOG.info(
+                    "Scope {}{}: all lost records that the topics still have were read again",
+                    scope.name(),
+                    store.database().where());
         }
         rules = next;
     }
@@ -273,16 +291,17 @@ public final class LossWatch implements Losses {
     }
 
     /** The epoch is read first. A lost witness under an old one is passed over, and under a new one it would be a second loss. */
-    @Override
-    public @Nullable String stamp(int mostWitnesses) {
-        hasCommitted = true;
-        if (answered != questions()) {
-            return null;
-        }
+    public Stamp ownStamp() {
         LossRules known = rules;
-        List<Witness> all = witnesses.all();
-        return stamp(known, all.subList(Math.max(0, all.size() - mostWitnesses), all.size()))
-                .toString();
+        return stamp(known, witnesses.all());
+    }
+
+    @Override
+    public @Nullable String stamp(int room) {
+        hasCommitted = true;
+        return isUnchecked()
+                ? null
+                : ownStamp().cutTo(Math.min(MOST_WITNESSES, room)).toString();
     }
 
     @Override
@@ -292,17 +311,7 @@ public final class LossWatch implements Losses {
 
     @Override
     public Collection<Stretch> stretches() {
-        LossRules known = rules;
-        return !known.isRereading()
-                ? List.of()
-                : known.partitions().values().stream()
-                        .filter(each -> each.stage() != Progress.Stage.WHOLE)
-                        .map(each -> new Stretch(
-                                each.partition(),
-                                each.epoch(),
-                                each.stage() == Progress.Stage.REWINDING ? each.passed() : null,
-                                each.lost().readTo()))
-                        .toList();
+        return Rereads.stretches(rules);
     }
 
     @Override
@@ -319,20 +328,9 @@ public final class LossWatch implements Losses {
     private void move(Stretch stretch, BiFunction<Progress, Long, Progress> change) {
         exclusively(() -> {
             Progress own = rules.partitions().get(stretch.partition());
-            store.inTransaction(tables -> {
-                long now = tables.timelines().lock(scope.name()).now();
-                List<Progress> old = tables.timelines().progress(scope.name()).stream()
-                        .filter(each ->
-                                own != null && each.reader().equals(own.reader()) && each.epoch() == stretch.epoch())
-                        .toList();
-                tables.timelines()
-                        .replace(
-                                scope.name(),
-                                old,
-                                old.stream()
-                                        .map(each -> change.apply(each, now))
-                                        .toList());
-            });
+            if (own != null) {
+                new Rereads(scope.name(), store).advance(own.reader(), stretch, change);
+            }
             check(List.of());
         });
     }

@@ -53,7 +53,7 @@ public final class Outbox implements AutoCloseable {
                     relay.publisher().cluster().equals(publisher.cluster()),
                     () -> "The name " + publisher.name()
                             + " belongs to a producer for another cluster. Give each its own");
-            relay.replace(publisher);
+            closeIfOwn(relay.replace(publisher));
         }
     }
 
@@ -179,6 +179,16 @@ public final class Outbox implements AutoCloseable {
 
     @Override
     public void close() {
-        byId.values().forEach(Relay::close);
+        for (Relay relay : byId.values()) {
+            relay.close();
+            closeIfOwn(relay.publisher());
+        }
+    }
+
+    /** The outboxes of tenants' databases use the same producers as the main one's. */
+    private void closeIfOwn(Publisher publisher) {
+        if (store.database().name() == null) {
+            publisher.close();
+        }
     }
 }

@@ -103,11 +103,11 @@ final class Relay {
         return identity;
     }
 
-    /** A factory that is made anew may have other credentials. */
-    void replace(Publisher newer) {
+    /** A factory that is made anew may have other credentials. Returns the publisher that it had. */
+    Publisher replace(Publisher newer) {
         Publisher older = publisher;
         publisher = newer;
-        older.close();
+        return older;
     }
 
     boolean isRegistered() {
@@ -321,10 +321,7 @@ final class Relay {
         return failures.last() == null && isStalled() ? "The broker does not answer" : failures.last();
     }
 
-    void close() {
-        synchronized (this) {
-            closed = true;
-        }
-        publisher.close();
+    synchronized void close() {
+        closed = true;
     }
 }

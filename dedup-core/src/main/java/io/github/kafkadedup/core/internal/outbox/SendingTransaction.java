@@ -54,12 +54,13 @@ public record SendingTransaction(Transactions transaction, Outbox outbox, String
     }
 
     /** Returns once the work has committed, whatever its hooks have thrown. */
-    public <T> T run(Sends.Mode mode, HookRecord hooks, Transactions.Body<T> body) throws Throwable {
-        Run<T> run = new Run<>(this, new Sends(mode, usesOutbox), hooks);
+    public <T> T run(@Nullable String tenant, Sends.Mode mode, HookRecord hooks, Transactions.Body<T> body)
+            throws Throwable {
+        Run<T> run = new Run<>(this, tenant, new Sends(mode, usesOutbox), hooks);
         Throwable ofHook = null;
         try {
             try {
-                transaction.run(open -> run.perform(open, body));
+                transaction.run(tenant, open -> run.perform(open, body));
             } catch (Throwable failure) {
                 if (!run.committed) {
                     throw run.explained(failure);
@@ -76,10 +77,10 @@ public record SendingTransaction(Transactions transaction, Outbox outbox, String
     }
 
     /** Nothing that the body writes or sends remains, even with the outbox off. */
-    public void runAndRollBack(Transactions.Body<?> body) throws Throwable {
+    public void runAndRollBack(@Nullable String tenant, Transactions.Body<?> body) throws Throwable {
         Sends dropped = new Sends(Sends.Mode.STORED, true);
         try {
-            transaction.run(open -> {
+            transaction.run(tenant, open -> {
                 body.run(open);
                 throw new RollBack();
             });
@@ -92,6 +93,7 @@ public record SendingTransaction(Transactions transaction, Outbox outbox, String
 
     private static final class Run<T> implements Transactions.Observer {
         private final SendingTransaction owner;
+        private final @Nullable String tenant;
         private final Sends sends;
         private final HookRecord hooks;
         private final List<OutboxTable.Entry> written = new ArrayList<>();
@@ -102,7 +104,8 @@ public record SendingTransaction(Transactions transaction, Outbox outbox, String
         private boolean hasHooks;
         private boolean committed;
 
-        Run(SendingTransaction owner, Sends sends, HookRecord hooks) {
+        Run(SendingTransaction owner, @Nullable String tenant, Sends sends, HookRecord hooks) {
+            this.tenant = tenant;
             this.owner = owner;
             this.sends = sends;
             this.hooks = hooks;
@@ -166,7 +169,7 @@ public record SendingTransaction(Transactions transaction, Outbox outbox, String
             if (!some.isEmpty()) {
                 List<OutboxTable.Entry> entries =
                         sends.withdraw(some).stream().map(owner.outbox::entry).toList();
-                tables.outbox().insert(owner.scope, entries);
+                tables.outbox().insert(owner.scope, tenant, entries);
                 written.addAll(entries);
             }
         }

@@ -7,7 +7,7 @@ import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.local.FailoverGuard;
-import io.github.kafkadedup.core.internal.local.OutageTracker;
+import io.github.kafkadedup.core.internal.local.Outages;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.local.UnreadableHere;
 import io.github.kafkadedup.core.internal.local.Witnesses;
@@ -44,21 +44,17 @@ public final class CaseOpener {
 
     private final ScopeSettings scope;
     private final Store store;
-    private final OutageTracker outage;
+    private final Outages outages;
     private final UnreadableHere unreadableHere;
     private final Witnesses witnesses;
     private final AtomicLong lateCases = new AtomicLong();
 
     public CaseOpener(
-            ScopeSettings scope,
-            Store store,
-            OutageTracker outage,
-            UnreadableHere unreadableHere,
-            Witnesses witnesses) {
+            ScopeSettings scope, Store store, Outages outages, UnreadableHere unreadableHere, Witnesses witnesses) {
         this.witnesses = witnesses;
         this.scope = scope;
         this.store = store;
-        this.outage = outage;
+        this.outages = outages;
         this.unreadableHere = unreadableHere;
     }
 
@@ -135,11 +131,12 @@ public final class CaseOpener {
     }
 
     public Outcome<Object> failed(Operation operation, @Nullable InboxRow read, Throwable failure) {
-        CaseState state = CaseState.failed(scope.retry());
+        CaseState state =
+                operation.tenant() == null ? CaseState.failed(scope.retry()) : CaseState.failedOnce(scope.retry());
         if (scope.recordSource().isUnreadable(failure)) {
             state = state.untilStartUp(scope.retry());
             unreadableHere.add(operation.recordPosition());
-        } else if (outage.sparesTries()) {
+        } else if (outages.of(operation.tenant()).sparesTries()) {
             state = state.afterFailureInOutage(scope.retry());
         }
         Outcome<Object> parked = failed(operation, read, state, Failures.describe(failure));
@@ -174,9 +171,9 @@ public final class CaseOpener {
     }
 
     /** Some steps of a call have had their effects, and only its caller could have the rest run. */
-    public void neverRetried(InboxRow row, String label) {
-        Operation call =
-                Operation.ofCall(new Key(row.hash(), label, scope.spec().keySource()), row.fingerprint());
+    public void neverRetried(InboxTable.Labelled left) {
+        InboxRow row = left.row();
+        Operation call = left.asCall(scope.spec().keySource());
         String error =
                 "The caller has not tried again: some steps have finished, and the work has then failed. A retry still goes on with the rest";
         CaseTable.Entry entry = entry(call, row.attempt(), null, CaseState.forPerson(Reason.FAILED), error);
@@ -259,7 +256,13 @@ public final class CaseOpener {
         });
         witnesses.noteWritten(written);
         LOG.atLevel(reason == Reason.HELD ? Level.DEBUG : Level.WARN)
-                .log("Scope {}: parked {} as {}, key {}", scope.name(), entry.position(), reason, operation.hash());
+                .log(
+                        "Scope {}{}: parked {} as {}, key {}",
+                        scope.name(),
+                        store.database().where(),
+                        entry.position(),
+                        reason,
+                        operation.hash());
         return new Outcome.Parked<>(reason, null);
     }
 }

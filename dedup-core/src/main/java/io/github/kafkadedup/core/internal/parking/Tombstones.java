@@ -57,7 +57,7 @@ public final class Tombstones {
         if (next != null && (finding.provesCopies() || !next.equals(last))) {
             known.remove(subject);
             store.inTransaction(tables -> {
-                tables.tombstones().write(scope, subject, next);
+                tables.tombstones().write(scope, operation.tenant(), subject, next);
                 if (finding.provesCopies()) {
                     closeCasesInFront(tables, subject, operation.recordPosition());
                 }

@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -79,7 +80,7 @@ public final class PurgeJob {
                     .map(time -> new Purge(store, scope.name(), time, stillInSource()))
                     .orElse(null);
             if (running == null) {
-                scopes.nextPurgeIn(scope.name(), WHILE_IDLE);
+                scopes.nextPurgeIn(scope.name(), whileIdle());
             }
         }
         return running != null;
@@ -87,11 +88,11 @@ public final class PurgeJob {
 
     /** The purge spares their journals, and nothing else would ever look at them. */
     private void showUnfinishedCalls() {
-        for (InboxTable.Expired call : scope.source() != null
-                ? List.<InboxTable.Expired>of()
+        for (InboxTable.Labelled call : scope.source() != null
+                ? List.<InboxTable.Labelled>of()
                 : store.tables().steps().neverRetried(scope.name(), pause(FOR_A_RETRY))) {
             try {
-                opener.neverRetried(call.row(), call.label());
+                opener.neverRetried(call);
             } catch (LostRace e) {
                 LOG.debug("The caller has just come back to key {}", call.row().hash());
             }
@@ -101,7 +102,15 @@ public final class PurgeJob {
     private Duration pauseAfter(Purge pass) {
         return pass.sparedMany()
                 ? AFTER_MANY_SPARED
-                : pause(pass.rows() + pass.cases() == 0 ? WHILE_IDLE : LONGEST_PAUSE);
+                : pause(pass.rows() + pass.cases() == 0 ? whileIdle() : LONGEST_PAUSE);
+    }
+
+    /** There may be hundreds of tenants' databases, so their purges are rare, and do not come at one time. */
+    private Duration whileIdle() {
+        return WHILE_IDLE.multipliedBy(
+                store.database().name() == null
+                        ? 1
+                        : ThreadLocalRandom.current().nextInt(6, 24));
     }
 
     private Duration pause(Duration longest) {

@@ -40,6 +40,11 @@ public record CaseState(
         return held(retry).laterAgain(retry);
     }
 
+    /** A tenant's live record that has failed once. The worker makes its other tries, so that its partition goes on. */
+    public static CaseState failedOnce(RetryPolicy retry) {
+        return new CaseState(Reason.FAILED, true, false, MOST_ASKS, Tries.all(retry), null).afterFailure(retry);
+    }
+
     /** A doubt that the reconciler is asked about, once a request in flight has had time to land. */
     public static CaseState inDoubt(int asksLeft, Duration reconcileAfter) {
         return new CaseState(Reason.UNKNOWN, true, false, asksLeft, Tries.NONE, asksLeft == 0 ? null : reconcileAfter);
@@ -56,6 +61,11 @@ public record CaseState(
 
     public boolean hasWork() {
         return open && !contested && (reason == Reason.UNKNOWN ? asksLeft : tries.left()) > 0;
+    }
+
+    /** Tells whether the tries that a live record has are not over, so that a new case is not published yet. */
+    public boolean hasQuickTries() {
+        return reason != Reason.UNKNOWN && hasWork() && tries.timeLeft() == null;
     }
 
     /** Tells whether its key's success or discarding closes it. A contested one is left for its person. */

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.github.kafkadedup.core.operator.Loss;
 import io.github.kafkadedup.core.spi.Origin;
 import io.github.kafkadedup.core.spi.content.Partition;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.Comparator;
@@ -12,15 +13,22 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Whether a database has gone back in time, and what that means for a delivery. It has no effects.
  *
  * @param partitions those that this instance reads
+ * @param suspectsWait whether records are still postponed that were so when the last loss had been read again
  */
 public record LossRules(
-        Timeline timeline, Map<Partition, Progress> partitions, boolean callsOutside, boolean isRereading) {
+        Timeline timeline,
+        Map<Partition, Progress> partitions,
+        boolean callsOutside,
+        boolean isRereading,
+        boolean suspectsWait) {
+    /** The wait is measured in the main database, a moment apart from the time here. */
+    private static final long BETWEEN_CLOCKS_MILLIS = 1000;
+
     public enum Handling {
         /** Lost records go first. */
         WAIT,
@@ -34,7 +42,27 @@ public record LossRules(
                 timeline,
                 partitions,
                 callsOutside,
-                partitions.values().stream().anyMatch(each -> each.stage() != Progress.Stage.WHOLE));
+                partitions.values().stream().anyMatch(each -> each.stage() != Progress.Stage.WHOLE),
+                false);
+    }
+
+    /** Takes how long the oldest record that is postponed for this database has waited, or zero. */
+    public LossRules withPostponed(Duration longestWait) {
+        boolean suspects = callsOutside
+                && timeline.lostAt() != null
+                && !longestWait.isZero()
+                && timeline.now() - longestWait.toMillis() <= rereadAt() + BETWEEN_CLOCKS_MILLIS;
+        return new LossRules(timeline, partitions, callsOutside, isRereading, suspects);
+    }
+
+    public boolean hasUnreadLoss() {
+        return isRereading || !timeline.measured();
+    }
+
+    /** Tells whether the consumer has yet to seek back over lost records of the partition. */
+    public boolean isRewinding(Partition partition) {
+        Progress progress = isRereading ? partitions.get(partition) : null;
+        return progress != null && progress.stage() == Progress.Stage.REWINDING;
     }
 
     /**
@@ -45,13 +73,13 @@ public record LossRules(
     public static boolean hasGoneBack(Timeline timeline, List<Stamp> stamps, Map<UUID, Integer> found) {
         return stamps.stream().anyMatch(stamp -> stamp.epoch() > timeline.epoch())
                 || witnesses(timeline, stamps).stream()
-                        .anyMatch(witness -> isLost(witness, found.get(witness.id()), timeline));
+                        .anyMatch(witness -> !witness.isIn(found) && !mayBePurged(witness, found, timeline));
     }
 
     /** A key that was purged may have begun anew, but a case has not. */
-    private static boolean isLost(Witness witness, @Nullable Integer version, Timeline timeline) {
-        boolean mayBePurged = witness.millis() < timeline.purgedBefore() && (version == null || !witness.isCase());
-        return (version == null || version < witness.version()) && !mayBePurged;
+    private static boolean mayBePurged(Witness witness, Map<UUID, Integer> found, Timeline timeline) {
+        return witness.millis() < timeline.purgedBefore()
+                && (!found.containsKey(witness.id()) || witness.kind() != Witness.Kind.CASE);
     }
 
     /** Those of earlier epochs are lost or reset, and that is known. */
@@ -78,10 +106,11 @@ public record LossRules(
                     : Handling.AS_USUAL;
         }
         if (!isRereading || !(origin instanceof Origin.Live live)) {
-            return Handling.AS_USUAL;
+            // A postponed record may be a lost one, and any other may be its copy.
+            return suspectsWait ? Handling.ASK : Handling.AS_USUAL;
         }
         Progress progress = partitions.get(live.at().inPartition());
-        if (progress != null && progress.stage() == Progress.Stage.REWINDING) {
+        if (isRewinding(live.at().inPartition())) {
             return Handling.WAIT;
         }
         if (!callsOutside) {

@@ -82,6 +82,10 @@ public record Progress(UUID reader, Partition partition, long origin, long passe
                 new Lost(Math.min(from, start), start, to, callsOutside ? extent.end() : to, 0));
     }
 
+    public Progress inEpoch(long next) {
+        return new Progress(reader, partition, origin, passed, next, stage, lost);
+    }
+
     public Progress rewound() {
         return stage == Stage.REWINDING
                 ? new Progress(reader, partition, origin, passed, epoch, Stage.REREADING, lost)

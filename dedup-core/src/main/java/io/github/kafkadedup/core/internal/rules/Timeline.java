@@ -40,6 +40,11 @@ public record Timeline(
         return new Timeline(inbox, after(epoch), after(version), purgedBefore, null, null, true, now);
     }
 
+    /** A tenant's rows are about to go, and none of them must be missed as a witness. */
+    public Timeline afterMove() {
+        return new Timeline(inbox, after(epoch), after(version), purgedBefore, lostAt, since, measured, now);
+    }
+
     public Timeline checked() {
         return new Timeline(inbox, epoch, after(version), purgedBefore, lostAt, since, true, now);
     }

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.kafkadedup.core.DedupSettings;
-import io.github.kafkadedup.core.Effects;
+import io.github.kafkadedup.core.Tenants;
 import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.local.DeliveryGate.Intake;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
@@ -12,8 +12,8 @@ import io.github.kafkadedup.core.internal.lock.Locks;
 import io.github.kafkadedup.core.internal.lock.RedisClient;
 import io.github.kafkadedup.core.internal.purge.Retention;
 import io.github.kafkadedup.core.internal.results.Results;
-import io.github.kafkadedup.core.internal.rules.CommitOrder;
 import io.github.kafkadedup.core.internal.transaction.AfterCommitHooks;
+import io.github.kafkadedup.core.internal.transaction.DataAccess;
 import io.github.kafkadedup.core.spi.Action;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.EngineRegistry;
@@ -37,6 +37,7 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BinaryOperator;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -56,7 +57,11 @@ public final class Engines implements EngineRegistry {
     private final Map<String, OpenScope> scopes = new ConcurrentSkipListMap<>();
     private final List<ScopeListener> scopeListeners = new ArrayList<>();
     private final Map<Class<?>, Shared> ofAdapters = new ConcurrentHashMap<>();
-    private final OpenScope.SharedParts shared;
+    private final SharedParts shared;
+    private final ApplicationData data;
+    private final DataAccess access;
+    private final InboxOpener opener;
+    private final TenantDatabases databases;
     private final Inbox inbox;
     private final Presence presence;
     private final InboxJobs jobs;
@@ -74,30 +79,41 @@ public final class Engines implements EngineRegistry {
             @Nullable String application,
             List<PlatformTransactionManager> transactionManagers,
             @Nullable RedisClient given,
-            @Nullable Object jsonMapper) {
+            @Nullable Object jsonMapper,
+            @Nullable Tenants tenants) {
         this.settings = settings;
         this.application = application;
-        StartUpChecks.check(dataSource, settings, given != null);
+        StartUpChecks.check(settings, given != null);
         DedupSettings.Lock lock = settings.getLock();
         Locks locks = new Locks(
                 lock.getType() == DedupSettings.LockType.NONE ? null : given,
                 lock.getTtl(),
                 lock.getOnOutage() == DedupSettings.OnOutage.DEFER);
-        shared = new OpenScope.SharedParts(
+        shared = new SharedParts(
                 scheduler, SteadyClock.SYSTEM, locks, new Results(jsonMapper), intake::get, new Semaphore(1));
-        Database database = Database.open(dataSource, settings.getJdbc().getSchema(), scheduler);
-        PlatformTransactionManager manager =
-                StartUpChecks.transactionManager(transactionManagers, database.dataSource(), settings);
-        inbox = Inbox.of(database, manager, hooks, application, scheduler, shared.clock());
-        inbox.prepare(settings.getJdbc().getInitializeSchema());
+        data = new ApplicationData(settings, tenants);
+        Database database =
+                Database.open(data.mainDatabase(dataSource), settings.getJdbc().getSchema(), scheduler);
+        access = data.access(transactionManagers, dataSource, hooks);
+        opener = new InboxOpener(settings, access, application, shared, scopes);
+        jobs = opener.open(database, this::routines);
+        inbox = jobs.inbox();
         presence = new Presence(inbox.store(), scopes, this::isOpen);
-        List<Routine> routines = new ArrayList<>();
-        routines.add(Routine.when(due -> presence.isDue(), Pool.SWEEPS, Scheduler.once(presence::update)));
-        redis().ifPresent(redis -> {
-            redis.connect();
-            routines.add(Routine.every(InboxJobs.SCAN, Pool.SWEEPS, redis::probe));
-        });
-        jobs = new InboxJobs(inbox, scheduler, routines, this::isOpen);
+        redis().ifPresent(RedisClient::connect);
+        databases = new TenantDatabases(tenants, opener);
+        jobs.setStarted(true);
+    }
+
+    private List<Routine> routines(InboxJobs ofMain) {
+        List<Routine> routines = new ArrayList<>(List.of(
+                Routine.when(due -> presence.isDue(), Pool.SWEEPS, Scheduler.once(() -> presence.update())),
+                Routine.every(InboxJobs.SCAN, Pool.SCAN, () -> {
+                    // First, since the scan's statement may fail or wait.
+                    ofMain.startOwnWork();
+                    ofMain.scan();
+                })));
+        redis().ifPresent(redis -> routines.add(Routine.every(InboxJobs.SCAN, Pool.SWEEPS, redis::probe)));
+        return routines;
     }
 
     public static Engines of(Owner deduplicator) {
@@ -117,24 +133,26 @@ public final class Engines implements EngineRegistry {
                     + taken.settings().action().owner() + ". Give each business action a scope of its own");
         }
         DedupSettings.PerScope own = settings.scope(action.name());
-        ScopeSettings checked =
-                ScopeSettings.of(spec, settings, wanted -> inbox.transactions().fit(action, wanted));
-        Retention retention = new Retention(requireNonNullElse(own.getRetention(), settings.getRetention()), spec);
-        if (action.effects() != Effects.TRANSACTIONAL) {
-            inbox.store().leasedWrites().connection().reserve();
+        if (!spec.hasTenants()) {
+            data.requireNoTenants(access);
         }
+        // With several databases, each bounds the work on its own connections.
+        boolean spreads = spec.hasTenants() && !databases.byName().isEmpty();
+        ScopeSettings checked = ScopeSettings.of(
+                spec,
+                settings,
+                wanted -> spreads ? wanted : inbox.transactions().fit(action, wanted));
+        Retention retention = new Retention(requireNonNullElse(own.getRetention(), settings.getRetention()), spec);
         Optional<Duration> window = retention.current();
         presence.announce(action.name());
-        ScopeRegistration.store(inbox.store(), spec, application, own, window.orElse(null), !retention.isAuto());
-        CommitOrder order = CommitOrder.of(
-                action.effects(),
-                spec.source() != null,
-                checked.storesSends(),
-                inbox.database().dialect().showsEachEnd());
-        // These two read the database, and a scope that fails to open must leave nothing behind.
-        OpenScope scope = new OpenScope(checked, order, inbox, shared);
-        jobs.add(scope, scope.routines(retention, window, inbox.spareConnections()));
+        OpenScope scope = new OpenScope(
+                ScopeParts.of(checked, shared, inbox.database().pool()),
+                new ScopeRegistration(spec, application, own, retention, window),
+                jobs,
+                access,
+                databases::awaitOpening);
         scopes.put(action.name(), scope);
+        databases.visitUrgent();
         scopeListeners.forEach(listener -> listener.opened(scope));
         LOG.info(
                 "Scope {} guards {}: effects {}, key {}, database {}, lock {}, retention {}",
@@ -163,7 +181,7 @@ public final class Engines implements EngineRegistry {
             scopeListeners.forEach(listener -> listener.closed(scope));
         }
         if (!isShuttingDown) {
-            scope.writeWhatIsLeft();
+            scope.inEachInbox().forEach(ScopeInInbox::writeWhatIsLeft);
             presence.leave(scheduler);
             LOG.info("Scope {} is closed", scope.name());
         }
@@ -177,6 +195,8 @@ public final class Engines implements EngineRegistry {
     @Override
     public void relayThrough(Publisher publisher) {
         inbox.outbox().register(publisher);
+        opener.noteProducer(publisher);
+        databases.inboxes().forEach(opener::register);
     }
 
     public AfterCommitHooks hooks() {
@@ -204,12 +224,12 @@ public final class Engines implements EngineRegistry {
 
     @Override
     public DataSource dataSource() {
-        return inbox.database().dataSource();
+        return access.dataSource();
     }
 
     @Override
     public PlatformTransactionManager transactionManager() {
-        return inbox.transactions().manager();
+        return access.manager();
     }
 
     @Override
@@ -223,6 +243,10 @@ public final class Engines implements EngineRegistry {
 
     public Inbox inbox() {
         return inbox;
+    }
+
+    public TenantDatabases databases() {
+        return databases;
     }
 
     public Map<String, OpenScope> scopes() {
@@ -246,9 +270,11 @@ public final class Engines implements EngineRegistry {
                 .map(scope -> scope.settings().lease())
                 .reduce(settings.getLease(), BinaryOperator.maxBy(Duration::compareTo)));
         scopes.values().forEach(scope -> scope.gate().awaitEmpty(end));
-        scopes.values().forEach(OpenScope::deleteFinishedJournals);
+        scopes.values().stream().flatMap(OpenScope::inEachInbox).forEach(ScopeInInbox::deleteFinishedJournals);
         inbox.transactions().releaseIdle();
-        inbox.outbox().awaitIdle(LAST_SENDS);
+        Moment lastSends = Moment.in(LAST_SENDS);
+        Stream.concat(Stream.of(inbox), databases.inboxes())
+                .forEach(each -> each.outbox().awaitIdle(lastSends.left()));
         presence.leave(scheduler);
     }
 
@@ -262,6 +288,7 @@ public final class Engines implements EngineRegistry {
         }
         scheduler.close();
         scopes.values().forEach(scope -> scope.engine().lanes().close());
+        databases.byName().values().forEach(TenantDatabase::close);
         inbox.outbox().close();
         ofAdapters.values().forEach(Shared::close);
         redis().ifPresent(client -> client.close());

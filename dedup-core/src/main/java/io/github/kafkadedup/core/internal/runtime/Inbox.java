@@ -7,14 +7,13 @@ import io.github.kafkadedup.core.internal.outbox.Outbox;
 import io.github.kafkadedup.core.internal.outbox.SendingTransaction;
 import io.github.kafkadedup.core.internal.store.Rehearsal;
 import io.github.kafkadedup.core.internal.store.Store;
-import io.github.kafkadedup.core.internal.transaction.AfterCommitHooks;
+import io.github.kafkadedup.core.internal.transaction.DataAccess;
 import io.github.kafkadedup.core.internal.transaction.SpringTransactions;
 import io.github.kafkadedup.core.spi.Action;
 import io.github.kafkadedup.core.spi.threads.Scheduler;
 import io.github.kafkadedup.core.spi.threads.SteadyClock;
 import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
-import org.springframework.transaction.PlatformTransactionManager;
 
 /**
  * All that belongs to one database: its tables, shared commits and watchdog in the store, its transactions, and its outbox.
@@ -24,15 +23,14 @@ import org.springframework.transaction.PlatformTransactionManager;
 public record Inbox(Store store, SpringTransactions transactions, Outbox outbox, Semaphore spareConnections) {
     public static Inbox of(
             Database database,
-            PlatformTransactionManager manager,
-            AfterCommitHooks hooks,
+            DataAccess access,
             @Nullable String application,
             Scheduler scheduler,
             SteadyClock clock) {
         Store store = new Store(database, clock);
         return new Inbox(
                 store,
-                new SpringTransactions(database, manager, hooks, scheduler),
+                new SpringTransactions(database, access, scheduler),
                 new Outbox(store, application, scheduler),
                 new Semaphore(Math.min(64, database.pool().size() / 2)));
     }

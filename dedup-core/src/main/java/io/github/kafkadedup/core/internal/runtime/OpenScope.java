@@ -1,265 +1,161 @@
 package io.github.kafkadedup.core.internal.runtime;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.github.kafkadedup.core.Effects;
-import io.github.kafkadedup.core.InboxException;
-import io.github.kafkadedup.core.internal.attempt.AttemptRunner;
-import io.github.kafkadedup.core.internal.attempt.Attempts;
-import io.github.kafkadedup.core.internal.attempt.CommitPath;
-import io.github.kafkadedup.core.internal.attempt.DatabaseFailures;
-import io.github.kafkadedup.core.internal.attempt.LeaseKeeper;
-import io.github.kafkadedup.core.internal.attempt.PendingHooks;
-import io.github.kafkadedup.core.internal.attempt.Reconcilers;
-import io.github.kafkadedup.core.internal.attempt.Reconciliation;
-import io.github.kafkadedup.core.internal.attempt.StepReconciliation;
-import io.github.kafkadedup.core.internal.attempt.Suspects;
-import io.github.kafkadedup.core.internal.attempt.TransactionalAttempts;
-import io.github.kafkadedup.core.internal.attempt.WorkCaller;
-import io.github.kafkadedup.core.internal.cases.CaseFeed;
-import io.github.kafkadedup.core.internal.cases.CaseFollowUp;
-import io.github.kafkadedup.core.internal.cases.CasePublishing;
-import io.github.kafkadedup.core.internal.cases.CaseWaker;
-import io.github.kafkadedup.core.internal.cases.CaseWorker;
-import io.github.kafkadedup.core.internal.cases.ConflictReview;
-import io.github.kafkadedup.core.internal.cases.ExpiredLeaseSweeper;
-import io.github.kafkadedup.core.internal.engine.Decider;
-import io.github.kafkadedup.core.internal.engine.Dispositions;
-import io.github.kafkadedup.core.internal.engine.InboxReader;
-import io.github.kafkadedup.core.internal.engine.Rounds;
-import io.github.kafkadedup.core.internal.engine.ScopeEngine;
-import io.github.kafkadedup.core.internal.jdbc.LostRace;
-import io.github.kafkadedup.core.internal.local.CrashMarks;
 import io.github.kafkadedup.core.internal.local.DeliveryGate;
-import io.github.kafkadedup.core.internal.local.OutageTracker;
+import io.github.kafkadedup.core.internal.local.Outages;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
 import io.github.kafkadedup.core.internal.local.ScopeStats;
-import io.github.kafkadedup.core.internal.local.UnreadableHere;
-import io.github.kafkadedup.core.internal.local.Witnesses;
-import io.github.kafkadedup.core.internal.lock.Locks;
 import io.github.kafkadedup.core.internal.loss.LossWatch;
-import io.github.kafkadedup.core.internal.outbox.SendingTransaction;
-import io.github.kafkadedup.core.internal.parking.CaseOpener;
-import io.github.kafkadedup.core.internal.parking.ContentComparison;
-import io.github.kafkadedup.core.internal.parking.Doubts;
-import io.github.kafkadedup.core.internal.purge.PurgeJob;
-import io.github.kafkadedup.core.internal.purge.Retention;
-import io.github.kafkadedup.core.internal.results.Results;
+import io.github.kafkadedup.core.internal.loss.TenantStamps;
 import io.github.kafkadedup.core.internal.rules.CommitOrder;
-import io.github.kafkadedup.core.internal.steps.Journals;
 import io.github.kafkadedup.core.internal.store.Overview;
-import io.github.kafkadedup.core.internal.store.Store;
+import io.github.kafkadedup.core.internal.tenants.Attention;
+import io.github.kafkadedup.core.internal.tenants.PostponedFeed;
+import io.github.kafkadedup.core.internal.tenants.PostponedPages;
+import io.github.kafkadedup.core.internal.tenants.Postponing;
+import io.github.kafkadedup.core.internal.tenants.Route;
+import io.github.kafkadedup.core.internal.tenants.Routes;
+import io.github.kafkadedup.core.internal.tenants.TenantDeliveries;
+import io.github.kafkadedup.core.internal.tenants.TenantEngine;
+import io.github.kafkadedup.core.internal.transaction.DataAccess;
 import io.github.kafkadedup.core.spi.Engine;
-import io.github.kafkadedup.core.spi.RecordSource;
-import io.github.kafkadedup.core.spi.RetryPolicy;
-import io.github.kafkadedup.core.spi.failure.Failures;
-import io.github.kafkadedup.core.spi.threads.Lanes;
 import io.github.kafkadedup.core.spi.threads.Scheduler;
-import io.github.kafkadedup.core.spi.threads.Scheduler.Pool;
-import io.github.kafkadedup.core.spi.threads.SteadyClock;
-import io.github.kafkadedup.core.spi.threads.Threads;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.Semaphore;
-import java.util.function.Supplier;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiConsumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** One scope in this instance. This is where its parts are made, and each is handed what it needs. */
+/** One scope in this instance. It is open in the main database and, if it has tenants, in each of theirs. */
 public final class OpenScope {
-    private static final Logger LOG = LoggerFactory.getLogger(OpenScope.class);
+    private final ScopeParts parts;
+    private final ScopeRegistration registration;
+    private final ScopeInInbox main;
+    private final Map<ScopeInInbox, Route> ofTenants = new ConcurrentHashMap<>();
+    private final Routes routes;
+    private final TenantStamps stamps;
+    private final TenantEngine tenants;
 
-    private final ScopeSettings scope;
-    private final Store store;
-    private final Scheduler scheduler;
-    private final DeliveryGate gate;
-    private final ScopeStats stats;
-    private final OutageTracker outage;
-    private final UnreadableHere unreadableHere = new UnreadableHere();
-    private final CrashMarks crashMarks;
-    private final ContentComparison comparison;
-    private final CaseOpener opener;
-    private final Doubts doubts;
-    private final LeaseKeeper leases;
-    private final Journals journals;
-    private final Witnesses witnesses;
-    private final LossWatch losses;
-    private final ScopeEngine engine;
-
-    /**
-     * What a deduplicator's scopes have in common, whatever their database.
-     *
-     * @param oneSuspect lets one record at a time run that may have killed a process
-     */
-    public record SharedParts(
-            Scheduler scheduler,
-            SteadyClock clock,
-            Locks locks,
-            Results results,
-            Supplier<DeliveryGate.Intake> intake,
-            Semaphore oneSuspect) {}
-
-    public OpenScope(ScopeSettings scope, CommitOrder order, Inbox inbox, SharedParts shared) {
-        String name = scope.name();
-        RetryPolicy retry = scope.retry();
-        this.scope = scope;
-        store = inbox.store();
-        scheduler = shared.scheduler();
-        gate = new DeliveryGate(shared.intake(), scope.source() != null);
-        stats = new ScopeStats(name);
-        outage = new OutageTracker(
-                name, retry.laterWait(1, Duration.ofSeconds(1)), retry.timeOfAllTries(), shared.clock());
-        crashMarks = new CrashMarks(store, name, retry, shared.oneSuspect());
-        comparison = new ContentComparison(scope, store);
-        witnesses = new Witnesses(shared.clock(), scope.source() != null);
-        losses = new LossWatch(scope, store, witnesses, shared.clock());
-        opener = new CaseOpener(scope, store, outage, unreadableHere, witnesses);
-        doubts = new Doubts(scope, store, opener);
-        leases = new LeaseKeeper(scope, store, stats, outage, doubts, witnesses, shared.clock());
-        journals = new Journals(store, shared.results());
-
-        engine = new ScopeEngine(
-                scope,
-                gate,
-                store.leasedWrites().connection(),
-                rounds(order, inbox.transactionOf(scope.action(), scope.storesSends()), shared),
-                stats,
-                outage,
-                losses,
-                new Lanes(name, mostLanes(), Threads.daemons("dedup-" + name + "-"), scheduler));
+    /** Opens it in the main database. A scope that fails to open leaves nothing behind. */
+    OpenScope(
+            ScopeParts parts,
+            ScopeRegistration registration,
+            InboxJobs mainJobs,
+            DataAccess access,
+            BiConsumer<String, Duration> awaitOpening) {
+        this.parts = parts;
+        this.registration = registration;
+        main = register(mainJobs.inbox(), null);
+        Route route = new Route(main.store().database(), main.engine(), Attention.OF_MAIN);
+        routes = new Routes(access.tenants(), route, awaitOpening);
+        stamps = new TenantStamps(settings(), main.store(), main.losses(), main.witnesses());
+        TenantDeliveries records = settings().hasTenants() && settings().source() != null ? records() : null;
+        tenants = new TenantEngine(routes, records, stamps);
+        List<Routine> routines = new ArrayList<>(routinesOf(main, route));
+        if (records != null) {
+            parts.lanes().add(records.feed());
+            routines.add(Routine.when(
+                    due -> due.contains(Overview.Job.POSTPONED), Scheduler.Pool.SWEEPS, records.feed()::search));
+        }
+        mainJobs.add(main, routines);
     }
 
-    private Rounds rounds(CommitOrder order, SendingTransaction transaction, SharedParts shared) {
-        Results results = shared.results();
-        var failures = new DatabaseFailures(store.tables(), stats, outage);
-        var hooks = new PendingHooks(scope, store, leases, opener);
-        var path = new CommitPath(scope, store, transaction, hooks, new WorkCaller(name(), results, gate));
-        var ofWork = new Reconciliation(scope, store, transaction, results, hooks, failures, outage);
-        var ofSteps = new StepReconciliation(name(), store, transaction, results, ofWork);
-        var transactional = new TransactionalAttempts(name(), store, path, failures, leases, doubts);
-        var suspects = new Suspects(scope, store, losses, witnesses, ofWork, doubts);
-        var attempts = new Attempts(order, path, leases, failures, doubts, journals, suspects, ofSteps, transactional);
-        return new Rounds(
-                new InboxReader(
-                        name(),
-                        store,
-                        losses,
-                        shared.locks(),
-                        Locks.space(name(), store.tables().scopes().inboxId(name()))),
-                new Decider(scope, store.tables(), comparison, outage, crashMarks),
-                new Dispositions(name(), store.tables(), results, comparison, opener, doubts),
-                new Reconcilers(scope, store.clock(), doubts, ofWork, ofSteps),
-                new AttemptRunner(scope, attempts, outage, crashMarks, opener, witnesses));
+    private TenantDeliveries records() {
+        var pages = new PostponedPages(settings(), main.store(), main.losses(), stamps, outages());
+        return new TenantDeliveries(
+                settings(),
+                routes,
+                new Postponing(name(), main.store(), main.losses(), main.witnesses()),
+                new PostponedFeed(settings(), routes, outages(), gate(), pages),
+                outages(),
+                stats(),
+                new ConcurrentHashMap<>());
     }
 
-    /** Even if every case hangs, two connections stay for live records and one for signs of life. */
-    private int mostLanes() {
-        RecordSource source = scope.source();
-        return source != null && source.parallelism() > 1
-                ? scope.parallelism()
-                : Math.max(1, store.database().pool().size() - 3);
-    }
-
-    public ExpiredLeaseSweeper newSweeper() {
-        return new ExpiredLeaseSweeper(scope, store, leases, doubts, opener);
-    }
-
-    public CaseWorker newWorker() {
-        var followUp = new CaseFollowUp(scope, store, outage, unreadableHere);
-        return new CaseWorker(scope, store, engine, comparison, outage, crashMarks, followUp);
-    }
-
-    public CaseWaker newWaker() {
-        return new CaseWaker(scope, store, outage, unreadableHere);
-    }
-
-    /** A new kind of background work is added here. */
-    List<Routine> routines(Retention retention, Optional<Duration> window, Semaphore spareConnections) {
-        ExpiredLeaseSweeper sweeper = newSweeper();
-        PurgeJob purge = new PurgeJob(
-                scope, store, opener, retention, window, () -> losses.rules().isRereading());
-        List<Routine> all = new ArrayList<>(List.of(
-                Routine.when(
-                        due -> due.contains(Overview.Job.EXPIRED_LEASES) || leases.hasUnrecordedOutcomes(),
-                        Pool.SWEEPS,
-                        sweeper::round),
-                Routine.when(due -> due.contains(Overview.Job.OVERDUE_HOOKS), Pool.SWEEPS, sweeper::roundOfHooks),
-                Routine.when(due -> due.contains(Overview.Job.PURGE), Pool.PURGE, purge::round)));
+    private ScopeInInbox register(Inbox inbox, @Nullable ScopeInInbox inMain) {
+        ScopeSettings scope = settings();
         if (scope.effects() != Effects.TRANSACTIONAL) {
-            Collections.addAll(
-                    all,
-                    Routine.every(leases.signOfLifeInterval(), Pool.LEASES, leases::sendSignsOfLife),
-                    Routine.every(leases.checkInterval(), Pool.INTERRUPTS, leases::interruptExpired),
-                    Routine.when(due -> leases.hasHungWork(), Pool.SWEEPS, Scheduler.once(leases::giveUpOnHungWork)),
-                    Routine.when(due -> journals.hasFinished(), Pool.SWEEPS, Scheduler.once(journals::deleteFinished)));
+            inbox.store().leasedWrites().connection().reserve();
         }
-        if (scope.source() != null) {
-            all.addAll(routinesOfCases(spareConnections));
+        registration.storeIn(inbox.store());
+        CommitOrder order = CommitOrder.of(
+                scope.effects(),
+                scope.source() != null,
+                scope.storesSends(),
+                inbox.database().dialect().showsEachEnd());
+        return new ScopeInInbox(parts, order, inbox, inMain);
+    }
+
+    private List<Routine> routinesOf(ScopeInInbox scope, Route route) {
+        if (settings().hasTenants()) {
+            scope.forwardThrough((taken, decoded, work) -> tenants.forward(route, taken, decoded, work));
         }
-        return all;
+        return scope.routines(registration.retention(), registration.window());
     }
 
-    private List<Routine> routinesOfCases(Semaphore spareConnections) {
-        CaseFeed feed = new CaseFeed(scope, store.tables(), gate, newWorker(), spareConnections);
-        CaseWaker waker = newWaker();
-        ConflictReview conflicts = new ConflictReview(scope, store, comparison);
-        CasePublishing publishing = new CasePublishing(scope, store.tables(), stats.publishing());
-        engine.lanes().add(feed);
-        return List.of(
-                Routine.when(due -> due.contains(Overview.Job.CASES), Pool.INTERRUPTS, Scheduler.once(() -> {
-                    feed.noteDue();
-                    engine.lanes().call();
-                })),
-                Routine.when(due -> due.contains(Overview.Job.PUBLISHING), Pool.PUBLISHING, publishing::round),
-                Routine.when(due -> losses.isCheckDue(), Pool.LOSSES, Scheduler.once(losses::check)),
-                Routine.when(due -> waker.isDue(), Pool.SWEEPS, Scheduler.once(waker::wakeAll)),
-                Routine.when(due -> conflicts.isDue(), Pool.PURGE, conflicts::round),
-                Routine.every(InboxJobs.SCAN, Pool.INTERRUPTS, () -> feed.enforceTimeLimits(scheduler)));
-    }
-
-    void deleteFinishedJournals() {
-        journals.deleteFinished();
-    }
-
-    /** Called once it is closed, while the application goes on. */
-    void writeWhatIsLeft() {
-        try {
-            leases.retryUnrecordedOutcomes(key -> true);
-            journals.deleteFinished();
-        } catch (InboxException | LostRace e) {
-            LOG.warn(
-                    "Scope {}: the ends of some attempts could not be written, so those become doubts: {}",
-                    name(),
-                    Failures.outline(e));
-        }
-    }
-
-    public String name() {
-        return scope.name();
-    }
-
-    public ScopeSettings settings() {
+    /** Opens it in a tenant's database. */
+    ScopeInInbox openIn(InboxJobs jobs, Attention attention) {
+        jobs.inbox().transactions().fit(settings().action(), 1);
+        ScopeInInbox scope = register(jobs.inbox(), main);
+        Route route = new Route(jobs.inbox().database(), scope.engine(), attention);
+        jobs.add(scope, routinesOf(scope, route));
+        ofTenants.put(scope, route);
+        routes.add(route);
         return scope;
     }
 
+    /** Called when its database is no longer listed. */
+    void close(ScopeInInbox scope) {
+        Optional.ofNullable(ofTenants.remove(scope)).ifPresent(routes::remove);
+        scope.close();
+        stamps.take(scope.losses());
+    }
+
+    /** Returns it in each database, the main one first. */
+    Stream<ScopeInInbox> inEachInbox() {
+        return Stream.concat(Stream.of(main), ofTenants.keySet().stream());
+    }
+
+    /** Returns the watches on those of its databases that have had a loss, by the database's name, which is empty for the main one. */
+    public Map<String, LossWatch> losses() {
+        return inEachInbox()
+                .filter(scope -> scope.losses().ageOfLoss().isPresent())
+                .collect(Collectors.toMap(
+                        scope -> requireNonNullElse(scope.store().database().name(), ""),
+                        ScopeInInbox::losses,
+                        (old, anew) -> anew,
+                        TreeMap::new));
+    }
+
+    public String name() {
+        return settings().name();
+    }
+
+    public ScopeSettings settings() {
+        return parts.settings();
+    }
+
     public Engine engine() {
-        return engine;
+        return settings().hasTenants() ? tenants : main.engine();
     }
 
     public ScopeStats stats() {
-        return stats;
+        return parts.stats();
     }
 
-    public LossWatch losses() {
-        return losses;
-    }
-
-    public OutageTracker outage() {
-        return outage;
+    public Outages outages() {
+        return parts.outages();
     }
 
     DeliveryGate gate() {
-        return gate;
+        return parts.gate();
     }
 }

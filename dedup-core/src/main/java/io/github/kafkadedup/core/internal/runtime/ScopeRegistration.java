@@ -2,31 +2,32 @@ package io.github.kafkadedup.core.internal.runtime;
 
 import io.github.kafkadedup.core.DedupSettings;
 import io.github.kafkadedup.core.ScopeInfo;
+import io.github.kafkadedup.core.internal.purge.Retention;
 import io.github.kafkadedup.core.internal.rules.HistoryEntry;
+import io.github.kafkadedup.core.internal.rules.Stamp;
 import io.github.kafkadedup.core.internal.store.ScopeTable;
 import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.internal.store.Tables;
 import io.github.kafkadedup.core.spi.RecordSource;
 import io.github.kafkadedup.core.spi.ScopeSpec;
 import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.util.Assert;
 
 /** Stores what a scope is, and refuses another application, or a key definition that would forget the keys made so far. */
-final class ScopeRegistration {
+record ScopeRegistration(
+        ScopeSpec spec,
+        @Nullable String application,
+        DedupSettings.PerScope settings,
+        Retention retention,
+        Optional<Duration> window) {
     private static final Logger LOG = LoggerFactory.getLogger(ScopeRegistration.class);
 
-    private ScopeRegistration() {}
-
-    static void store(
-            Store store,
-            ScopeSpec spec,
-            @Nullable String application,
-            DedupSettings.PerScope settings,
-            @Nullable Duration retention,
-            boolean fixedRetention) {
+    void storeIn(Store store) {
         RecordSource source = spec.source();
         ScopeInfo wanted = new ScopeInfo(
                 spec.action().name(),
@@ -35,10 +36,13 @@ final class ScopeRegistration {
                 spec.keyParts(),
                 spec.action().canBeAsked(),
                 source == null ? null : source.compensationTopic(),
-                retention,
-                spec.action().effects());
+                window.orElse(null),
+                spec.action().effects(),
+                spec.hasTenants(),
+                store.database().name());
         Store.retrying(() -> store.transaction(tables -> {
-            if (tables.scopes().find(wanted.name()).isEmpty()) {
+            boolean isNew = tables.scopes().find(wanted.name()).isEmpty();
+            if (isNew) {
                 tables.scopes().insert(wanted);
             }
             String owner = tables.scopes().claim(wanted.name(), application);
@@ -59,11 +63,34 @@ final class ScopeRegistration {
             } else if (!settings.isAcceptKeyChange()) {
                 tables.scopes().set(wanted.name(), ScopeTable.Flag.KEY_CHANGE_USED, false);
             }
+            requireSameOrder(tables, stored, wanted);
+            // A database that was made as a copy of another must not pass for that one.
+            if (wanted.database() != null && (isNew || !wanted.database().equals(stored.database()))) {
+                tables.scopes()
+                        .setInboxId(
+                                wanted.name(),
+                                Stamp.inboxOfTenants(
+                                        wanted.name(),
+                                        ThreadLocalRandom.current().nextLong()));
+            }
             tables.scopes().update(wanted);
-            tables.scopes().setRetention(wanted.name(), retention);
-            tables.scopes().setFixedRetention(wanted.name(), fixedRetention);
+            tables.scopes().setRetention(wanted.name(), wanted.retention());
+            tables.scopes().setFixedRetention(wanted.name(), !retention.isAuto());
             return true;
         }));
+    }
+
+    /** The tenant is a part of a record's order, so a new record would not be held behind a case from before the change. */
+    private static void requireSameOrder(Tables tables, ScopeInfo stored, ScopeInfo wanted) {
+        long open = stored.hasTenants() == wanted.hasTenants()
+                ? 0
+                : tables.caseQueries().ordered(wanted.name())
+                        + tables.overview().backlog(wanted.name()).postponed().cases();
+        Assert.state(
+                open == 0,
+                () -> "the scope " + wanted.name() + (wanted.hasTenants() ? " had no tenant" : " had a tenant")
+                        + " so far, and " + open
+                        + " record(s) from that time are still open or postponed, which new ones would overtake. Start it as it was, and let them run or decide them first");
     }
 
     private static boolean hasSameKeys(ScopeInfo stored, ScopeInfo wanted) {

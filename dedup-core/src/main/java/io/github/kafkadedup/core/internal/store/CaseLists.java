@@ -44,18 +44,16 @@ public record CaseLists(Session session) {
     }
 
     /** Returns the cases that were closed before the given one, or the last of all, latest first. */
-    public List<StoredCase> closed(String scope, @Nullable Case before, int limit) {
+    public List<StoredCase> closed(String scope, @Nullable String tenant, @Nullable Case before, int limit) {
+        Owner owner = new Owner(scope, tenant);
         long time = before == null || before.closed() == null
                 ? Long.MAX_VALUE
                 : before.closed().toEpochMilli();
         // The index has all that is needed for the order, so only the rows of the page are read.
         List<Long> ids = session.numbers(
-                "SELECT id FROM dedup_case WHERE scope = ? AND closed_ms <= ? AND (closed_ms < ? OR id < ?) ORDER BY closed_ms DESC, id DESC LIMIT ?",
-                scope,
-                time,
-                time,
-                before == null ? 0 : before.id(),
-                limit);
+                "SELECT id FROM dedup_case WHERE " + owner.condition()
+                        + " AND closed_ms <= ? AND (closed_ms < ? OR id < ?) ORDER BY closed_ms DESC, id DESC LIMIT ?",
+                owner.and(time, time, before == null ? 0 : before.id(), limit));
         return ids.isEmpty() ? List.of() : where("id IN (?) ORDER BY closed_ms DESC, id DESC", ids);
     }
 
@@ -77,6 +75,7 @@ public record CaseLists(Session session) {
     private static String condition(CaseFilter filter, List<Object> arguments) {
         Map<String, @Nullable Object> tests = new LinkedHashMap<>();
         tests.put("scope = ?", filter.scope());
+        tests.put("tenant = ?", filter.tenant());
         tests.put("reason = ?", filter.reason());
         tests.put("POSITION(? IN error) > 0", filter.errorContains());
         tests.put(CaseTable.WITHOUT_MESSAGE.formatted("error") + " = ?", filter.errorType());

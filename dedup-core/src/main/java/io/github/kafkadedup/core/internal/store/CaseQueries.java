@@ -33,7 +33,7 @@ import org.springframework.util.CollectionUtils;
 /** The statements that read cases. */
 public record CaseQueries(Session session) {
     private static final String SELECT = """
-            SELECT id, scope, first_position, reason, key_hash, key_label, key_source, message_id, attempt, error,
+            SELECT id, scope, first_position, reason, key_hash, key_label, key_source, message_id, tenant, attempt, error,
                    contested, kept, corrected, opened_ms, due_ms, closed_ms, version, asks_left, tries_left, order_hash,
                    fingerprint, fingerprint_method, decisions, failures, step, retry_until_ms - {now} AS retry_left
             FROM dedup_case WHERE\s""";
@@ -104,6 +104,13 @@ public record CaseQueries(Session session) {
         String sql = "SELECT conflict FROM dedup_case WHERE id = ? AND conflict IS NOT NULL";
         return (Conflict) Json.read(
                 CollectionUtils.firstElement(session.query(sql, (row, n) -> row.getBytes(1), id)), Conflict.class);
+    }
+
+    /** Counts the open cases that hold later records back. */
+    public long ordered(String scope) {
+        return session.number(
+                "SELECT COUNT(*) FROM dedup_case WHERE scope = ? AND closed_ms IS NULL AND order_hash IS NOT NULL",
+                scope);
     }
 
     public long lastId() {
@@ -225,6 +232,7 @@ public record CaseQueries(Session session) {
                         row.getString("key_label"),
                         KeySource.valueOf(row.getString("key_source"))),
                 row.getString("message_id"),
+                row.getString("tenant"),
                 row.getInt("attempt"),
                 row.getString("step"),
                 row.getString("error"),

@@ -48,7 +48,7 @@ public record CaseTable(Session session) {
         }
 
         private Columns columns() {
-            boolean published = state.reason() != Reason.HELD && !operation.isCall();
+            boolean published = !state.hasQuickTries() && !operation.isCall();
             return keyColumns(operation)
                     .set("attempt", attempt)
                     .set("step", step)
@@ -68,6 +68,7 @@ public record CaseTable(Session session) {
                 .set("key_hash", operation.hash())
                 .set("key_label", operation.key().label())
                 .set("key_source", operation.key().source())
+                .set("tenant", operation.tenant())
                 .set("fingerprint", operation.fingerprint().digest())
                 .set("fingerprint_method", operation.fingerprint().method());
     }

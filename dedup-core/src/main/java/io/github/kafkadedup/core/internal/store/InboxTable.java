@@ -10,6 +10,8 @@ import io.github.kafkadedup.core.internal.jdbc.Session;
 import io.github.kafkadedup.core.internal.rules.Claim;
 import io.github.kafkadedup.core.internal.rules.InboxRow;
 import io.github.kafkadedup.core.internal.rules.InboxTransition;
+import io.github.kafkadedup.core.key.Key;
+import io.github.kafkadedup.core.key.KeySource;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.content.Fingerprint;
 import io.github.kafkadedup.core.spi.content.Position;
@@ -27,6 +29,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.CollectionUtils;
 
 /** The statements on the inbox. A row's state changes only if it is still as it was read, or still its owner's. */
 public record InboxTable(Session session) {
@@ -45,7 +48,7 @@ public record InboxTable(Session session) {
             """;
     private static final String INSERT = """
             INSERT INTO dedup_inbox (key_hash, fingerprint, fingerprint_method, content_type, key_label, first_position,
-                                     record_key_digest, owner, result, scope, state, lease_ms, steps_attempt, attempt, changed_ms)
+                                     record_key_digest, tenant, owner, result, scope, state, lease_ms, steps_attempt, attempt, changed_ms)
             {rows}""";
 
     /**
@@ -72,8 +75,14 @@ public record InboxTable(Session session) {
         }
     }
 
-    /** A row whose time has run out, with the key's readable form. */
-    public record Expired(InboxRow row, String label) {}
+    /** A row with what its operation is known by, for when no delivery brings that. */
+    public record Labelled(
+            InboxRow row, String label, @Nullable String tenant) {
+        public Operation asCall(KeySource source) {
+            return Operation.ofCall(new Key(row.hash(), label, source), row.fingerprint())
+                    .ofTenant(tenant);
+        }
+    }
 
     public Map<UUID, InboxRow> read(Collection<UUID> hashes) {
         Map<UUID, InboxRow> rows = new HashMap<>();
@@ -86,18 +95,23 @@ public record InboxTable(Session session) {
         return read(List.of(hash)).get(hash);
     }
 
-    public List<Expired> expired(String scope, int limit) {
-        return session.query(
-                "SELECT " + COLUMNS + """
-                , key_label FROM dedup_inbox i
-                WHERE scope = ? AND state = 'PROCESSING' AND lease_ms < {now}
-                  AND NOT EXISTS (SELECT 1 FROM dedup_lease l
-                                  WHERE l.key_hash = i.key_hash AND l.attempt = i.attempt AND l.lease_ms > {now})
+    public List<Labelled> expired(String scope, int limit) {
+        return labelled("""
+                scope = ? AND state = 'PROCESSING' AND lease_ms < {now}
+                AND NOT EXISTS (SELECT 1 FROM dedup_lease l WHERE l.key_hash = i.key_hash AND l.attempt = i.attempt AND l.lease_ms > {now})
                 ORDER BY LENGTH(first_position), first_position LIMIT ?
-                """,
-                (row, n) -> new Expired(row(row, n), row.getString("key_label")),
-                scope,
-                limit);
+                """, scope, limit);
+    }
+
+    public @Nullable Labelled labelled(UUID hash) {
+        return CollectionUtils.firstElement(labelled("key_hash = ?", hash));
+    }
+
+    List<Labelled> labelled(String condition, Object... arguments) {
+        return session.query(
+                "SELECT " + COLUMNS + ", key_label, tenant FROM dedup_inbox i WHERE " + condition,
+                (row, n) -> new Labelled(row(row, n), row.getString("key_label"), row.getString("tenant")),
+                arguments);
     }
 
     static InboxRow row(ResultSet row, int number) throws SQLException {
@@ -156,7 +170,7 @@ public record InboxTable(Session session) {
 
         session.insertRows(
                 INSERT,
-                "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, {now} + ?, ?, 1, {now}",
+                "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, {now} + ?, ?, 1, {now}",
                 claims.stream().map(claim -> {
                     Operation o = claim.operation();
                     return new @Nullable Object[] {
@@ -167,6 +181,7 @@ public record InboxTable(Session session) {
                         o.key().label(),
                         text(o.position()),
                         o.recordKeyDigest().get(),
+                        o.tenant(),
                         terms.owner(claim),
                         terms.result(claim),
                         terms.scope(),
@@ -200,6 +215,7 @@ public record InboxTable(Session session) {
                 .set("fingerprint_method", operation.fingerprint().method())
                 .set("content_type", type(operation))
                 .set("record_key_digest", operation.recordKeyDigest().get())
+                .set("tenant", operation.tenant())
                 .set("first_position", text(operation.position()));
         if (terms.stepped()) {
             columns.set("steps_attempt", claim.attempt());

@@ -34,10 +34,11 @@ public record KeySearch(Session session) {
                         sql, (row, n) -> Map.entry(row.getString(1), Session.hash(row.getObject(2))), scope, texts);
     }
 
-    /** Returns those of the keys that have a row or a case in the scope. */
+    /** Returns those of the keys that have a row, a case or a postponed record in the scope. */
     public Set<UUID> known(String scope, Collection<UUID> keys) {
         Set<UUID> known = new HashSet<>();
-        for (String table : keys.isEmpty() ? List.<String>of() : List.of("dedup_inbox", "dedup_case")) {
+        for (String table :
+                keys.isEmpty() ? List.<String>of() : List.of("dedup_inbox", "dedup_case", "dedup_postponed")) {
             session
                     .queryByKeys(
                             "SELECT scope, key_hash FROM " + table + " WHERE key_hash IN (?)",

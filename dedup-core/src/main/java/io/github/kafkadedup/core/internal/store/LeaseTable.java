@@ -10,8 +10,7 @@ public record LeaseTable(Session session) {
     public int addSignsOfLife(List<Claim> claims, Duration lease) {
         long until = session.number("SELECT {now}") + lease.toMillis();
         int written = 0;
-        for (int from = 0; from < claims.size(); from += Session.LONGEST_LIST) {
-            List<Claim> some = claims.subList(from, Math.min(claims.size(), from + Session.LONGEST_LIST));
+        for (List<Claim> some : Session.inParts(claims, any -> 1, Session.LONGEST_LIST)) {
             written += session.insertRows(
                     "INSERT INTO dedup_lease (key_hash, attempt, lease_ms) {rows}",
                     "?, ?, ?",

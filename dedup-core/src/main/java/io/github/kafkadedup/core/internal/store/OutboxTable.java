@@ -22,7 +22,7 @@ public record OutboxTable(Session session) {
     private static final int READ_AT_ONCE = 4096;
     private static final String INSERT = """
             INSERT INTO dedup_outbox (order_hash, relay, topic, partition_no, timestamp_ms, record_size,
-                                      record_key, record_value, record_headers, scope, stored_ms)
+                                      record_key, record_value, record_headers, scope, tenant, stored_ms)
             {rows}""";
 
     private static final String SELECT =
@@ -51,22 +51,16 @@ public record OutboxTable(Session session) {
     }
 
     /** Ids rise in the order of the list. */
-    public void insert(String scope, List<Entry> entries) {
-        int from = 0;
-        long bytes = 0;
-        for (int i = 0; i < entries.size(); i++) {
-            bytes += entries.get(i).message().size();
-            if (i + 1 == entries.size() || i + 1 - from == LONGEST_LIST || bytes > MOST_BYTES_A_STATEMENT) {
-                insertAtOnce(scope, entries.subList(from, i + 1));
-                from = i + 1;
-                bytes = 0;
-            }
-        }
+    public void insert(String scope, @Nullable String tenant, List<Entry> entries) {
+        Session.inParts(entries, entry -> entry.message().size(), MOST_BYTES_A_STATEMENT)
+                .forEach(some -> insertAtOnce(scope, tenant, some));
     }
 
-    private void insertAtOnce(String scope, List<Entry> entries) {
+    private void insertAtOnce(String scope, @Nullable String tenant, List<Entry> entries) {
         session.insertRows(
-                INSERT, "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, {now}", entries.stream().map(entry -> {
+                INSERT,
+                "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, {now}",
+                entries.stream().map(entry -> {
                     Message message = entry.message();
                     Original bytes = message.bytes();
                     return new @Nullable Object[] {
@@ -79,7 +73,8 @@ public record OutboxTable(Session session) {
                         bytes.key(),
                         bytes.value(),
                         Json.write(bytes.headers()),
-                        scope
+                        scope,
+                        tenant
                     };
                 }));
     }
@@ -131,15 +126,13 @@ public record OutboxTable(Session session) {
         return session.deleteByKey("dedup_outbox", "id", ids);
     }
 
-    public Backlog.Outbox backlog(String scope) {
+    Backlog.Outbox backlog(Owner owner) {
         return session.one(
                 """
-                SELECT COUNT(*), {now} - MIN(stored_ms),
-                       (SELECT COUNT(*) FROM dedup_refusal f JOIN dedup_outbox s ON s.id = f.send_id WHERE s.scope = ?)
-                FROM dedup_outbox WHERE scope = ?
-                """,
+                SELECT COUNT(*), {now} - MIN(stored_ms), (SELECT COUNT(*) FROM dedup_refusal f JOIN dedup_outbox s ON s.id = f.send_id WHERE %1$s)
+                FROM dedup_outbox WHERE %1$s
+                """.formatted(owner.condition()),
                 (row, n) -> new Backlog.Outbox(row.getLong(1), Duration.ofMillis(row.getLong(2)), row.getLong(3)),
-                scope,
-                scope);
+                owner.and(owner.and()));
     }
 }

@@ -10,6 +10,7 @@ import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The statements that sum up scopes: what is due in them, and what is open. */
 public record Overview(Session session) {
@@ -20,16 +21,27 @@ public record Overview(Session session) {
         EXPIRED_LEASES("dedup_inbox", "state = 'PROCESSING' AND lease_ms"),
         OVERDUE_HOOKS("dedup_hooks", "lease_ms"),
         PURGE("dedup_scope", "purge_due_ms"),
+        POSTPONED("dedup_postponed WHERE scope = s.scope"),
+        /** These two are no work. They are asked only of a tenant's database, to know how closely to watch it. */
+        SOON_DUE("dedup_case WHERE scope = s.scope AND due_ms <= {now} + 60000"),
+        OPEN(
+                "dedup_case WHERE scope = s.scope AND closed_ms IS NULL UNION ALL SELECT 1 FROM dedup_outbox WHERE scope = s.scope"),
         /** These two always have a row, with that number of the scope's timeline. */
         EPOCH("epoch", 0),
         VERSION("version", 0),
         /** This one belongs to a relay instead of a scope. */
-        SENDS(RelayTable.DUE);
+        SENDS;
 
         private final String query;
 
-        Job(String relays) {
-            query = "SELECT relay, '%s', 0 %s".formatted(name(), relays);
+        Job() {
+            query = "SELECT relay, '%s', 0 %s".formatted(name(), RelayTable.DUE);
+        }
+
+        Job(String rows) {
+            query =
+                    "SELECT s.scope, '%s', 0 FROM dedup_scope s WHERE s.scope IN (?) AND s.has_tenants AND EXISTS (SELECT 1 FROM %s)"
+                            .formatted(name(), rows);
         }
 
         Job(String column, int absent) {
@@ -47,24 +59,32 @@ public record Overview(Session session) {
     /** Work that is due, and the scope or relay whose it is. */
     public record Due(String owner, Job job, long number) {}
 
-    private static final String DUE =
-            Stream.of(Job.values()).map(job -> job.query).collect(joining(" UNION ALL "));
-
     /** One statement serves all scopes, so an idle application costs the same however many it has. */
     public List<Due> due(Collection<String> scopes) {
-
-        Object[] lists = Collections.nCopies(Job.values().length - 1, scopes).toArray();
+        List<Job> jobs = Stream.of(Job.values())
+                .filter(job ->
+                        session.databaseName() == null ? job != Job.SOON_DUE && job != Job.OPEN : job != Job.POSTPONED)
+                .toList();
+        Object[] lists = Collections.nCopies(jobs.size() - 1, scopes).toArray();
         return session.query(
-                DUE, (row, n) -> new Due(row.getString(1), Job.valueOf(row.getString(2)), row.getLong(3)), lists);
+                jobs.stream().map(job -> job.query).collect(joining(" UNION ALL ")),
+                (row, n) -> new Due(row.getString(1), Job.valueOf(row.getString(2)), row.getLong(3)),
+                lists);
     }
 
     public Backlog backlog(String scope) {
+        return backlog(scope, null);
+    }
+
+    public Backlog backlog(String name, @Nullable String tenant) {
+        Owner scope = new Owner(name, tenant);
         String open = "closed_ms IS NULL";
         List<Backlog.Count> counts = session.query(
-                "SELECT reason, COUNT(*), {now} - MIN(opened_ms) FROM dedup_case WHERE scope = ? AND closed_ms IS NULL GROUP BY reason ORDER BY reason",
+                "SELECT reason, COUNT(*), {now} - MIN(opened_ms) FROM dedup_case WHERE " + scope.condition()
+                        + " AND closed_ms IS NULL GROUP BY reason ORDER BY reason",
                 (row, n) -> new Backlog.Count(
                         Reason.valueOf(row.getString(1)), row.getLong(2), Duration.ofMillis(row.getLong(3))),
-                scope);
+                scope.and());
         Backlog.Share none = new Backlog.Share(0, Duration.ZERO);
         Backlog.Share waiting = counts.isEmpty() ? none : share(scope, open + " AND NOT " + CaseQueries.HAS_WORK);
         Duration oldestDue = counts.isEmpty()
@@ -77,19 +97,21 @@ public record Overview(Session session) {
         Backlog.Share recovering = new Backlog.Share(Math.max(0, notHeld - waiting.cases()), oldestDue);
         Backlog.Share unpublished = share(scope, "publish_ms IS NOT NULL");
         return new Backlog(
-                scope,
+                name,
                 counts,
                 waiting,
                 recovering,
                 unpublished.cases(),
                 unpublished.oldest(),
-                new OutboxTable(session).backlog(scope));
+                new OutboxTable(session).backlog(scope),
+                new PostponedTable(session).backlog(scope));
     }
 
-    private Backlog.Share share(String scope, String condition) {
+    private Backlog.Share share(Owner scope, String condition) {
         return session.one(
-                "SELECT COUNT(*), {now} - MIN(opened_ms) FROM dedup_case WHERE scope = ? AND " + condition,
+                "SELECT COUNT(*), {now} - MIN(opened_ms) FROM dedup_case WHERE " + scope.condition() + " AND "
+                        + condition,
                 (row, n) -> new Backlog.Share(row.getLong(1), Duration.ofMillis(row.getLong(2))),
-                scope);
+                scope.and());
     }
 }

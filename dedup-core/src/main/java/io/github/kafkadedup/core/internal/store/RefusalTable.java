@@ -13,13 +13,14 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
+import org.jspecify.annotations.Nullable;
 
 /** The statements on sends that the broker has refused. An order has at most one: its oldest. */
 public record RefusalTable(Session session) {
     private static final String SELECT = """
             SELECT o.id, o.scope, o.topic, o.stored_ms, f.tries, f.error,
                    (SELECT COUNT(*) FROM dedup_outbox b WHERE b.order_hash = o.order_hash AND b.id > o.id),
-                   o.record_key, o.record_value, o.record_headers
+                   o.record_key, o.record_value, o.record_headers, o.tenant
             FROM dedup_refusal f JOIN dedup_outbox o ON o.id = f.send_id WHERE\s""";
 
     /** A refusal, and whether its next try is due. */
@@ -54,9 +55,12 @@ public record RefusalTable(Session session) {
         delete(session.hashes(sql, Session.LONGEST_LIST));
     }
 
-    public List<RefusedSend> page(String scope, long afterId, int limit) {
+    public List<RefusedSend> page(String scope, @Nullable String tenant, long afterId, int limit) {
+        Owner owner = new Owner(scope, tenant);
         return session.query(
-                SELECT + "o.scope = ? AND o.id > ? ORDER BY o.id LIMIT ?", RefusalTable::send, scope, afterId, limit);
+                SELECT + owner.condition() + " AND o.id > ? ORDER BY o.id LIMIT ?",
+                RefusalTable::send,
+                owner.and(afterId, limit));
     }
 
     /** Returns the order of a send that is refused. */
@@ -79,6 +83,7 @@ public record RefusalTable(Session session) {
                 Instant.ofEpochMilli(row.getLong(4)),
                 row.getInt(5),
                 row.getString(6),
-                row.getLong(7));
+                row.getLong(7),
+                row.getString(11));
     }
 }

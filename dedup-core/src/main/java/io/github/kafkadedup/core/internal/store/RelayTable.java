@@ -19,10 +19,8 @@ public record RelayTable(Session session) {
     /** Throws {@link LostRace} if another instance has just done so. */
     public void register(String relay, Identity identity) {
         Columns columns = new Columns().set("cluster", identity.cluster()).set("name", identity.name());
-        if (session.number("SELECT COUNT(*) FROM dedup_relay WHERE relay = ?", relay) == 0) {
+        if (!columns.updateIfThere(session, "dedup_relay", "relay", relay)) {
             columns.set("relay", relay).set("owner", 0).set("due_ms", 0).insert(session, "dedup_relay");
-        } else {
-            columns.update(session, "dedup_relay", "relay = ?", relay);
         }
     }
 

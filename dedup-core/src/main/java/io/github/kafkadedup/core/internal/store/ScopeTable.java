@@ -35,7 +35,7 @@ public record ScopeTable(Session session) {
 
     private List<ScopeInfo> read(String which, Object... arguments) {
         return session.query(
-                "SELECT scope, key_source, key_definition, has_reconciler, compensation_topic, retention, key_parts, effects FROM dedup_scope "
+                "SELECT scope, key_source, key_definition, has_reconciler, compensation_topic, retention, key_parts, effects, has_tenants, database_name FROM dedup_scope "
                         + which,
                 (row, n) -> new ScopeInfo(
                         row.getString(1),
@@ -45,7 +45,9 @@ public record ScopeTable(Session session) {
                         row.getBoolean(4),
                         row.getString(5),
                         row.getObject(6) == null ? null : Duration.ofMillis(row.getLong(6)),
-                        row.getString(8) == null ? null : Effects.valueOf(row.getString(8))),
+                        row.getString(8) == null ? null : Effects.valueOf(row.getString(8)),
+                        row.getBoolean(9),
+                        row.getString(10)),
                 arguments);
     }
 
@@ -68,6 +70,8 @@ public record ScopeTable(Session session) {
                 .set("key_parts", scope.keyParts())
                 .set("has_reconciler", scope.hasReconciler())
                 .set("effects", scope.effects())
+                .set("has_tenants", scope.hasTenants())
+                .set("database_name", scope.database())
                 .set("compensation_topic", scope.compensationTopic());
     }
 
@@ -96,6 +100,10 @@ public record ScopeTable(Session session) {
     /** Returns a random number that tells the scope from one of the same name in another database. */
     public long inboxId(String scope) {
         return session.number("SELECT cache_id FROM dedup_scope WHERE scope = ?", scope);
+    }
+
+    public void setInboxId(String scope, long id) {
+        session.update("UPDATE dedup_scope SET cache_id = ? WHERE scope = ?", id, scope);
     }
 
     public void update(ScopeInfo scope) {

@@ -114,16 +114,12 @@ public record StepTable(Session session) {
     }
 
     /** Returns calls that have failed behind a step this long ago, and have no case. */
-    public List<InboxTable.Expired> neverRetried(String scope, Duration age) {
-        return session.query(
-                "SELECT " + InboxTable.COLUMNS + """
-            , key_label FROM dedup_inbox i WHERE key_hash IN (SELECT key_hash FROM dedup_step WHERE state <> 'NO_EFFECT')
-            AND scope = ? AND state = 'FAILED' AND first_position IS NULL AND changed_ms < {now} - ?
-            AND NOT EXISTS (SELECT 1 FROM dedup_case c WHERE c.key_hash = i.key_hash AND c.closed_ms IS NULL) LIMIT 10000
-            """,
-                (row, n) -> new InboxTable.Expired(InboxTable.row(row, n), row.getString("key_label")),
-                scope,
-                age.toMillis());
+    public List<InboxTable.Labelled> neverRetried(String scope, Duration age) {
+        return new InboxTable(session).labelled("""
+                key_hash IN (SELECT key_hash FROM dedup_step WHERE state <> 'NO_EFFECT')
+                AND scope = ? AND state = 'FAILED' AND first_position IS NULL AND changed_ms < {now} - ?
+                AND NOT EXISTS (SELECT 1 FROM dedup_case c WHERE c.key_hash = i.key_hash AND c.closed_ms IS NULL) LIMIT 10000
+                """, scope, age.toMillis());
     }
 
     /** Deletes the journals of work that is over, which a crash after its commit leaves. Tells whether there may be more. */

@@ -110,4 +110,20 @@ public record Tables(Session session) {
     public SuspectTable suspects() {
         return new SuspectTable(session);
     }
+
+    public PostponedTable postponed() {
+        return new PostponedTable(session);
+    }
+
+    public StampTable stamps() {
+        return new StampTable(session);
+    }
+
+    public MoveTable moves() {
+        return new MoveTable(session);
+    }
+
+    public TenantRows ofTenant(String tenant) {
+        return new TenantRows(session.waitingAtMost(600), tenant);
+    }
 }

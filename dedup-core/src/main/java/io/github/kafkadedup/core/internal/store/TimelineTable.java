@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.stream.Stream;
 
 /** The statements on each scope's timeline, and on its progress in each partition. Whoever changes either has locked the timeline. */
 public record TimelineTable(Session session) {
@@ -73,6 +74,11 @@ public record TimelineTable(Session session) {
         }
     }
 
+    /** Says that the postponed records and the stamps from up to that time are dealt with. */
+    public void notePassed(String scope, long millis) {
+        session.update("UPDATE dedup_timeline SET passed_ms = GREATEST(passed_ms, ?) WHERE scope = ?", millis, scope);
+    }
+
     public List<Progress> progress(String scope) {
         return session.query(
                 """
@@ -96,13 +102,11 @@ public record TimelineTable(Session session) {
                 "dedup_progress",
                 "reader_hash",
                 old.stream().map(Progress::reader).toList());
-        for (int from = 0; from < changed.size(); from += Session.LONGEST_LIST) {
+        for (List<Progress> some : Session.inParts(changed, any -> 1, Session.LONGEST_LIST)) {
             session.insertRows(
                     """
                 INSERT INTO dedup_progress (reader_hash, scope, topic, partition_no, origin, passed, epoch, stage, lost_from, kept_from,
-                    lost_to, read_to, read_ms) {rows}""",
-                    "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?",
-                    changed.stream().skip(from).limit(Session.LONGEST_LIST).map(each -> new Object[] {
+                    lost_to, read_to, read_ms) {rows}""", "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?", some.stream().map(each -> new Object[] {
                         each.reader(),
                         scope,
                         each.partition().topic(),
@@ -130,14 +134,21 @@ public record TimelineTable(Session session) {
     }
 
     /** Returns the version that each of the witnesses has now, for those that are there. */
-    public Map<UUID, Integer> find(List<Witness> witnesses) {
-        List<UUID> keys = witnesses.stream()
-                .filter(each -> !each.isCase())
-                .map(Witness::id)
-                .toList();
+    public Map<UUID, Integer> find(String scope, List<Witness> witnesses) {
+        List<UUID> keys = ofKind(witnesses, Witness.Kind.KEY).map(Witness::id).toList();
         List<Long> cases =
-                witnesses.stream().filter(Witness::isCase).map(Witness::caseId).toList();
+                ofKind(witnesses, Witness.Kind.CASE).map(Witness::caseId).toList();
+        List<UUID> passing =
+                ofKind(witnesses, Witness.Kind.PASSING).map(Witness::id).toList();
         Map<UUID, Integer> found = new HashMap<>();
+        if (!passing.isEmpty()) {
+            // In this order. A record that is deleted between the two has raised the time.
+            new PostponedTable(session).present(passing).forEach(id -> found.put(id, 0));
+            long passed = session.number("SELECT MAX(passed_ms) FROM dedup_timeline WHERE scope = ?", scope);
+            ofKind(witnesses, Witness.Kind.PASSING)
+                    .filter(each -> each.millis() <= passed)
+                    .forEach(each -> found.put(each.id(), 0));
+        }
         if (!keys.isEmpty()) {
             new InboxTable(session)
                     .read(keys).values().stream()
@@ -151,5 +162,9 @@ public record TimelineTable(Session session) {
                             .forEach(each -> found.put(each.id(), each.version()));
         }
         return found;
+    }
+
+    private static Stream<Witness> ofKind(List<Witness> witnesses, Witness.Kind kind) {
+        return witnesses.stream().filter(each -> each.kind() == kind);
     }
 }

@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.UUID;
+import org.jspecify.annotations.Nullable;
 
 /** The statements on the Kafka keys that have had a tombstone. */
 public record TombstoneTable(Session session) {
@@ -26,9 +27,10 @@ public record TombstoneTable(Session session) {
                 subjects);
     }
 
-    public void write(String scope, UUID subject, Deletion deletion) {
+    public void write(String scope, @Nullable String tenant, UUID subject, Deletion deletion) {
         new Columns()
                 .set("scope", scope)
+                .set("tenant", tenant)
                 .set("last_position", deletion.tombstone().toString())
                 .set("refilled", deletion.refilled())
                 .set("stale_copy", Objects.toString(deletion.staleCopy(), null))

@@ -5,6 +5,7 @@ import jakarta.persistence.EntityManagerFactory;
 import jakarta.persistence.PersistenceException;
 import java.util.IdentityHashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
@@ -26,6 +27,16 @@ final class HibernateSessions {
         } catch (PersistenceException anotherProvider) {
             return false;
         }
+    }
+
+    static boolean isOfAnotherTenant(EntityManager manager) {
+        return session(manager)
+                .filter(session -> Optional.ofNullable(
+                                session.getSessionFactory().getCurrentTenantIdentifierResolver())
+                        .filter(resolver -> !Objects.equals(
+                                resolver.resolveCurrentTenantIdentifier(), session.getTenantIdentifierValue()))
+                        .isPresent())
+                .isPresent();
     }
 
     private static Optional<SessionImplementor> session(EntityManager manager) {

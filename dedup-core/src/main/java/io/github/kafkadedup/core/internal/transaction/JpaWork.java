@@ -42,6 +42,15 @@ public final class JpaWork {
         return HIBERNATE && HibernateSessions.isMultiTenant(factory);
     }
 
+    /** A session keeps the tenant that it was opened for, and the manager takes one that it finds on the thread. */
+    void requireSessionOfTenant() {
+        if (HIBERNATE && HibernateSessions.isOfAnotherTenant(holder().getEntityManager())) {
+            throw new EnteredTenant.Refused(
+                    "Hibernate's session was opened for another tenant, before Tenants.enter was called. Set spring.jpa.open-in-view=false",
+                    null);
+        }
+    }
+
     private EntityManagerHolder holder() {
         return (EntityManagerHolder) requireNonNull(TransactionSynchronizationManager.getResource(factory));
     }

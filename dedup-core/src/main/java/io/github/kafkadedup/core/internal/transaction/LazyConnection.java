@@ -3,11 +3,14 @@ package io.github.kafkadedup.core.internal.transaction;
 import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.Session;
+import io.github.kafkadedup.core.internal.jdbc.StatementWatchdog;
+import java.lang.reflect.UndeclaredThrowableException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.ConnectionHolder;
+import org.springframework.jdbc.datasource.ConnectionProxy;
 import org.springframework.jdbc.datasource.DelegatingDataSource;
 import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
 import org.springframework.jdbc.support.JdbcUtils;
@@ -21,7 +24,7 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
 final class LazyConnection implements AutoCloseable {
     private final Database database;
     private final int isolation;
-    private final ConnectionBudget.Permit permit;
+    private final WorkConnection work;
     private final @Nullable ConnectionReuse reuse;
     private final ConnectionWatch watch;
     private final Connection proxy;
@@ -34,25 +37,20 @@ final class LazyConnection implements AutoCloseable {
      * Binds one to this thread.
      *
      * @param isolation the transaction's level
-     * @param permit is taken before the connection leaves the pool
+     *
      * @param reuse where the connection comes from and goes to, or null for the pool itself
      */
-    LazyConnection(
-            Database database,
-            int isolation,
-            ConnectionBudget.Permit permit,
-            @Nullable ConnectionReuse reuse,
-            ConnectionWatch watch) {
+    LazyConnection(WorkConnection work, int isolation, @Nullable ConnectionReuse reuse) {
+        this.work = work;
         this.reuse = reuse;
-        this.database = database;
+        this.database = work.database();
         this.isolation = isolation;
-        this.permit = permit;
-        this.watch = watch;
+        this.watch = work.watch();
         LazyConnectionDataSourceProxy lazy = new LazyConnectionDataSourceProxy();
         // Spring leaves auto-commit alone if it finds it off.
         lazy.setDefaultAutoCommit(reuse == null && database.pool().autoCommit());
         lazy.setDefaultTransactionIsolation(database.pool().isolation());
-        lazy.setTargetDataSource(new DelegatingDataSource(database.dataSource()) {
+        lazy.setTargetDataSource(new DelegatingDataSource(work.source()) {
             @Override
             public Connection getConnection() throws SQLException {
                 return fetch();
@@ -63,7 +61,15 @@ final class LazyConnection implements AutoCloseable {
         } catch (SQLException e) {
             throw new InboxException(e);
         }
-        TransactionSynchronizationManager.bindResource(database.dataSource(), new ConnectionHolder(proxy));
+        TransactionSynchronizationManager.bindResource(work.source(), new ConnectionHolder(proxy));
+    }
+
+    void connect() {
+        try {
+            ((ConnectionProxy) proxy).getTargetConnection();
+        } catch (UndeclaredThrowableException e) {
+            throw new InboxException(e);
+        }
     }
 
     /** Has a statement run as the transaction's first, if it ever has one. */
@@ -73,12 +79,15 @@ final class LazyConnection implements AutoCloseable {
 
     private Connection fetch() throws SQLException {
         // The work may have made its call by now, so giving up would mean a doubt.
-        permit.take(Long.MAX_VALUE);
+        work.permit().take(Long.MAX_VALUE);
         loan = reuse == null ? null : reuse.borrow();
-        Connection connection =
-                loan != null ? loan.connection : database.dataSource().getConnection();
+        Connection connection;
+        try (StatementWatchdog.Wait limited = database.limitWait()) {
+            connection = loan != null ? loan.connection : work.source().getConnection();
+        }
         try {
             register(connection);
+            work.requireRightDatabase(connection);
             if (first != null) {
                 // The proxy sets these too, but only after this method, when the transaction has begun.
                 if (isolation != TransactionDefinition.ISOLATION_DEFAULT) {
@@ -111,7 +120,7 @@ final class LazyConnection implements AutoCloseable {
 
     @Override
     public void close() {
-        TransactionSynchronizationManager.unbindResource(database.dataSource());
+        TransactionSynchronizationManager.unbindResource(work.source());
         if (loan != null) {
             boolean leftClean = watch.end();
             loan.end(letGo() && leftClean);

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.jdbc.Session;
+import io.github.kafkadedup.core.internal.jdbc.StatementWatchdog;
 import io.github.kafkadedup.core.internal.store.Tables;
 import java.sql.Connection;
 import java.util.List;
@@ -25,6 +26,7 @@ final class SpringTransaction implements Transactions.Open {
     private final Database database;
     private final PlatformTransactionManager manager;
     private final AfterCommitHooks hooks;
+    private final WorkConnection connection;
     private final ConnectionBudget.Permit permit;
     private final ConnectionWatch watch;
     private final @Nullable LazyConnection lazy;
@@ -32,36 +34,39 @@ final class SpringTransaction implements Transactions.Open {
     private volatile @Nullable Session session;
     private @Nullable Object holder;
     private Transactions.Observer observer = new Transactions.Observer() {};
+    private Runnable check = () -> {};
     private boolean wantsProofRow;
     private @Nullable UUID proofRow;
     private Consumer<Tables> lastWrite = tables -> {};
     private boolean lastWriteIsOneRow;
 
     /** Takes null for a manager that gets its connection itself. */
-    SpringTransaction(
-            Database database,
-            PlatformTransactionManager manager,
-            AfterCommitHooks hooks,
-            ConnectionBudget.Permit permit,
-            ConnectionWatch watch,
-            @Nullable LazyConnection lazy) {
-        this.database = database;
-        this.manager = manager;
-        this.hooks = hooks;
-        this.permit = permit;
-        this.watch = watch;
+    SpringTransaction(DataAccess access, WorkConnection connection, @Nullable LazyConnection lazy) {
+        this.database = connection.database();
+        this.manager = access.manager();
+        this.hooks = access.hooks();
+        this.connection = connection;
+        this.permit = connection.permit();
+        this.watch = connection.watch();
         this.lazy = lazy;
         this.jpa = JpaWork.of(manager);
     }
 
-    <T> T run(TransactionDefinition definition, Transactions.Body<T> body) throws Throwable {
-        TransactionStatus status = manager.getTransaction(definition);
+    /** Takes whether the work may go without a connection until its first statement. */
+    <T> T run(TransactionDefinition definition, boolean connectsLate, Transactions.Body<T> body) throws Throwable {
+        TransactionStatus status;
+        try (StatementWatchdog.Wait limited = database.limitWait()) {
+            status = manager.getTransaction(definition);
+        }
         Runnable stopWatching = () -> {};
         try (RollbackCause cause = new RollbackCause(status)) {
             T result;
             LastWrite last;
             try {
                 stopWatching = watchConnection();
+                if (connection.check() != null) {
+                    checkTenant(connectsLate);
+                }
                 result = body.run(this);
                 cause.throwIfRollbackOnly();
                 // From here on no code of the work can swallow an error, and the commit is ours.
@@ -83,11 +88,32 @@ final class SpringTransaction implements Transactions.Open {
         }
     }
 
+    private void checkTenant(boolean connectsLate) {
+        if (jpa != null) {
+            jpa.requireSessionOfTenant();
+        }
+        if (connectsLate && (lazy != null || jpa != null)) {
+            return;
+        }
+        if (lazy != null) {
+            lazy.connect();
+        } else {
+            check.run();
+        }
+    }
+
     /** JPA's manager binds its connection itself, so a holder that gives the watched one goes in front of that. */
     private Runnable watchConnection() {
         ConnectionHolder bound = requireNonNull(boundHolder());
         holder = bound;
-        session = Session.ofWork(bound.getConnection(), database);
+        Connection own = bound.getConnection();
+        session = Session.ofWork(own, database);
+        check = () -> {
+            try (StatementWatchdog.Wait limited = database.limitWait()) {
+                connection.requireRightDatabase(own);
+            }
+            check = () -> {};
+        };
         if (jpa == null) {
             return () -> {};
         }
@@ -102,14 +128,14 @@ final class SpringTransaction implements Transactions.Open {
         if (bound.hasTimeout()) {
             inFront.setTimeoutInMillis(bound.getTimeToLiveInMillis());
         }
-        TransactionSynchronizationManager.unbindResource(database.dataSource());
-        TransactionSynchronizationManager.bindResource(database.dataSource(), inFront);
+        TransactionSynchronizationManager.unbindResource(connection.source());
+        TransactionSynchronizationManager.bindResource(connection.source(), inFront);
         holder = inFront;
         return jpa.beforeEachStatement(this::beforeUseBesideJpa);
     }
 
     private @Nullable ConnectionHolder boundHolder() {
-        return (ConnectionHolder) TransactionSynchronizationManager.getResource(database.dataSource());
+        return (ConnectionHolder) TransactionSynchronizationManager.getResource(connection.source());
     }
 
     private Session session() {
@@ -118,6 +144,7 @@ final class SpringTransaction implements Transactions.Open {
 
     private void beforeUseBesideJpa() {
         permit.take(Long.MAX_VALUE);
+        check.run();
         writeProofRow(session());
     }
 

@@ -1,10 +1,18 @@
 package io.github.kafkadedup.core.internal.transaction;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.kafkadedup.core.Effects;
+import io.github.kafkadedup.core.Tenants;
 import io.github.kafkadedup.core.internal.jdbc.ConnectionPool;
 import io.github.kafkadedup.core.internal.jdbc.Database;
+import io.github.kafkadedup.core.internal.jdbc.RollBack;
 import io.github.kafkadedup.core.spi.Action;
+import io.github.kafkadedup.core.spi.threads.Moment;
 import io.github.kafkadedup.core.spi.threads.Scheduler;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -15,43 +23,52 @@ import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.TransactionStatus;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.util.Assert;
+import org.springframework.util.ConcurrentLruCache;
+import org.springframework.util.ReflectionUtils;
 
 /** The transactions of all scopes on one database, through the application's manager and within one budget of connections. */
 public final class SpringTransactions {
     private static final Logger LOG = LoggerFactory.getLogger(SpringTransactions.class);
     private static final int WAIT_SECONDS = 10;
+    private static final Duration BETWEEN_TRIES_OF_A_TENANT = Duration.ofSeconds(1);
     private static final String MAKE_LAZY =
             "Set spring.datasource.connection-fetch=lazy or, before Spring Boot 4.2, wrap the data source in a LazyConnectionDataSourceProxy";
 
     private final Database database;
+    private final DataAccess access;
     private final PlatformTransactionManager manager;
-    private final AfterCommitHooks hooks;
+    private final boolean isLazy;
+    private final ConnectionCheck check;
+    private final ConcurrentLruCache<String, AtomicReference<Moment>> triedUntil =
+            new ConcurrentLruCache<>(256, tenant -> new AtomicReference<>(Moment.now()));
     private final ConnectionBudget budget;
     private final @Nullable ConnectionReuse reuse;
 
-    public SpringTransactions(
-            Database database, PlatformTransactionManager manager, AfterCommitHooks hooks, Scheduler scheduler) {
+    public SpringTransactions(Database database, DataAccess access, Scheduler scheduler) {
         this.database = database;
-        this.manager = manager;
-        this.hooks = hooks;
+        this.access = access;
+        this.manager = access.manager();
+        this.isLazy = ConnectionPool.isLazy(access.dataSource());
+        this.check = new ConnectionCheck(database);
         this.budget = new ConnectionBudget(database.pool());
         // Where a transaction begins in the same round trip as its first statement, there is nothing to save.
         boolean pays = database.pool().autoCommit() && !database.dialect().canCommitWithStatement();
-        this.reuse = pays && database.pool().plain() ? new ConnectionReuse(database, scheduler) : null;
+        this.reuse = pays && database.pool().plain() && access.dataSource().equals(database.dataSource())
+                ? new ConnectionReuse(database, scheduler)
+                : null;
     }
 
-    /** Tells by trying whether the manager's transactions cover the data source. */
-    public static boolean covers(PlatformTransactionManager manager, DataSource dataSource) {
+    /** Finds out by trying which data sources the manager's transactions cover. */
+    public static List<DataSource> coveredBy(PlatformTransactionManager manager) {
         TransactionStatus status = manager.getTransaction(TransactionDefinition.withDefaults());
         try {
-            return TransactionSynchronizationManager.hasResource(dataSource);
+            return TransactionSynchronizationManager.getResourceMap().keySet().stream()
+                    .filter(DataSource.class::isInstance)
+                    .map(DataSource.class::cast)
+                    .toList();
         } finally {
             manager.rollback(status);
         }
-    }
-
-    public PlatformTransactionManager manager() {
-        return manager;
     }
 
     /** Returns how many of a scope's records the pool can carry at once, and refuses a scope that it cannot. */
@@ -85,8 +102,7 @@ public final class SpringTransactions {
     }
 
     private boolean canWaitForFirstStatement() {
-        return manager instanceof DataSourceTransactionManager
-                || database.pool().lazy();
+        return manager instanceof DataSourceTransactionManager || isLazy;
     }
 
     public Transactions of(Action action) {
@@ -113,24 +129,51 @@ public final class SpringTransactions {
         @Override
         public boolean isOpenOnThisThread() {
             return TransactionSynchronizationManager.isActualTransactionActive()
-                    && TransactionSynchronizationManager.hasResource(database.dataSource());
+                    && TransactionSynchronizationManager.hasResource(access.dataSource());
         }
 
         @Override
-        public <T> T run(Body<T> body) throws Throwable {
+        public void tryTenant(@Nullable String tenant) {
+            AtomicReference<Moment> until = tenant == null || access.tenants() == null ? null : triedUntil.get(tenant);
+            if (until != null && requireNonNull(until.get()).hasCome()) {
+                try {
+                    run(tenant, false, open -> {
+                        throw new RollBack();
+                    });
+                } catch (RollBack asWanted) {
+                    until.set(Moment.in(BETWEEN_TRIES_OF_A_TENANT));
+                } catch (Throwable failure) {
+                    ReflectionUtils.rethrowRuntimeException(failure);
+                }
+            }
+        }
+
+        @Override
+        public <T> T run(@Nullable String tenant, Body<T> body) throws Throwable {
+            return run(tenant, callsOutside && canWaitForFirstStatement(), body);
+        }
+
+        private <T> T run(@Nullable String tenant, boolean connectsLate, Body<T> body) throws Throwable {
+            Tenants tenants = tenant == null ? null : access.tenants();
             boolean takesOurConnection = manager instanceof DataSourceTransactionManager
-                    && !TransactionSynchronizationManager.hasResource(database.dataSource());
-            ConnectionWatch watch = new ConnectionWatch();
-            try (ConnectionBudget.Permit permit = account.permit()) {
-                if (!callsOutside || !canWaitForFirstStatement()) {
+                    && !TransactionSynchronizationManager.hasResource(access.dataSource());
+            var connection = new WorkConnection(
+                    database,
+                    access.dataSource(),
+                    account.permit(),
+                    tenants == null ? null : check,
+                    new ConnectionWatch());
+            try (ConnectionBudget.Permit permit = connection.permit();
+                    EnteredTenant entered =
+                            tenants == null ? null : new EnteredTenant(tenants, requireNonNull(tenant))) {
+                if (!connectsLate) {
                     permit.take(WAIT_SECONDS);
                 }
                 // A kept connection would lie idle through the next outside call.
                 try (LazyConnection lazy = takesOurConnection
-                        ? new LazyConnection(
-                                database, definition.getIsolationLevel(), permit, callsOutside ? null : reuse, watch)
+                        ? new LazyConnection(connection, definition.getIsolationLevel(), callsOutside ? null : reuse)
                         : null) {
-                    return new SpringTransaction(database, manager, hooks, permit, watch, lazy).run(definition, body);
+                    return new SpringTransaction(access, connection, lazy).run(definition, connectsLate, body);
                 }
             }
         }

@@ -4,6 +4,7 @@ import io.github.kafkadedup.core.internal.store.Tables;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.support.TransactionSynchronization;
 
 /** Runs one scope's work in the application's transaction, which the record of its success shares. */
@@ -12,7 +13,15 @@ public interface Transactions {
      * Begins a transaction, runs the body, and commits unless that throws. In front of the commit come, in this order: the
      * application's own callbacks, JPA's writes, {@link Observer#beforeLastWrite}, and {@link Open#endWith the last write}.
      */
-    <T> T run(Body<T> body) throws Throwable;
+    <T> T run(@Nullable String tenant, Body<T> body) throws Throwable;
+
+    /**
+     * Finds out, in front of a claim, what work that connects only after its outside call would find too late.
+     *
+     * @throws TenantAway if the tenant's connections lead to another database
+     * @throws EnteredTenant.Refused if the application does not take the tenant
+     */
+    void tryTenant(@Nullable String tenant);
 
     /** Tells whether this thread is in any transaction on the inbox's database. */
     boolean isOpenOnThisThread();

@@ -9,6 +9,7 @@ import java.lang.reflect.Modifier;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -114,6 +115,17 @@ public final class KeyExpression {
     /** Returns the dotted path of the payload field that this expression names, if that is all it does. */
     public Optional<String> path() {
         return PATH.matcher(text).matches() ? Optional.of(text.replace("?", "")) : Optional.empty();
+    }
+
+    /** Returns a business key's parts with the tenant as the first, once. So a key that began with the tenant stays as it was. */
+    public static List<KeyExpression> behindTenant(@Nullable KeyExpression tenant, List<KeyExpression> parts) {
+        return tenant == null || parts.isEmpty() || tenant.isSameAs(parts.get(0))
+                ? parts
+                : Stream.concat(Stream.of(tenant), parts.stream()).toList();
+    }
+
+    public boolean isSameAs(@Nullable KeyExpression other) {
+        return other != null && text.equals(other.text);
     }
 
     /** Returns the value of a variable that expressions call with one piece of text, as in {@code #header('name')}. */

@@ -64,6 +64,10 @@ public final class Lanes {
         feeds.add(new Fed(feed, new AtomicInteger()));
     }
 
+    public void remove(Feed feed) {
+        feeds.removeIf(fed -> fed.feed().equals(feed));
+    }
+
     /** Calls one lane if a feed is ready, which calls the next if there is more to do. So quick work keeps few threads busy. */
     public void call() {
         if (neediest() != null) {

@@ -4,6 +4,7 @@ import io.github.kafkadedup.core.spi.failure.Failures;
 import java.time.Duration;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
@@ -14,7 +15,9 @@ import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -81,10 +84,13 @@ public final class Scheduler implements AutoCloseable {
 
     /** Takes one round of the job, which tells whether it has found work, so that another follows at once. */
     public Job job(Pool pool, String name, BooleanSupplier round) {
-        return new Job(
-                pools.computeIfAbsent(pool, kind -> pool(kind.name().toLowerCase(Locale.ROOT), kind.threads)),
-                name,
-                round);
+        var threads = pools.computeIfAbsent(pool, kind -> pool(kind.name().toLowerCase(Locale.ROOT), kind.threads));
+        return new Job(threads, threads, name, round);
+    }
+
+    /** Returns a job that has a thread only while it runs, and waits for no other. It suits one of many databases, any of which may hang. */
+    public Job jobApart(String name, BooleanSupplier round) {
+        return new Job(workers, timer, name, round);
     }
 
     /** Returns the round of a job that has only one. */
@@ -103,13 +109,16 @@ public final class Scheduler implements AutoCloseable {
 
     /** Background work that never runs beside itself. */
     public static final class Job {
-        private final ScheduledExecutorService threads;
+        private final ExecutorService threads;
+        private final ScheduledExecutorService timer;
+        private final AtomicReference<@Nullable Future<?>> repetition = new AtomicReference<>();
         private final String name;
         private final BooleanSupplier round;
         private final AtomicBoolean started = new AtomicBoolean();
         private final FailureStreak failures = new FailureStreak();
 
-        private Job(ScheduledExecutorService threads, String name, BooleanSupplier round) {
+        private Job(ExecutorService threads, ScheduledExecutorService timer, String name, BooleanSupplier round) {
+            this.timer = timer;
             this.threads = threads;
             this.name = name;
             this.round = round;
@@ -117,20 +126,30 @@ public final class Scheduler implements AutoCloseable {
 
         /** Does nothing while it is running. */
         public void start() {
-            if (!started.getAndSet(true) && !Threads.tryToStart(() -> threads.execute(this::run))) {
-                started.set(false);
+            try {
+                if (!started.getAndSet(true) && !Threads.tryToStart(() -> threads.execute(this::run))) {
+                    started.set(false);
+                }
+            } catch (RejectedExecutionException closed) {
+                stop();
             }
         }
 
-        /** Starts it again and again, until what is returned is cancelled. */
-        public Future<?> every(Duration pause) {
-            Runnable unlessRunning = () -> {
-                if (!started.getAndSet(true)) {
-                    run();
-                }
-            };
-            return threads.scheduleWithFixedDelay(
-                    unlessRunning, pause.toNanos(), pause.toNanos(), TimeUnit.NANOSECONDS);
+        public boolean isRunning() {
+            return started.get();
+        }
+
+        /** Starts it again and again, until it is stopped. */
+        public void every(Duration pause) {
+            replace(timer.scheduleWithFixedDelay(this::start, pause.toNanos(), pause.toNanos(), TimeUnit.NANOSECONDS));
+        }
+
+        public void stop() {
+            replace(null);
+        }
+
+        private void replace(@Nullable Future<?> next) {
+            Optional.ofNullable(repetition.getAndSet(next)).ifPresent(old -> old.cancel(false));
         }
 
         private void run() {

@@ -12,10 +12,11 @@ import org.junit.jupiter.api.Test;
 
 class OutageTrackerTest {
     private final TestClock clock = new TestClock();
-    private final OutageTracker outage = new OutageTracker("s", Duration.ofSeconds(1), Duration.ofSeconds(15), clock);
+    private final OutageTracker outage =
+            new OutageTracker("s", 3, Duration.ofSeconds(1), Duration.ofSeconds(15), clock);
 
     private void fail(int keys, Failure how) {
-        IntStream.range(0, keys).forEach(key -> outage.failed(new UUID(0, key), how, null));
+        IntStream.range(0, keys).forEach(key -> outage.failed(new UUID(0, key), how, () -> ""));
     }
 
     @Test
@@ -23,7 +24,7 @@ class OutageTrackerTest {
         IntStream.range(0, 10).forEach(again -> fail(2, Failure.DOUBT));
         assertThat(outage.isOn()).isFalse();
         outage.succeeded();
-        outage.failed(UUID.randomUUID(), Failure.DOUBT, null);
+        outage.failed(UUID.randomUUID(), Failure.DOUBT, () -> "");
         assertThat(outage.isOn()).isFalse();
 
         fail(2, Failure.DOUBT);

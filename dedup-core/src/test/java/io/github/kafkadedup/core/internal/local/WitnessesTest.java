@@ -10,7 +10,7 @@ import org.junit.jupiter.api.Test;
 
 class WitnessesTest {
     private long millis;
-    private final Witnesses witnesses = new Witnesses(() -> 1_000_000 * millis, true);
+    private final Witnesses witnesses = new Witnesses("s", () -> 1_000_000 * millis, true);
 
     private void write(int from, int to) {
         IntStream.range(from, to).forEach(i -> {

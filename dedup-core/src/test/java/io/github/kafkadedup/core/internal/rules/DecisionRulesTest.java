@@ -36,6 +36,7 @@ class DecisionRulesTest {
                 state.reason(),
                 KEY,
                 null,
+                null,
                 attempt,
                 null,
                 "",

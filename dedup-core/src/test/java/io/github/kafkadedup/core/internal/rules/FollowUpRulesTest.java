@@ -26,6 +26,7 @@ class FollowUpRulesTest {
                 Reason.FAILED,
                 Key.ofPosition("charge", HERE.toString()),
                 null,
+                null,
                 attempt,
                 null,
                 "",

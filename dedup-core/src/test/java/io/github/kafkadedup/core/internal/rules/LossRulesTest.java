@@ -45,14 +45,15 @@ class LossRulesTest {
     })
     void aWitnessThatIsBehindShowsALossUnlessAPurgeOrAnEpochExplainsIt(
             long epoch, boolean isCase, long millis, Integer found, boolean lost) {
-        assertThat(hasGoneBack(epoch, new Witness(isCase, KEY, 2, millis), found))
+        assertThat(hasGoneBack(
+                        epoch, new Witness(isCase ? Witness.Kind.CASE : Witness.Kind.KEY, KEY, 2, millis), found))
                 .isEqualTo(lost);
     }
 
     @Test
     void aStampKeepsItsTextAndIsFoundAmongOtherMetadata() {
-        Stamp stamp =
-                new Stamp(-36, 37, 1, List.of(new Witness(true, KEY, 2, 72), Witness.ofKey(KEY, Witness.DONE, 0)));
+        Stamp stamp = new Stamp(
+                -36, 37, 1, List.of(new Witness(Witness.Kind.CASE, KEY, 2, 72), Witness.ofKey(KEY, Witness.DONE, 0)));
 
         assertThat(stamp).hasToString("dedup1:-10.11.1.-1.7.-2.20.-1.7.zik0zj.0");
         assertThat(Stamp.allIn("x " + stamp + " dedup1:1.2 dedup1:zzzzzzzzzzzzz.1.1 " + stamp))

@@ -18,12 +18,14 @@ import io.github.kafkadedup.core.spi.content.Content;
 import io.github.kafkadedup.core.spi.content.Fingerprint;
 import io.github.kafkadedup.core.spi.content.Hasher;
 import io.github.kafkadedup.core.spi.content.Position;
+import io.github.kafkadedup.core.spi.content.TenantNames;
 import io.github.kafkadedup.core.spi.content.Text;
 import io.github.kafkadedup.kafka.Deduplicated;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.UUID;
@@ -42,6 +44,7 @@ public final class RecordKeys implements RecordSource.Comparer {
             List.of("#key", "#record", "#header", "#messageId", "#fingerprint");
 
     private final String scope;
+    private final @Nullable KeyExpression tenant;
     private final @Nullable KeyExpression messageId;
     private final List<KeyExpression> businessKey;
     private final Set<String> ignore;
@@ -55,7 +58,8 @@ public final class RecordKeys implements RecordSource.Comparer {
     private final boolean canIgnoreMore;
 
     /** What the user asked for, as in {@link Deduplicated}. */
-    public record Spec(String messageId, List<String> businessKey, List<String> ignore, boolean ordered) {}
+    public record Spec(
+            String tenant, String messageId, List<String> businessKey, List<String> ignore, boolean ordered) {}
 
     /** Takes what tells whether the records without a Kafka key at a position are ordered as one key. */
     public RecordKeys(
@@ -67,10 +71,13 @@ public final class RecordKeys implements RecordSource.Comparer {
         this.ordersKeyless = ordersKeyless;
         this.scope = scope;
         messageId = spec.messageId().isEmpty() ? null : new KeyExpression(spec.messageId(), ID_VARIABLES);
-        businessKey = spec.businessKey().stream()
-                .map(part -> new KeyExpression(part, KEY_VARIABLES))
-                .toList();
-        Stream.concat(Stream.ofNullable(messageId), businessKey.stream())
+        tenant = spec.tenant().isEmpty() ? null : new KeyExpression(spec.tenant(), ID_VARIABLES);
+        businessKey = KeyExpression.behindTenant(
+                tenant,
+                spec.businessKey().stream()
+                        .map(part -> new KeyExpression(part, KEY_VARIABLES))
+                        .toList());
+        Stream.concat(Stream.of(tenant, messageId).filter(Objects::nonNull), businessKey.stream())
                 .forEach(expression -> payloadTypes.forEach(expression::checkAgainst));
         ignore = new TreeSet<>(spec.ignore());
         Assert.isTrue(
@@ -105,6 +112,10 @@ public final class RecordKeys implements RecordSource.Comparer {
         return businessKey.size();
     }
 
+    public boolean hasTenants() {
+        return tenant != null;
+    }
+
     public boolean hasBusinessKey() {
         return !businessKey.isEmpty();
     }
@@ -113,7 +124,7 @@ public final class RecordKeys implements RecordSource.Comparer {
     public String definition() {
         String id = "messageId " + (messageId == null ? "from headers" : messageId);
         if (businessKey.isEmpty()) {
-            return id;
+            return id + (tenant == null ? "" : " of tenant " + tenant);
         }
         return "businessKey " + businessKey
                 + (keyUses("#messageId") ? " with " + id : "")
@@ -126,7 +137,8 @@ public final class RecordKeys implements RecordSource.Comparer {
         Derivation derivation = new Derivation(record, first, payload);
         Key key = derivation.key();
         Fingerprint fingerprint = derivation.fingerprint(key, derivation.context());
-        return Operation.ofRecord(key, fingerprint, first, order(record, first), derivation.readableId(), original)
+        return Operation.ofRecord(key, fingerprint, first, derivation.order(), derivation.readableId(), original)
+                .ofTenant(derivation.tenantName)
                 .with(derivation.traits(key), () -> Hasher.ofRecordKey(scope, record.key()));
     }
 
@@ -200,43 +212,63 @@ public final class RecordKeys implements RecordSource.Comparer {
     public Operation forecast(ConsumerRecord<?, ?> record, Position first) {
         Derivation derivation = new Derivation(record, first, record.value());
         Key key = derivation.key();
-        return Operation.ofRecord(key, Fingerprint.NONE, first, order(record, first), null, () -> Original.NONE)
+        return Operation.ofRecord(key, Fingerprint.NONE, first, derivation.order(), null, () -> Original.NONE)
+                .ofTenant(derivation.tenantName)
                 .with(derivation.traits(key), () -> null);
     }
 
     /** Content that cannot be read cannot be compared, so its id must not pass it off as a duplicate. */
     public Operation unreadable(ConsumerRecord<?, ?> record, Position first, Supplier<Original> original) {
+        return unreadable(record, first, null, original);
+    }
+
+    /** Takes its tenant, where that is known from an earlier reading. */
+    public Operation unreadable(
+            ConsumerRecord<?, ?> record, Position first, @Nullable String knownTenant, Supplier<Original> original) {
         Key none = Key.none(scope, first.toString(), "Unreadable");
         try {
-            String id = new Derivation(record, first, null).readableId();
-            return Operation.ofRecord(none, Fingerprint.NONE, first, order(record, first), id, original)
+            Derivation derivation = new Derivation(record, first, null);
+            String name = knownTenant != null ? knownTenant : derivation.tenantName;
+            return Operation.ofRecord(
+                            none,
+                            Fingerprint.NONE,
+                            first,
+                            order(record, first, name),
+                            derivation.readableId(),
+                            original)
+                    .ofTenant(name)
                     .with(
                             new Traits(
-                                    keysComeFromPayload() ? subject(record, first) : null, false, false, false, null),
+                                    keysComeFromPayload() ? subject(record, first, name) : null,
+                                    false,
+                                    false,
+                                    false,
+                                    null),
                             () -> Hasher.ofRecordKey(scope, record.key()));
         } catch (IllegalArgumentException keyHasNoBytes) {
             return Operation.ofRecord(none, Fingerprint.NONE, first, null, null, original);
         }
     }
 
-    private @Nullable UUID order(ConsumerRecord<?, ?> record, Position first) {
-        if (!ordered) {
+    private @Nullable UUID order(ConsumerRecord<?, ?> record, Position first, @Nullable String tenantName) {
+        if (!ordered || (tenant != null && tenantName == null)) {
             return null;
         }
         return record.key() == null && ordersKeyless.test(first)
-                ? new Hasher().text(scope).text(first.topic()).uuid()
-                : subject(record, first);
+                ? ofTopic(first, tenantName).uuid()
+                : subject(record, first, tenantName);
     }
 
-    /** Returns what the records of one topic and Kafka key have in common, or null for a record without a key. */
-    public @Nullable UUID subject(ConsumerRecord<?, ?> record, Position first) {
+    /** Returns what the records of one topic, Kafka key and tenant have in common, or null for a record without a key. */
+    public @Nullable UUID subject(ConsumerRecord<?, ?> record, Position first, @Nullable String tenantName) {
         return record.key() == null
                 ? null
-                : new Hasher()
-                        .text(scope)
-                        .text(first.topic())
-                        .part(record.key())
-                        .uuid();
+                : ofTopic(first, tenantName).part(record.key()).uuid();
+    }
+
+    private Hasher ofTopic(Position position, @Nullable String tenantName) {
+        Hasher hasher = new Hasher().text(scope).text(position.topic());
+        return tenantName == null ? hasher : hasher.text(tenantName);
     }
 
     private final class Derivation {
@@ -246,6 +278,8 @@ public final class RecordKeys implements RecordSource.Comparer {
         private final Content content;
         private final MessageIds.Id found;
         private final List<Object> id;
+        private @Nullable String tenantName;
+        private @Nullable String whyNoTenant;
 
         Derivation(ConsumerRecord<?, ?> record, Position first, @Nullable Object payload) {
             this.record = record;
@@ -259,13 +293,24 @@ public final class RecordKeys implements RecordSource.Comparer {
                             false,
                             content.hasByteOrderMark() || content.isDynamicMessage());
             this.id = found.parts();
+            try {
+                tenantName =
+                        tenant == null ? null : TenantNames.of(tenant.evaluate(content, this::variable), "The tenant");
+            } catch (IllegalArgumentException e) {
+                whyNoTenant = e.getMessage() + " (" + tenant + ")";
+            }
+        }
+
+        @Nullable
+        UUID order() {
+            return RecordKeys.this.order(record, first, tenantName);
         }
 
         Traits traits(Key key) {
             boolean byId = key.source() == KeySource.MESSAGE_ID;
 
             return new Traits(
-                    keysComeFromPayload() ? subject(record, first) : null,
+                    keysComeFromPayload() && whyNoTenant == null ? subject(record, first, tenantName) : null,
                     content.isAbsent() && (hasBusinessKey() || !byId),
                     byId && found.weak(),
                     byId && found.newlyReadable(),
@@ -282,11 +327,20 @@ public final class RecordKeys implements RecordSource.Comparer {
         }
 
         Key key() {
+            if (whyNoTenant != null) {
+                return Key.none(scope, first.toString(), whyNoTenant);
+            }
             if (hasBusinessKey() && !content.isAbsent()) {
                 return businessKey();
             }
             if (!id.isEmpty()) {
-                return Key.of(scope, KeySource.MESSAGE_ID, id);
+                return Key.of(
+                        scope,
+                        KeySource.MESSAGE_ID,
+                        tenantName == null
+                                ? id
+                                : Stream.concat(Stream.of(tenantName), id.stream())
+                                        .toList());
             }
             return requireId
                     ? Key.none(scope, first.toString(), "No message id")

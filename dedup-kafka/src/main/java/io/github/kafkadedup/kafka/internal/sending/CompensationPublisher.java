@@ -19,6 +19,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 import java.util.function.BiConsumer;
@@ -144,9 +145,10 @@ public final class CompensationPublisher {
         add.accept(CompensationHeaders.ATTEMPT, published.attempt());
         add.accept(CompensationHeaders.ERROR, withMessage ? published.error() : published.errorType());
         add.accept(CompensationHeaders.PAYLOAD, payload);
-        if (published.step() != null) {
-            add.accept(CompensationHeaders.STEP, published.step());
-        }
+        Optional.ofNullable(published.step()).ifPresent(step -> add.accept(CompensationHeaders.STEP, step));
+        Optional.ofNullable(published.tenant()).ifPresent(tenant -> add.accept(CompensationHeaders.TENANT, tenant));
+        Optional.ofNullable(notice.database())
+                .ifPresent(database -> add.accept(CompensationHeaders.DATABASE, database));
         return new Message(topic, null, null, new Original(kept, original.key(), original.value(), headers), 0);
     }
 }

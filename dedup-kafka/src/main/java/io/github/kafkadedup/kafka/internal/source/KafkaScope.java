@@ -75,6 +75,7 @@ public final class KafkaScope implements RecordSource {
             parts.put("retryOn", each -> Set.copyOf(each.action.retryOn()));
             parts.put("reconciler", each -> each.action.hasReconciler());
             parts.put("@Transactional", each -> each.action.transaction());
+            parts.put("tenant", each -> each.keys.tenant());
             parts.put("messageId", each -> each.keys.messageId());
             parts.put("businessKey", each -> each.keys.businessKey());
             parts.put("ignore", each -> Set.copyOf(each.keys.ignore()));
@@ -125,6 +126,7 @@ public final class KafkaScope implements RecordSource {
                     keys.hasBusinessKey() ? KeySource.BUSINESS_KEY : KeySource.MESSAGE_ID,
                     keys.definition(),
                     keys.businessKeyParts(),
+                    keys.hasTenants(),
                     () -> keys.hasBusinessKey() ? Optional.empty() : cluster.repeatWindow(subscriptions::topics),
                     this));
         } catch (RuntimeException refused) {
@@ -245,6 +247,11 @@ public final class KafkaScope implements RecordSource {
     }
 
     @Override
+    public boolean asksToWait(Throwable failure) {
+        return failure instanceof Nacked;
+    }
+
+    @Override
     public @Nullable String topicId(Position position) {
         return topics.id(position, subscriptions.of(position).reader()::forget);
     }
@@ -270,13 +277,13 @@ public final class KafkaScope implements RecordSource {
     }
 
     @Override
-    public Fetched fetch(Position stored) {
+    public Fetched fetch(Position stored, @Nullable String tenant) {
         Position position = stored.inTopic();
         Subscription subscription = subscriptions.of(position);
         Original original = Subscription.asOriginal(subscription.reader().read(position));
         ConsumerRecord<?, ?> record = subscription.decodeEnvelope(position, original);
         Unreadable.throwIfKeyMayBeReadLater(record);
-        Operation envelope = keys.unreadable(record, position, () -> original);
+        Operation envelope = keys.unreadable(record, position, tenant, () -> original);
         return new Fetched(original, envelope.order(), envelope.messageId());
     }
 

@@ -65,7 +65,7 @@ final class LaneRecord implements LaneTask, RecordWork.Watcher {
 
     private @Nullable Object subject() {
         try {
-            return scope.keys().subject(record, Positions.of(record));
+            return scope.keys().subject(record, Positions.of(record), null);
         } catch (IllegalArgumentException keyHasNoBytes) {
             return record.key();
         }

@@ -40,9 +40,9 @@ final class RecordReplay {
         }
         if (failure != null && outcome instanceof Outcome.Ran) {
             LOG.error(
-                    "Scope {}: case {} has succeeded, but what follows the listener, such as its reply, failed: {}",
-                    replay.parked().scope(),
-                    replay.parked().id(),
+                    "Scope {}: {} has succeeded, but what follows the listener, such as its reply, failed: {}",
+                    replay.scope(),
+                    position,
                     Failures.outline(failure));
         }
         String notReached =
@@ -56,18 +56,19 @@ final class RecordReplay {
         Operation derived = call.scope().operations().of(subscription, call.record(), call.payload());
         Engine engine = call.scope().engine();
         Work work = new RecordWork(subscription, List.of(call), List.of(derived));
-        if (engine.action().name().equals(replay.parked().scope())) {
+        if (engine.action().name().equals(replay.scope())) {
             outcome = replay.run().apply(derived, work);
             return outcome;
         }
         // It could not be read when it was parked, and turns out to belong to another method's scope.
         Operation asLive = Operation.ofRecord(
-                derived.key(),
-                derived.fingerprint(),
-                replay.position(),
-                derived.order(),
-                derived.messageId(),
-                replay::original);
+                        derived.key(),
+                        derived.fingerprint(),
+                        replay.position(),
+                        derived.order(),
+                        derived.messageId(),
+                        replay::original)
+                .ofTenant(derived.tenant());
         Outcome<Object> there = engine.deliver(asLive, work);
         outcome = Engine.isSettled(there) ? new Outcome.Duplicate<>(null, false) : there;
         return there;

@@ -34,7 +34,7 @@ class RecordKeysTest {
     private static RecordKeys keys(String messageId, String... businessKey) {
         return new RecordKeys(
                 "s",
-                new RecordKeys.Spec(messageId, List.of(businessKey), List.of(), true),
+                new RecordKeys.Spec("", messageId, List.of(businessKey), List.of(), true),
                 List.of(),
                 new DedupSettings.PerScope(),
                 position -> false);

@@ -1,5 +1,6 @@
 package io.github.kafkadedup.kafka.internal.spring.setup;
 
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import io.github.kafkadedup.core.spi.Action;
@@ -107,6 +108,7 @@ public final class GuardedContainers implements DisposableBean {
             action = method.guarded().adoptTransaction(action, beans);
         }
         RecordKeys.Spec keys = new RecordKeys.Spec(
+                requireNonNullElse(beans.resolveEmbeddedValue(annotation.tenant()), ""),
                 annotation.messageId(),
                 List.of(annotation.businessKey()),
                 List.of(annotation.ignore()),

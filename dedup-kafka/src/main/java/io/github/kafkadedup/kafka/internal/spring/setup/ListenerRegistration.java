@@ -93,7 +93,7 @@ public final class ListenerRegistration implements KafkaListenerConfigurer, Smar
         registered.put(subscription, registry);
         if (!sweeping.getAndSet(true)) {
             Scheduler scheduler = subscription.firstScope().scheduler();
-            var unused = scheduler
+            scheduler
                     .job(Scheduler.Pool.SWEEPS, "listener containers", Scheduler.once(this::releaseUnregistered))
                     .every(Duration.ofSeconds(1));
         }

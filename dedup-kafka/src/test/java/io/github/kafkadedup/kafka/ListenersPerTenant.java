@@ -11,7 +11,7 @@ import org.springframework.kafka.annotation.KafkaListener;
 import org.springframework.kafka.config.KafkaListenerEndpointRegistry;
 
 /** Makes and removes listeners at run time, as an application does for its tenants. */
-record Tenants(App app) {
+record ListenersPerTenant(App app) {
     @Scope("prototype")
     public static class Tenant extends Listeners.Scripted {
         private final String name;

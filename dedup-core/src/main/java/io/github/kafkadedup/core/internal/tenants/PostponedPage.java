@@ -1,0 +1,155 @@
+package io.github.kafkadedup.core.internal.tenants;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.github.kafkadedup.core.Outcome;
+import io.github.kafkadedup.core.internal.local.Outages;
+import io.github.kafkadedup.core.internal.local.ScopeSettings;
+import io.github.kafkadedup.core.internal.store.PostponedTable.Row;
+import io.github.kafkadedup.core.key.Key;
+import io.github.kafkadedup.core.spi.Engine;
+import io.github.kafkadedup.core.spi.LookAhead;
+import io.github.kafkadedup.core.spi.Operation;
+import io.github.kafkadedup.core.spi.Outage;
+import io.github.kafkadedup.core.spi.Replay;
+import io.github.kafkadedup.core.spi.Work;
+import io.github.kafkadedup.core.spi.content.Fingerprint;
+import io.github.kafkadedup.core.spi.threads.Moment;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Collectors;
+
+/** The first records of one queue, on their way into their tenant's database. They run as if they had just come from their topic. */
+final class PostponedPage {
+    /** Then the other queues get their turn. */
+    private static final Duration TIME = Duration.ofSeconds(2);
+
+    private final ScopeSettings scope;
+    private final Route route;
+    private final Outages outages;
+    private final List<Row> rows;
+    private final boolean isFirst;
+    private final BooleanSupplier hasHadNoSetback;
+    private final long epoch;
+    private final LookAhead look;
+    private final Moment end = Moment.in(TIME);
+    private final Set<UUID> settled = ConcurrentHashMap.newKeySet();
+    private volatile boolean hasMetAnObstacle;
+
+    /** Takes whether the queue has not run here just before, so that one of these may have killed a process. */
+    PostponedPage(
+            ScopeSettings scope,
+            Route route,
+            Outages outages,
+            List<Row> rows,
+            boolean isFirst,
+            BooleanSupplier hasHadNoSetback) {
+        this.scope = scope;
+        this.route = route;
+        this.outages = outages;
+        this.rows = rows;
+        this.isFirst = isFirst;
+        this.hasHadNoSetback = hasHadNoSetback;
+        epoch = route.engine.losses().rules().timeline().epoch();
+        route.noteTopic(rows.get(0).position(), this.getClass());
+        look = route.engine.lookAhead(rows.stream()
+                .map(row -> operation(row, new Key(row.key(), "", scope.spec().keySource())))
+                .toList());
+    }
+
+    private static Operation operation(Row row, Key key) {
+        return Operation.ofRecord(key, Fingerprint.NONE, row.position(), row.order(), null, row::bytes)
+                .with(Operation.Traits.NONE, row::recordKeyDigest)
+                .ofTenant(row.queue().tenant());
+    }
+
+    /** Returns the records that must run one after another: each Kafka key's where the scope has lanes, and otherwise all. */
+    Collection<List<Row>> chains() {
+        return rows.stream()
+                .collect(Collectors.groupingBy(
+                        row -> scope.parallelism() > 1
+                                ? requireNonNullElse(row.order(), row.hash())
+                                : row.queue().hash(),
+                        LinkedHashMap::new,
+                        Collectors.toList()))
+                .values();
+    }
+
+    void run(List<Row> chain) {
+        boolean mayHaveKilled = isFirst;
+        for (Row row : chain) {
+            if (hasMetAnObstacle || (end.hasCome() && !settled.isEmpty())) {
+                return;
+            }
+            Outcome<Object> outcome = null;
+            try {
+                outcome = hasHadNoSetback.getAsBoolean() ? run(row, mayHaveKilled) : null;
+            } finally {
+                if (Engine.isSettled(outcome)) {
+                    settled.add(row.hash());
+                } else {
+                    hasMetAnObstacle = true;
+                }
+            }
+            mayHaveKilled &= !(outcome instanceof Outcome.Ran);
+        }
+    }
+
+    private Outcome<Object> run(Row row, boolean mayHaveKilled) {
+        String tenant = row.queue().tenant();
+        AtomicReference<Operation> reached = new AtomicReference<>(
+                operation(row, Key.none(scope.name(), row.position().toString(), "Unreadable")));
+        Outcome<Object> outcome = scope.recordSource()
+                .replay(new Replay(scope.name(), row.position(), row.bytes(), (decoded, work) -> {
+                    if (!tenant.equals(decoded.tenant())) {
+                        return new Outcome.Failed<>(
+                                new IllegalStateException("It names another tenant than when it was postponed"));
+                    }
+                    Operation operation = decoded.with(row::bytes);
+                    reached.set(operation);
+                    Work part = new PartOfWork(work, List.of(0), mayHaveKilled);
+                    return route.deliver(
+                                    1,
+                                    () -> List.of(
+                                            look.isStale()
+                                                    ? route.engine.deliver(operation, part)
+                                                    : look.deliver(operation, part)))
+                            .get(0);
+                }));
+        // Early in an outage it stays, so that a short one opens few cases.
+        return outcome instanceof Outcome.Failed<Object> failed
+                        && !scope.recordSource().asksToWait(failed.cause())
+                        && outages.of(tenant).phase() != Outage.Phase.WAITING
+                ? route.engine.park(requireNonNull(reached.get()), failed.cause())
+                : outcome;
+    }
+
+    List<UUID> settled() {
+        return List.copyOf(settled);
+    }
+
+    long lastStored() {
+        return rows.stream().mapToLong(Row::stored).max().orElseThrow();
+    }
+
+    boolean hasMetAnObstacle() {
+        return hasMetAnObstacle;
+    }
+
+    /** In another, their work may be among what the database has lost. */
+    boolean isOfSameEpoch() {
+        return route.engine.losses().rules().timeline().epoch() == epoch;
+    }
+
+    void close() {
+        look.close();
+    }
+}
