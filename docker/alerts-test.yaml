@@ -37,6 +37,8 @@ tests:
       - { series: 'dedup_loss_age_seconds{scope="good"}', values: 90000+60x40 }
       - { series: 'dedup_loss_gone{scope="good"}', values: 7x40 }
       - { series: 'dedup_loss_left{scope="good"}', values: 0x40 }
+      - { series: 'dedup_postponed_oldest_seconds{scope="bad"}', values: 0+60x40 }
+      - { series: 'dedup_postponed_oldest_seconds{scope="good"}', values: 20x40 }
     promql_expr_test:
       - eval_time: 40m
         expr: ALERTS{alertstate="firing"}
@@ -56,6 +58,7 @@ tests:
           - { value: 1, labels: 'ALERTS{alertname="DedupRecordsWithoutId",alertstate="firing",scope="bad",severity="ticket"}' }
           - { value: 1, labels: 'ALERTS{alertname="DedupDatabaseWentBack",alertstate="firing",scope="restored",severity="ticket"}' }
           - { value: 1, labels: 'ALERTS{alertname="DedupLostRecordsGone",alertstate="firing",scope="restored",severity="page"}' }
+          - { value: 1, labels: 'ALERTS{alertname="DedupTenantWaiting",alertstate="firing",scope="bad",severity="ticket"}' }
       - eval_time: 4m
         expr: ALERTS{alertstate="firing",severity="page"}
         exp_samples: []

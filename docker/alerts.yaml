@@ -43,6 +43,11 @@ groups:
         labels: { severity: page }
         annotations:
           summary: "Scope {{ $labels.scope }} has lost the work of {{ $value }} records that its topics no longer have"
+      - alert: DedupTenantWaiting
+        expr: max by (scope) (dedup_postponed_oldest_seconds) > 300
+        labels: { severity: ticket }
+        annotations:
+          summary: "A tenant's records in scope {{ $labels.scope }} have been postponed for five minutes. They will run by themselves"
       - alert: DedupOutage
         expr: max by (scope) (dedup_outage_seconds) > 60
         labels: { severity: ticket }

@@ -167,4 +167,14 @@ abstract class Samples {
         eventually(() ->
                 assertThat(operator.cases(CaseFilter.open("fulfil"), 0, 100)).isEmpty());
     }
+
+    static final class WithTenants {
+        private Books books;
+
+        @KafkaListener(topics = "orders")
+        @Deduplicated(scope = "fulfil", effects = TRANSACTIONAL, tenant = "#header('tenant')", businessKey = "orderId")
+        void fulfil(Order order) {
+            books.addPoints(order);
+        }
+    }
 }

@@ -131,9 +131,7 @@ public final class DedupMetrics implements MeterBinder {
         share("dedup.cases.recovering", tags, registry, () -> backlog.get().map(Backlog::recovering));
         share("dedup.lag", tags, registry, () -> backlog.get().map(Backlog::lag));
 
-        if (scope.settings().hasTenants()) {
-            share("dedup.postponed", tags, registry, () -> backlog.get().map(Backlog::postponed));
-        }
+        share("dedup.postponed", tags, registry, () -> backlog.get().map(Backlog::postponed));
         Supplier<Optional<Backlog.Outbox>> sends = () -> backlog.get().map(Backlog::sends);
         count("dedup.sends.waiting", tags, registry, () -> sends.get().map(Backlog.Outbox::waiting));
         count("dedup.sends.refused", tags, registry, () -> sends.get().map(Backlog.Outbox::refused));
