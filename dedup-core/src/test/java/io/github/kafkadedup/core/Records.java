@@ -216,6 +216,11 @@ final class Records implements RecordSource, RecordSource.Comparer {
     }
 
     @Override
+    public Operation unreadable(Position position, Original original, String tenant) {
+        throw new UnsupportedOperationException("These records have no tenants, and so are never postponed");
+    }
+
+    @Override
     public Fetched fetch(Position position, String tenant) {
         String record = topic.get(position.toString());
         return record == null

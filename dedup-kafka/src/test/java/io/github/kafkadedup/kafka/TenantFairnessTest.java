@@ -15,7 +15,11 @@ import io.github.kafkadedup.test.DatabaseKind;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.CountDownLatch;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.kafka.common.serialization.IntegerDeserializer;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -113,6 +117,50 @@ class TenantFairnessTest {
 
         app.script.heal();
         assertBooked(shards.a()::ledger, 100, "acme", "initech");
+    }
+
+    @Test
+    void postponedRecordsThatHangGiveTheirLanesBack() {
+        Stream.of("acme", "hooli", "initech").forEach(tenant -> shards.places.put(tenant, "unlisted"));
+        Stream.of("acme 0", "hooli 0")
+                .forEach(entry -> app.script.on(entry, call -> new CountDownLatch(call == 1 ? 1 : 0).await()));
+        app.with("dedup.lease", "1s");
+        shards.start(Books.class).send(0, 2, "acme", "hooli", "initech").app.drained();
+        shards.places.putAll(Map.of("acme", "a", "hooli", "a"));
+        eventually(() -> assertThat(app.script.calls).contains("acme 0", "hooli 0"));
+
+        shards.places.put("initech", "a");
+
+        assertBooked(shards.a()::ledger, 2, "acme", "hooli", "initech");
+    }
+
+    @Test
+    void aPostponedRecordWithoutItsBytesIsParkedAndDoesNotRun() {
+        shards.places.put("acme", "unlisted");
+        shards.start(Books.class).send(0, 2, "acme").app.drained();
+        app.db.jdbc().update("UPDATE dedup_postponed SET kept = 'NONE' WHERE offset_no = 0");
+
+        shards.places.put("acme", "a");
+
+        eventually(() -> assertThat(shards.postponed()).isZero());
+        assertThat(shards.a().ledger()).containsExactly("acme 1");
+        assertThat(shards.openCases(shards.a()))
+                .singleElement()
+                .extracting(Case::reason)
+                .isEqualTo(Reason.FAILED);
+    }
+
+    @Test
+    void aPostponedRecordThatCannotBeReadGetsTheCaseThatItWouldHaveGotAtOnce() {
+        app.with("spring.kafka.consumer.value-deserializer", IntegerDeserializer.class.getName());
+        shards.places.put("acme", "unlisted");
+        shards.start(Books.class).send(0, 1, "acme").app.drained();
+
+        shards.places.put("acme", "a");
+
+        eventually(() -> assertThat(shards.openCases(shards.a()))
+                .extracting(Case::reason, Case::tenant, Case::messageId)
+                .containsExactly(tuple(Reason.FAILED, "acme", "m0")));
     }
 
     static class OwnHandler {

@@ -3,10 +3,15 @@ package io.github.kafkadedup.kafka;
 import static io.github.kafkadedup.kafka.Shards.assertBooked;
 import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.assertThatNoException;
 
 import io.github.kafkadedup.core.Decision;
+import io.github.kafkadedup.core.Operator;
+import io.github.kafkadedup.core.internal.store.MoveTable;
 import io.github.kafkadedup.core.operator.Intent;
 import io.github.kafkadedup.core.operator.Move;
+import io.github.kafkadedup.core.spi.threads.Moment;
 import io.github.kafkadedup.kafka.TenantListeners.Books;
 import io.github.kafkadedup.kafka.TenantListeners.Charges;
 import io.github.kafkadedup.kafka.TenantListeners.TakesSteps;
@@ -22,6 +27,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /** One of several databases goes back in time, or a tenant is moved from one to another. */
 class TenantRestoreTest {
@@ -126,6 +133,80 @@ class TenantRestoreTest {
 
         assertBooked(shards.a()::ledger, 20, "acme");
         assertThat(shards.a().operator().loss(app.name)).isEmpty();
+    }
+
+    @Test
+    void postponedRecordsAreMissedAlthoughLaterOnesHaveRunSinceTheLoss() {
+        shards.start(Books.class).send(0, 5, "acme").app.drained();
+        shards.places.put("globex", "unlisted");
+        shards.send(0, 1, "globex").app.drained();
+        Dump dump = new Dump(app.db.jdbc().getDataSource());
+        shards.places.put("acme", "unlisted");
+        shards.send(5, 15, "acme").app.drained();
+        app.stop();
+        dump.restore();
+        app.db.jdbc().update("UPDATE dedup_postponed SET stored_ms = stored_ms + 3600000");
+        new Operator(app.db.jdbc().getDataSource()).eraseTenant(app.name, "globex", Intent.of("tester", ""));
+
+        shards.places.put("acme", "a");
+        shards.start(Books.class);
+
+        assertBooked(shards.a()::ledger, 15, "acme");
+    }
+
+    @Test
+    void aTenantDoesNotMoveWhileItsLostRecordsArePostponed() {
+        Dump dump = runPastADump(Charges.class);
+        app.stop();
+        dump.restore();
+        shards.detours.put("acme", "b");
+        shards.start(Charges.class);
+        eventually(() -> assertThat(shards.a().operator().loss(app.name))
+                .hasValueSatisfying(loss -> assertThat(loss.over()).isTrue()));
+        eventually(() -> assertThat(shards.postponed()).isEqualTo(10));
+        Runnable preview = () -> shards.a()
+                .operator()
+                .move("acme", shards.b().operator(), Intent.of("tester", "").asDryRun());
+
+        eventually(() ->
+                assertThatIllegalStateException().isThrownBy(preview::run).withMessageContaining("still postponed"));
+
+        shards.detours.clear();
+        assertBooked(shards.a()::ledger, 15, "acme");
+        assertChargedOnce("acme", 15);
+        eventually(() -> assertThatNoException().isThrownBy(preview::run));
+    }
+
+    @Test
+    void aMoveThatWasCutShortCannotBeTurnedRound() {
+        shards.start(Books.class).send(0, 5, "acme").app.drained();
+        shards.a().db().jdbc().update("INSERT INTO dedup_move (tenant, stage) VALUES ('acme', 'LEAVING')");
+        shards.b().db().jdbc().update("INSERT INTO dedup_move (tenant, stage) VALUES ('acme', 'ARRIVING')");
+
+        assertThatIllegalStateException()
+                .isThrownBy(() -> shards.b().operator().move("acme", shards.a().operator(), Intent.of("tester", "")))
+                .withMessageContaining("has not ended");
+        assertThat(shards.a().db().number("SELECT COUNT(*) FROM dedup_inbox")).isEqualTo(5);
+    }
+
+    @Test
+    void workWhoseCommitHasWaitedWhileItsTenantLeftRollsBack() {
+        app.script.on(
+                "acme 0",
+                call -> TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
+                    @Override
+                    public void beforeCommit(boolean readOnly) {
+                        shards.a().db().jdbc().update("INSERT INTO dedup_move (tenant, stage) VALUES ('acme', 'LEFT')");
+                        Moment slow = Moment.in(MoveTable.WORK_LASTS);
+                        eventually(() -> assertThat(slow.hasCome()).isTrue());
+                    }
+                }));
+
+        shards.start(Books.class).send(1, 2, "initech").app.drained();
+        shards.send(0, 1, "acme").app.drained();
+
+        assertThat(shards.a().ledger()).containsExactly("initech 1");
+        assertThat(shards.postponed()).isOne();
     }
 
     @ParameterizedTest

@@ -200,6 +200,26 @@ class TenantsTest {
     }
 
     @Test
+    void twoSchemasAtOneAddressAreToldApart() {
+        Shards.Shard a = shards.a();
+        a.db().jdbc().execute("CREATE SCHEMA twin; CREATE TABLE twin.ledger (entry TEXT)");
+        shards.all.put("twin", new Shards.Shard(a.db(), a.line(), a.db().pool(pool -> {
+            pool.setJdbcUrl(a.pool().getJdbcUrl());
+            pool.setSchema("twin");
+        })));
+        shards.listed.put("twin", shards.all.get("twin").pool());
+        shards.places.put("acme", "twin");
+        shards.detours.put("acme", "a");
+
+        shards.start(Books.class).send(0, 3, "acme", "initech").app.drained();
+
+        assertBooked(a::ledger, 3, "initech");
+        shards.detours.clear();
+        eventually(() ->
+                assertThat(a.db().number("SELECT COUNT(*) FROM twin.ledger")).isEqualTo(3));
+    }
+
+    @Test
     void aSecondPoolOnTheSameDatabaseIsNoDetour() {
         shards.all.put(
                 "direct",

@@ -88,6 +88,9 @@ public interface RecordSource {
     /** Fetches the record at a position, for a claim whose owner died. Throws while the source is away. */
     Fetched fetch(Position position, @Nullable String tenant);
 
+    /** Returns what a stored record's key and headers say of it. Throws if the key may be readable later. */
+    Operation unreadable(Position position, Original original, @Nullable String tenant);
+
     /** Decodes the case's bytes, hands the operation and its work to {@link Replay#run}, and returns what came of it. */
     Outcome<Object> replay(Replay replay);
 

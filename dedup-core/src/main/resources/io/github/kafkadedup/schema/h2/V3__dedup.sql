@@ -28,8 +28,8 @@ CREATE TABLE IF NOT EXISTS dedup_timeline (
     epoch     BIGINT DEFAULT 0 NOT NULL,
     version   BIGINT DEFAULT 0 NOT NULL,
     purged_ms BIGINT DEFAULT 0 NOT NULL,
-    -- the postponed records and the stamps that were stored up to then are dealt with
-    passed_ms BIGINT DEFAULT 0 NOT NULL,
+    -- the lost_ms of the last loss of which no record is postponed any more
+    clear_ms  BIGINT DEFAULT 0 NOT NULL,
     lost_ms   BIGINT,
     since_ms  BIGINT,
     measured  BOOLEAN DEFAULT TRUE NOT NULL,
@@ -106,6 +106,15 @@ CREATE TABLE IF NOT EXISTS dedup_stamp (
     stamp VARCHAR(1000) NOT NULL,
     PRIMARY KEY (inbox)
 );
+
+-- The main database's proof that it has had a postponed record which is gone now, or a write of stamps.
+CREATE TABLE IF NOT EXISTS dedup_passed (
+    passed_hash UUID NOT NULL,
+    scope       VARCHAR(100) NOT NULL,
+    stored_ms   BIGINT NOT NULL,
+    PRIMARY KEY (passed_hash)
+);
+CREATE INDEX IF NOT EXISTS dedup_passed_age ON dedup_passed (scope, stored_ms);
 
 -- The tenants that must not run in this database, because they are being moved or have left.
 CREATE TABLE IF NOT EXISTS dedup_move (

@@ -31,8 +31,8 @@ CREATE TABLE IF NOT EXISTS dedup_timeline (
     epoch     BIGINT DEFAULT 0 NOT NULL,
     version   BIGINT DEFAULT 0 NOT NULL,
     purged_ms BIGINT DEFAULT 0 NOT NULL,
-    -- the postponed records and the stamps that were stored up to then are dealt with
-    passed_ms BIGINT DEFAULT 0 NOT NULL,
+    -- the lost_ms of the last loss of which no record is postponed any more
+    clear_ms  BIGINT DEFAULT 0 NOT NULL,
     lost_ms   BIGINT,
     since_ms  BIGINT,
     measured  BOOLEAN DEFAULT TRUE NOT NULL,
@@ -120,6 +120,15 @@ CREATE TABLE IF NOT EXISTS dedup_stamp (
     inbox BIGINT NOT NULL,
     stamp VARCHAR(1000) CHARACTER SET ascii COLLATE ascii_bin NOT NULL,
     PRIMARY KEY (inbox)
+) ENGINE = InnoDB;
+
+-- The main database's proof that it has had a postponed record which is gone now, or a write of stamps.
+CREATE TABLE IF NOT EXISTS dedup_passed (
+    passed_hash BINARY(16) NOT NULL,
+    scope       VARCHAR(100) CHARACTER SET ascii COLLATE ascii_bin NOT NULL,
+    stored_ms   BIGINT NOT NULL,
+    PRIMARY KEY (passed_hash),
+    INDEX dedup_passed_age (scope, stored_ms)
 ) ENGINE = InnoDB;
 
 -- The tenants that must not run in this database, because they are being moved or have left.

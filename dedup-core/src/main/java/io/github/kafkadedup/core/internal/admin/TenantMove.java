@@ -47,9 +47,16 @@ public record TenantMove(Store from, Store to, String tenant, Intent intent) {
                 .toList();
         Assert.state(!scopes.isEmpty(), "No scope in the tenant's database has tenants");
         scopes.forEach(this::requireFit);
+        Assert.state(
+                stage(from) != Stage.ARRIVING && stage(to) != Stage.LEAVING,
+                "Another move of the tenant has not ended. Let that one end first, by asking for it again");
         boolean hasLeft = stage(from) == Stage.LEFT;
         Assert.state(
-                !hasLeft || stage(to) == Stage.ARRIVING || source().count("dedup_inbox") > 0,
+                !hasLeft
+                        || stage(to) == Stage.ARRIVING
+                        || (source().count("dedup_inbox") > 0
+                                && stage(to) == null
+                                && target().count("dedup_inbox") > 0),
                 "The tenant has left that database already");
         Assert.state(
                 hasLeft || stage(to) != null || target().count("dedup_inbox") + target().count("dedup_case") == 0,
@@ -102,6 +109,10 @@ public record TenantMove(Store from, Store to, String tenant, Intent intent) {
                 "Scope " + name + " is reading lost records again. Let that end first");
         // The new database knows nothing of that loss, and would run them without asking.
         LossRules rules = rules(from, scope);
+        Assert.state(
+                !rules.callsOutside() || from.tables().timelines().isClear(name),
+                "In scope " + name
+                        + " records that the tenant's database has lost may be still postponed. Let the application run those first");
         Assert.state(
                 rules.timeline().lostAt() == null
                         || source().cases(name).stream()

@@ -44,7 +44,7 @@ public record CommitPath(
             // A commit of the work's own must take a claim along, or nothing would show that a part of the work stands.
             open.beforeOwnCommit(() -> claimInside(open, attempt));
             caller.call(attempt, () -> true, null);
-            requireNoMove(open, attempt);
+
             if (attempt.claimedInside) {
                 succeedInside(open, attempt);
             } else {
@@ -58,7 +58,7 @@ public record CommitPath(
             claimInside(open, attempt);
             fenceCase(open.tables(), attempt);
             caller.call(attempt, () -> true, null);
-            requireNoMove(open, attempt);
+
             succeedInside(open, attempt);
         });
     }
@@ -110,7 +110,7 @@ public record CommitPath(
         attempt.cursor.committed(attempt.reached());
     }
 
-    /** A move waits for the claims that it can see, and a little longer for those that it cannot. */
+    /** A move waits for the claims that it can see, and a little longer for those that it cannot. Called behind the flush, which may wait. */
     private static void requireNoMove(Transactions.Open open, Attempt attempt) {
         String tenant = attempt.tenant();
         if (tenant != null && attempt.began.isOlderThan(MoveTable.WORK_LASTS)) {
@@ -137,6 +137,7 @@ public record CommitPath(
     }
 
     private void claimAsSucceeded(Transactions.Open open, Tables tables, Attempt attempt) {
+        requireNoMove(open, attempt);
         attempt.claimingLast = true;
         attempt.guard.confirm(attempt.first(), open::tables);
         attempt.guard.beforeLastWrite();
@@ -164,6 +165,9 @@ public record CommitPath(
         boolean isQuick = !attempt.began.isOlderThan(
                 Collections.min(List.of(QUICK, scope.lease().dividedBy(4))));
         open.endWith(attempt.isOneNewKey() && isQuick, tables -> {
+            if (attempt.claimedInside) {
+                requireNoMove(open, attempt);
+            }
             attempt.guard.beforeLastWrite();
             InboxTable inbox = tables.inbox();
             int missing = done.size()

@@ -19,7 +19,6 @@ import io.github.kafkadedup.core.internal.store.Store;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.content.Position;
 import java.time.Duration;
-import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
@@ -37,12 +36,8 @@ public record CaseWorker(
         CrashMarks crashMarks,
         CaseFollowUp followUp,
         Forwarding forwarding) {
-    private static final Duration SHORTEST_LIMIT = Duration.ofSeconds(10);
-
-    /** Returns how long the application gets to answer about a case, or to run it. */
     Duration timeFor(StoredCase stored) {
-        return Collections.max(
-                List.of(SHORTEST_LIMIT, scope.lease().multipliedBy(stored.reason() == Reason.UNKNOWN ? 2 : 10)));
+        return scope.timeLimit(stored.reason() == Reason.UNKNOWN);
     }
 
     /** Returns false if the case waits for a probe, and so is still due. Throws {@link LostRace} if it has changed. */

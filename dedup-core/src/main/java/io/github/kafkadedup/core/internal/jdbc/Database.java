@@ -10,6 +10,7 @@ import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -24,11 +25,13 @@ import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
  * Spring has bound to the thread, and they work whether or not the pool commits by itself.
  *
  * @param name as the application lists it among its tenants' databases, or null for the main one
+ * @param sharesAddress whether another of the application's pools leads to another schema at that address, or may
  * @param role the one that the pool's connections have at start-up, or null where the database has no such thing
  */
 public record Database(
         @Nullable String name,
         Address address,
+        AtomicBoolean sharesAddress,
         DataSource dataSource,
         String product,
         Dialect dialect,
@@ -78,6 +81,7 @@ public record Database(
             return new Database(
                     name,
                     address,
+                    new AtomicBoolean(),
                     source,
                     product,
                     dialect,
@@ -88,6 +92,13 @@ public record Database(
                     watchdog);
         } catch (SQLException | DataAccessException e) {
             throw new InboxException(e);
+        }
+    }
+
+    public void compareAddress(Database other) {
+        if (address.equals(other.address) && !dataSource.equals(other.dataSource)) {
+            sharesAddress.set(true);
+            other.sharesAddress.set(true);
         }
     }
 

@@ -14,7 +14,7 @@ import org.springframework.util.Assert;
 public final class TableNames {
     // A name in front of a dot belongs to a column, and one in front of a quote is text. Neither takes a schema.
     private static final Pattern TABLE = Pattern.compile(
-            "\\bdedup_(scope|scope_event|inbox|lease|case|case_event|topic|tombstone|run|outbox|relay|refusal|step|instance|schema|hooks|sending|fixed_retention|timeline|progress|suspect|postponed|stamp|move)\\b(?![.'])");
+            "\\bdedup_(scope|scope_event|inbox|lease|case|case_event|topic|tombstone|run|outbox|relay|refusal|step|instance|schema|hooks|sending|fixed_retention|timeline|progress|suspect|postponed|passed|stamp|move)\\b(?![.'])");
 
     private final Dialect dialect;
     private final @Nullable String schema;

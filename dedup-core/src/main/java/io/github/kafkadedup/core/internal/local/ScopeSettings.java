@@ -10,6 +10,8 @@ import io.github.kafkadedup.core.spi.RecordSource;
 import io.github.kafkadedup.core.spi.RetryPolicy;
 import io.github.kafkadedup.core.spi.ScopeSpec;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 import java.util.function.Function;
 import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -29,6 +31,8 @@ public record ScopeSettings(
         int maxHeld,
         int parallelism,
         boolean storesSends) {
+    private static final Duration SHORTEST_LIMIT = Duration.ofSeconds(10);
+
     /** Checks them. Takes what says how many of that many records the pool can carry at once. */
     public static ScopeSettings of(ScopeSpec spec, DedupSettings all, IntUnaryOperator fitToPool) {
         String name = spec.action().name();
@@ -70,6 +74,11 @@ public record ScopeSettings(
 
     public Effects effects() {
         return spec.action().effects();
+    }
+
+    /** Returns how long the application gets on the library's threads, to run a stored record or only to answer about it. */
+    public Duration timeLimit(boolean onlyAnswers) {
+        return Collections.max(List.of(SHORTEST_LIMIT, lease.multipliedBy(onlyAnswers ? 2 : 10)));
     }
 
     public boolean hasTenants() {

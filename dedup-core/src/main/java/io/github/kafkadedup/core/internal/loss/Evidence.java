@@ -33,13 +33,15 @@ record Evidence(
         if (!scope.hasTenants()) {
             return new Evidence(committed, stamps, Map.of(), null);
         }
+        // In front of the stamps. A page that is deleted between the two reads has stored the stamp of its work.
+        Map<Partition, Long> firstPostponed = main.postponed().firstOffsets(scope.name());
         boolean restsOnMain = stamps.contains(Stamp.ofOverflow(scope.name()))
                 && stamps.stream().noneMatch(stamp -> stamp.inbox() == inbox);
         return new Evidence(
                 committed,
                 Stream.concat(stamps.stream(), main.stamps().read(List.of(inbox)).stream())
                         .toList(),
-                main.postponed().firstOffsets(scope.name()),
+                firstPostponed,
                 restsOnMain ? main.timelines().read(scope.name()).lostAt() : null);
     }
 

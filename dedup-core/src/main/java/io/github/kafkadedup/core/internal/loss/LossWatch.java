@@ -241,11 +241,9 @@ public final class LossWatch implements Losses {
 
     private void adopt(LossCheck.Result result, Stamp own) {
         Timeline timeline = result.rules().timeline();
-        // Read behind the check. Whoever has read the loss again has first postponed what it could not run.
-        Duration postponed = scope.hasTenants() && timeline.lostAt() != null
-                ? fromMain(tables -> tables.postponed()
-                        .longestWait(scope.name(), store.database().name()))
-                : Duration.ZERO;
+        LossRules next = scope.hasTenants() && timeline.lostAt() != null
+                ? withPostponed(result.rules(), timeline.lostAt())
+                : result.rules();
         boolean isNew = timeline.epoch() != own.epoch() || timeline.inbox() != own.inbox();
         if (isNew) {
             witnesses.beginEpoch(timeline.epoch());
@@ -266,10 +264,20 @@ public final class LossWatch implements Losses {
         }
         // In this order, or a loss would seem as old as the check before it for a moment.
         checkedAt = clock.now();
-        setRules(result.rules().withPostponed(postponed));
+        setRules(next);
         if (isNew) {
             setbacks.incrementAndGet();
         }
+    }
+
+    /** Called behind the check. Whoever has read the loss again has first postponed what it could not run. */
+    private LossRules withPostponed(LossRules checked, long lostAt) {
+        LossRules next = checked.withPostponed(fromMain(tables ->
+                tables.postponed().longestWait(scope.name(), store.database().name())));
+        if (!next.hasUnreadLoss() && !next.suspectsWait()) {
+            store.tables().timelines().noteClear(scope.name(), lostAt);
+        }
+        return next;
     }
 
     private void setRules(LossRules next) {

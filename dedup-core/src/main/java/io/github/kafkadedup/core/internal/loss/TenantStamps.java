@@ -90,16 +90,17 @@ public final class TenantStamps {
     public void keep(List<Stamp> stamps, Consumer<Tables> also) {
         main.requireChecked(List.of());
         FailoverGuard guard = new FailoverGuard(witnesses);
+        UUID witness = UUID.randomUUID();
         long now = Store.retrying(() -> store.transaction(tables -> {
             long time = Math.max(
                     main.millis(), tables.timelines().lock(scope.name()).now());
             guard.confirm(() -> tables);
             also.accept(tables);
             tables.stamps().add(stamps);
-            tables.timelines().notePassed(scope.name(), time);
+            tables.postponed().notePassed(scope.name(), List.of(witness), time);
             guard.beforeLastWrite();
             return time;
         }));
-        guard.committed(Witness.passing(new UUID(0, now), now));
+        guard.committed(Witness.passing(witness, now));
     }
 }

@@ -46,7 +46,9 @@ public final class Purge {
     /** Deletes one batch, and tells whether there may be more. */
     public boolean step() {
         if (states.isEmpty()) {
-            return deleteClosedCases() || store.tables().expired().deleteTombstones(scope, before, BATCH) == BATCH;
+            return deleteClosedCases()
+                    || store.tables().expired().deleteTombstones(scope, before, BATCH) == BATCH
+                    || store.tables().expired().deletePassed(scope, before, BATCH) == BATCH;
         }
         if (!deleteRows(states.element())) {
             states.remove();

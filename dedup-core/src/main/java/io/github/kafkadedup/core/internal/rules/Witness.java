@@ -19,7 +19,7 @@ public record Witness(Kind kind, UUID id, int version, long millis) {
     public enum Kind {
         KEY,
         CASE,
-        /** A postponed record, or a stored stamp. It is there too once its timeline has passed its time. */
+        /** A postponed record, or a stored stamp. It is there too once it is noted as passed. */
         PASSING
     }
 

@@ -1,5 +1,7 @@
 package io.github.kafkadedup.core.internal.runtime;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.github.kafkadedup.core.DedupSettings;
 import io.github.kafkadedup.core.internal.jdbc.Database;
 import io.github.kafkadedup.core.internal.local.DeliveryGate;
@@ -8,6 +10,7 @@ import io.github.kafkadedup.core.spi.Publisher;
 import io.github.kafkadedup.core.spi.threads.Scheduler;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -21,6 +24,7 @@ final class InboxOpener {
     private final @Nullable String application;
     private final SharedParts shared;
     private final Map<String, OpenScope> scopes;
+    private final Map<String, Database> opened = new ConcurrentHashMap<>();
     private final List<Publisher> publishers = new CopyOnWriteArrayList<>();
 
     /** Takes the deduplicator's scopes, as they come and go. */
@@ -52,6 +56,8 @@ final class InboxOpener {
     }
 
     InboxJobs open(Database database, Function<InboxJobs, List<Routine>> routines) {
+        opened.put(requireNonNullElse(database.name(), ""), database);
+        opened.values().forEach(database::compareAddress);
         Inbox inbox = Inbox.of(database, access, application, scheduler(), shared.clock());
         inbox.prepare(settings.getJdbc().getInitializeSchema());
         return new InboxJobs(

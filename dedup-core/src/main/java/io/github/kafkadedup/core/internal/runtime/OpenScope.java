@@ -64,6 +64,10 @@ public final class OpenScope {
             parts.lanes().add(records.feed());
             routines.add(Routine.when(
                     due -> due.contains(Overview.Job.POSTPONED), Scheduler.Pool.SWEEPS, records.feed()::search));
+            routines.add(Routine.every(
+                    InboxJobs.SCAN,
+                    Scheduler.Pool.INTERRUPTS,
+                    () -> records.feed().enforceTimeLimits(parts.shared().scheduler())));
         }
         mainJobs.add(main, routines);
     }

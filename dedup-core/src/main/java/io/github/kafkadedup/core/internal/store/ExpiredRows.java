@@ -59,11 +59,21 @@ public record ExpiredRows(Session session) {
     }
 
     public int deleteTombstones(String scope, long before, int limit) {
-        String sql = "SELECT subject_hash FROM dedup_tombstone WHERE scope = ? AND changed_ms < ? LIMIT ?";
-        List<UUID> old = session.hashes(sql, scope, before, limit);
+        return deleteOld("dedup_tombstone", "subject_hash", "changed_ms", scope, before, limit);
+    }
+
+    public int deletePassed(String scope, long before, int limit) {
+        return deleteOld("dedup_passed", "passed_hash", "stored_ms", scope, before, limit);
+    }
+
+    private int deleteOld(String table, String key, String time, String scope, long before, int limit) {
+        List<UUID> old = session.hashes(
+                "SELECT %s FROM %s WHERE scope = ? AND %s < ? LIMIT ?".formatted(key, table, time),
+                scope,
+                before,
+                limit);
         return old.isEmpty()
                 ? 0
-                : session.update(
-                        "DELETE FROM dedup_tombstone WHERE subject_hash IN (?) AND changed_ms < ?", old, before);
+                : session.update("DELETE FROM %s WHERE %s IN (?) AND %s < ?".formatted(table, key, time), old, before);
     }
 }

@@ -147,14 +147,28 @@ public record PostponedTable(Session session) {
                                 .toList());
     }
 
-    /** Needs a transaction. From then on, none that was stored up to their time is missed as a witness. */
+    /** Needs a transaction. They stay witnesses. Takes a time that is no earlier than any of theirs. */
     public void delete(String scope, List<UUID> records, long stored) {
-        new TimelineTable(session).notePassed(scope, stored);
+        notePassed(scope, records, stored);
         session.deleteByKey("dedup_postponed", "record_hash", records);
     }
 
-    List<UUID> present(List<UUID> records) {
-        return session.hashes("SELECT record_hash FROM dedup_postponed WHERE record_hash IN (?)", records);
+    /** Each gets a row. With one time for all, another instance's write behind a failover would vouch for what that has lost. */
+    public void notePassed(String scope, List<UUID> witnesses, long stored) {
+        for (List<UUID> some : Session.inParts(witnesses, any -> 1, Session.LONGEST_LIST)) {
+            session.deleteByKey("dedup_passed", "passed_hash", some);
+            session.insertRows(
+                    "INSERT INTO dedup_passed (passed_hash, scope, stored_ms) {rows}",
+                    "?, ?, ?",
+                    some.stream().map(hash -> new Object[] {hash, scope, stored}));
+        }
+    }
+
+    List<UUID> presentOrPassed(List<UUID> witnesses) {
+        return session.hashes(
+                "SELECT record_hash FROM dedup_postponed WHERE record_hash IN (?) UNION ALL SELECT passed_hash FROM dedup_passed WHERE passed_hash IN (?)",
+                witnesses,
+                witnesses);
     }
 
     /** Returns the least offset that is postponed, for each partition that has one. */
@@ -171,13 +185,12 @@ public record PostponedTable(Session session) {
         return first;
     }
 
-    /** Returns how long the oldest record for a database has waited, or zero. */
+    /** Returns how long the oldest record for a database has waited, or zero. One without a database's name may be for any. */
     public Duration longestWait(String scope, @Nullable String database) {
         String sql = "SELECT {now} - MIN(stored_ms) FROM dedup_postponed WHERE scope = ? AND database_name ";
-        return Duration.ofMillis(
-                database == null
-                        ? session.number(sql + "IS NULL", scope)
-                        : session.number(sql + "= ?", scope, database));
+        return Duration.ofMillis(Math.max(
+                session.number(sql + "IS NULL", scope),
+                database == null ? 0 : session.number(sql + "= ?", scope, database)));
     }
 
     Backlog.Share backlog(Owner owner) {

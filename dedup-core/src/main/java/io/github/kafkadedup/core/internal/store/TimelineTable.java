@@ -74,9 +74,14 @@ public record TimelineTable(Session session) {
         }
     }
 
-    /** Says that the postponed records and the stamps from up to that time are dealt with. */
-    public void notePassed(String scope, long millis) {
-        session.update("UPDATE dedup_timeline SET passed_ms = GREATEST(passed_ms, ?) WHERE scope = ?", millis, scope);
+    /** Says that no record of the loss at that time is postponed any more. */
+    public void noteClear(String scope, long lostAt) {
+        session.update(
+                "UPDATE dedup_timeline SET clear_ms = ? WHERE scope = ? AND clear_ms < ?", lostAt, scope, lostAt);
+    }
+
+    public boolean isClear(String scope) {
+        return session.number("SELECT COUNT(*) FROM dedup_timeline WHERE scope = ? AND lost_ms > clear_ms", scope) == 0;
     }
 
     public List<Progress> progress(String scope) {
@@ -142,12 +147,7 @@ public record TimelineTable(Session session) {
                 ofKind(witnesses, Witness.Kind.PASSING).map(Witness::id).toList();
         Map<UUID, Integer> found = new HashMap<>();
         if (!passing.isEmpty()) {
-            // In this order. A record that is deleted between the two has raised the time.
-            new PostponedTable(session).present(passing).forEach(id -> found.put(id, 0));
-            long passed = session.number("SELECT MAX(passed_ms) FROM dedup_timeline WHERE scope = ?", scope);
-            ofKind(witnesses, Witness.Kind.PASSING)
-                    .filter(each -> each.millis() <= passed)
-                    .forEach(each -> found.put(each.id(), 0));
+            new PostponedTable(session).presentOrPassed(passing).forEach(id -> found.put(id, 0));
         }
         if (!keys.isEmpty()) {
             new InboxTable(session)

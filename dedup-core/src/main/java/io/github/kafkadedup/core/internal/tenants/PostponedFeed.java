@@ -4,15 +4,18 @@ import io.github.kafkadedup.core.internal.jdbc.LostRace;
 import io.github.kafkadedup.core.internal.local.DeliveryGate;
 import io.github.kafkadedup.core.internal.local.Outages;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
+import io.github.kafkadedup.core.internal.local.TimeLimit;
 import io.github.kafkadedup.core.internal.store.PostponedTable.Queue;
 import io.github.kafkadedup.core.spi.failure.Failures;
 import io.github.kafkadedup.core.spi.threads.FailureStreak;
 import io.github.kafkadedup.core.spi.threads.Lanes;
 import io.github.kafkadedup.core.spi.threads.Moment;
+import io.github.kafkadedup.core.spi.threads.Scheduler;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.Deque;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
@@ -37,6 +40,7 @@ public final class PostponedFeed implements Lanes.Feed {
     private final Set<Queue> known = ConcurrentHashMap.newKeySet();
     private final Deque<Task> ready = new ConcurrentLinkedDeque<>();
     private final AtomicInteger lanes = new AtomicInteger();
+    private final Map<TimeLimit, Runnable> running = new ConcurrentHashMap<>();
     private final FailureStreak failures = new FailureStreak();
     private UUID searchedUpTo = new UUID(0, 0);
     private Moment searchBegan = Moment.now();
@@ -162,11 +166,35 @@ public final class PostponedFeed implements Lanes.Feed {
         ready.remove(task);
         lanes.incrementAndGet();
         task.route().lanes.incrementAndGet();
-        return () -> run(task);
+        return () -> run(task, abandon);
     }
 
-    private void run(Task task) {
-        try {
+    /** Gives up on the lanes that hang, so that other queues get them. It never waits itself. */
+    public void enforceTimeLimits(Scheduler scheduler) {
+        running.forEach((limit, abandon) -> {
+            if (limit.isDue()) {
+                scheduler.tryToRun(() -> {
+                    if (limit.enforce()) {
+                        running.remove(limit);
+                        abandon.run();
+                    }
+                });
+            }
+        });
+    }
+
+    private void leave(Task task) {
+        task.route().lanes.decrementAndGet();
+        lanes.decrementAndGet();
+    }
+
+    private void run(Task task, Runnable abandon) {
+        TimeLimit limit = new TimeLimit(scope.timeLimit(false).plus(PostponedPage.TIME));
+        running.put(limit, () -> {
+            leave(task);
+            abandon.run();
+        });
+        try (limit) {
             task.work().run();
         } catch (RuntimeException | Error e) {
             if (!(e instanceof LostRace) && failures.begins(Failures.outline(e)) && gate.takesWork()) {
@@ -176,8 +204,10 @@ public final class PostponedFeed implements Lanes.Feed {
                         failures.last());
             }
         } finally {
-            task.route().lanes.decrementAndGet();
-            lanes.decrementAndGet();
+            if (!limit.isExceeded()) {
+                running.remove(limit);
+                leave(task);
+            }
         }
     }
 }

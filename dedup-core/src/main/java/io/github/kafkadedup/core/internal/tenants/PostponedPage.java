@@ -1,15 +1,17 @@
 package io.github.kafkadedup.core.internal.tenants;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNullElseGet;
 
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.internal.local.Outages;
 import io.github.kafkadedup.core.internal.local.ScopeSettings;
+import io.github.kafkadedup.core.internal.local.TimeLimit;
 import io.github.kafkadedup.core.internal.store.PostponedTable.Row;
 import io.github.kafkadedup.core.key.Key;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.LookAhead;
+import io.github.kafkadedup.core.spi.NeedsPerson;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Outage;
 import io.github.kafkadedup.core.spi.Replay;
@@ -26,11 +28,12 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** The first records of one queue, on their way into their tenant's database. They run as if they had just come from their topic. */
 final class PostponedPage {
     /** Then the other queues get their turn. */
-    private static final Duration TIME = Duration.ofSeconds(2);
+    static final Duration TIME = Duration.ofSeconds(2);
 
     private final ScopeSettings scope;
     private final Route route;
@@ -86,7 +89,7 @@ final class PostponedPage {
     void run(List<Row> chain) {
         boolean mayHaveKilled = isFirst;
         for (Row row : chain) {
-            if (hasMetAnObstacle || (end.hasCome() && !settled.isEmpty())) {
+            if (hasMetAnObstacle || (end.hasCome() && !settled.isEmpty()) || TimeLimit.isExceededHere()) {
                 return;
             }
             Outcome<Object> outcome = null;
@@ -105,10 +108,11 @@ final class PostponedPage {
 
     private Outcome<Object> run(Row row, boolean mayHaveKilled) {
         String tenant = row.queue().tenant();
-        AtomicReference<Operation> reached = new AtomicReference<>(
-                operation(row, Key.none(scope.name(), row.position().toString(), "Unreadable")));
-        Outcome<Object> outcome = scope.recordSource()
-                .replay(new Replay(scope.name(), row.position(), row.bytes(), (decoded, work) -> {
+        AtomicReference<@Nullable Operation> reached = new AtomicReference<>();
+        Outcome<Object> outcome = !row.bytes().kept().hasBytes()
+                ? new Outcome.Failed<>(new NeedsPerson(
+                        "Its topic no longer had it when it was postponed, and it could not be written out"))
+                : scope.recordSource().replay(new Replay(scope.name(), row.position(), row.bytes(), (decoded, work) -> {
                     if (!tenant.equals(decoded.tenant())) {
                         return new Outcome.Failed<>(
                                 new IllegalStateException("It names another tenant than when it was postponed"));
@@ -128,8 +132,15 @@ final class PostponedPage {
         return outcome instanceof Outcome.Failed<Object> failed
                         && !scope.recordSource().asksToWait(failed.cause())
                         && outages.of(tenant).phase() != Outage.Phase.WAITING
-                ? route.engine.park(requireNonNull(reached.get()), failed.cause())
+                ? route.engine.park(requireNonNullElseGet(reached.get(), () -> unreadable(row)), failed.cause())
                 : outcome;
+    }
+
+    private Operation unreadable(Row row) {
+        return row.bytes().kept().hasBytes()
+                ? scope.recordSource()
+                        .unreadable(row.position(), row.bytes(), row.queue().tenant())
+                : operation(row, Key.none(scope.name(), row.position().toString(), "Unreadable"));
     }
 
     List<UUID> settled() {

@@ -23,7 +23,11 @@ final class ConnectionCheck {
     private static final int MOST_REMEMBERED = 1000;
 
     private final Database database;
-    private final Set<Database.Address> proven = ConcurrentHashMap.newKeySet();
+    private final Set<Reached> proven = ConcurrentHashMap.newKeySet();
+
+    /** The schema costs a statement, so it is asked for only where the address does not tell two databases apart. */
+    private record Reached(
+            Database.Address address, @Nullable String schema) {}
 
     ConnectionCheck(Database database) {
         this.database = database;
@@ -32,16 +36,17 @@ final class ConnectionCheck {
     /** Throws {@link TenantAway} if it leads elsewhere. */
     void require(Connection connection) {
         try {
-            Database.Address address = Database.Address.of(connection);
-            if (!address.equals(database.address()) && !proven.contains(address)) {
-                prove(Session.ofWork(connection, database), address);
+            Reached reached = new Reached(
+                    Database.Address.of(connection), database.sharesAddress().get() ? connection.getSchema() : null);
+            if (!reached.equals(new Reached(database.address(), null)) && !proven.contains(reached)) {
+                prove(Session.ofWork(connection, database), reached);
             }
         } catch (SQLException e) {
             throw new InboxException(e);
         }
     }
 
-    private void prove(Session ofWork, Database.Address address) {
+    private void prove(Session ofWork, Reached reached) {
         RunTable own = new Tables(new Session(null, database)).runs();
         UUID row = UUID.randomUUID();
         own.writeProof(row);
@@ -59,7 +64,7 @@ final class ConnectionCheck {
         if (proven.size() == MOST_REMEMBERED) {
             proven.clear();
         }
-        proven.add(address);
+        proven.add(reached);
     }
 
     private TenantAway elsewhere(@Nullable Throwable cause) {

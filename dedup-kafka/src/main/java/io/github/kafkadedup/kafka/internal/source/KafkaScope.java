@@ -281,10 +281,16 @@ public final class KafkaScope implements RecordSource {
         Position position = stored.inTopic();
         Subscription subscription = subscriptions.of(position);
         Original original = Subscription.asOriginal(subscription.reader().read(position));
-        ConsumerRecord<?, ?> record = subscription.decodeEnvelope(position, original);
-        Unreadable.throwIfKeyMayBeReadLater(record);
-        Operation envelope = keys.unreadable(record, position, tenant, () -> original);
+        Operation envelope = unreadable(position, original, tenant);
         return new Fetched(original, envelope.order(), envelope.messageId());
+    }
+
+    @Override
+    public Operation unreadable(Position stored, Original original, @Nullable String tenant) {
+        Position position = stored.inTopic();
+        ConsumerRecord<?, ?> record = subscriptions.of(position).decodeEnvelope(position, original);
+        Unreadable.throwIfKeyMayBeReadLater(record);
+        return keys.unreadable(record, stored, tenant, () -> original);
     }
 
     @Override
