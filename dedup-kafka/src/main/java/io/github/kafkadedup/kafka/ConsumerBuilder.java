@@ -153,7 +153,8 @@ public final class ConsumerBuilder<K, V> {
                         },
                         asked == null
                                 ? null
-                                : () -> asked.reconcile(record, LentConnection.ofTransaction(engines.dataSource()))));
+                                : () -> asked.reconcile(record, LentConnection.ofTransaction(engines.dataSource()))),
+                groupCommit);
         Action action = new Action(scope, effects, "a consumer", retryOn, asked != null);
         OpenScopes scopes = OpenScopes.of(engines);
         scopes.join(new OpenScopes.Member(
@@ -162,7 +163,7 @@ public final class ConsumerBuilder<K, V> {
                 subscription,
                 DeduplicatedConsumer.class,
                 owned != null));
-        return new DeduplicatedConsumer<>(new ConsumerLoop<>(consumer, subscription, groupCommit), () -> {
+        return new DeduplicatedConsumer<>(new ConsumerLoop<>(consumer, subscription), () -> {
             scopes.leave(subscription);
             if (owned != null) {
                 owned.close();

@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -93,10 +94,15 @@ final class Shards implements Tenants, AutoCloseable {
 
     /** Its pool waits half a minute for a connection, as by default. */
     Shard add(String name) {
+        return add(name, pool -> {});
+    }
+
+    Shard add(String name, Consumer<HikariDataSource> prepare) {
         TestDatabase db = app.db.kind().create();
         db.createTable("ledger", "entry VARCHAR(200) NOT NULL");
         TcpProxy line = new TcpProxy(db.server().address());
         Shard shard = new Shard(db, line, db.pool(pool -> pool.setJdbcUrl(db.urlThrough(line.address()))));
+        prepare.accept(shard.pool());
         all.put(name, shard);
         listed.put(name, shard.pool());
         return shard;

@@ -163,6 +163,31 @@ class TenantFairnessTest {
                 .containsExactly(tuple(Reason.FAILED, "acme", "m0")));
     }
 
+    @ParameterizedTest
+    @ValueSource(classes = {TenantListeners.InGroups.class, TenantListeners.InBatches.class})
+    void postponedRecordsShareTransactionsAsLiveOnesDoAndAFailureAmongThemHoldsOnlyItsKey(Class<?> listener) {
+        app.script.fail("acme 297", Integer.MAX_VALUE);
+        app.with("dedup.retry.back-off", "1h").with("spring.kafka.consumer.max-poll-records", "50");
+        shards.places.put("acme", "unlisted");
+        shards.start(listener).send(0, 303, "acme").app.drained();
+
+        shards.places.put("acme", "a");
+
+        eventually(() -> assertThat(shards.postponed()).isZero());
+        assertThat(shards.a().ledger())
+                .isEqualTo(IntStream.range(0, 303)
+                        .filter(i -> i != 297 && i != 300)
+                        .mapToObj(i -> "acme " + i)
+                        .toList());
+        assertThat(shards.openCases(shards.a())).extracting(Case::reason).containsExactly(Reason.FAILED, Reason.HELD);
+        assertThat(shards.a()
+                        .db()
+                        .jdbc()
+                        .queryForList("SELECT COUNT(*) FROM ledger GROUP BY xmin::text", Integer.class))
+                .hasSizeLessThan(70)
+                .allMatch(together -> together <= 50);
+    }
+
     static class OwnHandler {
         @Bean
         CommonErrorHandler handler() {

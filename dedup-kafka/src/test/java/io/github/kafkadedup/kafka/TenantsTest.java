@@ -23,12 +23,13 @@ import io.github.kafkadedup.kafka.TenantListeners.Books;
 import io.github.kafkadedup.kafka.TenantListeners.Charges;
 import io.github.kafkadedup.kafka.TenantListeners.TakesSteps;
 import io.github.kafkadedup.test.DatabaseKind;
+import io.github.kafkadedup.test.internal.FaultyDataSource;
 import java.io.IOException;
 import java.net.SocketTimeoutException;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;
-import java.util.function.Supplier;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import javax.sql.DataSource;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
@@ -285,22 +286,29 @@ class TenantsTest {
 
     @Test
     void idleDatabasesShareAFewStatementsAndTheirListIsNotReadForEachRecord() throws InterruptedException {
-        IntStream.range(0, 10).forEach(i -> shards.add("idle" + i));
         shards.start(Books.class).send(0, 100, "acme").app.drained();
-        Supplier<Long> roundTrips = () -> shards.all.values().stream()
-                .mapToLong(shard -> shard.line().roundTrips())
-                .sum();
+        AtomicLong statements = new AtomicLong();
+        List<Shards.Shard> idle = IntStream.range(0, 12)
+                .mapToObj(i -> shards.add(
+                        "idle" + i,
+                        pool -> FaultyDataSource.below(pool).intercept(call -> {
+                            statements.incrementAndGet();
+                            return call.proceed();
+                        })))
+                .toList();
+        eventually(() -> assertThat(idle).allMatch(shard -> shard.pool().isRunning()));
 
         eventually(() -> {
-            long before = roundTrips.get();
+            // As their idle time would, for what the opening has left.
+            idle.forEach(shard -> shard.pool().getHikariPoolMXBean().softEvictConnections());
+            long before = statements.get();
             int listings = shards.listings.get();
             Moment start = Moment.now();
             eventually(() -> assertThat(shards.listings.get()).isGreaterThan(listings + 1));
-            // Each turn is a statement, and the pool's own look at its connection.
-            assertThat(roundTrips.get() - before)
+            assertThat(statements.get() - before)
                     .isBetween(1L, 2 + 5 * start.age().toMillis() / 1000);
-            assertThat(shards.all.values())
-                    .allMatch(shard -> shard.pool().getHikariPoolMXBean().getActiveConnections() == 0);
+            assertThat(idle)
+                    .allMatch(shard -> shard.pool().getHikariPoolMXBean().getTotalConnections() == 0);
         });
         assertThat(shards.listings.get()).isLessThan(100);
     }

@@ -236,6 +236,8 @@ final class Campaign {
 
     /** Traffic goes on during the outage and after it. The charges have to catch up with it, with nobody's help. */
     private void outage(Fault fault) throws InterruptedException {
+        // Otherwise the time to catch up would include that for an earlier fault's records, which no offset shows.
+        awaitAtMost(Duration.ofMinutes(2), () -> db.sum("SELECT COUNT(*) FROM dedup_postponed") == 0);
         Duration length = Duration.ofMillis(3000 + random.nextInt(5000));
         gateway.beReliable(true);
         gateway.suffer(fault);

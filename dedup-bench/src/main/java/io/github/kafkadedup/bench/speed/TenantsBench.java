@@ -41,10 +41,12 @@ import picocli.CommandLine.Option;
         description =
                 "Measures tenants in several databases, on PostgreSQL: one that is away, shards, idle databases, and memory.")
 public final class TenantsBench implements Callable<Integer> {
-    private static final int POOL = 6;
 
     @Option(names = "--only", split = ",", description = "Of away, shards, idle and memory.")
     private List<String> only = List.of("away", "shards", "idle", "memory");
+
+    @Option(names = "--pool", description = "The connections of each database, two of which the library leaves free.")
+    private int poolSize = 6;
 
     @SuppressWarnings("NullAway.Init")
     private Stage stage;
@@ -99,7 +101,7 @@ public final class TenantsBench implements Callable<Integer> {
             ((HikariDataSource) requireNonNull(db.jdbc().getDataSource())).setIdleTimeout(10_000);
             Ledger.createTable(db);
             HikariDataSource pool = db.pool(settings -> {
-                settings.setMaximumPoolSize(POOL);
+                settings.setMaximumPoolSize(poolSize);
                 settings.setIdleTimeout(10_000);
                 settings.setPoolName("pool-of-the-application");
             });
@@ -200,12 +202,12 @@ public final class TenantsBench implements Callable<Integer> {
         var system = (com.sun.management.OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
         for (int shards : List.of(1, 4)) {
             try (Setup setup = new Setup(shards, shards, 32, Duration.ofMillis(1))) {
-                setup.run(10_000 * shards, 400, shards);
+                setup.run(5_000 * shards, 400, shards);
                 system.getCpuLoad();
                 double rate = setup.run(10_000 * shards, 400, shards);
                 print(
                         "%d shard(s) with a pool of %d each: %,.0f records a second, with the processors %.0f%% busy",
-                        shards, POOL, rate, 100 * system.getCpuLoad());
+                        shards, poolSize, rate, 100 * system.getCpuLoad());
             }
         }
     }

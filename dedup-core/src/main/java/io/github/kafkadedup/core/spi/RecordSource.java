@@ -9,6 +9,7 @@ import io.github.kafkadedup.core.spi.content.Position;
 import java.time.Duration;
 import java.util.List;
 import java.util.UUID;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** What the engine needs in order to store, replay and publish records. */
@@ -87,6 +88,15 @@ public interface RecordSource {
 
     /** Fetches the record at a position, for a claim whose owner died. Throws while the source is away. */
     Fetched fetch(Position position, @Nullable String tenant);
+
+    /** Returns how many stored records of that topic may share a transaction, as the live ones do. */
+    default int mostTogether(Position position) {
+        return 1;
+    }
+
+    /** Decodes as many of the first of these records as come through in one piece, and hands them over as one work, unless that is none. */
+    default void replayTogether(
+            List<Position> positions, List<Original> originals, BiConsumer<List<Operation>, Work> run) {}
 
     /** Returns what a stored record's key and headers say of it. Throws if the key may be readable later. */
     Operation unreadable(Position position, Original original, @Nullable String tenant);

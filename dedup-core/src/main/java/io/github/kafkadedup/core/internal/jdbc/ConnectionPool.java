@@ -1,6 +1,7 @@
 package io.github.kafkadedup.core.internal.jdbc;
 
 import com.zaxxer.hikari.HikariDataSource;
+import com.zaxxer.hikari.HikariPoolMXBean;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Optional;
@@ -34,6 +35,13 @@ public record ConnectionPool(int size, boolean lazy, boolean autoCommit, int iso
         return HAS_HIKARI && Hikari.isEmpty(dataSource);
     }
 
+    /** Closes the last connection of a pool that may be empty. One with more is in somebody's use, or will shrink by itself. */
+    public static void closeLastConnection(DataSource dataSource) {
+        if (HAS_HIKARI) {
+            Hikari.closeLastConnection(dataSource);
+        }
+    }
+
     public static boolean isLazy(@Nullable DataSource dataSource) {
         try {
             return dataSource != null && dataSource.isWrapperFor(LazyConnectionDataSourceProxy.class);
@@ -59,6 +67,14 @@ public record ConnectionPool(int size, boolean lazy, boolean autoCommit, int iso
                     .map(HikariDataSource::getHikariPoolMXBean)
                     .filter(pool -> pool.getTotalConnections() == 0)
                     .isPresent();
+        }
+
+        static void closeLastConnection(DataSource dataSource) {
+            in(dataSource)
+                    .filter(pool -> pool.getMinimumIdle() == 0)
+                    .map(HikariDataSource::getHikariPoolMXBean)
+                    .filter(pool -> pool.getTotalConnections() == 1 && pool.getIdleConnections() == 1)
+                    .ifPresent(HikariPoolMXBean::softEvictConnections);
         }
 
         private static Optional<HikariDataSource> in(DataSource dataSource) {

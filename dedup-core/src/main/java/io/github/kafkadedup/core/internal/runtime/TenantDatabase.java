@@ -1,5 +1,6 @@
 package io.github.kafkadedup.core.internal.runtime;
 
+import io.github.kafkadedup.core.internal.jdbc.ConnectionPool;
 import io.github.kafkadedup.core.internal.parking.SourceAway;
 import io.github.kafkadedup.core.internal.store.Overview;
 import io.github.kafkadedup.core.internal.store.Store;
@@ -43,6 +44,7 @@ public final class TenantDatabase implements Attention {
     private volatile Moment lastUse = Moment.in(IDLE_AFTER.negated());
     private volatile Moment visitBegan = Moment.in(BETWEEN_OPENINGS.negated());
     private volatile boolean isInUse;
+    private volatile boolean isSeldomVisited;
     private volatile boolean hasBacklog;
     private volatile boolean isListed = true;
 
@@ -133,6 +135,7 @@ public final class TenantDatabase implements Attention {
 
     void visit() {
         if (!visit.isRunning()) {
+            isSeldomVisited = visitBegan.isOlderThan(IDLE_AFTER);
             visitBegan = Moment.now();
             visit.start();
         }
@@ -184,6 +187,11 @@ public final class TenantDatabase implements Attention {
             noteAway(e instanceof IllegalStateException ? String.valueOf(e.getMessage()) : Failures.outline(e));
         } finally {
             Optional.ofNullable(jobs).ifPresent(this::idleIfUnused);
+            // Each visit renews its idle time, so the pool would keep it for good. For frequent visits that costs less
+            // than a new one.
+            if (isSeldomVisited && !isInUse) {
+                ConnectionPool.closeLastConnection(source);
+            }
             if (!isListed) {
                 close();
             }

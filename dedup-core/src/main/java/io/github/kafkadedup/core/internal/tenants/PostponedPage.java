@@ -19,6 +19,7 @@ import io.github.kafkadedup.core.spi.Work;
 import io.github.kafkadedup.core.spi.content.Fingerprint;
 import io.github.kafkadedup.core.spi.threads.Moment;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -27,7 +28,9 @@ import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The first records of one queue, on their way into their tenant's database. They run as if they had just come from their topic. */
@@ -42,7 +45,8 @@ final class PostponedPage {
     private final boolean isFirst;
     private final BooleanSupplier hasHadNoSetback;
     private final long epoch;
-    private final LookAhead look;
+    private final int mostTogether;
+    private final @Nullable LookAhead look;
     private final Moment end = Moment.in(TIME);
     private final Set<UUID> settled = ConcurrentHashMap.newKeySet();
     private volatile boolean hasMetAnObstacle;
@@ -63,9 +67,13 @@ final class PostponedPage {
         this.hasHadNoSetback = hasHadNoSetback;
         epoch = route.engine.losses().rules().timeline().epoch();
         route.noteTopic(rows.get(0).position(), this.getClass());
-        look = route.engine.lookAhead(rows.stream()
-                .map(row -> operation(row, new Key(row.key(), "", scope.spec().keySource())))
-                .toList());
+        mostTogether = scope.recordSource().mostTogether(rows.get(0).position());
+        look = mostTogether > 1
+                ? null
+                : route.engine.lookAhead(rows.stream()
+                        .map(row -> operation(
+                                row, new Key(row.key(), "", scope.spec().keySource())))
+                        .toList());
     }
 
     private static Operation operation(Row row, Key key) {
@@ -88,51 +96,101 @@ final class PostponedPage {
 
     void run(List<Row> chain) {
         boolean mayHaveKilled = isFirst;
-        for (Row row : chain) {
-            if (hasMetAnObstacle || (end.hasCome() && !settled.isEmpty()) || TimeLimit.isExceededHere()) {
-                return;
-            }
-            Outcome<Object> outcome = null;
+        for (int next = 0; next < chain.size() && goesOn(); ) {
+            List<Outcome<Object>> outcomes = List.of();
             try {
-                outcome = hasHadNoSetback.getAsBoolean() ? run(row, mayHaveKilled) : null;
+                outcomes = hasHadNoSetback.getAsBoolean()
+                        ? runFirst(chain.subList(next, Math.min(chain.size(), next + mostTogether)), mayHaveKilled)
+                        : outcomes;
             } finally {
-                if (Engine.isSettled(outcome)) {
-                    settled.add(row.hash());
-                } else {
+                if (outcomes.isEmpty() || !outcomes.stream().allMatch(Engine::isSettled)) {
                     hasMetAnObstacle = true;
                 }
             }
-            mayHaveKilled &= !(outcome instanceof Outcome.Ran);
+            for (Outcome<Object> outcome :
+                    outcomes.stream().takeWhile(Engine::isSettled).toList()) {
+                settled.add(chain.get(next++).hash());
+                mayHaveKilled &= !(outcome instanceof Outcome.Ran);
+            }
         }
     }
 
-    private Outcome<Object> run(Row row, boolean mayHaveKilled) {
-        String tenant = row.queue().tenant();
+    private boolean goesOn() {
+        return !hasMetAnObstacle && !(end.hasCome() && !settled.isEmpty()) && !TimeLimit.isExceededHere();
+    }
+
+    /** Returns the outcomes of one or more, up to the first that has not gone through. */
+    private List<Outcome<Object>> runFirst(List<Row> some, boolean mayHaveKilled) {
+        List<Row> whole =
+                some.stream().takeWhile(row -> row.bytes().kept().hasBytes()).toList();
+        List<Outcome<Object>> outcomes = new ArrayList<>();
+        if (whole.size() > 1) {
+            scope.recordSource()
+                    .replayTogether(
+                            whole.stream().map(Row::position).toList(),
+                            whole.stream().map(Row::bytes).toList(),
+                            (decoded, work) -> outcomes.addAll(runTogether(whole, decoded, work, mayHaveKilled)));
+        }
+        return outcomes.isEmpty() ? List.of(runAlone(some.get(0), mayHaveKilled)) : outcomes;
+    }
+
+    private List<Outcome<Object>> runTogether(
+            List<Row> some, List<Operation> decoded, Work work, boolean mayHaveKilled) {
+        List<Integer> indexes = IntStream.range(0, decoded.size())
+                .takeWhile(i -> tenant().equals(decoded.get(i).tenant()))
+                .boxed()
+                .toList();
+        List<Operation> operations = indexes.stream()
+                .map(i -> decoded.get(i).with(some.get(i)::bytes))
+                .toList();
+        List<Outcome<Object>> all =
+                operations.isEmpty() ? List.of() : deliver(operations, new PartOfWork(work, indexes, mayHaveKilled));
+        List<Outcome<Object>> outcomes =
+                new ArrayList<>(all.stream().takeWhile(Engine::isSettled).toList());
+        int stop = outcomes.size();
+        if (stop < all.size()) {
+            outcomes.add(parkIfFailed(all.get(stop), () -> operations.get(stop)));
+        }
+        return outcomes;
+    }
+
+    private List<Outcome<Object>> deliver(List<Operation> operations, Work work) {
+        return route.deliver(
+                operations.size(),
+                () -> look == null || look.isStale()
+                        ? route.engine.deliver(operations, work)
+                        : List.of(look.deliver(operations.get(0), work)));
+    }
+
+    private String tenant() {
+        return rows.get(0).queue().tenant();
+    }
+
+    private Outcome<Object> runAlone(Row row, boolean mayHaveKilled) {
+
         AtomicReference<@Nullable Operation> reached = new AtomicReference<>();
         Outcome<Object> outcome = !row.bytes().kept().hasBytes()
                 ? new Outcome.Failed<>(new NeedsPerson(
                         "Its topic no longer had it when it was postponed, and it could not be written out"))
                 : scope.recordSource().replay(new Replay(scope.name(), row.position(), row.bytes(), (decoded, work) -> {
-                    if (!tenant.equals(decoded.tenant())) {
+                    if (!tenant().equals(decoded.tenant())) {
                         return new Outcome.Failed<>(
                                 new IllegalStateException("It names another tenant than when it was postponed"));
                     }
                     Operation operation = decoded.with(row::bytes);
                     reached.set(operation);
-                    Work part = new PartOfWork(work, List.of(0), mayHaveKilled);
-                    return route.deliver(
-                                    1,
-                                    () -> List.of(
-                                            look.isStale()
-                                                    ? route.engine.deliver(operation, part)
-                                                    : look.deliver(operation, part)))
+                    return deliver(List.of(operation), new PartOfWork(work, List.of(0), mayHaveKilled))
                             .get(0);
                 }));
-        // Early in an outage it stays, so that a short one opens few cases.
+        return parkIfFailed(outcome, () -> requireNonNullElseGet(reached.get(), () -> unreadable(row)));
+    }
+
+    /** Early in an outage it stays, so that a short one opens few cases. */
+    private Outcome<Object> parkIfFailed(Outcome<Object> outcome, Supplier<Operation> operation) {
         return outcome instanceof Outcome.Failed<Object> failed
                         && !scope.recordSource().asksToWait(failed.cause())
-                        && outages.of(tenant).phase() != Outage.Phase.WAITING
-                ? route.engine.park(requireNonNullElseGet(reached.get(), () -> unreadable(row)), failed.cause())
+                        && outages.of(tenant()).phase() != Outage.Phase.WAITING
+                ? route.engine.park(operation.get(), failed.cause())
                 : outcome;
     }
 
@@ -161,6 +219,8 @@ final class PostponedPage {
     }
 
     void close() {
-        look.close();
+        if (look != null) {
+            look.close();
+        }
     }
 }

@@ -75,11 +75,18 @@ public final class ClientSettings {
     }
 
     public Duration maxPollInterval() {
-        String name = ConsumerConfig.MAX_POLL_INTERVAL_MS_CONFIG;
+        return Duration.ofMillis(number(ConsumerConfig.MAX_POLL_INTERVAL_MS_CONFIG));
+    }
+
+    public int maxPollRecords() {
+        return number(ConsumerConfig.MAX_POLL_RECORDS_CONFIG);
+    }
+
+    private int number(String name) {
         Object given = consumer.containsKey(name)
                 ? resolved().get(name)
                 : ConsumerConfig.configDef().defaultValues().get(name);
-        return Duration.ofMillis(Long.parseLong(String.valueOf(given).strip()));
+        return Integer.parseInt(String.valueOf(given).strip());
     }
 
     public boolean choosesIsolation() {

@@ -32,15 +32,13 @@ public final class ConsumerLoop<K, V> implements AutoCloseable {
     private final WatchedConsumer watched;
     private final Consumer<K, V> consumer;
     private final ConsumerSubscription<K, V> subscription;
-    private final boolean groupCommit;
     private final @Nullable CommittedFilter committed;
     private final @Nullable LaneIntake lanes;
 
-    public ConsumerLoop(Consumer<K, V> real, ConsumerSubscription<K, V> subscription, boolean groupCommit) {
+    public ConsumerLoop(Consumer<K, V> real, ConsumerSubscription<K, V> subscription) {
         this.watched = new WatchedConsumer(subscription, real, this::lanes);
         this.consumer = watched.proxy();
         this.subscription = subscription;
-        this.groupCommit = groupCommit;
         this.lanes = subscription.firstScope().parallelism() > 1 ? new LaneIntake(subscription, consumer, true) : null;
         this.committed = subscription.client().choosesIsolation()
                 ? null
@@ -143,7 +141,7 @@ public final class ConsumerLoop<K, V> implements AutoCloseable {
     /** Returns the offset up to which the partition's records are settled. The partition waits at that one. */
     private long process(TopicPartition partition, List<ConsumerRecord<K, V>> polled) {
         CommittedFilter.Passed<K, V> passed = filter(polled);
-        PollProcessor.Result stop = new PollProcessor(subscription, passed.records(), groupCommit)
+        PollProcessor.Result stop = new PollProcessor(subscription, passed.records(), subscription.sharesTransactions())
                 .processAll(
                         index -> subscription.call(passed.records().get(index)),
                         (failed, cause) -> subscription.retries().retryOrPark(failed.record(), cause));

@@ -3,6 +3,7 @@ package io.github.kafkadedup.kafka.internal.plain;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.spi.Work;
 import io.github.kafkadedup.kafka.internal.cluster.ClientSettings;
+import io.github.kafkadedup.kafka.internal.source.PollProcessor;
 import io.github.kafkadedup.kafka.internal.source.Received;
 import io.github.kafkadedup.kafka.internal.source.Subscription;
 import java.time.Duration;
@@ -24,6 +25,7 @@ public final class ConsumerSubscription<K, V> extends Subscription {
     private final ClientSettings client;
     private final List<Deserializer<?>> deserializers;
     private final Function<ConsumerRecord<K, V>, Work> work;
+    private final boolean groupCommit;
     private volatile Set<String> topics;
     private volatile boolean polling;
     private final Set<TopicPartition> pausedByApplication = new HashSet<>();
@@ -35,7 +37,9 @@ public final class ConsumerSubscription<K, V> extends Subscription {
             Consumer<K, V> consumer,
             ClientSettings client,
             List<Deserializer<?>> deserializers,
-            Function<ConsumerRecord<K, V>, Work> work) {
+            Function<ConsumerRecord<K, V>, Work> work,
+            boolean groupCommit) {
+        this.groupCommit = groupCommit;
         this.consumer = consumer;
         this.client = client;
         this.deserializers = deserializers;
@@ -83,6 +87,18 @@ public final class ConsumerSubscription<K, V> extends Subscription {
         return engine.apply(call((ConsumerRecord<K, V>) record)) instanceof Outcome.Failed<Object> failed
                 ? failed.cause()
                 : null;
+    }
+
+    @Override
+    public boolean sharesTransactions() {
+        return groupCommit;
+    }
+
+    @Override
+    @SuppressWarnings("unchecked")
+    public void receiveDetached(
+            List<ConsumerRecord<Object, Object>> records, java.util.function.Consumer<PollProcessor.Receiver> engine) {
+        engine.accept(index -> call((ConsumerRecord<K, V>) records.get(index)));
     }
 
     @Override

@@ -16,6 +16,7 @@ import io.github.kafkadedup.core.spi.Publisher;
 import io.github.kafkadedup.core.spi.RecordSource;
 import io.github.kafkadedup.core.spi.Replay;
 import io.github.kafkadedup.core.spi.ScopeSpec;
+import io.github.kafkadedup.core.spi.Work;
 import io.github.kafkadedup.core.spi.content.Position;
 import io.github.kafkadedup.core.spi.threads.Scheduler;
 import io.github.kafkadedup.kafka.internal.cluster.ClientSettings;
@@ -36,6 +37,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.admin.Admin;
@@ -291,6 +293,20 @@ public final class KafkaScope implements RecordSource {
         ConsumerRecord<?, ?> record = subscriptions.of(position).decodeEnvelope(position, original);
         Unreadable.throwIfKeyMayBeReadLater(record);
         return keys.unreadable(record, stored, tenant, () -> original);
+    }
+
+    @Override
+    public int mostTogether(Position position) {
+        Subscription subscription = subscriptions.of(position.inTopic());
+        return subscription.reads(position.topic()) && subscription.isReady() && subscription.sharesTransactions()
+                ? subscription.client().maxPollRecords()
+                : 1;
+    }
+
+    @Override
+    public void replayTogether(
+            List<Position> positions, List<Original> originals, BiConsumer<List<Operation>, Work> run) {
+        RecordReplay.together(subscriptions.of(positions.get(0).inTopic()), positions, originals, run);
     }
 
     @Override

@@ -1,7 +1,9 @@
 package io.github.kafkadedup.kafka.internal.source;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElseGet;
 
+import io.github.kafkadedup.core.Original;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.spi.Engine;
 import io.github.kafkadedup.core.spi.Operation;
@@ -10,7 +12,11 @@ import io.github.kafkadedup.core.spi.Work;
 import io.github.kafkadedup.core.spi.content.Position;
 import io.github.kafkadedup.core.spi.failure.Failures;
 import io.github.kafkadedup.kafka.internal.record.Unreadable;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BiConsumer;
+import java.util.function.IntConsumer;
+import java.util.stream.IntStream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -27,6 +33,43 @@ final class RecordReplay {
     RecordReplay(Subscription subscription, Replay replay) {
         this.subscription = subscription;
         this.replay = replay;
+    }
+
+    /** It stops in front of a record that cannot be read, which then runs alone and meets that failure again. */
+    static void together(
+            Subscription subscription,
+            List<Position> positions,
+            List<Original> originals,
+            BiConsumer<List<Operation>, Work> run) {
+        List<ConsumerRecord<Object, Object>> records = new ArrayList<>();
+        untilFailure(positions.size(), index -> {
+            ConsumerRecord<Object, Object> record =
+                    subscription.receive(positions.get(index).inTopic(), originals.get(index));
+            Unreadable.throwIfFlagged(record);
+            records.add(record);
+        });
+        if (records.isEmpty()) {
+            return;
+        }
+        subscription.receiveDetached(records, receiver -> {
+            RecordWork work = new RecordWork(subscription, new ArrayList<>(), new ArrayList<>());
+            untilFailure(records.size(), index -> {
+                Received call = requireNonNull(receiver.receive(index), "The application has left it out");
+                work.operations().add(call.scope().operations().of(subscription, call.record(), call.payload()));
+                work.calls().add(call);
+            });
+            if (!work.calls().isEmpty()) {
+                run.accept(work.operations(), work);
+            }
+        });
+    }
+
+    private static void untilFailure(int count, IntConsumer step) {
+        try {
+            IntStream.range(0, count).forEach(step);
+        } catch (RuntimeException | Error e) {
+            LOG.debug("A stored record will run alone: {}", Failures.outline(e));
+        }
     }
 
     Outcome<Object> run(Position position) {

@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.consumer.ConsumerInterceptor;
@@ -84,6 +85,13 @@ public abstract class Subscription implements Pauses.Partitions, AutoCloseable {
             int tryNumber,
             boolean isReplay,
             Function<Received, Outcome<Object>> engine);
+
+    /** Tells whether stored records may run together: its live ones do, and have neither replies nor a Kafka transaction. */
+    public abstract boolean sharesTransactions();
+
+    /** Hands over what takes these records up to the listener, away from their consumer's thread, without running them. */
+    public abstract void receiveDetached(
+            List<ConsumerRecord<Object, Object>> records, Consumer<PollProcessor.Receiver> engine);
 
     /** Returns where the record stood before any retry topic moved it. */
     public Position firstPosition(ConsumerRecord<?, ?> record) {

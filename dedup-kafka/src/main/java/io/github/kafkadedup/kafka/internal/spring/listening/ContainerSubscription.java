@@ -6,6 +6,7 @@ import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.spi.content.Position;
 import io.github.kafkadedup.kafka.internal.cluster.ClientSettings;
 import io.github.kafkadedup.kafka.internal.record.Positions;
+import io.github.kafkadedup.kafka.internal.source.PollProcessor;
 import io.github.kafkadedup.kafka.internal.source.Received;
 import io.github.kafkadedup.kafka.internal.source.Subscription;
 import io.github.kafkadedup.kafka.internal.spring.container.RecordObserver;
@@ -20,6 +21,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -124,6 +126,19 @@ public final class ContainerSubscription extends Subscription {
             boolean isReplay,
             Function<Received, Outcome<Object>> engine) {
         return new DetachedDelivery(this, isReplay, engine).run(record, tryNumber, requireNonNull(observer));
+    }
+
+    @Override
+    public boolean sharesTransactions() {
+        ListenerMethod method = handlers.get(0).method();
+        return (method.takesBatches() || method.annotation().groupCommit())
+                && method.resultType() == null
+                && !transactional;
+    }
+
+    @Override
+    public void receiveDetached(List<ConsumerRecord<Object, Object>> records, Consumer<PollProcessor.Receiver> engine) {
+        DetachedDelivery.receiveTogether(this, records, engine);
     }
 
     /**

@@ -6,6 +6,7 @@ import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.spi.failure.Failures;
 import io.github.kafkadedup.kafka.internal.record.Batches;
 import io.github.kafkadedup.kafka.internal.source.Nacked;
+import io.github.kafkadedup.kafka.internal.source.PollProcessor;
 import io.github.kafkadedup.kafka.internal.source.Received;
 import io.github.kafkadedup.kafka.internal.spring.container.BatchAdapters;
 import io.github.kafkadedup.kafka.internal.spring.container.RecordObserver;
@@ -13,7 +14,11 @@ import io.github.kafkadedup.kafka.internal.spring.container.SpringContainer;
 import java.lang.reflect.Proxy;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
@@ -27,6 +32,7 @@ import org.springframework.kafka.support.KafkaHeaders;
 import org.springframework.kafka.support.KafkaUtils;
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.support.TransactionTemplate;
+import org.springframework.util.function.SingletonSupplier;
 
 /**
  * Does what a container would for a record that runs away from its consumer's thread, on a lane or in a replay. It takes the
@@ -68,6 +74,44 @@ final class DetachedDelivery {
             return ack.nacked();
         } catch (RuntimeException | Error e) {
             return Wrappers.cause(e);
+        } finally {
+            KafkaUtils.clearConsumerGroupId();
+        }
+    }
+
+    /** The calls outlast their way through the adapters, as those of a live group do. */
+    @SuppressWarnings("unchecked")
+    static void receiveTogether(
+            ContainerSubscription subscription,
+            List<ConsumerRecord<Object, Object>> records,
+            java.util.function.Consumer<PollProcessor.Receiver> engine) {
+        SpringContainer container = subscription.container();
+        HeldAck ack = new HeldAck(null);
+        BiFunction<List<ConsumerRecord<Object, Object>>, Runnable, Optional<ListenerCall>> arrive =
+                (some, adapters) -> {
+                    AtomicReference<@Nullable ListenerCall> call = new AtomicReference<>();
+                    Dispatch.through(adapters, invocation -> {
+                        call.set(subscription.call(invocation, some, ack));
+                        return null;
+                    });
+                    return Optional.ofNullable(call.get());
+                };
+        Supplier<Optional<ListenerCall>> batch = SingletonSupplier.of(() -> {
+            List<ConsumerRecord<Object, Object>> kept = interceptAndFilter(container, records);
+            return kept.size() < records.size()
+                    ? Optional.empty()
+                    : arrive.apply(kept, () -> BatchAdapters.of(container).convert(kept, ack, null));
+        });
+        KafkaUtils.setConsumerGroupId(container.get().getGroupId());
+        try {
+            engine.accept(index -> container.takesBatches()
+                    ? batch.get().map(call -> call.receive(index)).orElse(null)
+                    : arrive.apply(
+                                    List.of(records.get(index)),
+                                    () -> ((MessageListener<Object, Object>) container.listener())
+                                            .onMessage(records.get(index), ack, null))
+                            .map(call -> call.receive(0))
+                            .orElse(null));
         } finally {
             KafkaUtils.clearConsumerGroupId();
         }
@@ -129,14 +173,18 @@ final class DetachedDelivery {
     }
 
     private void interceptAsBatch(ConsumerRecord<Object, Object> polled) {
-        BatchAdapters adapters = BatchAdapters.of(container);
-        BatchInterceptor<Object, Object> interceptor = container.internals().batchInterceptor(container.get());
-        ConsumerRecords<Object, Object> batch = Batches.of(List.of(polled));
-        batch = interceptor == null ? batch : interceptor.intercept(batch, NO_CONSUMER);
-        List<ConsumerRecord<Object, Object>> records = batch == null ? List.of() : adapters.filter(Batches.list(batch));
+        List<ConsumerRecord<Object, Object>> records = interceptAndFilter(container, List.of(polled));
         if (records.size() == 1) {
-            dispatch(records.get(0), () -> adapters.convert(records, ack, null));
+            dispatch(records.get(0), () -> BatchAdapters.of(container).convert(records, ack, null));
         }
+    }
+
+    private static List<ConsumerRecord<Object, Object>> interceptAndFilter(
+            SpringContainer container, List<ConsumerRecord<Object, Object>> records) {
+        BatchInterceptor<Object, Object> interceptor = container.internals().batchInterceptor(container.get());
+        ConsumerRecords<Object, Object> batch = Batches.of(records);
+        batch = interceptor == null ? batch : interceptor.intercept(batch, NO_CONSUMER);
+        return batch == null ? List.of() : BatchAdapters.of(container).filter(Batches.list(batch));
     }
 
     /** It changes nothing for the record if the interceptor fails in hearing of it. */
