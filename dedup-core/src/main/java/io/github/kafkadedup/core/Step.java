@@ -26,6 +26,8 @@ import org.springframework.core.ParameterizedTypeReference;
  * then cannot succeed even if it catches the exception. So return a refusal, such as a declined card, as a result.
  *
  * <p>Write rows outside steps. They roll back with the work, and a later run that finds a step's rows gone waits for a person.
+ *
+ * <p>Outside deduplicated work, as in a scheduled job, a step just runs, under a random key.
  */
 public final class Step {
     private final StepSpec spec;
@@ -108,7 +110,7 @@ public final class Step {
     private <T extends @Nullable Object, X extends Exception> T perform(@Nullable Type type, Call<T, X> effect)
             throws X {
         try {
-            return (T) RunningAttempt.stepsOnThisThread(spec.name()).perform(spec, type, effect::call);
+            return (T) RunningAttempt.perform(spec, type, effect::call);
         } catch (Exception e) {
             throw (X) e;
         }

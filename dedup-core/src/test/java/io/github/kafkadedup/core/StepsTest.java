@@ -681,8 +681,6 @@ class StepsTest extends StoreContract {
         Scope steps = instance.scope("steps", STEPS).open();
         Scope transactional = instance.scope("transactional", TRANSACTIONAL).open();
 
-        assertThatThrownBy(() -> plain("charge"))
-                .hasMessageContainingAll("outside deduplicated work", "effects = STEPS");
         assertThatThrownBy(() -> transactional.key(1).run(() -> plain("charge")))
                 .hasMessageContaining("Declare its effects as STEPS");
         assertThatThrownBy(() -> transactional.key(2).run(() -> steps.key(2).run(() -> {})))

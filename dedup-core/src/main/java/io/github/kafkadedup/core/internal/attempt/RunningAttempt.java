@@ -1,8 +1,10 @@
 package io.github.kafkadedup.core.internal.attempt;
 
 import io.github.kafkadedup.core.internal.steps.StepRun;
+import io.github.kafkadedup.core.internal.steps.StepSpec;
 import io.github.kafkadedup.core.spi.Operation;
 import io.github.kafkadedup.core.spi.Sends;
+import java.lang.reflect.Type;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
@@ -37,20 +39,18 @@ public record RunningAttempt(
         return running;
     }
 
-    public static StepRun stepsOnThisThread(String step) {
+    /** Runs the step through the journal of this thread's work, or unrecorded where there is no work. */
+    public static @Nullable Object perform(StepSpec step, @Nullable Type type, StepSpec.Code<?> effect)
+            throws Exception {
         List<RunningAttempt> running = RUNNING.get();
         if (running == null) {
-            throw Sends.refuse(
-                    "The step " + step + " is outside deduplicated work. "
-                            + (Sends.onThisThread() != null
-                                    ? "A hook of the transaction runs when the work is over, so move the step into the work itself"
-                                    : "Run it on the thread of a listener, an endpoint or a direct call that has effects = STEPS. In a test, use TestDelivery"));
+            return UnrecordedStep.run(step.name(), effect);
         }
         StepRun steps = running.get(0).steps;
         Assert.state(
                 steps != null,
-                () -> "The step " + step + " is in work that keeps no journal. Declare its effects as STEPS");
-        return steps;
+                () -> "The step " + step.name() + " is in work that keeps no journal. Declare its effects as STEPS");
+        return steps.perform(step, type, effect);
     }
 
     static <T> @Nullable T during(String scope, List<RunningAttempt> attempts, Body<T> body) throws Throwable {
@@ -65,7 +65,7 @@ public record RunningAttempt(
                 "dedup.key",
                 attempts.size() == 1 ? attempts.get(0).operation.hash().toString() : "batch");
         Optional.ofNullable(attempts.get(0).operation.tenant()).ifPresent(tenant -> MDC.put("dedup.tenant", tenant));
-        try {
+        try (WorkThread thread = new WorkThread()) {
             return body.run();
         } finally {
             RUNNING.set(outer);
