@@ -24,6 +24,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
@@ -46,12 +47,16 @@ import org.springframework.cloud.stream.function.StreamBridge;
 import org.springframework.context.annotation.Bean;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.messaging.Message;
+import org.springframework.messaging.support.MessageBuilder;
 import org.springframework.test.annotation.DirtiesContext;
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+import tools.jackson.databind.json.JsonMapper;
 
 @SpringBootTest(
         classes = CloudStreamTest.Application.class,
         properties = {
-            "spring.cloud.function.definition=points;charge;mail;unguarded",
+            "spring.cloud.function.definition=points;charge;mail;unguarded;price;split;quote",
             "spring.cloud.stream.default.group=shop",
             "spring.cloud.stream.bindings.points-in-0.destination=points,old-points",
             "spring.cloud.stream.function.bindings.charge-in-0=charges",
@@ -112,6 +117,39 @@ class CloudStreamTest {
         }
 
         @Bean
+        @Deduplicated(scope = "price", effects = TRANSACTIONAL, groupCommit = true)
+        Function<Order, Order> price() {
+            return order -> {
+                // It fails behind the send of its result.
+                TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
+                    @Override
+                    public void beforeCommit(boolean readOnly) {
+                        call("price " + order.orderId());
+                    }
+                });
+                return order.orderId().equals("free") ? null : new Order(order.orderId(), 7);
+            };
+        }
+
+        @Bean
+        @Deduplicated(scope = "quote", effects = EXTERNAL, reconciler = "askForQuote")
+        Function<Order, String> quote() {
+            return order -> {
+                call("quote " + order.orderId());
+                return "quoted " + order.orderId();
+            };
+        }
+
+        Verdict askForQuote(Order order) {
+            return Verdict.happened("found " + order.orderId());
+        }
+
+        @Bean
+        Split split() {
+            return new Split();
+        }
+
+        @Bean
         Mail mail() {
             return new Mail();
         }
@@ -129,6 +167,65 @@ class CloudStreamTest {
             Step.named("mail").run(key -> call("mail " + order.orderId()));
             call("after mail " + order.orderId());
         }
+    }
+
+    static class Split implements Function<Order, List<Message<String>>> {
+        @Override
+        @Deduplicated(scope = "split", effects = STEPS, parallelism = 4)
+        public List<Message<String>> apply(Order order) {
+            return Stream.of("first", "second")
+                    .map(part -> MessageBuilder.withPayload(part + " of " + order.orderId())
+                            .build())
+                    .toList();
+        }
+    }
+
+    private List<String> awaitSent(String topic) {
+        eventually(() ->
+                assertThat(database.number("SELECT COUNT(*) FROM dedup_outbox")).isZero());
+        return topics.read(topic).stream()
+                .map(record -> new String(record.value(), UTF_8))
+                .toList();
+    }
+
+    @Test
+    void aFunctionsResultCommitsWithItsWorkAndIsSentOnceUnderAnIdOfItsOwn() {
+        FAILING.add("price b");
+
+        send("price-in-0", "k", "a", "a", "free", "b", "c");
+
+        eventually(() -> assertThat(cases("price")).map(Case::reason).containsExactly(Reason.FAILED, Reason.HELD));
+        assertThat(awaitSent("price-out-0"))
+                .map(json -> JsonMapper.shared().readValue(json, Order.class))
+                .containsExactly(new Order("a", 7));
+
+        replayAll("price");
+
+        assertThat(awaitSent("price-out-0"))
+                .map(json -> JsonMapper.shared().readValue(json, Order.class).orderId())
+                .containsExactlyInAnyOrder("a", "b", "c");
+        assertThat(topics.read("price-out-0"))
+                .map(record ->
+                        new String(record.headers().lastHeader("messageId").value(), UTF_8))
+                .doesNotHaveDuplicates()
+                .doesNotContain("a", "b", "c");
+    }
+
+    @Test
+    void aReconcilerGivesAFunctionsResult() {
+        FAILING.add("quote lost");
+
+        send("quote-in-0", null, "usual", "lost", "lost", "usual");
+
+        eventually(() -> assertThat(cases("quote")).isEmpty());
+        assertThat(awaitSent("quote-out-0")).containsExactlyInAnyOrder("quoted usual", "found lost");
+    }
+
+    @Test
+    void aClassThatIsAFunctionMaySendSeveralMessagesFromItsLanes() {
+        send("split-in-0", null, "1", "1");
+
+        assertThat(awaitSent("split-out-0")).containsExactlyInAnyOrder("first of 1", "second of 1");
     }
 
     private static ProducerRecord<byte[], byte[]> order(String topic, String key, String id) {
@@ -258,11 +355,11 @@ class CloudStreamTest {
     }
 
     @EnableAutoConfiguration
-    static class Replying {
+    static class Asynchronous {
         @Bean
         @Deduplicated(scope = "refused", effects = TRANSACTIONAL)
-        Function<String, String> refused() {
-            return String::strip;
+        Function<String, CompletableFuture<String>> refused() {
+            return CompletableFuture::completedFuture;
         }
     }
 
@@ -296,8 +393,8 @@ class CloudStreamTest {
     }
 
     @Test
-    void aFunctionWithAResultIsRefused() {
-        assertThatThrownBy(() -> start(Replying.class, "function.definition=refused"))
-                .hasStackTraceContaining("Send from a Consumer instead");
+    void aFunctionWhoseResultComesLaterIsRefused() {
+        assertThatThrownBy(() -> start(Asynchronous.class, "function.definition=refused"))
+                .hasStackTraceContaining("would go on after the transaction has ended");
     }
 }

@@ -6,6 +6,8 @@ import io.github.kafkadedup.core.Verdict;
 import io.github.kafkadedup.core.spi.GuardedMethod;
 import java.lang.reflect.Method;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.ProxyFactory;
@@ -17,16 +19,14 @@ import org.springframework.util.Assert;
 import org.springframework.util.ClassUtils;
 
 /** Gives the lambda of an annotated {@code @Bean} method the shape of a listener: one method, and a reconciler beside it. */
-public final class FunctionBean implements Consumer<Object> {
+public abstract sealed class FunctionBean {
     /** The name of the reconciler beside the method. */
     public static final String RECONCILER = "reconcile";
 
-    private final Consumer<Object> function;
     private final @Nullable Method reconciler;
     private final @Nullable Object configuration;
 
-    private FunctionBean(Consumer<Object> function, @Nullable Method reconciler, @Nullable Object configuration) {
-        this.function = function;
+    private FunctionBean(@Nullable Method reconciler, @Nullable Object configuration) {
         this.reconciler = reconciler;
         this.configuration = configuration;
     }
@@ -49,38 +49,42 @@ public final class FunctionBean implements Consumer<Object> {
             @Nullable Object configuration,
             String reconcilerName,
             MethodInterceptor guard) {
-        GuardedMethod accept = new GuardedMethod(
-                FunctionBean.class,
-                ClassUtils.getMethod(FunctionBean.class, "accept", Object.class),
+        boolean hasResult = Function.class.isAssignableFrom(factory.getReturnType());
+        Class<?> type = hasResult ? OfFunction.class : OfConsumer.class;
+        GuardedMethod method = new GuardedMethod(
+                type,
+                ClassUtils.getMethod(type, hasResult ? "apply" : "accept", Object.class),
                 factory.getDeclaringClass().getSimpleName() + "." + factory.getName());
-        return accept.checking(() -> {
-            ResolvableType parameter = parameterOf(factory);
+        return method.checking(() -> {
+            ResolvableType parameter = parameterOf(factory, hasResult ? Function.class : Consumer.class);
             Method reconciler = reconcilerName.isEmpty()
                     ? null
                     : GuardedMethod.findReconciler(factory.getDeclaringClass(), reconcilerName, parameter.toClass());
             @SuppressWarnings("unchecked")
-            Consumer<Object> function = (Consumer<Object>) bean;
-            return new Shaped(
-                    new FunctionBean(function, reconciler, configuration).proxy(parameter, guard), accept, parameter);
+            FunctionBean shaped = hasResult
+                    ? new OfFunction((Function<Object, @Nullable Object>) bean, reconciler, configuration)
+                    : new OfConsumer((Consumer<Object>) bean, reconciler, configuration);
+            return new Shaped(shaped.proxy(parameter, guard), method, parameter);
         });
     }
 
-    private static ResolvableType parameterOf(Method factory) {
+    private static ResolvableType parameterOf(Method factory, Class<?> kind) {
+        ResolvableType function = ResolvableType.forMethodReturnType(factory).as(kind);
         Assert.state(
-                factory.getReturnType() == Consumer.class,
-                "on a @Bean method, only a java.util.function.Consumer can be. What a Function returns is sent after the commit, and a crash would lose it. Send from a Consumer instead");
-        ResolvableType parameter = ResolvableType.forMethodReturnType(factory).getGeneric(0);
+                function.resolve() != null,
+                "on a @Bean method, only a Consumer or a Function of java.util.function can be");
         Assert.state(
-                !GuardedMethod.isAsynchronous(parameter.toClass()),
+                Stream.of(function.getGenerics()).noneMatch(each -> GuardedMethod.isAsynchronous(each.toClass())),
                 "it is reactive, so its work would go on after the transaction has ended. Take one record at a time");
-        return parameter;
+        return function.getGeneric(0);
     }
 
     private Object proxy(ResolvableType parameter, MethodInterceptor guard) {
         Class<?> wanted = (parameter.toClass() == Message.class ? parameter.getGeneric(0) : parameter).toClass();
         ProxyFactory proxy = new ProxyFactory(this);
         proxy.addAdvice((MethodInterceptor) call -> {
-            if (!call.getMethod().getName().equals("accept")) {
+            if (!call.getMethod().getDeclaringClass().isInterface()
+                    || call.getMethod().isDefault()) {
                 return call.proceed();
             }
             // Where no converter fits, the function gets the bytes. Its failure on those must not count as a doubt.
@@ -94,9 +98,35 @@ public final class FunctionBean implements Consumer<Object> {
         return proxy.getProxy();
     }
 
-    @Override
-    public void accept(Object payload) {
-        function.accept(payload);
+    static final class OfConsumer extends FunctionBean implements Consumer<Object> {
+        private final Consumer<Object> consumer;
+
+        private OfConsumer(Consumer<Object> consumer, @Nullable Method reconciler, @Nullable Object configuration) {
+            super(reconciler, configuration);
+            this.consumer = consumer;
+        }
+
+        @Override
+        public void accept(Object payload) {
+            consumer.accept(payload);
+        }
+    }
+
+    static final class OfFunction extends FunctionBean implements Function<Object, @Nullable Object> {
+        private final Function<Object, @Nullable Object> function;
+
+        private OfFunction(
+                Function<Object, @Nullable Object> function,
+                @Nullable Method reconciler,
+                @Nullable Object configuration) {
+            super(reconciler, configuration);
+            this.function = function;
+        }
+
+        @Override
+        public @Nullable Object apply(Object payload) {
+            return function.apply(payload);
+        }
     }
 
     @Nullable

@@ -17,7 +17,7 @@ public interface StreamHost {
     /** Gives a producer factory an outbox. Takes the settings that the binder's producers have unless a binding has its own. */
     void catchSends(DefaultKafkaProducerFactory<?, ?> factory, String binder, Map<String, Object> usual);
 
-    /** A deduplicated {@code Consumer} bean. */
+    /** A deduplicated {@code Consumer} or {@code Function} bean. */
     interface GuardedFunction {
         String name();
 

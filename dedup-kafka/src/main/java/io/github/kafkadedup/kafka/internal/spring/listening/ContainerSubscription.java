@@ -34,6 +34,7 @@ import org.springframework.aop.support.AopUtils;
 import org.springframework.context.ApplicationContext;
 import org.springframework.kafka.core.ConsumerFactory;
 import org.springframework.kafka.listener.ConcurrentMessageListenerContainer;
+import org.springframework.kafka.listener.MessageListener;
 import org.springframework.kafka.listener.MessageListenerContainer;
 import org.springframework.kafka.support.TopicPartitionOffset;
 import org.springframework.util.Assert;
@@ -88,7 +89,19 @@ public final class ContainerSubscription extends Subscription {
                     .orElseThrow(
                             () -> new IllegalStateException(invoked + " does not belong to this listener container"));
         });
-        return new ListenerCall(handler, invocation, records, ack);
+        ListenerCall call = new ListenerCall(handler, invocation, records, ack);
+        if (handler.method().isFunction()) {
+            call.storeReplyThrough(
+                    result -> Dispatch.through(() -> passToAdapters(records.get(0), ack), again -> result));
+        }
+        return call;
+    }
+
+    /** Takes a record through a record listener's adapters, without its consumer. */
+    @SuppressWarnings("unchecked")
+    void passToAdapters(ConsumerRecord<?, ?> record, @Nullable HeldAck ack) {
+        ((MessageListener<Object, Object>) container.listener())
+                .onMessage((ConsumerRecord<Object, Object>) record, ack, null);
     }
 
     public void consumerHasStartedWith(ClientSettings settings) {

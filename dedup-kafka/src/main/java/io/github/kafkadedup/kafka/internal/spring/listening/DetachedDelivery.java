@@ -26,7 +26,6 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.kafka.listener.BatchInterceptor;
-import org.springframework.kafka.listener.MessageListener;
 import org.springframework.kafka.listener.RecordInterceptor;
 import org.springframework.kafka.support.KafkaHeaders;
 import org.springframework.kafka.support.KafkaUtils;
@@ -80,7 +79,6 @@ final class DetachedDelivery {
     }
 
     /** The calls outlast their way through the adapters, as those of a live group do. */
-    @SuppressWarnings("unchecked")
     static void receiveTogether(
             ContainerSubscription subscription,
             List<ConsumerRecord<Object, Object>> records,
@@ -108,8 +106,7 @@ final class DetachedDelivery {
                     ? batch.get().map(call -> call.receive(index)).orElse(null)
                     : arrive.apply(
                                     List.of(records.get(index)),
-                                    () -> ((MessageListener<Object, Object>) container.listener())
-                                            .onMessage(records.get(index), ack, null))
+                                    () -> subscription.passToAdapters(records.get(index), ack))
                             .map(call -> call.receive(0))
                             .orElse(null));
         } finally {
@@ -146,7 +143,6 @@ final class DetachedDelivery {
         });
     }
 
-    @SuppressWarnings("unchecked")
     private void intercept(ConsumerRecord<Object, Object> polled) {
         if (container.takesBatches()) {
             interceptAsBatch(polled);
@@ -158,9 +154,7 @@ final class DetachedDelivery {
             interceptor.setupThreadState(NO_CONSUMER);
             ConsumerRecord<Object, Object> record = interceptor.intercept(polled, NO_CONSUMER);
             if (record != null) {
-                dispatch(
-                        record,
-                        () -> ((MessageListener<Object, Object>) container.listener()).onMessage(record, ack, null));
+                dispatch(record, () -> subscription.passToAdapters(record, ack));
             }
             tell(() -> interceptor.success(polled, NO_CONSUMER));
         } catch (RuntimeException | Error e) {

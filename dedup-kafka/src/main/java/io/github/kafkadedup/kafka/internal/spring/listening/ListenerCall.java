@@ -78,7 +78,7 @@ final class ListenerCall implements Work {
             ack.throwIfNacked();
         }
         storeReply(result);
-        return result;
+        return handler.method().isFunction() ? null : result;
     }
 
     /**
@@ -88,7 +88,11 @@ final class ListenerCall implements Work {
      * @param replier sends a reply, and tells whether it got that far
      */
     void storeReplyThrough(Predicate<Object> replier) {
-        this.replier = handler.method().replies() ? replier : null;
+        this.replier = sendsResult() ? replier : null;
+    }
+
+    private boolean sendsResult() {
+        return handler.method().replies() || handler.method().isFunction();
     }
 
     boolean hasReplied() {
@@ -142,15 +146,14 @@ final class ListenerCall implements Work {
     public @Nullable Verdict reconcile(int index) throws Throwable {
         Verdict verdict =
                 GuardedMethod.ask(requireNonNull(handler.method().reconciler()), invocation, arguments(List.of(index)));
-        if (verdict != null
-                && verdict.kind() == Verdict.Kind.HAPPENED
-                && handler.method().replies()) {
+        if (verdict != null && verdict.kind() == Verdict.Kind.HAPPENED && sendsResult()) {
             if (verdict.result() == null) {
                 throw new NeedsPerson(
                         "The reconciler says that it happened, but gives no result for the listener's reply."
                                 + " Have it return Verdict.happened(result), and reconcile again");
             }
             storeReply(verdict.result());
+            return handler.method().isFunction() ? Verdict.happened() : verdict;
         }
         return verdict;
     }

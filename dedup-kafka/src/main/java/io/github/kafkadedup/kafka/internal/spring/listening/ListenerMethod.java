@@ -13,6 +13,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.Consumer;
@@ -39,6 +40,7 @@ public final class ListenerMethod {
     private final GuardedMethod guarded;
     private final Deduplicated annotation;
     private final boolean takesBatches;
+    private final boolean isFunction;
     private final @Nullable Method reconciler;
     private final int payloadIndex;
     private final Class<?> payloadType;
@@ -65,7 +67,10 @@ public final class ListenerMethod {
                 ? Object.class
                 : findPayloadType(requireNonNullElseGet(
                         parameter, () -> ResolvableType.forMethodParameter(parameter(payloadIndex))));
-        resultType = method.getReturnType() == void.class
+        isFunction = method.getName().equals("apply")
+                && Function.class.isAssignableFrom(method.getDeclaringClass())
+                && Stream.of("KafkaListener", "KafkaListeners", "KafkaHandler").noneMatch(guarded::hasAnnotationNamed);
+        resultType = isFunction || method.getReturnType() == void.class
                 ? null
                 : guarded.returnType().getType();
         if (takesBatches) {
@@ -175,6 +180,11 @@ public final class ListenerMethod {
 
     public boolean replies() {
         return resultType != null && guarded.hasAnnotationNamed("SendTo");
+    }
+
+    /** Tells whether its result goes to an output binding. That is a stored send, so no duplicate needs the result. */
+    boolean isFunction() {
+        return isFunction;
     }
 
     boolean takesBatches() {

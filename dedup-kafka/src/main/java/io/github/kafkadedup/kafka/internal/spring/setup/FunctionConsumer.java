@@ -20,7 +20,7 @@ import org.springframework.core.annotation.AnnotationUtils;
 import org.springframework.kafka.listener.AbstractMessageListenerContainer;
 import org.springframework.util.Assert;
 
-/** A deduplicated {@code Consumer} bean, which Spring Cloud Stream binds by its name. */
+/** A deduplicated {@code Consumer} or {@code Function} bean, which Spring Cloud Stream binds by its name. */
 record FunctionConsumer(String name, Object bean, Declaration declaration, BeanFactory beans)
         implements StreamHost.GuardedFunction {
     /** Returns null for any bean but the function of an annotated {@code @Bean} method. */

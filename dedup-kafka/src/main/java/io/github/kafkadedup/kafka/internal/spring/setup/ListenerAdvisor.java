@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.jspecify.annotations.Nullable;
@@ -125,9 +126,10 @@ public final class ListenerAdvisor extends AbstractBeanFactoryAwareAdvisingPostP
     }
 
     private static boolean isFunction(Class<?> type, Method method) {
-        return Consumer.class.isAssignableFrom(type)
-                && method.getName().equals("accept")
-                && method.getParameterCount() == 1;
+        return method.getParameterCount() == 1
+                && ((Consumer.class.isAssignableFrom(type) && method.getName().equals("accept"))
+                        || (Function.class.isAssignableFrom(type)
+                                && method.getName().equals("apply")));
     }
 
     /** Returns the function beans that are annotated, in either way. */
