@@ -33,6 +33,7 @@ import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
 import org.springframework.boot.autoconfigure.aop.AopAutoConfiguration;
@@ -184,6 +185,15 @@ final class App implements AutoCloseable {
                 StringDeserializer.class,
                 "value.deserializer",
                 StringDeserializer.class);
+    }
+
+    String offsetMetadata() throws Exception {
+        return topics.admin()
+                .listConsumerGroupOffsets(name)
+                .partitionsToOffsetAndMetadata()
+                .get()
+                .get(new TopicPartition(name, 0))
+                .metadata();
     }
 
     void stop() {

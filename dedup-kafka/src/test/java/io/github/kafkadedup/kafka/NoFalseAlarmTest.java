@@ -10,7 +10,6 @@ import java.io.IOException;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
-import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -71,16 +70,6 @@ class NoFalseAlarmTest {
         return app.drained();
     }
 
-    private String metadata() throws Exception {
-        return app.topics
-                .admin()
-                .listConsumerGroupOffsets(app.name)
-                .partitionsToOffsetAndMetadata()
-                .get()
-                .get(new TopicPartition(app.name, 0))
-                .metadata();
-    }
-
     @Test
     void aPurge() throws Exception {
         app.with("dedup.retention", "1s");
@@ -90,7 +79,7 @@ class NoFalseAlarmTest {
             assertThat(app.db.number("SELECT COUNT(*) FROM dedup_inbox")).isZero();
         });
 
-        assertThat(metadata()).startsWith("dedup1:").hasSizeLessThan(400);
+        assertThat(app.offsetMetadata()).startsWith("dedup1:").hasSizeLessThan(400);
         assertThat(startAgainWithoutAlarm()).hasSize(11);
     }
 
@@ -170,7 +159,7 @@ class NoFalseAlarmTest {
 
             test.send(20, 30).assertBooked(30);
 
-            assertThat(metadata()).isEqualTo("mine");
+            assertThat(app.offsetMetadata()).isEqualTo("mine");
             assertThat(logs.with(app.name + " cannot notice a restore")).hasSize(1);
         }
     }

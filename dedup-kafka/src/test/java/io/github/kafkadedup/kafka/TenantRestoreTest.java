@@ -71,7 +71,7 @@ class TenantRestoreTest {
 
     @ParameterizedTest
     @ValueSource(ints = {0, 14})
-    void aRestoreWhileTheApplicationIsDownIsNoticedWithNoRecordForIt(int moreDatabases) {
+    void aRestoreWhileTheApplicationIsDownIsNoticedWithNoRecordForIt(int moreDatabases) throws Exception {
         String[] others =
                 IntStream.range(0, moreDatabases).mapToObj(i -> "t" + i).toArray(String[]::new);
         Stream.of(others).forEach(name -> {
@@ -84,7 +84,9 @@ class TenantRestoreTest {
         app.stop();
         // Another instance commits meanwhile, and never reaches that database.
         DataSource unlisted = shards.listed.remove("a");
-        shards.start(Charges.class).send(16, 17, "globex").app.drained();
+        String before = app.offsetMetadata();
+        shards.start(Charges.class).send(16, 17, "globex", "hooli").app.drained();
+        eventually(() -> assertThat(app.offsetMetadata()).isNotEqualTo(before));
         app.stop();
 
         dump.restore();
