@@ -39,6 +39,7 @@ tests:
       - { series: 'dedup_loss_left{scope="good"}', values: 0x40 }
       - { series: 'dedup_postponed_oldest_seconds{scope="bad"}', values: 0+60x40 }
       - { series: 'dedup_postponed_oldest_seconds{scope="good"}', values: 20x40 }
+      - { series: 'dedup_scopes_without_listener{instance="a"}', values: 0x30 1x10 }
     promql_expr_test:
       - eval_time: 40m
         expr: ALERTS{alertstate="firing"}
@@ -59,6 +60,7 @@ tests:
           - { value: 1, labels: 'ALERTS{alertname="DedupDatabaseWentBack",alertstate="firing",scope="restored",severity="ticket"}' }
           - { value: 1, labels: 'ALERTS{alertname="DedupLostRecordsGone",alertstate="firing",scope="restored",severity="page"}' }
           - { value: 1, labels: 'ALERTS{alertname="DedupTenantWaiting",alertstate="firing",scope="bad",severity="ticket"}' }
+          - { value: 1, labels: 'ALERTS{alertname="DedupScopeWithoutListener",alertstate="firing",severity="ticket"}' }
       - eval_time: 4m
         expr: ALERTS{alertstate="firing",severity="page"}
         exp_samples: []

@@ -48,6 +48,11 @@ groups:
         labels: { severity: ticket }
         annotations:
           summary: "A tenant's records in scope {{ $labels.scope }} have been postponed for five minutes. They will run by themselves"
+      - alert: DedupScopeWithoutListener
+        expr: max(dedup_scopes_without_listener) > 0
+        labels: { severity: ticket }
+        annotations:
+          summary: "A scope has open cases or sends, and no listener that would work them off"
       - alert: DedupOutage
         expr: max by (scope) (dedup_outage_seconds) > 60
         labels: { severity: ticket }

@@ -105,6 +105,10 @@ final class Branches extends AbstractRoutingDataSource implements Tenants, AutoC
         return places.get(tenant);
     }
 
+    void stopListening() {
+        deduplicator.pause();
+    }
+
     List<String> urls() {
         return List.of(
                 databases.get("eu").url(),

@@ -1,5 +1,6 @@
 package io.github.kafkadedup.cli;
 
+import static io.github.kafkadedup.test.Conditions.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.kafkadedup.cli.console.ConsoleApi;
@@ -54,6 +55,25 @@ class TenantCommandsTest {
                 .contains("MISSING: URL 3 (127.0.0.1:" + app.lineToUs.address().getPort())
                 .doesNotContain("password=");
         assertThat(partial.exit()).isEqualTo(3);
+    }
+
+    @Test
+    void statusSaysInEachDatabaseWhatIsLeftWhenNoInstanceListens() {
+        app.await(() -> assertThat(app.dedup("status").out()).contains("hooli").doesNotContain("No instance"));
+
+        app.stopListening();
+
+        eventually(() -> assertThat(app.dedup("status").out())
+                .containsSubsequence(
+                        "Database main",
+                        "No instance is listening, so 0 open case(s), 0 send(s) and 1 postponed",
+                        "Database eu",
+                        "No instance is listening, so 2 open case(s)"));
+        assertThat(app.dedup("status", "--database", "us", "--json")
+                        .json()
+                        .at("/0/withoutListener")
+                        .asString())
+                .contains("1 open case(s)");
     }
 
     @Test
@@ -136,6 +156,10 @@ class TenantCommandsTest {
             browser.click("#dialog", "Replay");
             app.await(() -> assertThat(app.paid).containsExactly("initech"));
             browser.click("#dialog", "Close");
+
+            app.stopListening();
+            browser.click("#scopes", "in main");
+            browser.expect("#without-listener", "No instance is listening", "1 postponed record(s)");
 
             app.lineToUs.down();
             browser.expect("#missing", "no answer: us");

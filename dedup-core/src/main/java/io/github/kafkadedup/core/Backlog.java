@@ -85,6 +85,11 @@ public record Backlog(
         return open.stream().mapToLong(Count::cases).sum();
     }
 
+    /** Tells whether there is no open case, no stored send and no postponed record. */
+    public boolean isEmpty() {
+        return total() + sends.waiting + postponed.cases == 0;
+    }
+
     /** Returns the age of the oldest open case, or zero if there is none. */
     public Duration oldest() {
         return open.stream().map(Count::oldest).max(Comparator.naturalOrder()).orElse(Duration.ZERO);

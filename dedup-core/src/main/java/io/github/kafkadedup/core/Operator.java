@@ -393,6 +393,14 @@ public final class Operator {
         return new Resetter(store, scope(scope), intent).run();
     }
 
+    /**
+     * Tells whether some instance takes work for the scope. Only the main database knows. An instance that has died counts for 30 seconds
+     * more, and one of the first release does not count.
+     */
+    public boolean hasListener(String scope) {
+        return store.tables().instances().serving(scope) > 0;
+    }
+
     /** Returns what the scope's database lost when it last went back in time, and how much of that is still to be read again. */
     public Optional<Loss> loss(String scope) {
         TimelineTable timelines = store.tables().timelines();

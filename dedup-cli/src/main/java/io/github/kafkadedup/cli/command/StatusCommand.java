@@ -1,5 +1,8 @@
 package io.github.kafkadedup.cli.command;
 
+import static java.util.Objects.requireNonNull;
+
+import io.github.kafkadedup.cli.view.Databases;
 import io.github.kafkadedup.cli.view.Views;
 import io.github.kafkadedup.core.Operator;
 import java.util.List;
@@ -18,6 +21,8 @@ public final class StatusCommand extends InboxCommand {
     @Option(names = "--tenant", description = "Counts only this tenant's.")
     private @Nullable String tenant;
 
+    private @Nullable Databases all;
+
     @Override
     @Nullable
     String scope() {
@@ -25,9 +30,17 @@ public final class StatusCommand extends InboxCommand {
     }
 
     @Override
+    int run(Databases databases) throws Exception {
+        all = databases;
+        return super.run(databases);
+    }
+
+    @Override
     int run(Operator operator) {
         var rows = (scope == null ? operator.scopes() : List.of(operator.scope(scope)))
-                .stream().map(each -> Views.scope(each, operator, tenant)).toList();
+                .stream()
+                        .map(each -> Views.scope(each, operator, tenant, requireNonNull(all)))
+                        .toList();
         return print(
                 rows,
                 () -> {
@@ -50,6 +63,9 @@ public final class StatusCommand extends InboxCommand {
                                     "retention",
                                     "key");
                     for (var row : rows) {
+                        if (row.get("withoutListener") instanceof String text) {
+                            terminal().line(row.get("scope") + ": " + text);
+                        }
                         if (row.get("loss") instanceof Map<?, ?> loss) {
                             terminal().line(row.get("scope") + ": " + loss.get("text"));
                         }

@@ -69,7 +69,10 @@ public final class ConsoleApi {
         return database.operator().scopes().stream()
                 .map(scope -> {
                     Map<String, @Nullable Object> view = Views.scope(
-                            scope, database.operator(), scope.name().equals(request.scope()) ? request.tenant() : null);
+                            scope,
+                            database.operator(),
+                            scope.name().equals(request.scope()) ? request.tenant() : null,
+                            databases);
                     view.put("database", databases.areSeveral() ? database.name() : null);
                     return view;
                 })

@@ -12,6 +12,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 
@@ -89,6 +90,15 @@ public final class Databases {
         Map<String, String> missing = new LinkedHashMap<>();
         given.stream().filter(each -> each.opened == null).forEach(each -> missing.put(each.address, each.problem));
         return new Answers(open, missing);
+    }
+
+    /** Returns the main one, if that is among those which have answered so far. */
+    public Optional<Operator> main() {
+        return given.stream()
+                .flatMap(each -> Stream.ofNullable(each.opened))
+                .filter(each -> each.name().equals(MAIN))
+                .map(Named::operator)
+                .findFirst();
     }
 
     /** Takes null where there is only one. */

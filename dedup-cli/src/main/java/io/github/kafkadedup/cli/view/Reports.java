@@ -110,4 +110,12 @@ public final class Reports {
                 ? ""
                 : " It may be among the " + backlog.postponed().cases() + " postponed record(s).";
     }
+
+    static String withoutListener(Backlog backlog) {
+        return "No instance is listening, so %s open case(s), %s send(s) and %s postponed record(s) are left waiting."
+                .formatted(
+                        backlog.total(),
+                        backlog.sends().waiting(),
+                        backlog.postponed().cases());
+    }
 }

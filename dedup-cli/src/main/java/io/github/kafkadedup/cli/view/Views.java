@@ -3,6 +3,7 @@ package io.github.kafkadedup.cli.view;
 import io.github.kafkadedup.core.Backlog;
 import io.github.kafkadedup.core.Case;
 import io.github.kafkadedup.core.Decision;
+import io.github.kafkadedup.core.InboxException;
 import io.github.kafkadedup.core.KeyStatus;
 import io.github.kafkadedup.core.Operator;
 import io.github.kafkadedup.core.Original;
@@ -39,7 +40,8 @@ public final class Views {
     }
 
     /** A loss that is over is shown for a week. After that, the history has it. */
-    public static Map<String, @Nullable Object> scope(ScopeInfo scope, Operator operator, @Nullable String tenant) {
+    public static Map<String, @Nullable Object> scope(
+            ScopeInfo scope, Operator operator, @Nullable String tenant, Databases all) {
         Backlog backlog = operator.backlog(scope.name(), tenant);
         Loss loss = operator.loss(scope.name())
                 .filter(last -> !last.over()
@@ -99,6 +101,9 @@ public final class Views {
                 "postponed",
                 backlog.postponed().cases()));
         view.put(
+                "withoutListener",
+                !backlog.isEmpty() && lacksListener(scope, all) ? Reports.withoutListener(backlog) : null);
+        view.put(
                 "postponedFor",
                 backlog.postponed().cases() == 0
                         ? List.of()
@@ -116,6 +121,15 @@ public final class Views {
                                         Reports.of(each)))
                                 .toList());
         return view;
+    }
+
+    private static boolean lacksListener(ScopeInfo scope, Databases all) {
+        try {
+            return all.main().filter(main -> !main.hasListener(scope.name())).isPresent();
+        } catch (InboxException mainIsAway) {
+            // The others are still shown.
+            return false;
+        }
     }
 
     /** Without the stored result, which may be a customer's HTTP response. */

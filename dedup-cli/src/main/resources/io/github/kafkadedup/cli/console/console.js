@@ -50,7 +50,7 @@ function scopeLink(scope, chosen, tenant) {
   return link(placeOf(scope), [
     el('span', { className: 'name' }, nameOf(scope)),
     el('span', { className: waiting ? 'count person' : 'count', title: 'Waits for a person' }, number(waiting)),
-    el('small', {}, tenant && `${tenant}: `, scope.loss && !scope.loss.over ? 'reads lost records again' : scope.open ? [...others, `oldest ${scope.oldest}`].join(', ') : scope.refused ? 'sends are refused' : others.join(', ') || 'nothing open'),
+    el('small', {}, tenant && `${tenant}: `, scope.withoutListener && 'no listener, ', scope.loss && !scope.loss.over ? 'reads lost records again' : scope.open ? [...others, `oldest ${scope.oldest}`].join(', ') : scope.refused ? 'sends are refused' : others.join(', ') || 'nothing open'),
   ], chosen ? 'chosen' : '');
 }
 
@@ -71,6 +71,7 @@ function render({ view, parked, scopes, missing, data, hours, at }) {
   byId('facts').textContent = [scope.effects, scope.key, 'retention ' + scope.retention,
     scope.sends > 0 && `${number(scope.sends)} sends in the outbox`].filter(Boolean).join(' · ');
   Object.assign(byId('loss'), { textContent: scope.loss?.text ?? '', hidden: !scope.loss });
+  Object.assign(byId('without-listener'), { textContent: scope.withoutListener ?? '', hidden: !scope.withoutListener });
   draw('postponed', scope.postponedFor, () => scope.postponedFor.map(each => el('p', { className: 'quiet' }, each.text)));
   draw('tabs', [here, scope.forAPerson, scope.recovering, scope.held], () => tabs(view, scope));
   draw('chart', hours, () => chart(hours));

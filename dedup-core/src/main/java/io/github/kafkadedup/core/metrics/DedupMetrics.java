@@ -52,6 +52,12 @@ public final class DedupMetrics implements MeterBinder {
             Gauge.builder("dedup.lock.available", () -> lock.isUnavailable() ? 0 : 1)
                     .register(registry);
         });
+        Gauge.builder(
+                        "dedup.scopes.without.listener",
+                        () -> engines.withoutListener().found().size())
+                .description(
+                        "How many of the application's scopes have cases, sends or postponed records, and no listener")
+                .register(registry);
         if (engines.databases().areGiven()) {
             Gauge.builder(
                             "dedup.databases.away",

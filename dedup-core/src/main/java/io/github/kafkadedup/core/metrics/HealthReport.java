@@ -19,7 +19,8 @@ import java.util.stream.Stream;
  * How the library is doing. Nothing here is cured by a restart, so the status is never DOWN.
  *
  * @param status UP, or DEGRADED during an outage, while Redis, a database or a compensation topic is away, while stored sends do not get
- *     through, while records have been postponed for over a minute, and while lost records are read again. Open cases are only details
+ *     through, while records have been postponed for over a minute, while lost records are read again, and while a scope
+ *     has work left and no listener. Other open cases are only details
  */
 public record HealthReport(String status, Map<String, Object> details) {
     private static final int MOST_NAMED = 20;
@@ -63,6 +64,21 @@ public record HealthReport(String status, Map<String, Object> details) {
                         .ifPresent(why -> away.put(name, why)));
         if (!away.isEmpty()) {
             facts.put("databasesAway", away, true);
+        }
+        Map<String, Object> left = new TreeMap<>();
+        engines.withoutListener()
+                .found()
+                .forEach((name, backlog) -> left.put(
+                        name,
+                        Map.of(
+                                "openCases",
+                                backlog.total(),
+                                "waitingSends",
+                                backlog.sends().waiting(),
+                                "postponed",
+                                backlog.postponed().cases())));
+        if (!left.isEmpty()) {
+            facts.put("withoutListener", left, true);
         }
         return new HealthReport(facts.degraded ? "DEGRADED" : "UP", facts.all);
     }

@@ -65,6 +65,7 @@ public final class Engines implements EngineRegistry {
     private final Inbox inbox;
     private final Presence presence;
     private final InboxJobs jobs;
+    private final ScopesWithoutListener withoutListener;
 
     /** Hears of the scopes as they come and go. */
     public interface ScopeListener {
@@ -102,6 +103,17 @@ public final class Engines implements EngineRegistry {
         redis().ifPresent(RedisClient::connect);
         databases = new TenantDatabases(tenants, opener);
         jobs.setStarted(true);
+        withoutListener =
+                new ScopesWithoutListener(inbox, databases, application, scopes::containsKey, settings.getLease());
+        scheduler
+                .job(Pool.PURGE, "the scopes without a listener", Scheduler.once(this::lookForListeners))
+                .every(ScopesWithoutListener.BETWEEN_LOOKS);
+    }
+
+    private void lookForListeners() {
+        if (isOpen()) {
+            withoutListener.look();
+        }
     }
 
     private List<Routine> routines(InboxJobs ofMain) {
@@ -247,6 +259,10 @@ public final class Engines implements EngineRegistry {
 
     public TenantDatabases databases() {
         return databases;
+    }
+
+    public ScopesWithoutListener withoutListener() {
+        return withoutListener;
     }
 
     public Map<String, OpenScope> scopes() {

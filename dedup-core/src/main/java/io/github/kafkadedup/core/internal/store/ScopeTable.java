@@ -51,6 +51,13 @@ public record ScopeTable(Session session) {
                 arguments);
     }
 
+    /** Returns the names of an application's scopes. Takes null for one without a name. */
+    public List<String> of(@Nullable String application) {
+        return session.texts(
+                "SELECT scope FROM dedup_scope WHERE COALESCE(application, '') = ?",
+                application == null ? "" : application);
+    }
+
     public Optional<ScopeInfo> find(String name) {
         return all().stream().filter(scope -> scope.name().equals(name)).findFirst();
     }
