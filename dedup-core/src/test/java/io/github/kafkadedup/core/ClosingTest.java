@@ -33,7 +33,7 @@ class ClosingTest {
 
         assertThat(meters.getMeters())
                 .extracting(meter -> meter.getId().getName())
-                .allMatch(name -> name.startsWith("dedup.lock."));
+                .allMatch(name -> name.startsWith("dedup.lock.") || name.equals("dedup.scopes.without.listener"));
         assertThat(rig.db.number("SELECT COUNT(*) FROM dedup_instance WHERE scopes <> ''"))
                 .isZero();
         Scope second = instance.scope(Rig.SCOPE, TRANSACTIONAL).open();

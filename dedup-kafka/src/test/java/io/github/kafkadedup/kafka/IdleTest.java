@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import javax.management.JMException;
 import javax.management.ObjectName;
@@ -97,7 +98,10 @@ class IdleTest {
 
             awaitScans(statements, 5);
 
-            assertThat(statements).hasSizeLessThan(10);
+            Predicate<FaultyDataSource.Execution> looksForListeners =
+                    call -> call.sql().contains("COALESCE(application");
+            assertThat(statements).filteredOn(looksForListeners).hasSizeLessThan(2);
+            assertThat(statements).filteredOn(looksForListeners.negate()).hasSizeLessThan(10);
             assertThat(threads("kafka-admin-client-thread") - admins).isOne();
             assertThat(threads("kafka-producer-network-thread") - producers).isOne();
         }

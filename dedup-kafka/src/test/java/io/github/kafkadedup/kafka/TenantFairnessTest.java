@@ -11,14 +11,18 @@ import io.github.kafkadedup.core.Reason;
 import io.github.kafkadedup.core.metrics.HealthReport;
 import io.github.kafkadedup.kafka.TenantListeners.Books;
 import io.github.kafkadedup.kafka.TenantListeners.Charges;
+import io.github.kafkadedup.kafka.internal.record.Batches;
 import io.github.kafkadedup.test.DatabaseKind;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.serialization.IntegerDeserializer;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -28,6 +32,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.context.annotation.Bean;
 import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.kafka.listener.BatchInterceptor;
 import org.springframework.kafka.listener.CommonErrorHandler;
 import org.springframework.kafka.listener.DefaultErrorHandler;
 import org.springframework.util.backoff.FixedBackOff;
@@ -186,6 +191,41 @@ class TenantFairnessTest {
                         .queryForList("SELECT COUNT(*) FROM ledger GROUP BY xmin::text", Integer.class))
                 .hasSizeLessThan(70)
                 .allMatch(together -> together <= 50);
+    }
+
+    static class Reversing {
+        @Bean
+        BatchInterceptor<Object, Object> reversing() {
+            return (records, consumer) -> {
+                List<ConsumerRecord<Object, Object>> all = new ArrayList<>();
+                records.forEach(record -> all.add(0, record));
+                return Batches.of(all);
+            };
+        }
+    }
+
+    @Test
+    void aPostponedRecordKeepsItsOwnOutcomeWhereAnInterceptorReordersItsBatch() {
+        app.script.fail("acme 0", Integer.MAX_VALUE);
+        app.with("dedup.retry.back-off", "1h");
+        shards.places.put("acme", "unlisted");
+        shards.send(0, 2, "acme").start(TenantListeners.InBatches.class, Reversing.class);
+        eventually(() -> assertThat(shards.postponed()).isEqualTo(2));
+
+        shards.places.put("acme", "a");
+
+        eventually(() -> assertThat(shards.postponed()).isZero());
+        assertThat(shards.a().ledger()).containsExactly("acme 1");
+        assertThat(shards.openCases(shards.a()))
+                .singleElement()
+                .satisfies(parked -> assertThat(shards.a()
+                                .operator()
+                                .show(parked.id())
+                                .orElseThrow()
+                                .original()
+                                .value())
+                        .asString()
+                        .isEqualTo("acme 0"));
     }
 
     static class OwnHandler {

@@ -65,6 +65,12 @@ class UnrecordedStepTest {
         @Autowired
         Billing billing;
 
+        /** As a function bean's method, this has returned by the time that its lambda runs. */
+        private Runnable handler() {
+            return () -> CompletableFuture.runAsync(() -> billing.charge("handler"), billing.pool)
+                    .join();
+        }
+
         @KafkaListener(topics = "${topic}")
         @Deduplicated(scope = "${topic}", effects = STEPS)
         void on(String how) throws Exception {
@@ -72,6 +78,7 @@ class UnrecordedStepTest {
                 case "pool" ->
                     CompletableFuture.runAsync(() -> billing.charge(how), billing.pool)
                             .join();
+                case "handler" -> handler().run();
                 case "thread" -> {
                     FutureTask<Void> task = new FutureTask<>(billing::chargeAnybody);
                     new Thread(task).start();
@@ -108,7 +115,7 @@ class UnrecordedStepTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"pool", "thread"})
+    @ValueSource(strings = {"pool", "handler", "thread"})
     void aStepOnAHelperThreadDoesNotRun(String how) {
         app.start(Billing.class, Listener.class).send(how).drained();
 

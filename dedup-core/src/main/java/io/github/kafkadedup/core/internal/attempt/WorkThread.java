@@ -3,7 +3,6 @@ package io.github.kafkadedup.core.internal.attempt;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -32,7 +31,7 @@ final class WorkThread implements AutoCloseable {
     }
 
     /**
-     * Tells whether running work has started this thread, or is inside a method whose lambda this thread runs. Nothing else links a
+     * Tells whether running work has started this thread, or is in the text of a method whose lambda this thread runs. Nothing else links a
      * pool's thread to whoever has given it a task.
      *
      * @param stack this thread's
@@ -44,16 +43,20 @@ final class WorkThread implements AutoCloseable {
         }
         Set<String> own = methods(stack.stream()).collect(Collectors.toSet());
         Set<String> elsewhere = own.stream()
-                .map(LAMBDA::matcher)
-                .filter(Matcher::matches)
-                .map(lambda -> lambda.group(1) + lambda.group(2))
+                .map(WorkThread::enclosing)
                 .filter(method ->
                         !own.contains(method) && !OF_A_FRAMEWORK.matcher(method).matches())
                 .collect(Collectors.toSet());
         return !elsewhere.isEmpty()
                 && RUNNING.stream()
                         .flatMap(work -> methods(Stream.of(work.thread.getStackTrace())))
+                        .map(WorkThread::enclosing)
                         .anyMatch(elsewhere::contains);
+    }
+
+    /** Returns the method that a lambda is written in, and any other method itself. */
+    private static String enclosing(String method) {
+        return LAMBDA.matcher(method).replaceFirst("$1$2");
     }
 
     private static Stream<String> methods(Stream<StackTraceElement> frames) {

@@ -106,7 +106,7 @@ public final class Engines implements EngineRegistry {
         withoutListener =
                 new ScopesWithoutListener(inbox, databases, application, scopes::containsKey, settings.getLease());
         scheduler
-                .job(Pool.PURGE, "the scopes without a listener", Scheduler.once(this::lookForListeners))
+                .jobApart("the scopes without a listener", Scheduler.once(this::lookForListeners))
                 .every(ScopesWithoutListener.BETWEEN_LOOKS);
     }
 

@@ -96,17 +96,20 @@ final class PostponedPage {
 
     void run(List<Row> chain) {
         boolean mayHaveKilled = isFirst;
+        int together = mostTogether;
         for (int next = 0; next < chain.size() && goesOn(); ) {
             List<Outcome<Object>> outcomes = List.of();
             try {
                 outcomes = hasHadNoSetback.getAsBoolean()
-                        ? runFirst(chain.subList(next, Math.min(chain.size(), next + mostTogether)), mayHaveKilled)
+                        ? runFirst(chain.subList(next, Math.min(chain.size(), next + together)), mayHaveKilled)
                         : outcomes;
             } finally {
                 if (outcomes.isEmpty() || !outcomes.stream().allMatch(Engine::isSettled)) {
                     hasMetAnObstacle = true;
                 }
             }
+            // Otherwise each record in front of one that spoils a batch would have all the others decoded again.
+            together = Math.min(mostTogether, 2 * outcomes.size());
             for (Outcome<Object> outcome :
                     outcomes.stream().takeWhile(Engine::isSettled).toList()) {
                 settled.add(chain.get(next++).hash());

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.spi.failure.Failures;
 import io.github.kafkadedup.kafka.internal.record.Batches;
+import io.github.kafkadedup.kafka.internal.record.Positions;
 import io.github.kafkadedup.kafka.internal.source.Nacked;
 import io.github.kafkadedup.kafka.internal.source.PollProcessor;
 import io.github.kafkadedup.kafka.internal.source.Received;
@@ -19,6 +20,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
@@ -96,7 +98,10 @@ final class DetachedDelivery {
                 };
         Supplier<Optional<ListenerCall>> batch = SingletonSupplier.of(() -> {
             List<ConsumerRecord<Object, Object>> kept = interceptAndFilter(container, records);
-            return kept.size() < records.size()
+            // Outcomes are matched with their records by index.
+            return kept.size() != records.size()
+                            || !IntStream.range(0, kept.size())
+                                    .allMatch(i -> Positions.same(kept.get(i), records.get(i)))
                     ? Optional.empty()
                     : arrive.apply(kept, () -> BatchAdapters.of(container).convert(kept, ack, null));
         });
