@@ -3,7 +3,6 @@ package io.github.kafkadedup.kafka.internal.plain;
 import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.spi.Work;
 import io.github.kafkadedup.kafka.internal.cluster.ClientSettings;
-import io.github.kafkadedup.kafka.internal.source.PollProcessor;
 import io.github.kafkadedup.kafka.internal.source.Received;
 import io.github.kafkadedup.kafka.internal.source.Subscription;
 import java.time.Duration;
@@ -12,6 +11,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.IntFunction;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
@@ -97,7 +97,8 @@ public final class ConsumerSubscription<K, V> extends Subscription {
     @Override
     @SuppressWarnings("unchecked")
     public void receiveDetached(
-            List<ConsumerRecord<Object, Object>> records, java.util.function.Consumer<PollProcessor.Receiver> engine) {
+            List<ConsumerRecord<Object, Object>> records,
+            java.util.function.Consumer<IntFunction<@Nullable Received>> engine) {
         engine.accept(index -> call((ConsumerRecord<K, V>) records.get(index)));
     }
 

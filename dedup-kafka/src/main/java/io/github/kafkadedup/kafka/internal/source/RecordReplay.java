@@ -54,7 +54,7 @@ final class RecordReplay {
         subscription.receiveDetached(records, receiver -> {
             RecordWork work = new RecordWork(subscription, new ArrayList<>(), new ArrayList<>());
             untilFailure(records.size(), index -> {
-                Received call = requireNonNull(receiver.receive(index), "The application has left it out");
+                Received call = requireNonNull(receiver.apply(index), "The application has left it out");
                 work.operations().add(call.scope().operations().of(subscription, call.record(), call.payload()));
                 work.calls().add(call);
             });

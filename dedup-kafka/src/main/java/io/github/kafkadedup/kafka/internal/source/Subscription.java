@@ -22,6 +22,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.consumer.ConsumerInterceptor;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -91,7 +92,7 @@ public abstract class Subscription implements Pauses.Partitions, AutoCloseable {
 
     /** Hands over what takes these records up to the listener, away from their consumer's thread, without running them. */
     public abstract void receiveDetached(
-            List<ConsumerRecord<Object, Object>> records, Consumer<PollProcessor.Receiver> engine);
+            List<ConsumerRecord<Object, Object>> records, Consumer<IntFunction<@Nullable Received>> engine);
 
     /** Returns where the record stood before any retry topic moved it. */
     public Position firstPosition(ConsumerRecord<?, ?> record) {

@@ -6,7 +6,6 @@ import io.github.kafkadedup.core.Outcome;
 import io.github.kafkadedup.core.spi.content.Position;
 import io.github.kafkadedup.kafka.internal.cluster.ClientSettings;
 import io.github.kafkadedup.kafka.internal.record.Positions;
-import io.github.kafkadedup.kafka.internal.source.PollProcessor;
 import io.github.kafkadedup.kafka.internal.source.Received;
 import io.github.kafkadedup.kafka.internal.source.Subscription;
 import io.github.kafkadedup.kafka.internal.spring.container.RecordObserver;
@@ -23,6 +22,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.IntFunction;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -150,7 +150,8 @@ public final class ContainerSubscription extends Subscription {
     }
 
     @Override
-    public void receiveDetached(List<ConsumerRecord<Object, Object>> records, Consumer<PollProcessor.Receiver> engine) {
+    public void receiveDetached(
+            List<ConsumerRecord<Object, Object>> records, Consumer<IntFunction<@Nullable Received>> engine) {
         DetachedDelivery.receiveTogether(this, records, engine);
     }
 

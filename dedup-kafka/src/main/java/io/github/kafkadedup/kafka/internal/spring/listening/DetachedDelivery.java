@@ -7,7 +7,6 @@ import io.github.kafkadedup.core.spi.failure.Failures;
 import io.github.kafkadedup.kafka.internal.record.Batches;
 import io.github.kafkadedup.kafka.internal.record.Positions;
 import io.github.kafkadedup.kafka.internal.source.Nacked;
-import io.github.kafkadedup.kafka.internal.source.PollProcessor;
 import io.github.kafkadedup.kafka.internal.source.Received;
 import io.github.kafkadedup.kafka.internal.spring.container.BatchAdapters;
 import io.github.kafkadedup.kafka.internal.spring.container.RecordObserver;
@@ -19,6 +18,7 @@ import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.consumer.Consumer;
@@ -84,7 +84,7 @@ final class DetachedDelivery {
     static void receiveTogether(
             ContainerSubscription subscription,
             List<ConsumerRecord<Object, Object>> records,
-            java.util.function.Consumer<PollProcessor.Receiver> engine) {
+            java.util.function.Consumer<IntFunction<@Nullable Received>> engine) {
         SpringContainer container = subscription.container();
         HeldAck ack = new HeldAck(null);
         BiFunction<List<ConsumerRecord<Object, Object>>, Runnable, Optional<ListenerCall>> arrive =
