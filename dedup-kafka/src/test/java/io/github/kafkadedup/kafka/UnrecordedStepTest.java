@@ -66,6 +66,7 @@ class UnrecordedStepTest {
         Billing billing;
 
         /** As a function bean's method, this has returned by the time that its lambda runs. */
+        @SuppressWarnings("UnnecessaryLambda")
         private Runnable handler() {
             return () -> CompletableFuture.runAsync(() -> billing.charge("handler"), billing.pool)
                     .join();
